@@ -1,0 +1,29 @@
+// Slang source to high IR.
+#ifndef SD_FRONTEND_FRONTEND_H
+#define SD_FRONTEND_FRONTEND_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    const char *path;
+    const char *text; // followed by a NUL; NULL to read `path`
+    size_t size;
+} SourceInput;
+
+// The lists are stb_ds arrays.
+typedef struct {
+    SourceInput *inputs;
+    const char **defines; // "NAME" or "NAME=VALUE"
+    const char **include_paths;
+    const char **conformances; // "Type:Interface=ID", beside those in TEST_INPUT comments
+    // With no entries, the roots are the kernels and exports or, if there are none, every plain function.
+    const char **entries;
+    bool row_major;             // the layout of matrices that do not declare one
+    bool export_differentiable; // also export each differentiable function that is not generic
+    const char ***files_read;   // unless NULL, receives each path that was read
+} FrontendOptions;
+
+// Fails if the program has errors.
+Module *compile_slang(const FrontendOptions *options);
+
+#endif

@@ -1,0 +1,28 @@
+// Derivative requests and their signatures. D is a parameter's or the result's differential type.
+//
+//   f                     forward                          reverse
+//   x: T                  x                                x
+//   x: T [diff]           x, dx: D                         x, dx: ptr<D>  (receives the gradient)
+//   x: ptr<T> [diff]      x, dx: ptr<D>                    x, dx: ptr<D>  (the seed goes in, the gradient comes out)
+//   -> R [diff_result]    last: ptr<D>; returns R          last: D  (the seed); returns nothing
+//
+// A parameter of a DIFF_POINTER type is passed in reverse as it is forward, and such a result has no seed.
+// The reverse function may overwrite what a primal pointer parameter addresses.
+#ifndef SD_IR_DERIVATIVE_H
+#define SD_IR_DERIVATIVE_H
+
+#include "ir/ir.h"
+
+// A function with the derived signature, no body, and not yet a request.
+Function *declare_derivative(Function *primal, Mode mode, const char *name);
+// A new request, which sd-fwd or sd-bwd will give a body.
+Function *request_derivative(Function *primal, Mode mode);
+bool has_derivative_signature(Function *function, Function *primal, Mode mode);
+// The type that a parameter carries: what a local pointer addresses, otherwise its own.
+Type *carried_type(Value *param);
+bool has_custom_rule(const Function *function); // or a substitute
+// Whether derivatives flow through a call. If not, its results have none, nor what it writes through pointers.
+bool call_is_differentiable(const Value *call);
+const char *mode_name(Mode mode); // "fwd" or "bwd"
+
+#endif

@@ -1,0 +1,309 @@
+// The IR: typed SSA in nested regions. docs/ir.md describes it; ir/ops.def lists the ops.
+//
+// There are no use lists. A definition comes before its uses in program order, so a pass calls value_replace()
+// and then resolve_operands() on each instruction that it visits later, or function_resolve() at the end.
+#ifndef SD_IR_IR_H
+#define SD_IR_IR_H
+
+#include "ir/types.h"
+
+typedef struct Value Value;
+typedef struct Block Block;
+typedef struct Module Module;
+
+// ---- Ops ----
+
+typedef enum {
+#define OP(id, ...) OP_##id,
+#include "ir/ops.def"
+#undef OP
+    OP_COUNT
+} Op;
+
+typedef enum {
+    SHAPE_LEAF,     // not an instruction
+    SHAPE_SAME,     // operands and result share a scalar or vector type
+    SHAPE_COMPARE,  // operands share a type; the result has a bool for each lane
+    SHAPE_CAST,     // the result has the operand's lane count
+    SHAPE_IDENTITY, // the result has the operand's type, whatever that is
+    SHAPE_ATOMIC,   // a pointer to a scalar, then scalars
+    SHAPE_ID,       // gives u32x3
+    SHAPE_LANE,     // gives u32
+    SHAPE_TEXT,     // has Value.text
+    SHAPE_CONTROL,  // has Value.control
+    SHAPE_TERMINATOR,
+    SHAPE_OWN, // has its own rule in the verifier
+} Shape;
+
+typedef enum { ELEMENTS_ANY, ELEMENTS_NUMBER, ELEMENTS_FLOAT, ELEMENTS_INT, ELEMENTS_BITS } Elements;
+
+typedef enum {
+    EFFECT_READS_CONSTANT = 1 << 0, // memory that never changes: as good as pure, but not to be speculated
+    EFFECT_READS_LOCAL = 1 << 1,
+    EFFECT_WRITES_LOCAL = 1 << 2,
+    EFFECT_READS_OUTSIDE = 1 << 3, // mutable memory that outlives the function
+    EFFECT_WRITES_OUTSIDE = 1 << 4,
+    EFFECT_CONVERGENT = 1 << 5,  // depends on which threads run it together
+    EFFECT_CUSTOM_RULE = 1 << 6, // a call that autodiff must still see: do not remove, merge or move it
+    EFFECT_EXITS = 1 << 7,       // high IR: may leave by `break` or an early `return`
+} Effect;
+typedef uint32_t Effects;
+
+enum { ANY_OPERAND_COUNT = -1 };
+typedef struct {
+    const char *name;
+    int operand_count;
+    Shape shape;
+    Elements elements;
+    Effects effects; // what holds whatever the operands are; see effects_of()
+    const char *description;
+} OpInfo;
+extern const OpInfo op_info[OP_COUNT];
+Op op_named(const char *name); // OP_COUNT if there is none
+
+// ---- Values ----
+
+// X(enumerator, name in text)
+#define VALUE_FLAG_LIST(X)                                                                              \
+    X(DIFF, "diff")                 /* function parameter: has a derivative in derived signatures */    \
+    X(OUT, "out")                   /* pointer parameter: the callee does not read the old contents */  \
+    X(NO_DIFF, "no_diff")           /* call: no derivative flows through it, and no rule runs for it */ \
+    X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                \
+    X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                       \
+    X(FORCE_UNROLL, "force_unroll") /* loop: likewise, whatever the size */                             \
+    X(KEEP_LOOP, "keep_loop")       /* loop: never unroll */                                            \
+    X(PREFER_RECOMPUTE, "prefer_recompute")                                                             \
+    X(PREFER_STORE, "prefer_store")                                                                     \
+    X(STORED, "stored")   /* checkpoint plan: the value goes on a tape */                               \
+    X(REPLAY, "replay")   /* checkpoint plan: the loop runs again to refill a tape that is too short */ \
+    X(RERUN, "rerun")     /* checkpoint plan: the loop fills its tape in the reverse sweep */           \
+    X(TANGENT, "tangent") /* these three say which pass made the value; they have no other meaning */   \
+    X(ADJOINT, "adjoint")                                                                               \
+    X(TAPE, "tape")
+
+#define FUNCTION_FLAG_LIST(X)                                                                          \
+    X(ENTRY, "entry")   /* a kernel; its parameters are uniforms */                                    \
+    X(EXPORT, "export") /* kept, with its signature, although nothing calls it */                      \
+    X(FWD, "fwd_differentiable") /* its body may be differentiated in this mode */                     \
+    X(BWD, "bwd_differentiable")                                                                       \
+    X(DIFF_RESULT, "diff_result")                                                                      \
+    X(NO_DERIVATIVE, "no_derivative") /* differentiating a call to it is an error rather than zero */  \
+    X(INLINE, "inline")                                                                                \
+    X(NO_INLINE, "no_inline")                                                                          \
+    X(PREFER_RECOMPUTE, "prefer_recompute") /* inlining hands these two on to the instructions */      \
+    X(PREFER_STORE, "prefer_store")                                                                    \
+    X(UNPLANNED, "unplanned") /* has a reverse sweep and no checkpoint plan */                         \
+    X(PLANNED, "planned")     /* has a plan and no tapes */
+
+// clang-format off
+#define X(id, name) VALUE_BIT_##id,
+enum { VALUE_FLAG_LIST(X) VALUE_FLAG_COUNT };
+#undef X
+#define X(id, name) VALUE_##id = 1 << VALUE_BIT_##id,
+enum { VALUE_FLAG_LIST(X) };
+#undef X
+#define X(id, name) FUNCTION_BIT_##id,
+enum { FUNCTION_FLAG_LIST(X) FUNCTION_FLAG_COUNT };
+#undef X
+#define X(id, name) FUNCTION_##id = 1 << FUNCTION_BIT_##id,
+enum { FUNCTION_FLAG_LIST(X) };
+#undef X
+// clang-format on
+extern const char *const value_flag_names[VALUE_FLAG_COUNT];
+extern const char *const function_flag_names[FUNCTION_FLAG_COUNT];
+
+// A variable that outlives calls. Private and shared ones have unspecified contents at first.
+typedef struct {
+    const char *name;
+    Value *address; // a pointer in SPACE_PRIVATE, SPACE_SHARED or SPACE_UNIFORM
+    Attribute *attributes;
+    Loc loc;
+} Global;
+
+// The parts of `if`, `loop`, `block` and `reverse`.
+typedef struct {
+    Block *regions[2]; // the second is the else of an `if`
+    Value **results;
+    Value *loop;        // `reverse`: the loop that it retraces
+    uint32_t max_iters; // `loop`: the user's [MaxIters], or 0. It may be wrong
+    uint32_t capacity;  // `loop`, checkpoint plan: iterations that its tapes hold
+} Control;
+
+struct Value {
+    Op op : 16;
+    uint16_t flags;
+    uint32_t id; // set by function_number(); 0 for constants and globals
+    uint32_t operand_count;
+    uint32_t index;   // of a parameter or a result among its siblings
+    Type *type;       // void for a control op, whose results are values of their own
+    Value **operands; // of a constant: its members
+    Block *block;     // of an instruction or a parameter
+    Value *previous, *next;
+    Value *replacement;
+    const char *name; // the user's, or NULL
+    Loc loc;
+    union {
+        uint64_t bits;    // scalar constant; see ir/eval.h
+        Global *global;   // OP_GLOBAL
+        Value *owner;     // OP_RESULT
+        Value *target;    // OP_BREAK: the block
+        Function *callee; // OP_CALL
+        Control *control; // SHAPE_CONTROL
+        const char *text; // SHAPE_TEXT
+    };
+    Value *copy; // belongs to ir/clone.c
+    uint32_t copy_stamp;
+};
+
+// A region: parameters, then instructions, of which the last is a terminator.
+struct Block {
+    Value *first, *last;
+    Value *owner; // NULL for a function's body
+    Value **params;
+};
+
+typedef enum { MODE_FWD, MODE_BWD, MODE_COUNT } Mode;
+
+struct Function {
+    const char *name; // unique in the module
+    Module *module;
+    Type *result;
+    Block *body; // has the parameters; in a request, nothing else
+    uint32_t flags;
+    Function *primal; // of a derivative request: what sd-fwd or sd-bwd is to differentiate
+    Mode mode;
+    Function *rules[MODE_COUNT]; // custom derivatives, with the signatures of ir/derivative.h
+    Function *substitute;        // stands in for it under differentiation
+    Attribute *attributes;
+    Attribute **param_attributes; // empty, or one list for each parameter
+    Loc loc;
+    uint32_t id; // set by module_number()
+    Effects effects;
+    bool effects_known;
+};
+
+struct Module {
+    Function **functions;
+    Global **globals; // uniforms are in declaration order
+    Attribute *attributes;
+    struct UsedName *used_names;
+};
+
+#define FOR_INSTS(inst, block)                                                                \
+    for (Value *inst = (block)->first, *inst##_after; inst && (inst##_after = inst->next, 1); \
+         inst = inst##_after) /* `inst` may be removed meanwhile */
+#define FOR_INSTS_REVERSED(inst, block) \
+    for (Value *inst = (block)->last, *inst##_before; inst && (inst##_before = inst->previous, 1); inst = inst##_before)
+// Every instruction at every depth, in program order; a control op comes before its regions. Do not remove `inst`.
+#define FOR_INSTS_DEEP(inst, block) for (Value *inst = (block)->first; inst; inst = inst_next_deep(inst, block))
+#define FOR_REGIONS(region, inst)                                                                              \
+    for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region;                        \
+         region = region == (inst)->control->regions[0] ? (inst)->control->regions[1] : NULL)
+
+static inline bool is_control(const Value *value) { return op_info[value->op].shape == SHAPE_CONTROL; }
+static inline bool is_terminator(const Value *value) { return op_info[value->op].shape == SHAPE_TERMINATOR; }
+static inline bool is_constant(const Value *value) { return value->op == OP_CONSTANT; }
+// Constants and globals belong to no function.
+static inline bool is_local_value(const Value *value) { return value->op > OP_GLOBAL; }
+static inline bool is_request(const Function *function) { return function->primal != NULL; }
+// The instruction that defines a value: a result's control op, otherwise the value itself.
+static inline Value *value_definer(Value *value) { return value->op == OP_RESULT ? value->owner : value; }
+// The region that a value is defined in; NULL for constants and globals.
+static inline Block *value_block(Value *value) { return value_definer(value)->block; }
+static inline Block *block_parent(const Block *block) { return block->owner ? block->owner->block : NULL; }
+static inline Block *loop_body(const Value *loop) { return loop->control->regions[0]; }
+static inline Value *value_resolve(Value *value) {
+    while (value->replacement)
+        value = value->replacement;
+    return value;
+}
+static inline void resolve_operands(Value *inst) {
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        inst->operands[i] = value_resolve(inst->operands[i]);
+}
+
+// Creates an instruction that is in no block yet. Most code uses a Builder instead.
+Value *value_new(Op op, Type *type, uint32_t operand_count, Value *const *operands);
+void value_add_operand(Value *inst, Value *operand);
+// Redirects the uses of `old`, and removes it if it is an instruction.
+void value_replace(Value *old, Value *replacement);
+void inst_insert(Block *block, Value *before, Value *inst); // at the end if `before` is NULL
+void inst_remove(Value *inst);
+Value *inst_next_deep(Value *inst, const Block *root);
+Value *block_add_param(Block *block, Type *type, const char *name);
+Value *control_add_result(Value *control, Type *type);
+// What a region's terminator hands to result or parameter `index` of its owner.
+Value **region_yield(Block *region, uint32_t index);
+bool block_contains(const Block *outer, const Block *inner); // true if they are the same
+// Strips `address` and `offset`: gives the variable, parameter, global or buffer element that a pointer is in.
+Value *pointer_root(Value *pointer);
+
+// ---- Constants ----
+
+Value *constant_bits(Type *scalar, uint64_t bits);
+// These three take a scalar or a vector type, whatever its lanes are, and convert the number.
+Value *constant_int(Type *type, int64_t number);
+Value *constant_float(Type *type, double number);
+Value *constant_splat(Type *type, Value *scalar);
+Value *constant_bool(bool truth);
+Value *constant_index(uint32_t index); // i32
+Value *constant_zero(Type *type);      // of any type; null for a pointer or a resource
+Value *constant_aggregate(Type *type, Value *const *members);
+Value *constant_member(Value *aggregate, uint32_t index);
+static inline bool is_zero(const Value *value) { return is_constant(value) && !value->bits && !value->operand_count; }
+// Whether `value` is a constant with this number in every lane.
+bool constant_equals(Value *value, double number);
+
+// ---- Functions and modules ----
+
+Module *module_new(void);
+// The names given to these three get a suffix such as ".1" if they are taken.
+Function *module_add_function(Module *module, const char *name, Type *result);
+Global *module_add_global(Module *module, const char *name, Space space, Type *type);
+Type *module_add_struct(Module *module, const char *name);
+// Frees the names of what has been removed, so that a module names new things as its copy on disk would.
+void module_forget_names(Module *module);
+Function *module_find_function(Module *module, const char *name); // NULL if there is none
+// The structs that the module uses, members before what holds them.
+Type **module_structs(Module *module);
+// Sets each function's id to its index.
+void module_number(Module *module);
+// The functions, callees before callers. Fails on recursion.
+Function **module_call_order(Module *module);
+// Removes the functions and the private and shared globals that no entry point or export reaches.
+void module_remove_unused(Module *module);
+
+// Numbers parameters, instructions and results from 1 in program order. Returns the size for a table by id.
+uint32_t function_number(Function *function);
+void function_resolve(Function *function);
+uint32_t block_size(const Block *block); // instructions at every depth
+static inline Value **function_params(const Function *function) { return function->body->params; }
+Attribute *function_param_attributes(const Function *function, uint32_t index);
+
+// What a module may hold beyond core IR. A pass says which of these it can take.
+typedef enum {
+    FEATURE_EARLY_EXITS = 1 << 0,
+    FEATURE_FWD_REQUESTS = 1 << 1,
+    FEATURE_BWD_REQUESTS = 1 << 2,
+    FEATURE_UNPLANNED = 1 << 3,
+    FEATURE_PLANNED = 1 << 4,
+    FEATURE_REQUESTS = FEATURE_FWD_REQUESTS | FEATURE_BWD_REQUESTS,
+} Feature;
+uint32_t module_features(Module *module);
+
+// ---- Effects ----
+
+Effects effects_of(Value *inst); // of its regions and its callee too
+// Cached. The local effects are those through its pointer parameters.
+Effects function_effects(Function *function);
+void module_forget_effects(Module *module);
+// Whether an instruction without regions may also run where the program did not ask for it.
+bool may_speculate(Value *inst);
+
+// ---- Checking ----
+
+enum { MAX_REGION_DEPTH = 512 };
+// Fails, at the instruction's location, if the module is not valid.
+void module_verify(Module *module);
+
+#endif

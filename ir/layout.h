@@ -1,0 +1,35 @@
+// Where values lie in memory that a host can see.
+#ifndef SD_IR_LAYOUT_H
+#define SD_IR_LAYOUT_H
+
+#include "ir/types.h"
+
+typedef enum {
+    LAYOUT_NATURAL, // everything aligned to its scalars, as sizeof reports; `bool` takes 4 bytes
+    LAYOUT_C,       // the same with a 1-byte `bool`: the CPU target
+    LAYOUT_CUDA,    // as LAYOUT_C, but vectors of 2 and 4 are aligned to their size, up to 16
+    LAYOUT_STD430,
+    LAYOUT_STD140,
+} LayoutRules;
+
+typedef struct {
+    LayoutRules rules;
+    bool column_major; // matrices lie as arrays of columns
+} Layout;
+
+typedef struct {
+    uint64_t size;
+    uint32_t alignment;
+} Extent;
+
+// Resources take no room under the std rules; elsewhere a buffer is a pointer and a count, and a handle 8 bytes.
+Extent layout_extent(Layout layout, Type *type);
+// From one element of an array or buffer to the next.
+uint64_t layout_stride(Layout layout, Type *element);
+uint64_t layout_field_offset(Layout layout, Type *structure, uint32_t field);
+// Applies the `matrix_layout` attribute ("row" or "column") of a module, global or field.
+Layout layout_with_attributes(Layout layout, Attribute *attributes);
+// The array of rows or of columns that a matrix is stored as.
+Type *layout_matrix_storage(Layout layout, Type *matrix);
+
+#endif
