@@ -1,0 +1,45 @@
+"""Tells lit where the tools are and what this machine can run."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).resolve().parent
+root = tests.parent
+build = root / lit_config.params.get("build", "build")
+
+config.name = "sd"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".slang", ".sdir", ".test"]
+config.excludes = ["Inputs", "bench", "fuzz", "programs", "unit"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test" / "output")
+
+# Debian keeps the unversioned FileCheck, `not`, `count` and `split-file` out of the default path.
+llvm = [str(path.parent) for path in sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"))[-1:]]
+path = os.pathsep.join([str(build / "bin"), str(build / "test" / "bin"), os.environ["PATH"], *llvm])
+config.environment = {**os.environ, "PATH": path}
+config.environment.pop("NO_COLOR", None)
+
+config.substitutions += [
+    ("%root", str(root)),
+    ("%build", str(build)),
+    ("%cc", lit_config.params.get("cc", "cc")),
+    # `%status 2 COMMAND` passes if the command exits with exactly that status.
+    ("%status", """sh -c '"$@"; test $? = "$0"'"""),
+]
+
+for program in ["clang", "clang++", "dot", "glslangValidator", "jq", "man", "nvcc", "spirv-val"]:
+    if shutil.which(program, path=path):
+        config.available_features.add(program)
+
+
+def device_works(device):
+    command = [build / "bin" / "sd-run", "--device", device, tests / "Inputs" / "empty-kernel.sdir"]
+    return command[0].exists() and subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+config.available_features.update(filter(device_works, ["vulkan", "webgpu", "cuda"]))
