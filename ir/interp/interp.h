@@ -1,0 +1,56 @@
+// Runs IR of any stage, reverse sweeps included. Only a call to an unresolved derivative request is refused.
+//
+// Memory starts as zero. An access out of bounds reads 0, writes nothing, and is reported as a warning.
+#ifndef SD_IR_INTERP_INTERP_H
+#define SD_IR_INTERP_INTERP_H
+
+#include "ir/interp/bindings.h"
+
+enum { INTERP_WAVE_SIZE = 32, INTERP_MAX_GROUP_THREADS = 1024, INTERP_DEFAULT_MAX_STEPS = 500000000 };
+#define INTERP_BINDING_RULES ((BindingRules){LAYOUT_STD430, LAYOUT_STD140, LAYOUT_NATURAL})
+
+// A value is an array of its leaves, in the order of layout_leaves(); a scalar leaf is as in ir/eval.h.
+typedef uint64_t Slot;
+
+// A value that a thread has just computed or, for `store`, the value that it has just written.
+typedef struct {
+    Value *value;
+    Type *type;
+    const Slot *slots;
+    uint32_t thread[3]; // position in the dispatch
+} Observation;
+
+// All zero is the default.
+typedef struct {
+    uint64_t max_steps;   // for one thread group or one call; 0 for the default. A step is about one addition
+    bool wide;            // compute every float as an f64, and hold it so in slots
+    bool poison;          // variables start as NaNs and large integers, to expose reads before writes
+    bool quiet;           // no warnings
+    bool track_decisions; // see interp_decisions()
+    void (*observe)(const Observation *observation, void *data);
+    void *observer_data;
+} InterpOptions;
+
+typedef struct Interpreter Interpreter;
+
+// The module must not change while the interpreter is in use.
+Interpreter *interp_create(Module *module, InterpOptions options);
+void interp_destroy(Interpreter *interp);
+// Reads the bindings' bytes; again to start afresh. They come from bindings_create(), under any rules.
+void interp_bind(Interpreter *interp, Binding **bindings);
+// Runs a kernel, then writes the new contents of the writable bindings to their bytes.
+void interp_dispatch(Interpreter *interp, Function *entry, const uint32_t groups[3]);
+// Calls a function as the only thread of a group. For a local pointer parameter, the argument is what it
+// addresses, and is updated. `result` may be NULL.
+void interp_call(Interpreter *interp, Function *function, Slot *const *arguments, Slot *result);
+// The value of a binding that has no parent: how to pass resources to interp_call().
+Slot *interp_binding_value(Interpreter *interp, const Binding *binding);
+// Returns what `print` has written so far, and forgets it.
+Text interp_take_output(Interpreter *interp);
+// A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
+// Where it is the same for nearby arguments, the function is smooth between them.
+uint64_t interp_decisions(const Interpreter *interp);
+// A kernel's `numthreads`; 1 1 1 if it has none.
+void entry_group_size(const Function *entry, uint32_t size[3]);
+
+#endif
