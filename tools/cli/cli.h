@@ -1,0 +1,68 @@
+// What the command-line tools share: options, exit statuses and output. Only this folder and the mains print or exit.
+#ifndef SD_TOOLS_CLI_CLI_H
+#define SD_TOOLS_CLI_CLI_H
+
+#include "tools/driver.h"
+
+#include <stdio.h>
+
+enum { EXIT_BAD_INPUT = 1, EXIT_WRONG_CALL = 2 };
+
+// Runs a tool's body in a context of its own, prints the diagnostics, and gives the exit status: what the body
+// returns, or EXIT_BAD_INPUT if it failed or standard output could not be written.
+int tool_main(int argc, char **argv, int (*body)(int argc, char **argv));
+// The name that the tool was called by, without a directory.
+const char *tool_name(void);
+// Ends the tool at once, as returning from its body would.
+_Noreturn void tool_exit(int status);
+_Noreturn void usage_error(const char *pattern, ...) PRINTF_LIKE(1, 2);
+// Prints the warnings reported so far, which otherwise wait for the tool to end.
+void flush_diagnostics(void);
+
+// ---- Options (options.c) ----
+
+// The pointers say where the option goes; with none, it is accepted and has no effect.
+typedef struct {
+    const char *name;     // the long form, or NULL
+    char letter;          // the short form, or 0
+    const char *argument; // its name in the help, or NULL if it takes none; in brackets if it may be left out
+    const char *help;
+    bool *flag;         // set
+    bool *cleared;      // unset
+    const char **value; // the last argument given; "" where an optional one was left out
+    const char ***list; // an stb_ds array of every argument given
+    bool single_dash;   // the help spells it with one dash
+} Option;
+
+typedef struct {
+    const char *operands; // for the usage line, such as "[FILE]"
+    const char *summary;
+    const char *statuses; // for the help, if they are not the usual ones
+    uint32_t least_operands, most_operands;
+    Option *options;  // see ADD_OPTIONS
+    bool single_dash; // long options may have one dash, as slangc's do
+} Command;
+
+// ADD_OPTIONS(&command, {"hex", 0, NULL, "print words", .flag = &hex}, {"entry", 'e', "NAME", "...", .value = &entry});
+#define ADD_OPTIONS(command, ...) add_options(command, (Option[]){__VA_ARGS__}, COUNT_OF(((Option[]){__VA_ARGS__})))
+void add_options(Command *command, const Option *options, size_t count);
+// Adds -D, -I, --conformance and the matrix layouts.
+void add_frontend_options(Command *command, FrontendOptions *options);
+// Answers --help and --version, ends the tool on a wrong call, and otherwise returns the operands.
+const char **parse_command_line(Command *command, int argc, char **argv);
+// The argument of an option as a number in a range; a wrong call if it is not one.
+uint64_t option_number(const char *option, const char *argument, uint64_t least, uint64_t most);
+
+// ---- Files (files.c) ----
+
+// Reads Slang or IR from the operands, or from standard input if there are none.
+Module *load_operands(const char **paths, FrontendOptions *options);
+// Writes to standard output for NULL or "-". A file appears whole or not at all.
+void write_output(const char *path, const void *bytes, size_t size);
+
+// ---- Colour (colour.c) ----
+
+// True on a terminal, unless NO_COLOR is set.
+bool wants_colour(FILE *stream);
+
+#endif

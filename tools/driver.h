@@ -1,0 +1,34 @@
+// Joins the layers: loads modules, and runs passes with the housekeeping that they need.
+#ifndef SD_TOOLS_DRIVER_H
+#define SD_TOOLS_DRIVER_H
+
+#include "frontend/frontend.h"
+#include "passes/registry.h"
+
+// Reads the inputs, which are Slang files or one module in any form of IR. The path "-" is standard input.
+Module *load_module(const FrontendOptions *options);
+// A copy in the current context, with nothing in common with the original.
+Module *module_copy(Module *module);
+
+// How to run passes. The functions below take NULL for the defaults.
+typedef struct {
+    PassOptions options;
+    const Pass **plugins; // stb_ds array: passes beside the built-in ones, which they hide if they share a name
+    // Unless NULL, called around every pass, housekeeping included.
+    void (*before)(const Pass *pass, Module *module, void *data);
+    void (*after)(const Pass *pass, Module *module, void *data);
+    void *data;
+} Driver;
+
+const Pass *find_pass(const Driver *driver, const char *name); // NULL if there is none
+// Runs the passes that remove the features outside `takes`. Derivative requests are not among those.
+void housekeep(const Driver *driver, Module *module, uint32_t takes);
+void run_pass(const Driver *driver, Module *module, const Pass *pass);
+// The names are separated by commas.
+void run_passes(const Driver *driver, Module *module, const char *names);
+
+// What sdc runs on the front end's output before it legalises, as an stb_ds array. Takes IR of any stage too.
+const Pass **standard_pipeline(const Driver *driver, bool optimize);
+void run_standard_pipeline(const Driver *driver, Module *module);
+
+#endif
