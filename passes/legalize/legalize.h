@@ -1,0 +1,86 @@
+// sd-legalize: rewrites a module until one target's emitter can translate it an instruction at a time.
+//
+// ---- What legalised IR holds, on every target ----
+//
+// - The module has the attribute `target`, and only what entry points and exports reach. Every uniform stays.
+// - No `mulz`, `nonzero`, `clamp`, `detach` or `target_is`. Each `target_code` is for this target.
+// - No type or op that the target has no Capability for: those are errors here. `trap` is dropped instead.
+// - No empty struct.
+// - A shift count is less than the width.
+// - `select` is on scalars and vectors (with HAS_RESOURCE_VALUES or HAS_SHARED_POINTERS, on pointers too), and its
+//   condition has as many lanes as its result.
+// - The index of `extract` and `insert` is a constant, but for `extract` from a constant array: a table. The index
+//   of `address` may vary, into a vector too.
+// - Pointer parameters and results are `local`, `device` or, with HAS_SHARED_POINTERS, `shared`.
+// - Without HAS_PRIVATE_GLOBALS there are none: they are fields of a variable that each kernel hands down.
+// - A matrix is an array of rows everywhere, and no emitter thinks about layout: what the host can see has been given
+//   types that lie right under the target's `native_rules`, with arrays for column-major matrices, `u32` for a
+//   four-byte `bool`, and fields for padding. The types in HLSL's constant buffers lie right under its own packing.
+// - These ops are expanded (passes/legalize/expand_ops.c has the table); an emitter writes the others as the target's
+//   plain operator or built-in:
+//     all but C, CUDA   `pow` of a negative base (what remains needs a base >= 0), `copysign`, `asinh`, `acosh` and
+//                       `atanh` in HLSL, exp, log and trigonometry on `f64`, `popcount`, `clz` and `bit_reverse` on
+//                       other widths than 32
+//     HLSL, WGSL        `is_nan` in WGSL, `clz` in HLSL, `fma` of less than `f64` in HLSL; every atomic on a float
+//     CUDA, Metal       `atomic_min` and `atomic_max` on floats, to `atomic_compare_exchange` on the float
+//
+// ---- With HAS_RESOURCE_VALUES: C, CUDA, the PyTorch binding ----
+//
+// - Resources stay ordinary values. A structured or byte buffer is a pointer and a count; a constant buffer is a
+//   pointer. The uniform globals, in order, are the fields of the block of global parameters.
+// - Entry points keep their parameters.
+//
+// ---- Without it: SPIR-V, HLSL, Metal, WGSL ----
+//
+// - Entry points have no parameters. `group_size` is gone.
+// - A uniform global is one of:
+//     a resource, or an array of one kind of resource, with `binding` and `set` (SPIR-V, WGSL), `register` and
+//       `space` (HLSL), or `binding` (Metal: the index among buffers, textures or samplers, as its type says);
+//     a `buffer<uniform, T>` with `push_constant` (SPIR-V);
+//     a scalar with `constant_id` and `default` (HAS_SPECIALIZATION), which is only loaded.
+//   Loose uniforms and entry-point parameters have moved to constant buffers. The element of a constant buffer is a
+//   struct, and that of a structured buffer is never an array. A global made for one entry point names it in `entry`.
+// - A resource value is `load @g` or `load (address @g, i)`, and is an operand only of `element`, `byte_element`,
+//   `length`, the texture ops and `target_code`. No other type holds a resource.
+// - A pointer into a buffer or a global is an operand only of `address`, `load`, `store`, the atomics and
+//   `target_code`, so it can be written out as a path from its root at each use.
+// - A local pointer that is passed to a call is a whole `var` or a parameter.
+// - SPIR-V: memory that the host sees is loaded and stored only as scalars, vectors and device pointers.
+// - HLSL: `byte_element` points to `u32`. WGSL: a byte buffer has become a buffer of `u32`.
+// - WGSL: in a global or a struct with the attribute `atomic`, every `i32` and `u32` is to be declared atomic. They
+//   are in no vector, and only atomic ops touch them. No other memory is touched by an atomic op.
+#ifndef SD_PASSES_LEGALIZE_LEGALIZE_H
+#define SD_PASSES_LEGALIZE_LEGALIZE_H
+
+#include "ir/target.h"
+
+typedef struct {
+    // Reads past a buffer's end give 0 and such writes are dropped; other indices are clamped; integer division
+    // by zero gives 0.
+    bool checked;
+    // SPIR-V: compare-exchange loops in place of the extensions for float atomics.
+    bool portable_atomics;
+} LegalizeOptions;
+
+// Takes core IR with no derivative request or reverse sweep. Does nothing if the module is already legal for
+// `target`, and fails if it is for another.
+void legalize(Module *module, Target target, LegalizeOptions options);
+
+// ---- `print` and `trap` for a host that reads them back ----
+
+typedef struct {
+    Op op; // OP_PRINT or OP_TRAP
+    const char *text;
+    Loc loc;
+    Type **arguments; // scalars
+} LogMessage;
+
+// Call before legalize(). Makes `print` and `trap` append to a new last uniform, a `buffer<storage, u32>`, which it
+// returns; returns NULL if the module has neither op. Word 0 of the buffer counts the words that records have asked
+// for, and a record that does not fit is dropped. Word 1 is one more than the index in `messages` of a trap that
+// ran, or 0; the thread goes on after it. Records start at word 2: the index of a `print`, then two words for each
+// argument, the low one first.
+enum { LOG_USED_WORD, LOG_TRAP_WORD, LOG_HEADER_WORDS };
+Global *redirect_messages_to_log(Module *module, LogMessage **messages);
+
+#endif
