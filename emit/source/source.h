@@ -1,0 +1,226 @@
+// The source emitter: turns legalised IR into text in a C-like language that a Dialect describes.
+//
+// Every value has a text: a variable's name, or an expression if it is used once. A pointer's text is its address,
+// such as `&a.b[i]`, also in a language without addresses; place_of() gives what it points to.
+#ifndef SD_EMIT_SOURCE_SOURCE_H
+#define SD_EMIT_SOURCE_SOURCE_H
+
+#include "emit/emit.h"
+
+typedef struct Emitter Emitter;
+
+// ---- Dialects ----
+
+// Which operand types a rule is for, and how it is written.
+enum {
+    BOOLS = 1 << TYPE_BOOL,
+    I32 = 1 << TYPE_I32,
+    U32 = 1 << TYPE_U32,
+    I64 = 1 << TYPE_I64,
+    U64 = 1 << TYPE_U64,
+    F16 = 1 << TYPE_F16,
+    F32 = 1 << TYPE_F32,
+    F64 = 1 << TYPE_F64,
+    POINTERS = 1 << TYPE_POINTER,
+    INT32S = I32 | U32,
+    INT64S = I64 | U64,
+    SMALL_INTS = 1 << TYPE_I8 | 1 << TYPE_U8 | 1 << TYPE_I16 | 1 << TYPE_U16,
+    SIGNED = 1 << TYPE_I8 | 1 << TYPE_I16 | I32 | I64,
+    INTS = SMALL_INTS | INT32S | INT64S,
+    UNSIGNED = INTS & ~SIGNED,
+    REALS = F32 | F64,
+    FLOATS = F16 | REALS,
+    NUMBERS = INTS | FLOATS,
+    SCALARS = BOOLS | NUMBERS,
+    ALL = (1 << 20) - 1,
+
+    VECTORS = 1 << 20,   // takes vectors as they are; otherwise a helper function goes lane by lane
+    PREFIX = 1 << 21,    // for the wave op with the flag `prefix`
+    BODY = 1 << 22,      // the code is the body of a helper function, whose parameters are the operands
+    STATEMENT = 1 << 23, // the code is statements, which assign any result to $R
+    CONTEXT = 1 << 24,   // the code uses the thread's `context`
+};
+
+// The first rule that fits is taken. Where none fits `f16`, the op is done in `f32`.
+//
+// In `code`: $0 is an operand, $*0 what it points to, $T0 its type, $S0 its scalar type and $N0 its lanes; $T or $TR
+// is the result's type. Of the type that `kinds` matched, $U is the unsigned type of its width, $W that but of at
+// least 32 bits, $B its bits, and $F "f" for `f32`. ${name} is the name of a snippet. Parentheses are added as needed.
+typedef struct {
+    Op op;
+    uint32_t kinds; // of the first operand: of what an atomic points to, the values of `select`, or else the result
+    const char *code;
+    uint32_t result_kinds; // for casts; 0 for any
+} Rule;
+
+// Text that goes before the program if it is needed. It may name other snippets as a rule does.
+typedef struct {
+    const char *name, *code;
+} Snippet;
+
+// The strings are patterns for fill().
+typedef struct {
+    const char *preamble;
+    const char *reserved;               // words that are no names, beside those in the rules; spaces between
+    const char *scalars[TYPE_F64 + 1];  // type names
+    const char *literals[TYPE_F64 + 1]; // from the digits
+    const Rule *rules[3];               // each ends with a row of zeros; the last is followed by common_rules
+    const Snippet *snippets[2];         // likewise
+
+    const char *declaration;           // of a field or a parameter, from type and name
+    const char *variable, *immutable;  // likewise
+    const char *structure, *field;     // from name and fields; from a declaration
+    const char *forward;               // declares a struct before it is defined
+    const char *signature, *procedure; // from result type, name and parameters; the second has no result
+    const char *helper_prefix, *function_prefix, *export_prefix;
+    const char *table;             // a constant for the whole program, from type, name and initialiser
+    const char *zero;              // from an aggregate type
+    const char *vector;            // from type and lanes
+    const char *braces;            // a struct or an array from type and initialiser; NULL if that is no expression
+    const char *array_initializer; // from the elements; NULL if aggregates are built as vectors are
+    const char *subscript;         // from an array and an index
+    const char *lane_subscript;    // from a vector in memory, an index and the scalar type
+    const char *element;           // from a buffer and an index
+    const char *loop, *keep_loop, *unroll_loop; // the last two are lines before it, or NULL
+    const char *line_comment;                   // for a language without #line, from file and line
+    bool has_addresses;                         // otherwise a pointer is passed as its place
+    bool has_arrow;
+    bool offsets_are_wide;   // a pointer has more bits than an index
+    uint32_t context_spaces; // a bit for each Space whose globals are reached through `context`
+    const char *context;     // the declaration of that parameter
+
+    // Names a type that is neither a scalar nor a struct, and defines it if need be.
+    const char *(*spell)(Emitter *e, Type *type);
+    // Optional: the type of a field, the place of a global if that is not its name, and a parameter's declaration.
+    const char *(*field_type)(Emitter *e, Type *structure, Field *field);
+    const char *(*global_place)(Emitter *e, Global *global);
+    const char *(*parameter)(Emitter *e, Type *type, const char *name, bool out);
+    // Optional: the text of an instruction that no rule can describe, or NULL to go by the rules.
+    const char *(*special)(Emitter *e, Value *inst, const char *const *operands);
+    void (*write_globals)(Emitter *e);
+    // Optional: without it, an entry point is written as any function is.
+    void (*write_entry)(Emitter *e, Function *entry);
+} Dialect;
+
+extern const Dialect c_dialect, cuda_dialect, hlsl_dialect, metal_dialect, wgsl_dialect;
+extern const Rule common_rules[];   // operators that all the languages share
+extern const Rule c_family_rules[]; // integers without undefined behaviour
+extern const Rule libm_rules[];     // C's math library
+
+// ---- The emitter's state ----
+
+// What a function must be handed beside its parameters: a bit for each op from OP_THREAD_ID to OP_LANE_COUNT that the
+// dialect has no rule for, which is then a parameter under the op's name, and one for the context.
+enum { BUILTIN_COUNT = OP_LANE_COUNT - OP_THREAD_ID + 1, NEEDS_CONTEXT = 1 << BUILTIN_COUNT };
+static inline uint32_t builtin_bit(Op op) { return 1U << (op - OP_THREAD_ID); }
+
+struct Emitter {
+    const Dialect *dialect;
+    const EmitOptions *options;
+    Module *module;
+    Target target;
+    // The parts of the output, in order.
+    Text prelude, types, globals, helpers, code;
+    int depth; // of indentation in `code`
+    Loc line;  // where the target's compiler takes the next line of `code` to be from
+
+    uint32_t *needs;         // by function id
+    const char **type_texts; // by type id
+    const Rule **rules[OP_COUNT];
+    struct NameUse *names;
+    struct Spelling *spellings; // of functions, globals, fields and tables
+    struct Definition *defined;
+    uint32_t scope, temporaries, tables;
+};
+
+// ---- The whole program (source.c) ----
+
+// Names everything in the module, and writes its structs and globals.
+Emitter *source_begin(Module *module, const Dialect *dialect, const EmitOptions *options);
+void write_functions(Emitter *e); // all, callees first
+void source_finish(Emitter *e, Text *out);
+
+// ---- Text (text.c) ----
+
+const char *join_all(const char *const *parts); // ends with NULL
+#define JOIN(...) join_all((const char *const[]){__VA_ARGS__, NULL})
+const char *comma_list(const char *const *items, uint32_t count);
+// Expands $0 to $9 and ${snippet}.
+const char *fill_all(Emitter *e, const char *pattern, const char *const *arguments, uint32_t count);
+#define FILL(e, pattern, ...) \
+    fill_all(e, pattern, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
+// Expands all that a rule's code may hold. `result` is $R.
+const char *expand_code(Emitter *e, const char *code, Value *inst, const char *const *operands, const char *result);
+const char *place_of(const char *pointer);
+const char *string_literal(const char *text);
+// Puts a snippet in the prelude, once, and returns its name.
+const char *use_snippet(Emitter *e, const char *name);
+// True the first time that it is called with this name: the caller then writes the definition.
+bool first_definition(Emitter *e, const char *name);
+
+// Each of these writes lines to `code`.
+void write_line(Emitter *e, const char *text); // may hold several
+void write_location(Emitter *e, Loc loc);      // says that the next line is from there
+void open_scope(Emitter *e, const char *header);
+void close_scope(Emitter *e);
+
+// ---- Names and types (names.c, types.c) ----
+
+// A legal name like `wanted` that nothing else in the program has.
+const char *claim_global_name(Emitter *e, const char *wanted);
+// Forgets the local names of the last function.
+void begin_local_names(Emitter *e);
+const char *claim_local_name(Emitter *e, const char *wanted); // `wanted` may be NULL
+void name_module(Emitter *e);
+const char *function_text(Emitter *e, Function *function);
+// What a host calls an entry point or an export.
+const char *public_name(Emitter *e, Function *function);
+const char *global_text(Emitter *e, Global *global);
+const char *field_text(Emitter *e, Type *structure, uint32_t field);
+const char *struct_text(Emitter *e, Type *structure);
+
+const char *type_text(Emitter *e, Type *type);
+const char *type_word(Emitter *e, Type *type); // can be part of a name
+const char *declaration(Emitter *e, Type *type, const char *name);
+const char *parameter_declaration(Emitter *e, Type *type, const char *name, bool out);
+void define_structs(Emitter *e);
+
+// ---- Expressions (expressions.c, constants.c) ----
+
+const char *constant_text(Emitter *e, Value *constant);
+const char *table_text(Emitter *e, Value *constant); // the name of an array that can be indexed at run time
+const char *global_address(Emitter *e, Global *global);
+// For an instruction that is no control op, terminator or `var`, and has no STATEMENT rule. One without a result
+// gives a statement without its semicolon.
+const char *instruction_text(Emitter *e, Value *inst, const char *const *operands);
+// The same for an elementwise op or a cast that need not be in the module.
+const char *op_text(Emitter *e, Op op, Type *result, Type *operand, const char *const *operands);
+const char *construct_text(Emitter *e, Type *type, const char *const *members);
+// `index` is NULL if it is the constant `constant_index`.
+const char *member_text(Emitter *e, Type *type, const char *aggregate, const char *index, uint32_t constant_index);
+const Rule *find_rule(Emitter *e, Value *inst); // NULL if there is none
+// Writes a helper function whose parameters are a, b, c and so on.
+void define_helper(Emitter *e, const char *name, Type *result, Type *const *parameters, uint32_t count,
+                   const char *body);
+_Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
+
+// ---- Functions (functions.c) ----
+
+void find_needs(Emitter *e);
+void write_function(Emitter *e, Function *function);
+// For write_entry: the first names the parameters and gives their declarations; the second writes the statements.
+const char **begin_function(Emitter *e, Function *function);
+void write_body(Emitter *e, Function *function);
+
+// ---- C (c.c), for emit/cpu ----
+//
+// An entry point is a static function of one thread, named function_text(): `void f(SdContext *context, parameters)`.
+// SdContext has `thread_id`, `group_id`, `group_size` and `group_count` (each with x, y, z) and `const GlobalParams
+// *params` (void if there is no uniform); and, if c_has_shared_memory(), `SdShared *shared`, a struct of the shared
+// globals. A buffer has `data` and `count`, an array has `at[]`. The host may define SD_PRINT and SD_TRAP(message).
+
+bool c_has_shared_memory(Module *module);
+// Defines a struct of the entry point's parameters and gives its name, or NULL if it has none. The fields are p0, p1...
+const char *c_entry_params_struct(Emitter *e, Function *entry);
+
+#endif
