@@ -15,17 +15,18 @@ TOOL_LIBRARIES := -l:libjansson.a -lm -ldl -pthread
 SPIRV_LIBRARIES := -lSPIRV-Tools -lstdc++
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+source_of = $(filter %/$(1).c,$(2))
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 
 MAINS := $(sort $(shell find tools -name 'sd-*.c' -o -name sdc.c))
-INDEXER := frontend/syntax/index_core.c
+GENERATORS := frontend/syntax/index_core.c emit/spirv/index_grammar.c
 CLI_SOURCES := $(filter-out $(MAINS),$(call sources_in,tools/cli))
-LIBRARY_SOURCES := $(filter-out $(MAINS) $(INDEXER) $(CLI_SOURCES),$(call sources_in,ir frontend passes emit tools))
+LIBRARY_SOURCES := $(filter-out $(MAINS) $(GENERATORS) $(CLI_SOURCES),$(call sources_in,ir frontend passes emit tools))
 ARCHIVE := $(BUILD)/obj/all.a
 
 # A tool that differs from another only in the pass or the target that it picks is a link to it.
 PASS_TOOLS := $(addprefix $(BUILD)/bin/sd-,lower unroll inline fwd bwd checkpoint tape legalize cat)
-EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl)
+EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl torch)
 PROGRAMS := $(addprefix $(BUILD)/bin/,$(basename $(notdir $(MAINS))))
 
 .PHONY: all tools test test-programs unit lit clean
@@ -34,31 +35,35 @@ PROGRAMS := $(addprefix $(BUILD)/bin/,$(basename $(notdir $(MAINS))))
 .SECONDEXPANSION:
 
 all: tools
-tools: $(ARCHIVE) $(PROGRAMS)
+tools: $(PROGRAMS) $(PASS_TOOLS) $(EMIT_TOOLS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CCACHE) $(CC) $(SD_CPPFLAGS) $(CPPFLAGS) $(SD_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/gen/index_core: $(INDEXER)
+$(addprefix $(BUILD)/gen/,$(basename $(notdir $(GENERATORS)))): $(BUILD)/gen/%: $$(call source_of,$$*,$(GENERATORS))
 	@mkdir -p $(@D)
-	@$(CC) $(SD_CPPFLAGS) -O1 $< -o $@
+	@$(CC) $(SD_CPPFLAGS) -O1 $< -ljansson -o $@
 
 $(BUILD)/gen/core_index.inc: $(BUILD)/gen/index_core $(sort $(wildcard frontend/core/*.slang))
 	@$^ > $@
 
+SPIRV_GRAMMARS ?= $(addprefix /usr/include/spirv/unified1/,spirv.core.grammar.json extinst.glsl.std.450.grammar.json)
+$(BUILD)/gen/spirv_grammar.inc: $(BUILD)/gen/index_grammar $(SPIRV_GRAMMARS)
+	@$^ > $@
+
 $(BUILD)/obj/frontend/syntax/core_library.o: $(BUILD)/gen/core_index.inc
+$(BUILD)/obj/emit/spirv/assembly.o: $(BUILD)/gen/spirv_grammar.inc
 
 $(ARCHIVE): $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES))
 	@mkdir -p $(@D)
 	@rm -f $@ && $(AR) rcsT $@ $^
 
-$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$(filter $$(PERCENT)/$$*.c,$(MAINS))) $(ARCHIVE)
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$(call source_of,$$*,$(MAINS))) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(LINK) -no-pie $(PLUGIN_HOST) $^ $(SPIRV_LIBRARIES) $(TOOL_LIBRARIES) -o $@
-PERCENT := %
 
 # A plug-in may call anything in ir/ and passes/.
 $(BUILD)/bin/sdc $(BUILD)/bin/sd-opt: PLUGIN_HOST = -rdynamic $(call objects,$(filter ir/% passes/%,$(LIBRARY_SOURCES)))

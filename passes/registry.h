@@ -3,11 +3,13 @@
 #define SD_PASSES_REGISTRY_H
 
 #include "passes/autodiff/checkpoint.h"
+#include "passes/legalize/legalize.h"
 #include "passes/passes.h"
 
 // What the passes that can be steered read. All zero is the default.
 typedef struct {
-    const struct Target *target;    // legalize
+    Target target; // legalize
+    LegalizeOptions legalize;
     const CheckpointPolicy *policy; // checkpoint
     Text *checkpoint_report;
 } PassOptions;
@@ -17,8 +19,9 @@ typedef struct {
     // The Features that it can take. The driver first removes the others, but for derivative requests, which
     // it reports.
     uint32_t takes;
-    // One of these two:
+    // One of these three:
     void (*run)(Module *module);
+    void (*run_on_function)(Function *function); // on each that has a body
     void (*run_with_options)(Module *module, const PassOptions *options);
     // Of a plug-in's pass: the pass of sdc's pipeline that it follows; NULL for the last before legalisation.
     const char *after;

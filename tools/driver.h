@@ -2,6 +2,7 @@
 #ifndef SD_TOOLS_DRIVER_H
 #define SD_TOOLS_DRIVER_H
 
+#include "emit/emit.h"
 #include "frontend/frontend.h"
 #include "passes/registry.h"
 
@@ -30,5 +31,10 @@ void run_passes(const Driver *driver, Module *module, const char *names);
 // What sdc runs on the front end's output before it legalises, as an stb_ds array. Takes IR of any stage too.
 const Pass **standard_pipeline(const Driver *driver, bool optimize);
 void run_standard_pipeline(const Driver *driver, Module *module);
+// Legalises the module for the driver's target, unless that has been done, and appends its code.
+void emit_module(const Driver *driver, Text *out, Module *module, const EmitOptions *options);
+
+// The pieces between separators, as an stb_ds array. An empty last piece is left out.
+const char **split_text(const char *text, char separator);
 
 #endif

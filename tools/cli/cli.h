@@ -2,6 +2,7 @@
 #ifndef SD_TOOLS_CLI_CLI_H
 #define SD_TOOLS_CLI_CLI_H
 
+#include "ir/formats.h"
 #include "tools/driver.h"
 
 #include <stdio.h>
@@ -48,21 +49,51 @@ typedef struct {
 void add_options(Command *command, const Option *options, size_t count);
 // Adds -D, -I, --conformance and the matrix layouts.
 void add_frontend_options(Command *command, FrontendOptions *options);
+// Adds what steers legalisation.
+void add_legalize_options(Command *command, LegalizeOptions *options);
 // Answers --help and --version, ends the tool on a wrong call, and otherwise returns the operands.
 const char **parse_command_line(Command *command, int argc, char **argv);
 // The argument of an option as a number in a range; a wrong call if it is not one.
 uint64_t option_number(const char *option, const char *argument, uint64_t least, uint64_t most);
+// The items in the arguments of an option that takes lists with commas.
+const char **split_lists(const char **arguments);
+// These two end the tool on a name that they do not know.
+Target option_target(const char *name);
+const Pass *option_pass(const Driver *driver, const char *name);
+// For "1.3" to "1.6", with `_` for `.` too; 0 for anything else.
+uint32_t spirv_version_named(const char *name);
 
 // ---- Files (files.c) ----
 
 // Reads Slang or IR from the operands, or from standard input if there are none.
 Module *load_operands(const char **paths, FrontendOptions *options);
-// Writes to standard output for NULL or "-". A file appears whole or not at all.
+
+typedef struct {
+    const char *path; // NULL or "-" for standard output
+    const char *bytes;
+    size_t size;
+} Output;
+bool is_standard_output(const char *path);
+// The files appear whole and together, or not at all.
+void write_outputs(const Output *outputs, uint32_t count);
 void write_output(const char *path, const void *bytes, size_t size);
+void add_output_option(Command *command, const char **path);
+
+typedef struct {
+    const char *path;
+    bool binary, json;
+} IrOutput;
+void add_ir_output_options(Command *command, IrOutput *output);
+void write_ir(const IrOutput *output, Module *module);
 
 // ---- Colour (colour.c) ----
 
 // True on a terminal, unless NO_COLOR is set.
 bool wants_colour(FILE *stream);
+Text colour_diagnostics(const char *text);
+Text colour_diff(const char *text);
+Text colour_ir(const char *text);
+// Colours the text, which may be NULL, with one of the three if the stream wants it.
+void print_coloured(FILE *stream, const char *text, Text (*colour)(const char *text));
 
 #endif

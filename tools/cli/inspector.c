@@ -1,0 +1,206 @@
+#include "tools/cli/inspector.h"
+
+#include "tools/workbench/results.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <time.h>
+
+void add_inspector_options(Command *command, Inspector *inspector) {
+    ADD_OPTIONS(
+        command, {"load", 0, "FILE.so", "add a plug-in's pass or checkpoint policy", .list = &inspector->plugin_paths},
+        {"list-passes", 0, NULL, "list the passes", .flag = &inspector->list_passes},
+        {"print-after", 0, "PASS,...", "print the IR after these passes, or `all`", .list = &inspector->print_after},
+        {"print-changed", 0, NULL, "print what each pass changes, as a diff", .flag = &inspector->print_changed},
+        {"stop-after", 0, "PASS", "stop there and write the IR", .value = &inspector->stop_after},
+        {"verify-each", 0, NULL, "verify the IR after each pass", .flag = &inspector->verify_each},
+        {"check-each", 0, NULL, "name the first pass that changes the program's results",
+         .flag = &inspector->check_each},
+        {"time-passes", 0, "[=json]", "print the time that each pass takes", .value = &inspector->time_passes},
+        {"stats", 0, "[=json]", "print the size of the IR after each pass", .value = &inspector->stats},
+        {"report", 0, NULL, "say what reverse sweeps store, where and why", .flag = &inspector->report_checkpoints});
+}
+
+// ---- Around each stage ----
+
+static double milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void begin_stage(Inspector *inspector) {
+    if (inspector->time_passes)
+        inspector->stage_start = milliseconds_now();
+}
+
+static void record_stage(Inspector *inspector, const char *name, Module *module) {
+    if (inspector->time_passes || inspector->stats)
+        arrput(inspector->stages, stage_stats(name, milliseconds_now() - inspector->stage_start, module));
+}
+
+static void verify(void *module) {
+    module_forget_effects(module);
+    module_verify(module);
+}
+
+static void verify_stage(const char *name, Module *module) {
+    if (!context_run(context_current(), verify, module))
+        fail(NO_LOC, "the pass '%s' left invalid IR", name);
+}
+
+static void print_changes(Inspector *inspector, const char *name, Module *module) {
+    Snapshot now = snapshot_module(format("after %s", name), module);
+    if (inspector->previous.text)
+        print_coloured(stderr, diff_snapshots(inspector->previous, now, DIFF_DEFAULT_CONTEXT), colour_diff);
+    inspector->previous = now;
+}
+
+static void check_results(Inspector *inspector, const char *name, Module *module) {
+    if (module_target(module) != TARGET_COUNT) // its buffers are no longer those that TEST_INPUT describes
+        return;
+    Results results = program_results(module);
+    if (!inspector->expected_results) {
+        if (!results.ran)
+            fail(NO_LOC, "--check-each cannot run the input:\n%s", results.text);
+        if (!*results.text)
+            fail(NO_LOC, "--check-each has nothing to compare: the program prints nothing and has no `out` buffer");
+        inspector->expected_results = results.text;
+        return;
+    }
+    const char *difference = results.ran ? results_difference(inspector->expected_results, results.text)
+                                         : format("it no longer runs:\n%s", results.text);
+    if (difference)
+        fail(NO_LOC, "the pass '%s' changed the program's results: %s", name, difference);
+}
+
+static bool is_listed(const char **names, const char *name) {
+    FOR_EACH (listed, names)
+        if (equal(listed, name) || equal(listed, "all"))
+            return true;
+    return false;
+}
+
+static void end_stage(Inspector *inspector, const char *name, Module *module, bool is_plugin) {
+    record_stage(inspector, name, module);
+    if (is_listed(inspector->print_after, name)) {
+        Text text = NULL;
+        print_module(&text, module, (PrintOptions){0});
+        fprintf(stderr, "; IR after %s\n", name);
+        print_coloured(stderr, text, colour_ir);
+    }
+    if (inspector->print_changed)
+        print_changes(inspector, name, module);
+    if (inspector->verify_each || inspector->check_each || is_plugin)
+        verify_stage(name, module);
+    if (inspector->check_each)
+        check_results(inspector, name, module);
+    if (inspector->stop_after && equal(inspector->stop_after, name)) {
+        inspector->stop_after = NULL;
+        inspector_finish(inspector);
+        write_ir(&inspector->output, module);
+        tool_exit(EXIT_SUCCESS);
+    }
+}
+
+static void before_pass(const Pass *pass, Module *module, void *inspector) {
+    (void)pass;
+    (void)module;
+    begin_stage(inspector);
+}
+
+static void after_pass(const Pass *pass, Module *module, void *data) {
+    Inspector *inspector = data;
+    end_stage(inspector, pass->name, module, pass != find_pass(NULL, pass->name));
+    begin_stage(inspector); // emission, if this was the last pass
+}
+
+Module *inspector_load(Inspector *inspector, const char **paths, FrontendOptions *options) {
+    inspector->previous.text = NULL;
+    inspector->expected_results = NULL;
+    begin_stage(inspector);
+    Module *module = load_operands(paths, options);
+    end_stage(inspector, "parse", module, false);
+    return module;
+}
+
+Text inspector_emit(Inspector *inspector, Module *module, const EmitOptions *options) {
+    Text code = NULL;
+    begin_stage(inspector);
+    emit_module(&inspector->driver, &code, module, options);
+    record_stage(inspector, "emit", module);
+    return code;
+}
+
+// ---- Starting and finishing ----
+
+static void load_plugin(Driver *driver, const char *path) {
+    void *library = dlopen(strchr(path, '/') ? path : format("./%s", path), RTLD_NOW);
+    if (!library)
+        fail(NO_LOC, "cannot load the plug-in: %s", dlerror());
+    const Pass *pass = dlsym(library, "sd_plugin_pass");
+    const CheckpointPolicy *policy = dlsym(library, "sd_plugin_policy");
+    if (!pass && !policy)
+        fail(NO_LOC, "'%s' defines neither sd_plugin_pass nor sd_plugin_policy", path);
+    if (pass && (!pass->name || !(pass->run || pass->run_on_function || pass->run_with_options)))
+        fail(NO_LOC, "the pass in '%s' needs a name and a function to run", path);
+    if (pass)
+        arrput(driver->plugins, pass);
+    if (policy) {
+        CheckpointPolicy *whole = NEW(CheckpointPolicy);
+        whole->store_cost = (policy->store_cost ? policy : &default_checkpoint_policy)->store_cost;
+        whole->recompute_cost = (policy->recompute_cost ? policy : &default_checkpoint_policy)->recompute_cost;
+        driver->options.policy = whole;
+    }
+}
+
+static void list_pass(const Pass *pass) { printf("%-18s %s\n", pass->name, pass->summary ? pass->summary : ""); }
+
+static void check_stage_name(const Driver *driver, const char *name) {
+    if (!equal(name, "parse"))
+        option_pass(driver, name);
+}
+
+static void check_report_format(const char *option, const char *form) {
+    if (form && *form && !equal(form, "json"))
+        usage_error("%s takes '=json' or nothing, not '%s'", option, form);
+}
+
+void inspector_start(Inspector *inspector) {
+    Driver *driver = &inspector->driver;
+    FOR_EACH (path, inspector->plugin_paths)
+        load_plugin(driver, path);
+    if (inspector->list_passes) {
+        for (const Pass *pass = builtin_passes; pass->name; pass++)
+            list_pass(pass);
+        FOR_EACH (plugin, driver->plugins)
+            list_pass(plugin);
+        tool_exit(EXIT_SUCCESS);
+    }
+    inspector->print_after = split_lists(inspector->print_after);
+    FOR_EACH (name, inspector->print_after)
+        if (!equal(name, "all"))
+            check_stage_name(driver, name);
+    if (inspector->stop_after)
+        check_stage_name(driver, inspector->stop_after);
+    check_report_format("--time-passes", inspector->time_passes);
+    check_report_format("--stats", inspector->stats);
+    if (inspector->report_checkpoints)
+        driver->options.checkpoint_report = &inspector->checkpoint_report;
+    driver->before = before_pass;
+    driver->after = after_pass;
+    driver->data = inspector;
+}
+
+void inspector_finish(Inspector *inspector) {
+    if (inspector->stop_after)
+        usage_error("--stop-after: the pass '%s' did not run", inspector->stop_after);
+    if (inspector->checkpoint_report)
+        fputs(inspector->checkpoint_report, stderr);
+    const char *times = inspector->time_passes, *sizes = inspector->stats;
+    if (times || sizes) {
+        StatsColumns columns = {.times = times, .sizes = sizes};
+        bool json = (times && *times) || (sizes && *sizes);
+        fputs((json ? stats_json : stats_table)(inspector->stages, columns), stderr);
+    }
+}

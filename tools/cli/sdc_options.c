@@ -1,0 +1,130 @@
+#include "tools/cli/sdc_options.h"
+
+#include <stdlib.h>
+
+// The arguments that need a second look.
+typedef struct {
+    const char **targets, **entries, **outputs, **stages, **profiles;
+    const char *optimization, *debug, *line_mode, *fp_mode, *language, *warnings_as_errors;
+    bool print_version, no_codegen;
+} Words;
+
+static void add_slangc_options(Command *command, SdcOptions *options, Words *words) {
+    ADD_OPTIONS(command,
+                {"target", 0, "TARGET", "spirv, spirv-asm, c, cpp, cuda, hlsl, metal, wgsl or torch-binding",
+                 .list = &words->targets},
+                {"entry", 0, "NAME", "compile this kernel rather than all", .list = &words->entries},
+                {"stage", 0, "compute", "the only stage", .list = &words->stages},
+                {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
+    add_frontend_options(command, &options->frontend);
+    ADD_OPTIONS(
+        command, {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
+        {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
+        {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
+        {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
+        {"profile", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->profiles},
+        {"capability", 0, "NAME", "likewise", .list = &words->profiles},
+        {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
+        {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
+         .flag = &options->emit.keep_entry_names},
+        {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
+        {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
+        {"report-checkpoint-intermediates", 0, NULL, "as --report", .flag = &options->inspector.report_checkpoints},
+        {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
+        {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
+        {"fp-mode", 0, "MODE", "no effect: precise, fast or default", .value = &words->fp_mode},
+        {"floating-point-mode", 0, "MODE", "likewise", .value = &words->fp_mode},
+        {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
+        {"warnings-disable", 0, "IDS", "likewise", .value = NULL},
+        {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
+        {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
+        {"skip-spirv-validation", 0, NULL, "no effect: see sd-emit-spirv --validate", .flag = NULL},
+        {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are always std430", .flag = NULL},
+        {"preserve-params", 0, NULL, "no effect: every parameter is always kept", .flag = NULL});
+    for (uint32_t i = 0; i < LEN(command->options); i++)
+        command->options[i].single_dash = true;
+}
+
+// `choices` has a space before and after each.
+static bool is_one_of(const char *word, const char *choices) { return strstr(choices, format(" %s ", word)) != NULL; }
+
+static void check_choice(const char *option, const char *word, const char *choices) {
+    if (word && *word && !is_one_of(word, choices))
+        usage_error("'%s%s' is not supported; the choices are:%.*s", option, word, (int)strlen(choices) - 1, choices);
+}
+
+static void read_settings(SdcOptions *options, const Words *words) {
+    FOR_EACH (stage, words->stages)
+        check_choice("-stage ", stage, " compute ");
+    check_choice("-O", words->optimization, " 0 1 2 3 none default high maximal ");
+    check_choice("-g", words->debug, " 0 1 2 3 none minimal standard maximal ");
+    check_choice("-line-directive-mode ", words->line_mode, " none default standard ");
+    check_choice("-fp-mode ", words->fp_mode, " precise fast default ");
+    check_choice("-lang ", words->language, " slang hlsl ");
+    options->optimize = !words->optimization || !is_one_of(words->optimization, " 0 none ");
+    options->emit.debug_lines = words->debug && !is_one_of(words->debug, " 0 none ");
+    options->emit.omit_line_directives = words->line_mode && equal(words->line_mode, "none");
+    options->warnings_are_errors = words->warnings_as_errors && equal(words->warnings_as_errors, "all");
+    FOR_EACH (profile, words->profiles) {
+        const char **parts = split_text(profile, '+');
+        FOR_EACH (part, parts)
+            if (strncmp(part, "spirv_", strlen("spirv_")) == 0)
+                options->emit.spirv_version =
+                    MAX(options->emit.spirv_version, spirv_version_named(part + strlen("spirv_")));
+    }
+}
+
+static Job make_job(const char **entries, const char *target, const char *output, bool no_codegen) {
+    const char *extension = output ? strrchr(output, '.') : NULL;
+    if (!target && output && !extension)
+        usage_error("the name '%s' does not tell the target: give -target", output);
+    if (!target && output)
+        target = extension + 1;
+    Job job = {entries, TARGET_COUNT, target && is_one_of(target, " spirv-asm spirv-assembly spv-asm "), output};
+    if (target)
+        job.target = job.assembly ? TARGET_SPIRV : option_target(target);
+    if (no_codegen)
+        job.target = TARGET_COUNT;
+    return job;
+}
+
+static Job *make_jobs(const Words *words) {
+    uint32_t count = MAX(LEN(words->outputs), 1);
+    bool by_target = LEN(words->targets) > 1 || (count > 1 && !words->targets && LEN(words->entries) != count);
+    if (by_target ? words->targets && LEN(words->targets) != count : count > 1 && LEN(words->entries) != count)
+        usage_error("give -o once, or once for each -target, or once for each -entry");
+    Job *jobs = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        const char **entries = count > 1 && !by_target ? NULL : words->entries;
+        if (count > 1 && !by_target)
+            arrput(entries, words->entries[i]);
+        arrput(jobs, make_job(entries, words->targets ? words->targets[by_target ? i : 0] : NULL,
+                              words->outputs ? words->outputs[i] : NULL, words->no_codegen));
+    }
+    return jobs;
+}
+
+void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
+    Command command = {"FILE...", "Compiles Slang for one target, with slangc's command line.",
+                       .most_operands = UINT32_MAX, .single_dash = true};
+    Words words = {0};
+    add_slangc_options(&command, options, &words);
+    add_legalize_options(&command, &options->inspector.driver.options.legalize);
+    ADD_OPTIONS(
+        &command, {"scalar", 0, NULL, "C: do not run threads across SIMD lanes", .flag = &options->emit.scalar},
+        {"print-pipeline", 0, NULL, "print the shell pipeline that does the same", .flag = &options->print_pipeline});
+    add_inspector_options(&command, &options->inspector);
+    options->paths = parse_command_line(&command, argc, argv);
+    inspector_start(&options->inspector);
+
+    if (words.print_version)
+        fputs(SD_VERSION "\n", stderr);
+    if (!options->paths && words.print_version)
+        tool_exit(EXIT_SUCCESS);
+    if (!options->paths)
+        usage_error("no input file");
+    read_settings(options, &words);
+    options->jobs = make_jobs(&words);
+    if (options->reflection && (LEN(options->jobs) > 1 || options->jobs[0].target == TARGET_COUNT))
+        usage_error("-reflection-json needs one target and one output");
+}

@@ -1,0 +1,104 @@
+#include "tools/cli/sdc_options.h"
+
+void append_shell_word(Text *command, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)]) {
+        text_printf(command, " %s", word);
+        return;
+    }
+    text_append(command, " '");
+    for (; *word; word++)
+        if (*word == '\'')
+            text_append(command, "'\\''");
+        else
+            text_append_span(command, word, 1);
+    text_append(command, "'");
+}
+
+static void append_flag(Text *command, const char *flag, bool given) {
+    if (given)
+        append_shell_word(command, flag);
+}
+
+static void append_option(Text *command, const char *option, const char *argument) {
+    if (!argument)
+        return;
+    append_shell_word(command, option);
+    append_shell_word(command, argument);
+}
+
+static void append_each(Text *command, const char *option, const char **arguments) {
+    FOR_EACH (argument, arguments)
+        append_option(command, option, argument);
+}
+
+static void append_legalize_options(Text *command, const SdcOptions *options) {
+    const LegalizeOptions *legalize = &options->inspector.driver.options.legalize;
+    append_flag(command, "--checked", legalize->checked);
+    append_flag(command, "--portable-atomics", legalize->portable_atomics);
+}
+
+Text emitter_command(const SdcOptions *options, const Job *job) {
+    const EmitOptions *emit = &options->emit;
+    Text command = NULL;
+    text_printf(&command, "sd-emit-%s", job->target == TARGET_TORCH ? "torch" : target_info[job->target].name);
+    if (job->target == TARGET_SPIRV) {
+        append_flag(&command, "-S", job->assembly);
+        append_flag(&command, "-g", emit->debug_lines);
+        append_flag(&command, "--keep-entry-names", emit->keep_entry_names);
+        if (emit->spirv_version)
+            text_printf(&command, " --spirv-version 1.%u", emit->spirv_version >> 8 & 0xff);
+    } else {
+        append_flag(&command, "--no-line-directives", emit->omit_line_directives);
+        append_flag(&command, "--scalar", emit->scalar && job->target == TARGET_C);
+    }
+    append_option(&command, "-o", is_standard_output(job->output) ? NULL : job->output);
+    return command;
+}
+
+static Text parser_command(const SdcOptions *options, const Job *job) {
+    const FrontendOptions *frontend = &options->frontend;
+    Text command = NULL;
+    text_append(&command, "sd-parse");
+    append_each(&command, "--entry", job->entries);
+    append_each(&command, "-D", frontend->defines);
+    append_each(&command, "-I", frontend->include_paths);
+    append_each(&command, "--conformance", frontend->conformances);
+    append_flag(&command, "--matrix-layout-row-major", frontend->row_major);
+    bool looks_like_option = false;
+    FOR_EACH (path, options->paths)
+        looks_like_option |= path[0] == '-' && path[1];
+    append_flag(&command, "--", looks_like_option);
+    FOR_EACH (path, options->paths)
+        append_shell_word(&command, path);
+    return command;
+}
+
+Text shell_pipeline(const SdcOptions *options, const Job *job) {
+    Text line = parser_command(options, job);
+    if (job->target == TARGET_COUNT) {
+        text_append(&line, " > /dev/null");
+        return line;
+    }
+    const Pass **passes = standard_pipeline(&options->inspector.driver, options->optimize);
+    FOR_EACH (pass, passes) {
+        bool is_plugin = pass != find_pass(NULL, pass->name);
+        text_printf(&line, " | sd-%s", is_plugin ? "opt" : pass->name);
+        // Any filter may have to plan checkpoints as housekeeping.
+        if (is_plugin || options->inspector.driver.options.policy) {
+            append_each(&line, "--load", options->inspector.plugin_paths);
+            append_option(&line, "-p", is_plugin || equal(pass->name, "opt") ? pass->name : NULL);
+        }
+    }
+    // Reflection describes the module before it is legalised, so then the emitter does both.
+    if (!options->reflection) {
+        text_printf(&line, " | sd-legalize --target %s", target_info[job->target].name);
+        append_legalize_options(&line, options);
+    }
+    text_printf(&line, " | %s", emitter_command(options, job));
+    if (options->reflection) {
+        append_legalize_options(&line, options);
+        append_option(&line, "--reflection-json", options->reflection);
+    }
+    return line;
+}

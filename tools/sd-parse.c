@@ -1,0 +1,17 @@
+#include "tools/cli/cli.h"
+
+static int parse(int argc, char **argv) {
+    Command command = {"[FILE]...", "Checks Slang source and writes it as high IR.", .most_operands = UINT32_MAX};
+    FrontendOptions options = {0};
+    IrOutput output = {0};
+    add_ir_output_options(&command, &output);
+    add_frontend_options(&command, &options);
+    ADD_OPTIONS(&command, {"entry", 'e', "NAME", "compile this kernel rather than all", .list = &options.entries},
+                {"export-differentiable", 0, NULL, "also keep each differentiable function",
+                 .flag = &options.export_differentiable});
+    const char **paths = parse_command_line(&command, argc, argv);
+    write_ir(&output, load_operands(paths, &options));
+    return 0;
+}
+
+int main(int argc, char **argv) { return tool_main(argc, argv, parse); }
