@@ -12,12 +12,27 @@ void pass_inline(Module *module);
 void pass_unroll(Module *module);
 // The default clean-up.
 void pass_optimize(Module *module);
+// Its steps, to be run alone.
+void pass_promote(Module *module);
+void pass_simplify(Module *module);
+void pass_fold(Module *module);
+void pass_flatten(Module *module);
+void pass_hoist(Module *module);
+void pass_sink(Module *module);
+void pass_dead_code(Module *module);
+void pass_memory(Module *module);
+void pass_scalarize(Module *module);
+
+// Runs `step` on each function that has a body and no reverse sweep, callees first.
+void transform_functions(Module *module, void (*step)(Function *function));
 
 // Turns variables into SSA values, but for arrays that are indexed at run time and what a call is pointed at.
 void promote_variables(Function *function);
 // Folding, value numbering, branch flattening, hoisting and dead code, to a near fixed point.
 void simplify_function(Function *function);
 void remove_dead_code(Function *function);
+// Moves what only one arm of an `if` uses into that arm.
+void sink_instructions(Function *function);
 // Reads array elements from the variable that an array value was loaded from, and removes copies and dead stores.
 void optimize_memory(Function *function);
 // Splits arithmetic on vectors into scalars, and likewise the small aggregates that `if`, `loop` and `select` pass.
