@@ -57,6 +57,11 @@ typedef struct {
 } Leaf;
 // In the order of members, so a matrix goes row by row whatever its layout.
 Leaf *layout_leaves(Layout layout, Type *type);
+// As type_member_count() and type_leaf_count(), but an array that the host sizes has HOST_ARRAY_COUNT elements.
+uint32_t host_member_count(const Type *type);
+uint64_t host_leaf_count(const Type *type);
+// From one row of a matrix to the next, and from one column to the next.
+void layout_matrix_strides(Layout layout, Type *matrix, uint64_t *row_stride, uint64_t *column_stride);
 // What follows a value's name to name one of its leaves, such as ".lights[2].x".
 const char *leaf_path(Type *type, uint32_t leaf);
 // These two move a scalar in the form of ir/eval.h, or a pointer.

@@ -15,6 +15,9 @@ typedef struct {
     Binding **bindings;
     uint32_t timed_runs;  // further dispatches to time, whose results and output are dropped
     InterpOptions interp; // for the interpreter
+    // NULL at first. A device keeps the compiled kernel here and frees it through context_defer(), so that a later
+    // run of this Dispatch, with new bytes, sizes and groups, only uploads, launches and reads back.
+    void *compiled;
 
     Text printed;    // set by the device: what the kernel printed
     double *seconds; // set by the device: an stb_ds array with the kernel's own time in each timed run

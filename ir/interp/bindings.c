@@ -1,0 +1,230 @@
+#include "ir/interp/bindings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "ir/eval.h"
+
+enum { MAX_BINDING_BYTES = 1 << 30, MAX_ELEMENT_LEAVES = 1 << 24 };
+
+// ---- Leaves ----
+
+uint32_t host_member_count(const Type *type) {
+    return type->kind == TYPE_ARRAY && !type->count ? HOST_ARRAY_COUNT : type_member_count(type);
+}
+
+uint64_t host_leaf_count(const Type *type) {
+    if (type->kind != TYPE_STRUCT && type->kind != TYPE_ARRAY)
+        return type_leaf_count(type);
+    if (type->kind == TYPE_ARRAY)
+        return MIN(host_member_count(type) * host_leaf_count(type->element), UINT32_MAX);
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < LEN(type->fields) && count < UINT32_MAX; i++)
+        count += host_leaf_count(type->fields[i].type);
+    return MIN(count, UINT32_MAX);
+}
+
+void layout_matrix_strides(Layout layout, Type *matrix, uint64_t *row_stride, uint64_t *column_stride) {
+    Type *storage = layout_matrix_storage(layout, matrix);
+    uint64_t major = layout_stride(layout, storage->element);
+    uint64_t minor = layout_extent(layout, type_lane(matrix->element)).size;
+    *row_stride = layout.column_major ? minor : major;
+    *column_stride = layout.column_major ? major : minor;
+}
+
+static void add_leaves(Leaf **leaves, Layout layout, Type *type, uint64_t offset) {
+    if (type->kind == TYPE_STRUCT) {
+        FOR_EACH (field, type->fields)
+            add_leaves(leaves, layout_with_attributes(layout, field.attributes), field.type,
+                       offset + layout_field_offset(layout, type, field_index));
+    } else if (type->kind == TYPE_MATRIX) {
+        uint64_t row_stride = 0, column_stride = 0;
+        layout_matrix_strides(layout, type, &row_stride, &column_stride);
+        for (uint32_t row = 0; row < type->count; row++)
+            for (uint32_t column = 0; column < type_lane_count(type->element); column++)
+                arrput(*leaves, ((Leaf){type_lane(type->element), offset + row * row_stride + column * column_stride}));
+    } else if (type_is_aggregate(type)) {
+        uint64_t stride = type->kind == TYPE_VECTOR ? layout_extent(layout, type->element).size
+                                                    : layout_stride(layout, type->element);
+        for (uint32_t i = 0; i < host_member_count(type); i++)
+            add_leaves(leaves, layout, type->element, offset + i * stride);
+    } else if (type->kind != TYPE_VOID) {
+        arrput(*leaves, ((Leaf){type, offset}));
+    }
+}
+
+Leaf *layout_leaves(Layout layout, Type *type) {
+    if (host_leaf_count(type) > MAX_ELEMENT_LEAVES)
+        fail(NO_LOC, "a value of type %s holds more than %d scalars, too many to pass to a kernel", type_name(type),
+             MAX_ELEMENT_LEAVES);
+    Leaf *leaves = NULL;
+    add_leaves(&leaves, layout, type, 0);
+    return leaves;
+}
+
+const char *leaf_path(Type *type, uint32_t leaf) {
+    const char *path = "";
+    while (type_is_aggregate(type)) {
+        uint32_t index = 0;
+        if (type->kind == TYPE_STRUCT) {
+            for (; leaf >= host_leaf_count(type->fields[index].type); index++)
+                leaf -= host_leaf_count(type->fields[index].type);
+            path = format("%s.%s", path, type->fields[index].name);
+        } else {
+            index = leaf / host_leaf_count(type->element);
+            leaf %= host_leaf_count(type->element);
+            path = format("%s[%u]", path, index);
+        }
+        type = type_member(type, index);
+    }
+    return path;
+}
+
+// Hosts and devices alike are little-endian.
+uint64_t leaf_read(Layout layout, Type *type, const char *bytes) {
+    uint64_t bits = 0;
+    memcpy(&bits, bytes, layout_extent(layout, type).size);
+    if (type->kind == TYPE_BOOL)
+        return bits != 0;
+    return type_is_scalar(type) ? scalar_normalise(type->kind, bits) : bits;
+}
+
+void leaf_write(Layout layout, Type *type, char *bytes, uint64_t bits) {
+    memcpy(bytes, &bits, layout_extent(layout, type).size);
+}
+
+// ---- Bindings ----
+
+static bool needs_binding(const Type *type) {
+    return type_is_resource(type) || (type->kind == TYPE_POINTER && type->space == SPACE_DEVICE);
+}
+
+static Binding describe(const char *name, Type *type, bool column_major, BindingRules rules) {
+    Binding binding = {.name = name, .type = type, .element = type->element, .layout = {rules.constants, column_major}};
+    if (!needs_binding(type)) {
+        binding.kind = BINDING_VALUE;
+        binding.element = type;
+    } else if (type->kind == TYPE_POINTER) {
+        binding.kind = BINDING_POINTER;
+        binding.layout.rules = rules.pointers;
+    } else if (type->kind == TYPE_HANDLE) {
+        binding.kind = BINDING_TEXTURE;
+        binding.layout.rules = LAYOUT_NATURAL;
+    } else if (type->space == SPACE_UNIFORM) {
+        binding.kind = BINDING_CONSTANTS;
+    } else {
+        binding.kind = BINDING_BUFFER;
+        binding.layout.rules = rules.buffers;
+    }
+    return binding;
+}
+
+static void add_with_children(Binding ***bindings, Binding description, BindingRules rules) {
+    Binding *binding = NEW(Binding);
+    *binding = description;
+    arrput(*bindings, binding);
+    if (binding->kind != BINDING_VALUE && binding->kind != BINDING_CONSTANTS)
+        return;
+    Leaf *leaves = layout_leaves(binding->layout, binding->element);
+    binding_resize(binding, layout_extent(binding->layout, binding->element).size);
+    FOR_EACH (leaf, leaves) {
+        if (!needs_binding(leaf.type))
+            continue;
+        const char *name = format("%s%s", binding->name, leaf_path(binding->element, leaf_index));
+        Binding child = describe(name, leaf.type, binding->layout.column_major, rules);
+        child.global = binding->global;
+        child.param = binding->param;
+        child.parent = binding;
+        child.offset = leaf.offset;
+        // An array that the host sizes takes no room in its parent's extent.
+        binding_resize(binding, MAX(LEN(binding->bytes), leaf.offset + layout_extent(binding->layout, leaf.type).size));
+        add_with_children(bindings, child, rules);
+    }
+    arrfree(leaves);
+}
+
+void bindings_add(Binding ***bindings, const char *name, Type *type, Layout layout, BindingRules rules) {
+    add_with_children(bindings, describe(name, type, layout.column_major, rules), rules);
+}
+
+// A specialisation constant starts at its default.
+static void apply_default(Binding *binding) {
+    const char *bits = attribute_get(binding->global->attributes, "default");
+    if (bits && binding->kind == BINDING_VALUE && type_is_scalar(binding->type))
+        leaf_write(binding->layout, binding->type, binding->bytes, strtoull(bits, NULL, 10));
+}
+
+Binding **bindings_create(Module *module, Function *entry, BindingRules rules) {
+    Binding **bindings = NULL;
+    Layout layout = layout_with_attributes((Layout){0}, module->attributes);
+    FOR_EACH (global, module->globals) {
+        Type *pointer = global->address->type;
+        if (pointer->space != SPACE_UNIFORM)
+            continue;
+        bool column_major = layout_with_attributes(layout, global->attributes).column_major;
+        Binding binding = describe(global->name, pointer->element, column_major, rules);
+        binding.global = global;
+        uint32_t first = LEN(bindings);
+        add_with_children(&bindings, binding, rules);
+        apply_default(bindings[first]);
+    }
+    for (uint32_t i = 0; entry && i < LEN(function_params(entry)); i++) {
+        Value *param = function_params(entry)[i];
+        bool column_major = layout_with_attributes(layout, function_param_attributes(entry, i)).column_major;
+        Binding binding = describe(param->name ? param->name : format("%u", i), param->type, column_major, rules);
+        binding.param = i;
+        add_with_children(&bindings, binding, rules);
+    }
+    return bindings;
+}
+
+static bool equal_but_for_punctuation(const char *a, const char *b) {
+    for (;; a++, b++) {
+        while (ispunct((unsigned char)*a))
+            a++;
+        while (ispunct((unsigned char)*b))
+            b++;
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+Binding *binding_find(Binding **bindings, const char *name) {
+    FOR_EACH (binding, bindings)
+        if (equal(binding->name, name))
+            return binding;
+    FOR_EACH (binding, bindings)
+        if (equal_but_for_punctuation(binding->name, name))
+            return binding;
+    return NULL;
+}
+
+bool binding_is_writable(const Binding *binding) {
+    switch (binding->kind) {
+    case BINDING_BUFFER: return binding->type->space == SPACE_STORAGE;
+    case BINDING_POINTER: return true;
+    case BINDING_TEXTURE: return strncmp(binding->type->name, "RW", 2) == 0 || binding->type->name[0] == 'W';
+    default: return false;
+    }
+}
+
+uint64_t binding_stride(const Binding *binding) {
+    return binding->element->kind == TYPE_VOID ? 1 : layout_stride(binding->layout, binding->element);
+}
+
+uint64_t binding_count(const Binding *binding) {
+    if (binding->kind == BINDING_VALUE || binding->kind == BINDING_CONSTANTS)
+        return 1;
+    uint64_t stride = binding_stride(binding);
+    return stride ? LEN(binding->bytes) / stride : 0;
+}
+
+void binding_resize(Binding *binding, uint64_t size) {
+    if (size > MAX_BINDING_BYTES)
+        fail(NO_LOC, "'%s' would take %llu bytes; the limit is %d", binding->name, (unsigned long long)size,
+             MAX_BINDING_BYTES);
+    uint64_t kept = MIN(LEN(binding->bytes), size);
+    arrsetcap(binding->bytes, size + 1);
+    arrsetlen(binding->bytes, size);
+    memset(binding->bytes + kept, 0, size + 1 - kept);
+}
