@@ -41,19 +41,23 @@ enum {
     CONTEXT = 1 << 24,   // the code uses the thread's `context`
 };
 
+#define TO(kinds) ((uint64_t)(kinds) << 32) // limits the result of a cast
+
 // The first rule that fits is taken. Where none fits `f16`, the op is done in `f32`.
 //
 // In `code`: $0 is an operand, $*0 what it points to, $T0 its type, $S0 its scalar type and $N0 its lanes; $T or $TR
 // is the result's type. Of the type that `kinds` matched, $U is the unsigned type of its width, $W that but of at
-// least 32 bits, $B its bits, and $F "f" for `f32`. ${name} is the name of a snippet. Parentheses are added as needed.
+// least 32 bits, $B its bits, and $F "f" for `f32`. ${name} is the name of a snippet, and $(add x y) is that op on
+// two variables. $A is the space of an atomic's pointer, and $I what a wave op starts from. Parentheses are added as
+// needed.
 typedef struct {
     Op op;
-    uint32_t kinds; // of the first operand: of what an atomic points to, the values of `select`, or else the result
+    uint64_t kinds; // of the first operand: of what an atomic points to, the values of `select`, or else the result
     const char *code;
-    uint32_t result_kinds; // for casts; 0 for any
 } Rule;
 
-// Text that goes before the program if it is needed. It may name other snippets as a rule does.
+// Text that goes before the program if it is needed. It may name other snippets as a rule does. One with
+// a name in angle brackets is a directive: it goes first, and its name expands to nothing.
 typedef struct {
     const char *name, *code;
 } Snippet;
@@ -63,8 +67,9 @@ typedef struct {
     const char *preamble;
     const char *reserved;               // words that are no names, beside those in the rules; spaces between
     const char *scalars[TYPE_F64 + 1];  // type names
-    const char *literals[TYPE_F64 + 1]; // from the digits
-    const Rule *rules[3];               // each ends with a row of zeros; the last is followed by common_rules
+    const char *spaces[SPACE_COUNT];    // qualifiers
+    const char *literals[TYPE_F64 + 1]; // from the digits or, for `f16`, from the bits as $1
+    const Rule *rules[4];               // each ends with a row of zeros
     const Snippet *snippets[2];         // likewise
 
     const char *declaration;           // of a field or a parameter, from type and name
@@ -82,10 +87,11 @@ typedef struct {
     const char *lane_subscript;    // from a vector in memory, an index and the scalar type
     const char *element;           // from a buffer and an index
     const char *loop, *keep_loop, *unroll_loop; // the last two are lines before it, or NULL
+    const char *half_initializer;               // from its bits, where an `f16` is a struct
+    const char *nonfinite;                      // an `f32` from its bits
     const char *line_comment;                   // for a language without #line, from file and line
     bool has_addresses;                         // otherwise a pointer is passed as its place
     bool has_arrow;
-    bool offsets_are_wide;   // a pointer has more bits than an index
     uint32_t context_spaces; // a bit for each Space whose globals are reached through `context`
     const char *context;     // the declaration of that parameter
 
@@ -103,15 +109,17 @@ typedef struct {
 } Dialect;
 
 extern const Dialect c_dialect, cuda_dialect, hlsl_dialect, metal_dialect, wgsl_dialect;
-extern const Rule common_rules[];   // operators that all the languages share
-extern const Rule c_family_rules[]; // integers without undefined behaviour
-extern const Rule libm_rules[];     // C's math library
+extern const Rule scalar_operators[], vector_operators[]; // the second also takes `f16`
+extern const Rule c_family_rules[];                       // integers without undefined behaviour
+extern const Rule libm_rules[];                           // C's math library
+extern const Rule shader_math_rules[];                    // the built-ins of the shading languages
 
 // ---- The emitter's state ----
 
 // What a function must be handed beside its parameters: a bit for each op from OP_THREAD_ID to OP_LANE_COUNT that the
 // dialect has no rule for, which is then a parameter under the op's name, and one for the context.
 enum { BUILTIN_COUNT = OP_LANE_COUNT - OP_THREAD_ID + 1, NEEDS_CONTEXT = 1 << BUILTIN_COUNT };
+static inline bool is_builtin_op(Op op) { return op >= OP_THREAD_ID && op <= OP_LANE_COUNT; }
 static inline uint32_t builtin_bit(Op op) { return 1U << (op - OP_THREAD_ID); }
 
 struct Emitter {
@@ -120,12 +128,15 @@ struct Emitter {
     Module *module;
     Target target;
     // The parts of the output, in order.
-    Text prelude, types, globals, helpers, code;
+    Text directives, prelude, types, globals, helpers, code;
     int depth; // of indentation in `code`
     Loc line;  // where the target's compiler takes the next line of `code` to be from
+    Loc place; // of what is being written, for errors
 
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
+    const char **parameters; // the names of those of the function being written
+    const char *result;      // the variable of the instruction being written, if it has a STATEMENT rule
     const Rule **rules[OP_COUNT];
     struct NameUse *names;
     struct Spelling *spellings; // of functions, globals, fields and tables
@@ -149,8 +160,10 @@ const char *comma_list(const char *const *items, uint32_t count);
 const char *fill_all(Emitter *e, const char *pattern, const char *const *arguments, uint32_t count);
 #define FILL(e, pattern, ...) \
     fill_all(e, pattern, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
-// Expands all that a rule's code may hold. `result` is $R.
-const char *expand_code(Emitter *e, const char *code, Value *inst, const char *const *operands, const char *result);
+// Appends an expression that stands between `out` and `after`, in parentheses if their operators bind tighter.
+void append_operand(Text *out, const char *operand, const char *after);
+const char *keep_text(Text text); // frees it
+const char *decimal(uint64_t number);
 const char *place_of(const char *pointer);
 const char *string_literal(const char *text);
 // Puts a snippet in the prelude, once, and returns its name.
@@ -172,6 +185,7 @@ const char *claim_global_name(Emitter *e, const char *wanted);
 void begin_local_names(Emitter *e);
 const char *claim_local_name(Emitter *e, const char *wanted); // `wanted` may be NULL
 void name_module(Emitter *e);
+const char **spelling(Emitter *e, const void *owner, uint32_t index); // a slot, NULL at first, until the next call
 const char *function_text(Emitter *e, Function *function);
 // What a host calls an entry point or an export.
 const char *public_name(Emitter *e, Function *function);
@@ -183,14 +197,19 @@ const char *type_text(Emitter *e, Type *type);
 const char *type_word(Emitter *e, Type *type); // can be part of a name
 const char *declaration(Emitter *e, Type *type, const char *name);
 const char *parameter_declaration(Emitter *e, Type *type, const char *name, bool out);
+const char *signature_text(Emitter *e, Type *result, const char *name, const char *parameters);
 void define_structs(Emitter *e);
+// Defines a struct of the globals in a space and gives its name, or NULL if there are none.
+const char *define_global_struct(Emitter *e, Space space, const char *name);
+bool module_has_globals(Module *module, Space space);
 
-// ---- Expressions (expressions.c, constants.c) ----
+// ---- Expressions (expressions.c, rules.c, constants.c) ----
 
 const char *constant_text(Emitter *e, Value *constant);
+const char *initializer_text(Emitter *e, Type *type, const char *const *members);
 const char *table_text(Emitter *e, Value *constant); // the name of an array that can be indexed at run time
 const char *global_address(Emitter *e, Global *global);
-// For an instruction that is no control op, terminator or `var`, and has no STATEMENT rule. One without a result
+// For an instruction that is no control op, terminator or `var`. One without a result
 // gives a statement without its semicolon.
 const char *instruction_text(Emitter *e, Value *inst, const char *const *operands);
 // The same for an elementwise op or a cast that need not be in the module.
@@ -198,6 +217,12 @@ const char *op_text(Emitter *e, Op op, Type *result, Type *operand, const char *
 const char *construct_text(Emitter *e, Type *type, const char *const *members);
 // `index` is NULL if it is the constant `constant_index`.
 const char *member_text(Emitter *e, Type *type, const char *aggregate, const char *index, uint32_t constant_index);
+// Expands all that a rule's code may hold.
+const char *expand_code(Emitter *e, const char *code, Value *inst, const char *const *operands);
+const char *convert_text(Emitter *e, Type *to, Type *from, const char *operand);
+// A string literal and the arguments, as C's printf needs them.
+const char *print_arguments(Emitter *e, Value *print, const char *const *operands);
+const char *rule_text(Emitter *e, Value *inst, const char *const *operands);
 const Rule *find_rule(Emitter *e, Value *inst); // NULL if there is none
 // Writes a helper function whose parameters are a, b, c and so on.
 void define_helper(Emitter *e, const char *name, Type *result, Type *const *parameters, uint32_t count,
@@ -207,10 +232,41 @@ _Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
 // ---- Functions (functions.c) ----
 
 void find_needs(Emitter *e);
+void write_definition(Emitter *e, Function *function, const char *prefix);
 void write_function(Emitter *e, Function *function);
 // For write_entry: the first names the parameters and gives their declarations; the second writes the statements.
 const char **begin_function(Emitter *e, Function *function);
 void write_body(Emitter *e, Function *function);
+
+// ---- Shared by several dialects (dialects.c) ----
+
+#define C_FAMILY_WORDS                                                                                                 \
+    "main alignas alignof and and_eq bitand bitor compl concept consteval constexpr constinit decltype noexcept not "  \
+    "not_eq nullptr or or_eq requires static_assert thread_local typeid wchar_t xor xor_eq size_t co_await co_return " \
+    "co_yield assert errno linux unix stdin stdout stderr printf math_errhandling"
+#define C_INTEGER_LITERALS \
+    [TYPE_I8] = "(int8_t)$0", "(int16_t)$0", "$0", "(int64_t)$0", "(uint8_t)$0", "(uint16_t)$0", "$0u", "(uint64_t)$0u"
+
+// For C and CUDA, where resources are values: the type of a pointer, a buffer or an array that the host sizes.
+const char *c_reference_type(Emitter *e, Type *type);
+const char *lane_fields(Emitter *e, Type *vector); // such as "float x, y"
+const char *group_size_list(Function *entry);      // such as "64, 1, 1"
+const char *default_value_text(Emitter *e, Global *specialization_constant);
+// Declarations of the built-in values that an entry point needs, by a pattern for each op from OP_THREAD_ID on.
+const char **builtin_parameters(Emitter *e, Function *entry, const char *const patterns[BUILTIN_COUNT]);
+const char *binding_text(Global *global, const char *attribute); // its number, or "0"
+
+// ---- Textures (textures.c): for Dialect.spell and Dialect.special ----
+
+const char *cuda_handle_type(Emitter *e, Type *handle);
+const char *hlsl_handle_type(Emitter *e, Type *handle);
+const char *metal_handle_type(Emitter *e, Type *handle);
+const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format);
+static inline bool is_texture_op(Op op) { return op >= OP_TEXTURE_LOAD && op <= OP_TEXTURE_SIZE; }
+const char *cuda_texture_text(Emitter *e, Value *inst, const char *const *operands);
+const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operands);
+const char *metal_texture_text(Emitter *e, Value *inst, const char *const *operands);
+const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operands);
 
 // ---- C (c.c), for emit/cpu ----
 //
@@ -219,7 +275,7 @@ void write_body(Emitter *e, Function *function);
 // *params` (void if there is no uniform); and, if c_has_shared_memory(), `SdShared *shared`, a struct of the shared
 // globals. A buffer has `data` and `count`, an array has `at[]`. The host may define SD_PRINT and SD_TRAP(message).
 
-bool c_has_shared_memory(Module *module);
+static inline bool c_has_shared_memory(Module *module) { return module_has_globals(module, SPACE_SHARED); }
 // Defines a struct of the entry point's parameters and gives its name, or NULL if it has none. The fields are p0, p1...
 const char *c_entry_params_struct(Emitter *e, Function *entry);
 

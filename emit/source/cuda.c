@@ -1,0 +1,291 @@
+// CUDA C++, for both nvcc and NVRTC.
+#include "emit/source/source.h"
+
+// clang-format off
+static const Snippet snippets[] = {
+    {"<cuda_fp16.h>",
+     "#ifdef __CUDACC_RTC__\n"
+     "struct __half_raw { unsigned short x; };\n"
+     "typedef __half_raw __half;\n"
+     "static __device__ inline float __half2float(__half a) { float r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a.x)); return r; }\n"
+     "static __device__ inline __half __float2half(float a) { __half r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r.x) : \"f\"(a)); return r; }\n"
+     "static __device__ inline __half __double2half(double a) { __half r; asm(\"cvt.rn.f16.f64 %0, %1;\" : \"=h\"(r.x) : \"d\"(a)); return r; }\n"
+     "static __device__ inline __half __hadd(__half a, __half b) { asm(\"add.f16 %0, %0, %1;\" : \"+h\"(a.x) : \"h\"(b.x)); return a; }\n"
+     "static __device__ inline __half __hsub(__half a, __half b) { asm(\"sub.f16 %0, %0, %1;\" : \"+h\"(a.x) : \"h\"(b.x)); return a; }\n"
+     "static __device__ inline __half __hmul(__half a, __half b) { asm(\"mul.f16 %0, %0, %1;\" : \"+h\"(a.x) : \"h\"(b.x)); return a; }\n"
+     "static __device__ inline __half atomicAdd(__half* p, __half a) { asm volatile(\"atom.add.noftz.f16 %0, [%1], %0;\" : \"+h\"(a.x) : \"l\"(p) : \"memory\"); return a; }\n"
+     "#else\n#include <cuda_fp16.h>\n#endif\n"},
+    {"FixedArray",
+     "template <typename T, size_t N> struct FixedArray {\n"
+     "    T m_data[N];\n"
+     "    template <typename I> __host__ __device__ T& operator[](I i) { return m_data[i]; }\n"
+     "    template <typename I> __host__ __device__ const T& operator[](I i) const { return m_data[i]; }\n};\n"},
+    {"sd_bits",
+     "template <typename To, typename From> static __device__ inline To sd_bits(From from) {\n"
+     "    To to;\n"
+     "    memcpy(&to, &from, sizeof to);\n"
+     "    return to;\n}\n"},
+    {"sd_lane",
+     "static __device__ inline uint sd_lane() {\n"
+     "    uint lane;\n"
+     "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
+     "    return lane;\n}\n"},
+    {"sd_shuffle",
+     "template <typename T> static __device__ inline T sd_shuffle(uint mask, T value, uint lane) {\n"
+     "    uint words[(sizeof(T) + 3) / 4] = {};\n"
+     "    memcpy(words, &value, sizeof value);\n"
+     "    for (uint& word : words)\n"
+     "        word = __shfl_sync(mask, word, lane);\n"
+     "    memcpy(&value, words, sizeof value);\n"
+     "    return value;\n}\n"},
+    {0},
+};
+
+#define WAVE_REDUCE(op)                                                                     \
+    "uint mask = __activemask();\n"                                                         \
+    "if (mask == 0xffffffffu) {\n"                                                          \
+    "    for (uint step = 16; step; step /= 2) {\n"                                         \
+    "        $T other = ${sd_shuffle}(0xffffffffu, a, ${sd_lane}() ^ step);\n"              \
+    "        a = $(" op " a other);\n"                                                      \
+    "    }\n"                                                                               \
+    "    return a;\n"                                                                       \
+    "}\n"                                                                                   \
+    "$T total = sd_shuffle(mask, a, __ffs(mask) - 1);\n"                                    \
+    "for (uint rest = mask & (mask - 1); rest; rest &= rest - 1) {\n"                       \
+    "    $T other = sd_shuffle(mask, a, __ffs(rest) - 1);\n"                                \
+    "    total = $(" op " total other);\n"                                                  \
+    "}\n"                                                                                   \
+    "return total;"
+#define WAVE_SCAN(op)                                                                       \
+    "uint mask = __activemask();\n"                                                         \
+    "$T total = $I;\n"                                                                      \
+    "for (uint rest = mask; rest; rest &= rest - 1) {\n"                                    \
+    "    uint lane = __ffs(rest) - 1;\n"                                                    \
+    "    $T other = ${sd_shuffle}(mask, a, lane);\n"                                        \
+    "    if (lane < ${sd_lane}())\n"                                                        \
+    "        total = $(" op " total other);\n"                                              \
+    "}\n"                                                                                   \
+    "return total;"
+#define WAVE(wave_op, op) \
+    {wave_op, SCALARS | BODY, WAVE_REDUCE(op)}, {wave_op, SCALARS | BODY | PREFIX, WAVE_SCAN(op)}
+#define ATOMIC(op, name) \
+    {op, INT32S, name "($0, $1)"}, {op, INT64S, "($T)" name "((unsigned long long*)$0, (unsigned long long)$1)"}
+#define ON_BITS(name, bits, rest) "${sd_bits}<$T>(" name "((" bits "*)$0, sd_bits<" bits ">($1)" rest "))"
+#define COMPARE_EXCHANGE(bits) ON_BITS("atomicCAS", bits, ", sd_bits<" bits ">($2)")
+
+static const Rule rules[] = {
+    {OP_ADD,   F16,    "__hadd($0, $1)"},
+    {OP_SUB,   F16,    "__hsub($0, $1)"},
+    {OP_MUL,   F16,    "__hmul($0, $1)"},
+    {OP_MIN,   REALS,  "fmin$F($0, $1)"},
+    {OP_MAX,   REALS,  "fmax$F($0, $1)"},
+    {OP_MIN,   INT32S, "min($0, $1)"},
+    {OP_MAX,   INT32S, "max($0, $1)"},
+    {OP_RSQRT, REALS,  "rsqrt$F($0)"},
+    {OP_POPCOUNT,    INT64S, "($T)__popcll($0)"},
+    {OP_POPCOUNT,    INTS,   "($T)__popc(($U)$0)"},
+    {OP_CLZ,         INT64S, "($T)__clzll($0)"},
+    {OP_CLZ,         INTS,   "($T)(__clz(($U)$0) - (32 - $B))"},
+    {OP_BIT_REVERSE, INT64S, "($T)__brevll($0)"},
+    {OP_BIT_REVERSE, INTS,   "($T)(__brev($0) >> (32 - $B))"},
+    {OP_CONVERT, F16 | TO(F32), "__half2float($0)"},
+    {OP_CONVERT, F64 | TO(F16), "${<cuda_fp16.h>}__double2half($0)"},
+    {OP_CONVERT, (SCALARS & ~F16) | TO(F16), "${<cuda_fp16.h>}__float2half((float)$0)"},
+    {OP_CONVERT, F32 | TO(I32), "__float2int_rz($0)"},
+    {OP_CONVERT, F32 | TO(U32), "__float2uint_rz($0)"},
+    {OP_BITCAST, F32 | TO(U32), "__float_as_uint($0)"},
+    {OP_BITCAST, U32 | TO(F32), "__uint_as_float($0)"},
+    {OP_BITCAST, FLOATS,            "${sd_bits}<$T>($0)"},
+    {OP_BITCAST, INTS | TO(FLOATS), "${sd_bits}<$T>($0)"},
+
+    {OP_ATOMIC_LOAD, F16,     "${sd_bits}<$T>(*(volatile uint16_t*)$0)"},
+    {OP_ATOMIC_LOAD, NUMBERS, "*(volatile $T*)$0"},
+    {OP_ATOMIC_ADD,  FLOATS,  "atomicAdd($0, $1)"},
+    {OP_ATOMIC_MIN,  I64,     "($T)atomicMin((long long*)$0, (long long)$1)"},
+    {OP_ATOMIC_MAX,  I64,     "($T)atomicMax((long long*)$0, (long long)$1)"},
+    ATOMIC(OP_ATOMIC_ADD, "atomicAdd"), ATOMIC(OP_ATOMIC_MIN, "atomicMin"), ATOMIC(OP_ATOMIC_MAX, "atomicMax"),
+    ATOMIC(OP_ATOMIC_AND, "atomicAnd"), ATOMIC(OP_ATOMIC_OR, "atomicOr"),   ATOMIC(OP_ATOMIC_XOR, "atomicXor"),
+    ATOMIC(OP_ATOMIC_EXCHANGE, "atomicExch"),
+    {OP_ATOMIC_EXCHANGE, F32, "atomicExch($0, $1)"},
+    {OP_ATOMIC_EXCHANGE, F64, ON_BITS("atomicExch", "unsigned long long", "")},
+    {OP_ATOMIC_COMPARE_EXCHANGE, INT32S,       "atomicCAS($0, $1, $2)"},
+    {OP_ATOMIC_COMPARE_EXCHANGE, F32,          COMPARE_EXCHANGE("uint")},
+    {OP_ATOMIC_COMPARE_EXCHANGE, INT64S | F64, COMPARE_EXCHANGE("unsigned long long")},
+    {OP_ATOMIC_COMPARE_EXCHANGE, F16 | 1 << TYPE_I16 | 1 << TYPE_U16, COMPARE_EXCHANGE("uint16_t")},
+
+    {OP_THREAD_ID,   ALL, "threadIdx"},
+    {OP_GROUP_ID,    ALL, "blockIdx"},
+    {OP_GROUP_SIZE,  ALL, "uint3{blockDim.x, blockDim.y, blockDim.z}"},
+    {OP_GROUP_COUNT, ALL, "uint3{gridDim.x, gridDim.y, gridDim.z}"},
+    {OP_LANE_INDEX,  ALL, "${sd_lane}()"},
+    {OP_LANE_COUNT,  ALL, "32u"},
+    {OP_BARRIER,     ALL, "__syncthreads()"},
+    {OP_FENCE,       ALL, "__threadfence()"},
+    WAVE(OP_WAVE_SUM, "add"), WAVE(OP_WAVE_PRODUCT, "mul"), WAVE(OP_WAVE_MIN, "min"), WAVE(OP_WAVE_MAX, "max"),
+    WAVE(OP_WAVE_AND, "and"), WAVE(OP_WAVE_OR, "or"),       WAVE(OP_WAVE_XOR, "xor"),
+    {OP_WAVE_FIRST,  ALL | VECTORS | BODY, "uint mask = __activemask();\nreturn ${sd_shuffle}(mask, $0, __ffs(mask) - 1);"},
+    {OP_WAVE_READ,   ALL | VECTORS,        "${sd_shuffle}(__activemask(), $0, $1)"},
+    {OP_WAVE_BALLOT, BOOLS,                "uint4{__ballot_sync(__activemask(), $0), 0, 0, 0}"},
+    {0},
+};
+// clang-format on
+
+static const char *vector_type(Emitter *e, Type *type) {
+    static const char *const built_in[TYPE_F64 + 1] = {
+        [TYPE_I8] = "char",    [TYPE_I16] = "short", [TYPE_I32] = "int",   [TYPE_U8] = "uchar",
+        [TYPE_U16] = "ushort", [TYPE_U32] = "uint",  [TYPE_F32] = "float",
+    };
+    if (built_in[type->element->kind])
+        return JOIN(built_in[type->element->kind], decimal(type->count));
+    const char *name = JOIN("sd_", type_word(e, type));
+    const char *alignment = decimal(layout_extent((Layout){LAYOUT_CUDA, false}, type).alignment);
+    text_append(&e->types, JOIN("\nstruct alignas(", alignment, ") ", name, " { ", lane_fields(e, type), "; };\n"));
+    return name;
+}
+
+static const char *spell(Emitter *e, Type *type) {
+    if (type->kind == TYPE_HANDLE)
+        return cuda_handle_type(e, type);
+    if (type->kind == TYPE_VECTOR)
+        return vector_type(e, type);
+    if (!type_is_aggregate(type) || type->count == 0)
+        return c_reference_type(e, type);
+    return FILL(e, "${FixedArray}<$0, $1>", type_text(e, type->element), decimal(type->count));
+}
+
+static const char *global_place(Emitter *e, Global *global) {
+    return JOIN(global->address->type->space == SPACE_UNIFORM ? "SLANG_globalParams." : "", global_text(e, global));
+}
+
+// The body of a helper that loads through the read-only cache, or NULL. __ldg() would do the same, but it is volatile,
+// so that nvcc could neither merge two such loads, drop one, nor move one out of a loop.
+static const char *read_only_load(Emitter *e, Type *type) {
+    TypeKind kind = type_lane(type)->kind;
+    uint32_t lanes = type_lane_count(type);
+    if (!type_is_scalar(type_lane(type)) || kind_bits(kind) < 32 || lanes == 3 || lanes * kind_bits(kind) > 128)
+        return NULL;
+    bool is_wide = kind_bits(kind) == 64;
+    const char *constraint = kind_is_float(kind) ? (is_wide ? "d" : "f") : (is_wide ? "l" : "r");
+    const char *registers[4];
+    const char *outputs[4];
+    for (uint32_t i = 0; i < lanes; i++) {
+        registers[i] = JOIN("%", decimal(i));
+        outputs[i] = JOIN("\"=", constraint, "\"(", lanes > 1 ? member_text(e, type, "value", NULL, i) : "value", ")");
+    }
+    const char *list = comma_list(registers, lanes);
+    return FILL(e, "$0 value;\nasm(\"ld.global.nc$1.$2 $3, [%$4];\" : $5 : \"l\"(a));\nreturn value;",
+                type_text(e, type), lanes > 1 ? JOIN(".v", decimal(lanes)) : "", type_name(type_lane(type)),
+                lanes > 1 ? JOIN("{", list, "}") : list, decimal(lanes), comma_list(outputs, lanes));
+}
+
+static const char *read_only_text(Emitter *e, Type *type, const char *pointer) {
+    enum { MOST_LOADS = 64 };
+    const char *name = JOIN("sd_read_", type_word(e, type));
+    bool is_wide_scalar = type_is_scalar(type) && kind_bits(type->kind) >= 32;
+    if (!is_wide_scalar && (!type_is_aggregate(type) || type_leaf_count(type) > MOST_LOADS))
+        return place_of(pointer);
+    if (first_definition(e, name)) {
+        const char *body = read_only_load(e, type);
+        if (!body) {
+            const char *members[MOST_LOADS];
+            for (uint32_t i = 0; i < type_member_count(type); i++)
+                members[i] = read_only_text(e, type_member(type, i), JOIN("&", member_text(e, type, "*a", NULL, i)));
+            body = JOIN("return ", construct_text(e, type, members), ";");
+        }
+        Type *parameter = type_pointer(SPACE_READONLY, type);
+        define_helper(e, name, type, &parameter, 1, body);
+    }
+    return JOIN(name, "(", pointer, ")");
+}
+
+static const char *special(Emitter *e, Value *inst, const char *const *operands) {
+    if (is_texture_op(inst->op))
+        return cuda_texture_text(e, inst, operands);
+    switch (inst->op) {
+    case OP_LOAD: {
+        Value *pointer = inst->operands[0];
+        bool in_constant_buffer = pointer->type->space == SPACE_UNIFORM && pointer_root(pointer)->op == OP_ELEMENT;
+        bool is_read_only = pointer->type->space == SPACE_READONLY || in_constant_buffer;
+        return is_read_only ? read_only_text(e, inst->type, operands[0]) : NULL;
+    }
+    case OP_EXTRACT: // of a `dim3`
+        if ((inst->operands[0]->op != OP_GROUP_SIZE && inst->operands[0]->op != OP_GROUP_COUNT) ||
+            !is_constant(inst->operands[1]))
+            return NULL;
+        return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
+                           NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
+    case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
+    case OP_TRAP: return JOIN("__assertfail(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");
+    default: return NULL;
+    }
+}
+
+static void write_globals(Emitter *e) {
+    if (define_global_struct(e, SPACE_UNIFORM, "GlobalParams"))
+        text_append(&e->globals, "extern \"C\" {\n__constant__ GlobalParams SLANG_globalParams;\n}\n");
+    FOR_EACH (global, e->module->globals) {
+        Type *type = global->address->type;
+        if (type->space != SPACE_SHARED)
+            continue;
+        // The widest that any load needs, matrix instructions in the user's own CUDA included.
+        const char *alignment = type->element->kind == TYPE_ARRAY ? "__align__(32) " : "";
+        const char *variable = declaration(e, type->element, global_text(e, global));
+        text_append(&e->globals, JOIN("static __shared__ ", alignment, variable, ";\n"));
+    }
+}
+
+static void write_entry(Emitter *e, Function *entry) {
+    if (attribute_get(entry->attributes, "torch_entry")) // runs on the host
+        return;
+    uint32_t size[3];
+    entry_group_size(entry, size);
+    // A thread may take 255 registers, which leaves room for 256 threads. A larger group must say so.
+    uint64_t threads = (uint64_t)size[0] * size[1] * size[2];
+    const char *bounds = threads > 256 ? JOIN("__launch_bounds__(", decimal(threads), ") ") : "";
+    write_definition(e, entry, JOIN("extern \"C\" __global__ ", bounds));
+}
+
+const Dialect cuda_dialect = {
+    .preamble =
+        "#ifdef __CUDACC_RTC__\n"
+        "typedef signed char int8_t;\ntypedef short int16_t;\ntypedef long long int64_t;\n"
+        "typedef unsigned char uint8_t;\ntypedef unsigned short uint16_t;\ntypedef unsigned long long uint64_t;\n"
+        "#else\n#include <assert.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <string.h>\n#endif\n"
+        "typedef unsigned int uint;\n",
+    .reserved = C_FAMILY_WORDS " typeof warpSize FixedArray SLANG_globalParams",
+    .scalars = {"void", "bool", "int8_t", "int16_t", "int", "int64_t", "uint8_t", "uint16_t", "uint", "uint64_t",
+                "${<cuda_fp16.h>}__half", "float", "double"},
+    .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "__half(__half_raw{$1})", "$0f", "$0"},
+    .rules = {rules, c_family_rules, libm_rules, scalar_operators},
+    .snippets = {snippets},
+    .declaration = "$0 $1",
+    .variable = "$0 $1",
+    .immutable = "$0 $1",
+    .structure = "\nstruct $0 {\n$1};\n",
+    .field = "    $0;\n",
+    .forward = "\nstruct $0;\n",
+    .signature = "$0 $1($2)",
+    .procedure = "void $1($2)",
+    .helper_prefix = "static __device__ inline ",
+    .function_prefix = "static __device__ inline ",
+    .export_prefix = "__device__ ",
+    .table = "static __device__ const $0 $1 = $2;\n",
+    .zero = "$0{}",
+    .vector = "$0{$1}",
+    .braces = "$0$1",
+    .array_initializer = "{{$0}}",
+    .subscript = "$0[$1]",
+    .lane_subscript = "(($2*)&$0)[$1]",
+    .element = "$0.data[$1]",
+    .loop = "for (;;)",
+    .keep_loop = "#pragma unroll 1",
+    .unroll_loop = "#pragma unroll",
+    .nonfinite = "__uint_as_float($0)",
+    .has_addresses = true,
+    .has_arrow = true,
+    .spell = spell,
+    .global_place = global_place,
+    .special = special,
+    .write_globals = write_globals,
+    .write_entry = write_entry,
+};

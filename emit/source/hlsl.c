@@ -1,0 +1,197 @@
+// HLSL, in the part of the language that DXC and glslang share.
+#include "emit/source/source.h"
+
+// clang-format off
+#define ATOMIC(op, name) {op, INT32S | INT64S | STATEMENT, name "($*0, $1, $R);"}
+#define INT16S (1 << TYPE_I16 | 1 << TYPE_U16)
+
+static const Rule rules[] = {
+    // Compilers disagree on the sign of a remainder.
+    {OP_REM, F16 | F32 | BODY, "$T size = fmod(abs($0), abs($1));\nreturn $0 < 0 ? -size : size;"},
+    {OP_REM,   F64, "$0 - $1 * trunc($0 / $1)"},
+    {OP_POPCOUNT,    INT32S | VECTORS, "($T)countbits(($U)$0)"},
+    {OP_BIT_REVERSE, INT32S | VECTORS, "($T)reversebits(($U)$0)"},
+    {OP_CONVERT, SCALARS | VECTORS,             "($T)$0"},
+    {OP_BITCAST, INTS | TO(INTS) | VECTORS,     "($T)$0"},
+    {OP_BITCAST, INT32S | TO(F32) | VECTORS,    "asfloat($0)"},
+    {OP_BITCAST, F32 | TO(I32) | VECTORS,       "asint($0)"},
+    {OP_BITCAST, F32 | TO(U32) | VECTORS,       "asuint($0)"},
+    {OP_BITCAST, INT16S | TO(F16),              "($T)f16tof32((uint)$0)"},
+    {OP_BITCAST, F16,                           "($T)f32tof16((float)$0)"},
+    {OP_BITCAST, INT64S | TO(F64),              "asdouble((uint)$0, (uint)($0 >> 32))"},
+    {OP_BITCAST, F64 | BODY, "uint low, high;\nasuint($0, low, high);\nreturn ($T)((uint64_t)high << 32 | low);"},
+
+    {OP_ATOMIC_LOAD, INT32S | INT64S | STATEMENT, "InterlockedOr($*0, ($T)0, $R);"},
+    {OP_ATOMIC_COMPARE_EXCHANGE, INT32S | INT64S | STATEMENT, "InterlockedCompareExchange($*0, $1, $2, $R);"},
+    ATOMIC(OP_ATOMIC_EXCHANGE, "InterlockedExchange"), ATOMIC(OP_ATOMIC_ADD, "InterlockedAdd"),
+    ATOMIC(OP_ATOMIC_MIN, "InterlockedMin"),           ATOMIC(OP_ATOMIC_MAX, "InterlockedMax"),
+    ATOMIC(OP_ATOMIC_AND, "InterlockedAnd"),           ATOMIC(OP_ATOMIC_OR, "InterlockedOr"),
+    ATOMIC(OP_ATOMIC_XOR, "InterlockedXor"),
+
+    {OP_LANE_INDEX,   ALL, "WaveGetLaneIndex()"},
+    {OP_LANE_COUNT,   ALL, "WaveGetLaneCount()"},
+    {OP_BARRIER,      ALL, "AllMemoryBarrierWithGroupSync()"},
+    {OP_FENCE,        ALL, "AllMemoryBarrier()"},
+    {OP_WAVE_SUM,     NUMBERS | VECTORS,          "WaveActiveSum($0)"},
+    {OP_WAVE_SUM,     NUMBERS | VECTORS | PREFIX, "WavePrefixSum($0)"},
+    {OP_WAVE_PRODUCT, NUMBERS | VECTORS,          "WaveActiveProduct($0)"},
+    {OP_WAVE_PRODUCT, NUMBERS | VECTORS | PREFIX, "WavePrefixProduct($0)"},
+    {OP_WAVE_MIN,     NUMBERS | VECTORS, "WaveActiveMin($0)"},
+    {OP_WAVE_MAX,     NUMBERS | VECTORS, "WaveActiveMax($0)"},
+    {OP_WAVE_AND,     BOOLS,             "WaveActiveAllTrue($0)"},
+    {OP_WAVE_OR,      BOOLS,             "WaveActiveAnyTrue($0)"},
+    {OP_WAVE_XOR,     BOOLS,             "(WaveActiveCountBits($0) & 1u) != 0u"},
+    {OP_WAVE_AND,     INTS | VECTORS,    "($T)WaveActiveBitAnd(($U)$0)"},
+    {OP_WAVE_OR,      INTS | VECTORS,    "($T)WaveActiveBitOr(($U)$0)"},
+    {OP_WAVE_XOR,     INTS | VECTORS,    "($T)WaveActiveBitXor(($U)$0)"},
+    {OP_WAVE_FIRST,   SCALARS | VECTORS, "WaveReadLaneFirst($0)"},
+    {OP_WAVE_READ,    SCALARS | VECTORS, "WaveReadLaneAt($0, $1)"},
+    {OP_WAVE_BALLOT,  BOOLS,             "WaveActiveBallot($0)"},
+    {0},
+};
+// clang-format on
+
+static const char *spell(Emitter *e, Type *type) {
+    if (type->kind == TYPE_HANDLE)
+        return hlsl_handle_type(e, type);
+    if (type->kind == TYPE_POINTER)
+        unsupported(e, NO_LOC, "a pointer");
+    const char *element = type_text(e, type->element);
+    if (type->kind == TYPE_VECTOR)
+        return JOIN(element, decimal(type->count));
+    if (type->kind == TYPE_BUFFER) {
+        const char *access = type->space == SPACE_STORAGE ? "RW" : "";
+        if (type->element == T_VOID)
+            return JOIN(access, "ByteAddressBuffer");
+        return JOIN(access, type->space == SPACE_UNIFORM ? "ConstantBuffer<" : "StructuredBuffer<", element, ">");
+    }
+    const char *name = JOIN("sd_", type_word(e, type));
+    text_append(&e->types, JOIN("\ntypedef ", element, " ", name, "[", decimal(type->count), "];\n"));
+    return name;
+}
+
+// Always `inout`: the callee may leave part of an `out` parameter unwritten.
+static const char *parameter(Emitter *e, Type *type, const char *name, bool out) {
+    (void)out;
+    return type->kind == TYPE_POINTER ? JOIN("inout ", declaration(e, type->element, name))
+                                      : declaration(e, type, name);
+}
+
+// A word of a byte-address buffer is no place: each access is a method of the buffer.
+static const char *byte_access(Emitter *e, Value *inst, const char *const *operands) {
+    const char *buffer = *spelling(e, inst->operands[0], 0);
+    const char *offset = *spelling(e, inst->operands[0], 1);
+    if (inst->op == OP_LOAD)
+        return FILL(e, "$0.Load($1)", buffer, offset);
+    if (inst->op == OP_STORE)
+        return FILL(e, "$0.Store($1, $2)", buffer, offset, operands[1]);
+    const char *atomic_operands[3] = {JOIN("&", offset)};
+    for (uint32_t i = 1; i < inst->operand_count; i++)
+        atomic_operands[i] = operands[i];
+    return JOIN(buffer, ".", rule_text(e, inst, atomic_operands));
+}
+
+static const char *length_text(Emitter *e, Type *buffer, const char *operand) {
+    const char *name = JOIN("sd_length_", type_word(e, buffer));
+    if (first_definition(e, name))
+        define_helper(e, name, T_U32, &buffer, 1,
+                      buffer->element == T_VOID
+                          ? "uint size;\na.GetDimensions(size);\nreturn size;"
+                          : "uint count, stride;\na.GetDimensions(count, stride);\nreturn count;");
+    return JOIN(name, "(", operand, ")");
+}
+
+static const char *special(Emitter *e, Value *inst, const char *const *operands) {
+    if (is_texture_op(inst->op))
+        return hlsl_texture_text(e, inst, operands);
+    bool is_access = inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC;
+    if (is_access && inst->operands[0]->op == OP_BYTE_ELEMENT)
+        return byte_access(e, inst, operands);
+    switch (inst->op) {
+    case OP_BYTE_ELEMENT:
+        *spelling(e, inst, 0) = operands[0];
+        *spelling(e, inst, 1) = operands[1];
+        return "&";
+    case OP_LENGTH: return length_text(e, inst->operands[0]->type, operands[0]);
+    case OP_REM: return kind_is_signed(inst->type->kind) ? rule_text(e, inst, operands) : NULL; // never `%`
+    case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
+    default: return NULL;
+    }
+}
+
+static const char *resource_declaration(Emitter *e, Global *global) {
+    Type *type = global->address->type->element;
+    const char *name = global_text(e, global);
+    for (; type->kind == TYPE_ARRAY; type = type->element)
+        name = JOIN(name, "[", type->count ? decimal(type->count) : "", "]");
+    const char *slot = attribute_get(global->attributes, "register");
+    if (!slot || !*slot || !strchr("btus", *slot))
+        fail(global->loc, "'%s' has no register; run sd-legalize", global->name);
+    const char *space = binding_text(global, "space");
+    return JOIN(declaration(e, type, name), " : register(", intern_span(slot, 1), binding_text(global, "register"),
+                equal(space, "0") ? "" : JOIN(", space", space), ")");
+}
+
+static void write_globals(Emitter *e) {
+    FOR_EACH (global, e->module->globals) {
+        Type *type = global->address->type;
+        e->place = global->loc;
+        const char *text = type->space == SPACE_UNIFORM ? resource_declaration(e, global)
+                                                        : JOIN(type->space == SPACE_SHARED ? "groupshared " : "static ",
+                                                               declaration(e, type->element, global_text(e, global)));
+        text_append(&e->globals, JOIN(text, ";\n"));
+    }
+}
+
+static void write_entry(Emitter *e, Function *entry) {
+    static const char *const builtins[BUILTIN_COUNT] = {"uint3 $0 : SV_GroupThreadID", "uint3 $0 : SV_GroupID"};
+    begin_function(e, entry);
+    const char **parameters = builtin_parameters(e, entry, builtins);
+    open_scope(e, JOIN("[numthreads(", group_size_list(entry), ")]\nvoid ", public_name(e, entry), "(",
+                       comma_list(parameters, LEN(parameters)), ")"));
+    write_body(e, entry);
+    close_scope(e);
+}
+
+const Dialect hlsl_dialect = {
+    .preamble = "",
+    .reserved =
+        "in out inout uniform shared groupshared precise linear centroid nointerpolation noperspective sample "
+        "point line triangle lineadj triangleadj cbuffer tbuffer packoffset row_major column_major discard "
+        "vector matrix string texture sampler sampler_state snorm unorm dword min16float min10float min16int "
+        "min12int min16uint interface pass technique technique10 technique11 compile compile_fragment stateblock "
+        "stateblock_state asm_fragment fxgroup pixelfragment vertexfragment globallycoherent indices vertices "
+        "primitives payload layout printf Buffer RWBuffer Texture Texture1D Texture2D Texture3D TextureCube "
+        "StructuredBuffer RWStructuredBuffer ByteAddressBuffer RWByteAddressBuffer ConstantBuffer SamplerState "
+        "sampler1D sampler2D sampler3D samplerCUBE",
+    .scalars = {"void", "bool", NULL, "int16_t", "int", "int64_t", NULL, "uint16_t", "uint", "uint64_t", "half",
+                "float", "double"},
+    .literals =
+        {[TYPE_I16] = "(int16_t)$0", "$0", "$0ll", NULL, "(uint16_t)$0", "$0u", "$0ull", "(half)$0f", "$0f", "$0l"},
+    .rules = {rules, shader_math_rules, vector_operators},
+    .declaration = "$0 $1",
+    .variable = "$0 $1",
+    .immutable = "$0 $1",
+    .structure = "\nstruct $0 {\n$1};\n",
+    .field = "    $0;\n",
+    .signature = "$0 $1($2)",
+    .procedure = "void $1($2)",
+    .helper_prefix = "",
+    .function_prefix = "",
+    .export_prefix = "export ",
+    .table = "static const $0 $1 = $2;\n",
+    .zero = "($0)0",
+    .vector = "$0($1)",
+    .array_initializer = "{$0}",
+    .subscript = "$0[$1]",
+    .lane_subscript = "$0[$1]",
+    .element = "$0[$1]",
+    .loop = "for (;;)",
+    .keep_loop = "[loop]",
+    .nonfinite = "asfloat($0)",
+    .spell = spell,
+    .parameter = parameter,
+    .special = special,
+    .write_globals = write_globals,
+    .write_entry = write_entry,
+};
