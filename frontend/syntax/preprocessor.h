@@ -1,0 +1,86 @@
+// The preprocessor: directives.c reads files and obeys their directives, and macros.c expands what it yields.
+#ifndef SD_FRONTEND_SYNTAX_PREPROCESSOR_H
+#define SD_FRONTEND_SYNTAX_PREPROCESSOR_H
+
+#include "frontend/syntax.h"
+#include "frontend/syntax/lexer.h"
+
+enum {
+    MAX_INCLUDE_DEPTH = 200,
+    MAX_INCLUDES = 10000,
+    MAX_MACRO_NESTING = 200,       // of calls in the arguments of calls
+    MAX_EXPANDED_TOKENS = 1 << 24, // that macros and included files make, for one file
+};
+
+typedef struct {
+    Token *tokens; // ends with TOKEN_END
+    bool has_tuples;
+} Preprocessed;
+
+// `input.text` is not NULL.
+Preprocessed preprocess(const FrontendOptions *options, SourceInput input);
+// Reads the file unless its text is given, refuses UTF-16, and drops a byte-order mark.
+SourceInput load_source(const FrontendOptions *options, SourceInput input, Loc wanted_at);
+
+// ---- Between directives.c and macros.c ----
+
+typedef struct Macro Macro;
+
+// Tokens that are read before any more of the file.
+typedef struct {
+    Token *tokens;
+    uint32_t next;
+    Macro *macro;   // whose expansion this is
+    bool is_sealed; // its end reads as TOKEN_END
+} Expansion;
+
+typedef struct {
+    Lexer lexer;
+    Token ahead;
+    uint16_t file;            // where it really is, whatever `#line` says
+    uint32_t outer_condition; // how many conditions were open when it began
+    uint32_t line_shift;      // what `#line` has added to its line numbers
+} OpenFile;
+
+typedef struct {
+    Loc loc;
+    bool is_active, was_taken, has_else;
+} Condition;
+
+typedef struct {
+    const FrontendOptions *options;
+    OpenFile *files;
+    Condition *conditions;
+    const char **included_once;
+    uint32_t include_count;
+    bool has_tuples;
+    Loc reading; // the last token taken from a file
+
+    struct {
+        const char *key;
+        Macro *value;
+    } *macros;
+    bool starts_macro[256]; // spares most names the look-up
+    Expansion *expansions;
+    uint32_t argument_depth;
+    uint64_t expanded_tokens;
+} Preprocessor;
+
+// The next token outside directives and skipped text.
+Token next_file_token(Preprocessor *preprocessor);
+// Whether that token, if no directive comes first, is `(`.
+bool file_continues_with_parenthesis(Preprocessor *preprocessor);
+
+void define_builtin_macros(Preprocessor *preprocessor);
+// `line` is what follows `#define`, and ends with TOKEN_END.
+void define_macro(Preprocessor *preprocessor, const Token *line);
+void undefine_macro(Preprocessor *preprocessor, const char *name);
+Macro *find_macro(Preprocessor *preprocessor, const char *name);
+Token next_expanded_token(Preprocessor *preprocessor);
+// Expands `count` tokens on their own.
+Token *expand_tokens(Preprocessor *preprocessor, const Token *tokens, uint32_t count);
+void count_expanded_tokens(Preprocessor *preprocessor, uint64_t count);
+// Tokens as text, with a space wherever there was any.
+const char *spell_tokens(const Token *tokens, uint32_t count);
+
+#endif
