@@ -28,13 +28,13 @@ static void add_child(Decl *parent, Decl ***list, Decl *child) {
 static Decl *begin_decl(const Parser *parser, const Decl *head, DeclKind kind) {
     Decl *decl = new_syntax_decl(kind, parser->at->loc, NULL);
     decl->modifiers = head->modifiers;
-    FOR_EACH(annotation, head->annotations) {
+    FOR_EACH (annotation, head->annotations) {
         arrput(decl->annotations, annotation);
     }
-    FOR_EACH(generic, head->generics) {
+    FOR_EACH (generic, head->generics) {
         add_child(decl, &decl->generics, generic);
     }
-    FOR_EACH(constraint, head->constraints) {
+    FOR_EACH (constraint, head->constraints) {
         arrput(decl->constraints, constraint);
     }
     return decl;
@@ -72,7 +72,8 @@ static Decl *parse_generic_parameter(Parser *parser, Decl *owner) {
     Expr *type = type_first ? parse_type_expr(parser) : NULL;
     Decl head = {.modifiers = is_pack ? MOD_EACH : 0};
     is_value |= type_first;
-    Decl *parameter = begin_named_decl(parser, &head, is_value ? DECL_VALUE_PARAMETER : DECL_TYPE_PARAMETER, "a generic parameter");
+    Decl *parameter =
+        begin_named_decl(parser, &head, is_value ? DECL_VALUE_PARAMETER : DECL_TYPE_PARAMETER, "a generic parameter");
     note_name(parser, parameter->name, is_value ? NAME_VALUE : NAME_TYPE);
     if (accept_token(parser, ':'))
         type = parse_type_expr(parser);
@@ -354,7 +355,8 @@ static void parse_declarators(Parser *parser, Declaration *declaration, Expr *sp
 static void parse_inferred_variables(Parser *parser, Declaration *declaration) {
     do {
         Decl *variable = begin_named_decl(parser, &declaration->head, DECL_VARIABLE, "a variable's name");
-        parse_variable_tail(parser, variable, accept_token(parser, ':') ? parse_type_after_colon(parser, variable) : NULL);
+        parse_variable_tail(parser, variable,
+                            accept_token(parser, ':') ? parse_type_after_colon(parser, variable) : NULL);
         finish_decl(parser, declaration, variable, NAME_VALUE);
     } while (accept_token(parser, ','));
     expect_semicolon(parser);
@@ -392,7 +394,8 @@ static void parse_property(Parser *parser, Declaration *declaration) {
     Decl *property = begin_decl(parser, &declaration->head, DECL_PROPERTY);
     property->name = parse_declared_name(parser, "a property's name");
     refuse_operator_name(parser, property);
-    property->type_expr = name_first && advance(parser) ? parse_type_after_colon(parser, property) : parse_array_suffixes(parser, type);
+    property->type_expr =
+        name_first && advance(parser) ? parse_type_after_colon(parser, property) : parse_array_suffixes(parser, type);
     parse_accessors(parser, property);
     finish_decl(parser, declaration, property, NAME_VALUE);
 }
@@ -596,7 +599,8 @@ static void parse_file_level(Parser *parser, Declaration *declaration, const Tok
     } else if (word->keyword == KEYWORD_IMPLEMENTING) {
         parser->implementing = parse_module_path(parser);
     } else {
-        Decl *decl = begin_decl(parser, &declaration->head, word->keyword == KEYWORD_INCLUDE ? DECL_INCLUDE : DECL_IMPORT);
+        Decl *decl =
+            begin_decl(parser, &declaration->head, word->keyword == KEYWORD_INCLUDE ? DECL_INCLUDE : DECL_IMPORT);
         decl->name = parse_module_path(parser);
         finish_decl(parser, declaration, decl, NAME_UNKNOWN);
     }
@@ -616,41 +620,25 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
         parse_function_tail(parser, declaration, function);
         break;
     }
-    case KEYWORD_TYPEDEF:
-        parse_typed_declaration(parser, declaration, DECL_ALIAS);
-        break;
-    case KEYWORD_TYPEALIAS:
-        parse_alias(parser, declaration);
-        break;
-    case KEYWORD_INTERFACE:
-        parse_conforming(parser, declaration, DECL_INTERFACE);
-        break;
+    case KEYWORD_TYPEDEF: parse_typed_declaration(parser, declaration, DECL_ALIAS); break;
+    case KEYWORD_TYPEALIAS: parse_alias(parser, declaration); break;
+    case KEYWORD_INTERFACE: parse_conforming(parser, declaration, DECL_INTERFACE); break;
     case KEYWORD_EXTENSION:
-    case KEYWORD_OLD_EXTENSION:
-        parse_conforming(parser, declaration, DECL_EXTENSION);
-        break;
-    case KEYWORD_ASSOCIATED_TYPE:
-        parse_conforming(parser, declaration, DECL_ASSOCIATED_TYPE);
-        break;
-    case KEYWORD_PROPERTY:
-        parse_property(parser, declaration);
-        break;
+    case KEYWORD_OLD_EXTENSION: parse_conforming(parser, declaration, DECL_EXTENSION); break;
+    case KEYWORD_ASSOCIATED_TYPE: parse_conforming(parser, declaration, DECL_ASSOCIATED_TYPE); break;
+    case KEYWORD_PROPERTY: parse_property(parser, declaration); break;
     case KEYWORD_CBUFFER:
-    case KEYWORD_TBUFFER:
-        parse_constant_buffer(parser, declaration);
-        break;
-    case KEYWORD_USING:
-        parse_using(parser, declaration);
-        break;
+    case KEYWORD_TBUFFER: parse_constant_buffer(parser, declaration); break;
+    case KEYWORD_USING: parse_using(parser, declaration); break;
     case KEYWORD_MODULE_CAPABILITY: // a target's limits are found from what the code uses
         parse_comma_expr(parser);
         expect_semicolon(parser);
         break;
     case KEYWORD_TYPE_PARAM:
-        syntax_error(parser, word->loc, "global type parameters are not supported; use 'extern struct' or a generic function");
+        syntax_error(parser, word->loc,
+                     "global type parameters are not supported; use 'extern struct' or a generic function");
         break;
-    default:
-        parse_file_level(parser, declaration, word);
+    default: parse_file_level(parser, declaration, word);
     }
 }
 
@@ -659,7 +647,8 @@ void parse_declaration(Parser *parser, Decl *parent, Annotation *annotations, De
     Declaration declaration = {parent, decls, open_name_scope(parser), {.annotations = annotations}};
     parse_modifiers(parser, &declaration.head);
     if (at_keyword(parser, KEYWORD_INIT))
-        parse_function_tail(parser, &declaration, begin_named_decl(parser, &declaration.head, DECL_CONSTRUCTOR, "'__init'"));
+        parse_function_tail(parser, &declaration,
+                            begin_named_decl(parser, &declaration.head, DECL_CONSTRUCTOR, "'__init'"));
     else if (at_keyword(parser, KEYWORD_SUBSCRIPT))
         parse_subscript(parser, &declaration);
     else if (is_declaring_word(parser, parser->at) && !at_type_definition(parser))

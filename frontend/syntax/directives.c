@@ -71,13 +71,16 @@ typedef struct {
     uint32_t count;
 } Directive;
 
-static bool is_word(const Token *token, const char *word) { return token->kind == TOKEN_NAME && equal(token->text, word); }
+static bool is_word(const Token *token, const char *word) {
+    return token->kind == TOKEN_NAME && equal(token->text, word);
+}
 
 // The name in "name" or <name>, or NULL.
 static const char *included_name(const Token *words, uint32_t count) {
     if (count == 1 && words[0].kind == TOKEN_STRING)
         return intern_span(words[0].text + 1, words[0].length - 2);
-    return count > 2 && words[0].kind == '<' && words[count - 1].kind == '>' ? spell_tokens(words + 1, count - 2) : NULL;
+    return count > 2 && words[0].kind == '<' && words[count - 1].kind == '>' ? spell_tokens(words + 1, count - 2)
+                                                                             : NULL;
 }
 
 static void obey_include(Preprocessor *preprocessor, const Directive *directive) {
@@ -99,7 +102,7 @@ static void obey_include(Preprocessor *preprocessor, const Directive *directive)
     if (++preprocessor->include_count > MAX_INCLUDES)
         fail(loc, "more than the limit of %d includes", MAX_INCLUDES);
     const char *canonical = preprocessor->included_once ? canonical_path(path) : NULL;
-    FOR_EACH(once, preprocessor->included_once) {
+    FOR_EACH (once, preprocessor->included_once) {
         if (once == canonical)
             return;
     }
@@ -352,12 +355,14 @@ Token next_file_token(Preprocessor *preprocessor) {
     }
 }
 
-bool file_continues_with_parenthesis(Preprocessor *preprocessor) { return arrlast(preprocessor->files).ahead.kind == '('; }
+bool file_continues_with_parenthesis(Preprocessor *preprocessor) {
+    return arrlast(preprocessor->files).ahead.kind == '(';
+}
 
-// As in slangc, `-DNAME` alone defines it as 1.
+// As in slangc, `-DNAME` alone defines it as nothing.
 static void define_from_option(Preprocessor *preprocessor, const char *option) {
     int length = (int)strcspn(option, "=");
-    Token *line = lex_all(format("%.*s %s", length, option, option[length] ? option + length + 1 : "1"), NO_LOC);
+    Token *line = lex_all(format("%.*s %s", length, option, option[length] ? option + length + 1 : ""), NO_LOC);
     if (line->kind != TOKEN_NAME)
         fail(NO_LOC, "'-D%s' does not start with a macro's name", option);
     define_macro(preprocessor, line);
@@ -366,7 +371,7 @@ static void define_from_option(Preprocessor *preprocessor, const char *option) {
 Preprocessed preprocess(const FrontendOptions *options, SourceInput input) {
     Preprocessor preprocessor = {.options = options};
     define_builtin_macros(&preprocessor);
-    FOR_EACH(option, options->defines) {
+    FOR_EACH (option, options->defines) {
         define_from_option(&preprocessor, option);
     }
     open_file(&preprocessor, input);

@@ -30,7 +30,7 @@ Expr *copy_type_expr(const Expr *type) {
     *copy = *type;
     copy->base = copy_type_expr(type->base);
     copy->arguments = NULL;
-    FOR_EACH(argument, type->arguments) {
+    FOR_EACH (argument, type->arguments) {
         Expr *copied = copy_type_expr(argument);
         arrput(copy->arguments, copied);
     }
@@ -59,7 +59,8 @@ Expr **parse_expr_list(Parser *parser) { return parse_bracketed(parser, parse_ex
 
 // Modifiers such as `unorm` and `dyn` change nothing in a type.
 static void skip_type_modifiers(Parser *parser) {
-    while (role_of(parser->at) == ROLE_MODIFIER && !at_keyword(parser, KEYWORD_NO_DIFF) && is_modifier_word(parser, parser->at))
+    while (role_of(parser->at) == ROLE_MODIFIER && !at_keyword(parser, KEYWORD_NO_DIFF) &&
+           is_modifier_word(parser, parser->at))
         advance(parser);
 }
 
@@ -160,7 +161,9 @@ static Expr *parse_function_type(Parser *parser) {
     return type;
 }
 
-static bool at_function_type(const Parser *parser) { return at_keyword(parser, KEYWORD_FUNCTYPE) && parser->at[1].kind == '('; }
+static bool at_function_type(const Parser *parser) {
+    return at_keyword(parser, KEYWORD_FUNCTYPE) && parser->at[1].kind == '(';
+}
 
 static Expr *parse_type_head(Parser *parser, Expr *(*parse_operand)(Parser *)) {
     skip_type_modifiers(parser);
@@ -229,7 +232,9 @@ static void parse_assembly_operand(Parser *parser, Expr *assembly, Text *text) {
     const Token *sigil = advance(parser);
     bool is_type = sigil->kind == '$' && accept_token(parser, '$');
     text_printf(text, "%s$%u", is_type ? "$" : "", LEN(assembly->arguments));
-    Expr *operand = is_type ? parse_type_expr(parser) : at_token(parser, '(') ? parse_unary(parser) : parse_name(parser, "a name");
+    Expr *operand = is_type                 ? parse_type_expr(parser)
+                    : at_token(parser, '(') ? parse_unary(parser)
+                                            : parse_name(parser, "a name");
     if (is_type) {
         Expr *zero = new_operator_expr(EXPR_CAST, NULL, sigil->loc, new_syntax_expr(EXPR_LIST, sigil->loc, NULL), NULL);
         zero->base = operand;
@@ -302,7 +307,8 @@ static Expr *parse_word(Parser *parser) {
         literal->scalar = TYPE_BOOL;
         return literal;
     }
-    if (word->keyword == KEYWORD_NULLPTR || (word->keyword == KEYWORD_NONE && kind_of_name(parser, word) == NAME_UNKNOWN))
+    if (word->keyword == KEYWORD_NULLPTR ||
+        (word->keyword == KEYWORD_NONE && kind_of_name(parser, word) == NAME_UNKNOWN))
         return new_syntax_expr(word->keyword == KEYWORD_NONE ? EXPR_NONE : EXPR_NULL, advance(parser)->loc, NULL);
     if (word->keyword == KEYWORD_SPIRV_ASM && word[1].kind == '{')
         return parse_spirv_assembly(parser);
@@ -318,14 +324,10 @@ static Expr *parse_primary(Parser *parser) {
         (token->kind == TOKEN_NUMBER ? read_number_literal : read_character_literal)(token, literal);
         return literal;
     }
-    case TOKEN_STRING:
-        return parse_string_literal(parser);
-    case '(':
-        return at_lambda(parser) ? parse_lambda(parser) : parse_parenthesised(parser);
-    case '{':
-        return parse_brackets_after(parser, EXPR_LIST, NULL);
-    default:
-        return parse_word(parser);
+    case TOKEN_STRING: return parse_string_literal(parser);
+    case '(': return at_lambda(parser) ? parse_lambda(parser) : parse_parenthesised(parser);
+    case '{': return parse_brackets_after(parser, EXPR_LIST, NULL);
+    default: return parse_word(parser);
     }
 }
 

@@ -183,8 +183,7 @@ static TokenKind two_character_kind(const char *at) {
     case PAIR('&', '&'): return TOKEN_AND;
     case PAIR('|', '|'): return TOKEN_OR;
     // clang-format on
-    default:
-        return at[1] == '=' && strchr("+-*/%&|^", at[0]) ? TOKEN_COMPOUND_ASSIGN : TOKEN_END;
+    default: return at[1] == '=' && strchr("+-*/%&|^", at[0]) ? TOKEN_COMPOUND_ASSIGN : TOKEN_END;
     }
 }
 

@@ -10,7 +10,9 @@
 
 static uint32_t digit_value(char c) {
     char lower = (char)(c | 0x20);
-    return c >= '0' && c <= '9' ? (uint32_t)(c - '0') : lower >= 'a' && lower <= 'f' ? (uint32_t)(lower - 'a' + 10) : 99;
+    return c >= '0' && c <= '9'           ? (uint32_t)(c - '0')
+           : lower >= 'a' && lower <= 'f' ? (uint32_t)(lower - 'a' + 10)
+                                          : 99;
 }
 
 static bool spelled_as(const char *at, const char *end, const char *spellings) {
@@ -63,7 +65,9 @@ static TypeKind integer_type(uint64_t value, bool is_decimal, bool is_unsigned, 
 static void read_integer(const Token *token, const char *digits, uint32_t base, Expr *literal) {
     const char *at = digits, *end = token->text + token->length;
     bool overflows = false;
-    for (; at < end && digit_value(*at) < base; at++) {
+    for (; at < end && (digit_value(*at) < base || *at == '_'); at++) {
+        if (*at == '_')
+            continue;
         overflows |= __builtin_mul_overflow(literal->integer, base, &literal->integer);
         overflows |= __builtin_add_overflow(literal->integer, digit_value(*at), &literal->integer);
     }
@@ -71,7 +75,8 @@ static void read_integer(const Token *token, const char *digits, uint32_t base, 
     literal->has_suffix = at < end;
     bool leading_u = at < end && (*at | 0x20) == 'u', trailing_u = !leading_u && (end[-1] | 0x20) == 'u';
     const char *width = at + leading_u, *width_end = end - trailing_u;
-    literal->scalar = integer_type(literal->integer, base == 10, leading_u || trailing_u, width < width_end);
+    bool is_wide = width < width_end && !spelled_as(width, width_end, "l L");
+    literal->scalar = integer_type(literal->integer, base == 10, leading_u || trailing_u, is_wide);
 
     if (at == digits || (at < end && digit_value(*at) < 10)) {
         report_error(token->loc, "'%.*s' is not a number in base %u", (int)token->length, token->text, base);

@@ -60,17 +60,14 @@ NameKind kind_of_name(Parser *parser, const Token *token) {
 
 bool starts_expr(const Token *token) {
     switch (token->kind) {
-    case TOKEN_NAME:
-        return token->keyword != KEYWORD_IS && token->keyword != KEYWORD_AS;
+    case TOKEN_NAME: return token->keyword != KEYWORD_IS && token->keyword != KEYWORD_AS;
     case TOKEN_NUMBER:
     case TOKEN_STRING:
     case TOKEN_CHARACTER:
     case TOKEN_SCOPE:
     case TOKEN_INCREMENT:
-    case TOKEN_DECREMENT:
-        return true;
-    default:
-        return token->kind > ' ' && strchr("(+-*&!~", token->kind);
+    case TOKEN_DECREMENT: return true;
+    default: return token->kind > ' ' && strchr("(+-*&!~", token->kind);
     }
 }
 
@@ -100,7 +97,8 @@ bool is_declaring_word(Parser *parser, const Token *token) {
     if (next->kind == TOKEN_NAME || next->kind == TOKEN_STRING)
         return kind != NAME_TYPE;
     bool is_extension = token->keyword == KEYWORD_EXTENSION || token->keyword == KEYWORD_OLD_EXTENSION;
-    return kind == NAME_UNKNOWN && (next->kind == TOKEN_SCOPE || next->kind == '{' || (is_extension && next->kind == '<'));
+    return kind == NAME_UNKNOWN &&
+           (next->kind == TOKEN_SCOPE || next->kind == '{' || (is_extension && next->kind == '<'));
 }
 
 // ---- Scans. Each returns the token after what it skipped, or NULL if that is not there. ----
@@ -129,9 +127,7 @@ static const Token *skip_generic_arguments(Parser *parser, const Token *at, bool
                 return depth == 0 ? at + 1 : NULL;
             break;
         case '(':
-        case '[':
-            at = skip_brackets(at);
-            continue;
+        case '[': at = skip_brackets(at); continue;
         case TOKEN_AND:
         case TOKEN_OR:
         case '?':
@@ -146,10 +142,8 @@ static const Token *skip_generic_arguments(Parser *parser, const Token *at, bool
         case ')':
         case ']':
         case '{':
-        case '}':
-            return NULL;
-        default:
-            break;
+        case '}': return NULL;
+        default: break;
         }
         at++;
     }

@@ -211,7 +211,8 @@ static void append_or_paste(Preprocessor *preprocessor, Token **result, Token to
         return;
     }
     Token *left = &arrlast(*result);
-    *left = respell(preprocessor, format("%.*s%.*s", (int)left->length, left->text, (int)token.length, token.text), left);
+    *left =
+        respell(preprocessor, format("%.*s%.*s", (int)left->length, left->text, (int)token.length, token.text), left);
 }
 
 static Token *expanded_argument(Preprocessor *preprocessor, Argument *argument) {
@@ -237,7 +238,8 @@ static Token *substitute(Preprocessor *preprocessor, Macro *macro, Argument *arg
         bool after_paste = i > 0 && macro->body[i - 1].kind == TOKEN_PASTE;
         bool pastes = after_paste && has_left_operand;
         Argument *argument = argument_named(macro, arguments, &token);
-        Argument *quoted = token.kind == '#' && i + 1 < count ? argument_named(macro, arguments, &macro->body[i + 1]) : NULL;
+        Argument *quoted =
+            token.kind == '#' && i + 1 < count ? argument_named(macro, arguments, &macro->body[i + 1]) : NULL;
         if (quoted) {
             token = string_token(preprocessor, spell_tokens(quoted->written, LEN(quoted->written)), &token);
             i++;
@@ -254,7 +256,7 @@ static Token *substitute(Preprocessor *preprocessor, Macro *macro, Argument *arg
             if (!pieces)
                 (void)arrpop(result);
         }
-        FOR_EACH(piece, pieces) {
+        FOR_EACH (piece, pieces) {
             if (piece_index == 0)
                 piece.after_space = token.after_space;
             append_or_paste(preprocessor, &result, piece, pastes && piece_index == 0);
@@ -271,7 +273,7 @@ static void begin_expansion(Preprocessor *preprocessor, Macro *macro, const Toke
         macro->is_expanding = true;
         arrput(preprocessor->expansions, expansion);
     }
-    FOR_EACH(argument, arguments) {
+    FOR_EACH (argument, arguments) {
         arrfree(argument.written);
         arrfree(argument.expanded);
     }

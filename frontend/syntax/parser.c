@@ -29,7 +29,8 @@ static const char *describe_token(const Parser *parser, const Token *token) {
     enum { MAX_QUOTED = 60 };
     if (token->kind == TOKEN_END)
         return parser->end_name;
-    return token->kind == TOKEN_STRING ? "a string" : format("'%.*s'", (int)MIN(token->length, MAX_QUOTED), token->text);
+    return token->kind == TOKEN_STRING ? "a string"
+                                       : format("'%.*s'", (int)MIN(token->length, MAX_QUOTED), token->text);
 }
 
 // Whether an error at the cursor is best told as a fault of the grammar, not of the token itself.

@@ -65,7 +65,9 @@ Decl *parse_core_text(const char *text);
 static inline bool at_token(const Parser *parser, int kind) { return parser->at->kind == kind; }
 static inline bool at_keyword(const Parser *parser, Keyword keyword) { return parser->at->keyword == keyword; }
 static inline KeywordRole role_of(const Token *token) { return (KeywordRole)keyword_table[token->keyword].role; }
-static inline bool is_plain_name(const Token *token) { return token->kind == TOKEN_NAME && role_of(token) != ROLE_RESERVED; }
+static inline bool is_plain_name(const Token *token) {
+    return token->kind == TOKEN_NAME && role_of(token) != ROLE_RESERVED;
+}
 static inline const Token *token_after(const Token *token) { return token + (token->kind != TOKEN_END); }
 static inline const char *spelling_of(const Token *token) { return intern_span(token->text, token->length); }
 
@@ -75,9 +77,13 @@ static inline Token *advance(Parser *parser) {
     return token;
 }
 static inline bool accept_token(Parser *parser, int kind) { return at_token(parser, kind) && advance(parser); }
-static inline bool accept_keyword(Parser *parser, Keyword keyword) { return at_keyword(parser, keyword) && advance(parser); }
+static inline bool accept_keyword(Parser *parser, Keyword keyword) {
+    return at_keyword(parser, keyword) && advance(parser);
+}
 // Whether a list goes on: neither its closing token nor the end has come.
-static inline bool before_token(const Parser *parser, int kind) { return !at_token(parser, kind) && !at_token(parser, TOKEN_END); }
+static inline bool before_token(const Parser *parser, int kind) {
+    return !at_token(parser, kind) && !at_token(parser, TOKEN_END);
+}
 
 // ---- lookahead.c ----
 

@@ -59,7 +59,7 @@ typedef struct {
     struct {
         const char *key;
         Macro *value;
-    } *macros;
+    } * macros;
     bool starts_macro[256]; // spares most names the look-up
     Expansion *expansions;
     uint32_t argument_depth;

@@ -37,7 +37,9 @@ Stmt *parse_block(Parser *parser) {
 }
 
 // The braces of a body do not count as a level of their own.
-static Stmt *parse_body(Parser *parser) { return at_token(parser, '{') ? parse_block(parser) : parse_statement(parser); }
+static Stmt *parse_body(Parser *parser) {
+    return at_token(parser, '{') ? parse_block(parser) : parse_statement(parser);
+}
 
 static Expr *parse_condition(Parser *parser) {
     const Token *opening = parser->at;
@@ -122,7 +124,8 @@ static Stmt *parse_compile_time_for(Parser *parser) {
     if (range->kind == EXPR_CALL && range->base->name == intern("Range") && (bounds == 1 || bounds == 2)) {
         counter->type_expr = new_name_expr(intern("int"), loc);
         counter->init = bounds == 2 ? range->arguments[0] : new_syntax_expr(EXPR_LIST, loc, NULL);
-        loop->expr = new_operator_expr(EXPR_BINARY, intern("<"), loc, new_name_expr(counter->name, loc), arrlast(range->arguments));
+        loop->expr = new_operator_expr(EXPR_BINARY, intern("<"), loc, new_name_expr(counter->name, loc),
+                                       arrlast(range->arguments));
     } else {
         syntax_error(parser, range->loc, "expected 'Range(end)' or 'Range(first, end)'");
     }
@@ -145,7 +148,7 @@ static Stmt *parse_catch(Parser *parser, Stmt *body) {
         if (LEN(handler.params) > 1)
             syntax_error(parser, handler.params[1]->loc, "'catch' takes one error");
         stmt->decls = handler.params;
-        FOR_EACH(error, stmt->decls) {
+        FOR_EACH (error, stmt->decls) {
             error->kind = DECL_VARIABLE;
             error->parent = NULL;
         }
@@ -224,25 +227,16 @@ static Keyword statement_keyword(Parser *parser) {
 static Stmt *parse_keyword_statement(Parser *parser) {
     Stmt *stmt = NULL;
     switch (statement_keyword(parser)) {
-    case KEYWORD_IF:
-        return parse_if(parser);
-    case KEYWORD_FOR:
-        return parse_for(parser);
-    case KEYWORD_DO:
-        return parse_do(parser);
+    case KEYWORD_IF: return parse_if(parser);
+    case KEYWORD_FOR: return parse_for(parser);
+    case KEYWORD_DO: return parse_do(parser);
     case KEYWORD_CASE:
-    case KEYWORD_DEFAULT:
-        return parse_case(parser);
-    case KEYWORD_BREAK:
-        return parse_jump(parser, STMT_BREAK);
-    case KEYWORD_CONTINUE:
-        return parse_jump(parser, STMT_CONTINUE);
-    case KEYWORD_RETURN:
-        return parse_jump(parser, STMT_RETURN);
-    case KEYWORD_THROW:
-        return parse_jump(parser, STMT_THROW);
-    case KEYWORD_INTRINSIC_ASM:
-        return parse_intrinsic_asm(parser);
+    case KEYWORD_DEFAULT: return parse_case(parser);
+    case KEYWORD_BREAK: return parse_jump(parser, STMT_BREAK);
+    case KEYWORD_CONTINUE: return parse_jump(parser, STMT_CONTINUE);
+    case KEYWORD_RETURN: return parse_jump(parser, STMT_RETURN);
+    case KEYWORD_THROW: return parse_jump(parser, STMT_THROW);
+    case KEYWORD_INTRINSIC_ASM: return parse_intrinsic_asm(parser);
     case KEYWORD_WHILE:
         stmt = begin_statement(parser, STMT_LOOP);
         stmt->expr = parse_condition(parser);
@@ -269,11 +263,8 @@ static Stmt *parse_keyword_statement(Parser *parser) {
     case KEYWORD_DISCARD:
         syntax_error(parser, parser->at->loc, "'discard' belongs to fragment shaders, which are not supported");
         return NULL;
-    case KEYWORD_ELSE:
-        syntax_error(parser, parser->at->loc, "this 'else' has no 'if'");
-        return NULL;
-    default:
-        return NULL;
+    case KEYWORD_ELSE: syntax_error(parser, parser->at->loc, "this 'else' has no 'if'"); return NULL;
+    default: return NULL;
     }
 }
 
