@@ -12,24 +12,15 @@ void pass_inline(Module *module);
 void pass_unroll(Module *module);
 // The default clean-up.
 void pass_optimize(Module *module);
-// Its steps, to be run alone.
-void pass_promote(Module *module);
-void pass_simplify(Module *module);
-void pass_fold(Module *module);
-void pass_flatten(Module *module);
-void pass_hoist(Module *module);
-void pass_sink(Module *module);
-void pass_dead_code(Module *module);
-void pass_memory(Module *module);
-void pass_scalarize(Module *module);
-
-// Runs `step` on each function that has a body and no reverse sweep, callees first.
-void transform_functions(Module *module, void (*step)(Function *function));
 
 // Turns variables into SSA values, but for arrays that are indexed at run time and what a call is pointed at.
 void promote_variables(Function *function);
 // Folding, value numbering, branch flattening, hoisting and dead code, to a near fixed point.
 void simplify_function(Function *function);
+// Its parts: folding and value numbering alone, and with one rewrite.
+void fold_values(Function *function);
+void flatten_branches(Function *function);
+void hoist_from_loops(Function *function);
 void remove_dead_code(Function *function);
 // Moves what only one arm of an `if` uses into that arm.
 void sink_instructions(Function *function);

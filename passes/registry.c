@@ -6,11 +6,6 @@ static void checkpoint(Module *module, const PassOptions *options) {
                      options->checkpoint_report);
 }
 
-static void optimize(Module *module) {
-    pass_strip_derivatives(module);
-    pass_optimize(module);
-}
-
 static void legalize_for_target(Module *module, const PassOptions *options) {
     pass_strip_derivatives(module);
     legalize(module, options->target, options->legalize);
@@ -28,11 +23,15 @@ const Pass builtin_passes[] = {
     {"checkpoint", "Decides which values a reverse sweep stores, recomputes or replays",
      CORE | FEATURE_UNPLANNED | FEATURE_PLANNED, .run_with_options = checkpoint},
     {"tape", "Turns checkpoint plans into plain arrays and loops", CORE | FEATURE_PLANNED, .run = pass_tape},
-    {"opt", "Runs the default clean-up", CORE, .run = optimize},
+    {"opt", "Runs the default clean-up", CORE, .run = pass_optimize},
     {"legalize", "Rewrites a module into what one target can express", 0, .run_with_options = legalize_for_target},
 
     {"promote", "Turns variables into SSA values", CORE, .run_on_function = promote_variables},
     {"simplify", "Folds, numbers values, flattens branches and hoists", CORE, .run_on_function = simplify_function},
+    {"fold", "Folds constants and identities, and merges equal values", CORE, .run_on_function = fold_values},
+    {"flatten", "Folds, and turns short branches into selects", CORE, .run_on_function = flatten_branches},
+    {"hoist", "Folds, and moves invariants out of loops", CORE, .run_on_function = hoist_from_loops},
+    {"sink", "Moves values into the branch that uses them", CORE, .run_on_function = sink_instructions},
     {"dce", "Removes dead code", CORE, .run_on_function = remove_dead_code},
     {"memory", "Removes copies of arrays and dead stores", CORE, .run_on_function = optimize_memory},
     {"scalarize", "Splits vectors and small aggregates into scalars", CORE, .run_on_function = scalarize_function},

@@ -1,0 +1,142 @@
+// Removes what no effect and no returned value depends on: instructions, results, carried values, and variables
+// that are written but never read. A loop without effects is taken to end.
+#include "passes/rewrite.h"
+
+// An instruction that matters only if a variable that it writes does.
+typedef struct {
+    Value *inst;
+    uint32_t next; // the variable's next writer, counted from 1
+} Writer;
+
+typedef struct {
+    bool *live;             // by id
+    uint32_t *first_writer; // by the id of a variable, counted from 1
+    Writer *writers;
+    Value **pending; // a stack of live values whose needs are not yet marked
+    uint32_t pending_count;
+} Liveness;
+
+static void mark(Liveness *l, Value *value) {
+    if (l->live[value->id])
+        return;
+    l->live[value->id] = true;
+    l->pending[l->pending_count++] = value;
+}
+
+static void note_local_writes(Liveness *l, Value *inst) {
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        if (!is_local_pointer(inst->operands[i]))
+            continue;
+        Value *root = pointer_root(inst->operands[i]);
+        if (root->op == OP_VAR) {
+            arrput(l->writers, ((Writer){inst, l->first_writer[root->id]}));
+            l->first_writer[root->id] = LEN(l->writers);
+        } else {
+            mark(l, inst);
+        }
+    }
+}
+
+static void mark_effects(Liveness *l, Block *region) {
+    for (Value *inst = region->first; inst; inst = inst->next) {
+        resolve_operands(inst);
+        if (is_control(inst)) {
+            FOR_REGIONS (inner, inst)
+                mark_effects(l, inner);
+        } else if (inst->op == OP_STORE || inst->op == OP_CALL || op_info[inst->op].effects) {
+            Effects effects = effects_of(inst);
+            if (effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CUSTOM_RULE) ||
+                (inst->op == OP_CALL && is_request(inst->callee)))
+                mark(l, inst);
+            else if (effects & EFFECT_WRITES_LOCAL)
+                note_local_writes(l, inst);
+        }
+    }
+}
+
+static void mark_needs(Liveness *l, Value *value) {
+    Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
+    if (owner)
+        mark(l, owner);
+    switch (value->op) {
+    case OP_RESULT:
+        FOR_REGIONS (region, owner)
+            mark(l, *region_yield(region, value->index));
+        break;
+    case OP_PARAM:
+        if (owner) {
+            mark(l, owner->operands[value->index]);
+            mark(l, *region_yield(value->block, value->index));
+        }
+        break;
+    case OP_LOOP: mark(l, loop_body(value)->last->operands[0]); break;
+    case OP_VAR:
+        for (uint32_t i = l->first_writer[value->id]; i; i = l->writers[i - 1].next)
+            mark(l, l->writers[i - 1].inst);
+        break;
+    default:
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            mark(l, value->operands[i]);
+    }
+}
+
+static void remove_dead_results(const Liveness *l, Value *control) {
+    Value **results = control->control->results;
+    Value **params = control->control->regions[0]->params;
+    uint32_t count = LEN(results), kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_read_inside = control->op == OP_LOOP && l->live[params[i]->id];
+        if (!is_read_inside && !l->live[results[i]->id])
+            continue;
+        FOR_REGIONS (region, control)
+            *region_yield(region, kept) = *region_yield(region, i);
+        if (control->op == OP_LOOP) {
+            control->operands[kept] = is_read_inside ? control->operands[i] : constant_zero(params[i]->type);
+            params[kept] = params[i];
+            params[kept]->index = kept;
+            params[kept]->replacement = NULL;
+        }
+        results[kept] = results[i];
+        results[kept]->index = kept;
+        results[kept++]->replacement = NULL;
+    }
+    if (kept == count)
+        return;
+    arrsetlen(control->control->results, kept);
+    FOR_REGIONS (region, control)
+        region->last->operand_count -= count - kept;
+    if (control->op == OP_LOOP) {
+        arrsetlen(loop_body(control)->params, kept);
+        control->operand_count = kept;
+    }
+}
+
+static void sweep(const Liveness *l, Block *region) {
+    FOR_INSTS (inst, region) {
+        if (!l->live[inst->id]) {
+            if (inst != region->last)
+                inst_remove(inst);
+        } else if (is_control(inst)) {
+            remove_dead_results(l, inst);
+            FOR_REGIONS (inner, inst)
+                sweep(l, inner);
+        }
+    }
+}
+
+void remove_dead_code(Function *function) {
+    uint32_t size = function_number(function);
+    Liveness l = {.live = NEW_SCRATCH(bool, size),
+                  .first_writer = NEW_SCRATCH(uint32_t, size),
+                  .pending = scratch_resize(NULL, size * sizeof(Value *))};
+    l.live[0] = true; // constants and globals
+    mark_effects(&l, function->body);
+    mark(&l, function->body->last);
+    while (l.pending_count)
+        mark_needs(&l, l.pending[--l.pending_count]);
+    sweep(&l, function->body);
+    scratch_free(l.live);
+    scratch_free(l.first_writer);
+    scratch_free(l.pending);
+    arrfree(l.writers);
+}

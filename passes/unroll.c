@@ -1,0 +1,180 @@
+// Replaces a loop by copies of its body. Where the loop may end early, each copy lies in an `if` within the last.
+#include "passes/rewrite.h"
+
+enum {
+    // In instructions, for all copies of a body.
+    DEFAULT_BUDGET = 512,
+    MAX_HINTED_SIZE = 1 << 15,
+    MAX_FORCED_SIZE = 1 << 20, // for all the loops of a function
+    MAX_NESTED_COPIES = 16,
+};
+
+// ---- Copying ----
+
+typedef struct {
+    Value *loop;
+    LoopFacts facts;
+    // Of the last copy: whether to go on, then the carried values.
+    Value **state;
+    // For each carried value, the constant that it is if the loop goes on, or NULL.
+    Value **known;
+} Copier;
+
+static uint32_t state_size(const Copier *c) { return c->loop->operand_count + 1; }
+
+// Appends a copy of a loop's body, given the operands of the `next` before it, and updates those.
+static Cloner copy_body(Builder *b, Block *body, Value **state) {
+    Cloner cloner = cloner_new();
+    FOR_EACH (param, body->params)
+        cloner_map(&cloner, param, state[param->index + 1]);
+    clone_contents(&cloner, b, body);
+    for (uint32_t i = 0; i < body->last->operand_count; i++)
+        state[i] = cloner_lookup(&cloner, body->last->operands[i]);
+    return cloner;
+}
+
+static void copy_iteration(Copier *c, Builder *b) {
+    Block *body = loop_body(c->loop);
+    for (uint32_t i = 0; i < c->loop->operand_count; i++)
+        if (c->known[i])
+            c->state[i + 1] = c->known[i];
+    Cloner cloner = copy_body(b, body, c->state);
+    FOR_EACH (param, body->params) {
+        uint32_t i = param->index;
+        Value *next = cloner_lookup(&cloner, continuing_value(&c->facts, *region_yield(body, i)));
+        Induction induction;
+        if (!is_constant(next) && c->known[i] && find_induction(&c->facts, i, &induction) &&
+            is_constant(induction.step))
+            next = build_step(b, c->known[i], induction);
+        c->known[i] = is_constant(next) ? next : NULL;
+    }
+}
+
+// Appends up to `count` iterations, each of which runs only if the one before says so.
+static void copy_while_going(Copier *c, Builder *b, uint32_t count) {
+    for (; count && c->state[0] == constant_bool(true); count--)
+        copy_iteration(c, b);
+    if (!count || c->state[0] == constant_bool(false))
+        return;
+    Value *branch = build_if(b, c->state[0]);
+    Builder going = builder_in(b, branch, 0), stopped = builder_in(b, branch, 1);
+    c->state[0] = constant_bool(false);
+    build_yield(&stopped, state_size(c), c->state);
+    c->state[0] = constant_bool(true);
+    copy_while_going(c, &going, count);
+    build_yield(&going, state_size(c), c->state);
+    for (uint32_t i = 0; i < state_size(c); i++) {
+        c->state[i] = control_add_result(branch, c->state[i]->type);
+        c->state[i]->name = i ? c->loop->control->results[i - 1]->name : NULL;
+    }
+}
+
+static void unroll(Value *loop, TripCount trips, uint32_t depth) {
+    Copier c = {.loop = loop};
+    find_loop_facts(loop, &c.facts);
+    c.state = NEW_SCRATCH(Value *, state_size(&c));
+    c.known = NEW_SCRATCH(Value *, state_size(&c));
+    c.state[0] = constant_bool(true);
+    for (uint32_t i = 0; i < loop->operand_count; i++) {
+        c.state[i + 1] = loop->operands[i];
+        c.known[i] = is_constant(loop->operands[i]) ? loop->operands[i] : NULL;
+    }
+    Builder b = builder_before(loop);
+    uint32_t run = trips.exact || depth >= COMFORTABLE_DEPTH ? 1 : MAX_NESTED_COPIES;
+    for (uint32_t done = 0; done < trips.most; done += run) {
+        if (trips.exact)
+            c.state[0] = constant_bool(true);
+        copy_while_going(&c, &b, MIN(run, trips.most - done));
+    }
+    FOR_EACH (result, loop->control->results)
+        value_replace(result, c.state[result->index + 1]);
+    inst_remove(loop);
+    scratch_free(c.state);
+    scratch_free(c.known);
+}
+
+void unroll_loop_by(Value *loop, uint32_t factor) {
+    Block *original = loop_body(loop), *body = NEW(Block);
+    body->owner = loop;
+    loop->control->regions[0] = body;
+    Value **state = NEW_SCRATCH(Value *, loop->operand_count + 1);
+    FOR_EACH (param, original->params)
+        state[param->index + 1] = block_add_param(body, param->type, param->name);
+    Builder b = builder_at_end(body, loop->loc);
+    for (uint32_t i = 0; i < factor; i++)
+        copy_body(&b, original, state);
+    build_next(&b, state[0], loop->operand_count, state + 1);
+    scratch_free(state);
+}
+
+// ---- The walk ----
+
+typedef struct {
+    uint32_t budget;
+    uint64_t forced_size; // so far
+    bool changed;
+} Unroller;
+
+static bool should_unroll(Unroller *u, Value *loop, TripCount trips) {
+    if (!trips.most)
+        return false;
+    uint64_t size = (uint64_t)block_size(loop_body(loop)) * trips.most;
+    if (!(loop->flags & VALUE_FORCE_UNROLL))
+        return size <= (loop->flags & VALUE_UNROLL ? MAX_HINTED_SIZE : u->budget);
+    if (u->forced_size + size <= MAX_FORCED_SIZE) {
+        u->forced_size += size;
+        return true;
+    }
+    if (trips.exact)
+        fail(loop->loc, "unrolling this loop %u times passes the limit of %d unrolled instructions in a function",
+             trips.most, MAX_FORCED_SIZE);
+    return false;
+}
+
+static void unroll_between(Unroller *u, const bool *chosen, Value *first, Value *end, uint32_t depth);
+
+// Inner loops go first, so that each is unrolled once. Those whose bounds were counters get another turn in the copies.
+static void visit_loop(Unroller *u, const bool *chosen, Value *loop, uint32_t depth) {
+    bool is_asked = loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL);
+    if (loop->flags & VALUE_KEEP_LOOP || !(is_asked || (chosen && chosen[loop->id])))
+        return;
+    TripCount trips = loop_trip_count(loop);
+    if (!should_unroll(u, loop, trips))
+        return;
+    Block *block = loop->block;
+    Value *previous = loop->previous, *end = loop->next;
+    unroll(loop, trips, depth);
+    u->changed = true;
+    unroll_between(u, NULL, instruction_after(block, previous), end, depth);
+}
+
+static void unroll_between(Unroller *u, const bool *chosen, Value *first, Value *end, uint32_t depth) {
+    for (Value *inst = first, *next; inst != end; inst = next) {
+        next = inst->next;
+        resolve_operands(inst);
+        FOR_REGIONS (region, inst)
+            unroll_between(u, chosen, region->first, NULL, depth + 1);
+        if (inst->op == OP_LOOP)
+            visit_loop(u, chosen, inst, depth);
+    }
+}
+
+bool unroll_loops(Function *function, uint32_t budget) {
+    bool *chosen = choose_loops_to_unroll(function, budget);
+    if (!chosen)
+        return false;
+    Unroller u = {.budget = budget};
+    unroll_between(&u, chosen, function->body->first, NULL, 0);
+    scratch_free(chosen);
+    return u.changed;
+}
+
+static void unroll_and_simplify(Function *function) {
+    simplify_function(function);
+    if (!unroll_loops(function, DEFAULT_BUDGET))
+        return;
+    promote_variables(function);
+    simplify_function(function);
+}
+
+void pass_unroll(Module *module) { transform_functions(module, unroll_and_simplify); }

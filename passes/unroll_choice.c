@@ -1,0 +1,134 @@
+// Picks the loops worth unrolling: the tiny ones, and those whose counters are all that keeps an array in memory.
+#include "passes/rewrite.h"
+
+enum {
+    TINY_SIZE = 48,            // instructions, for all copies of a body
+    MAX_REGISTER_LEAVES = 128, // a larger array would not fit in registers anyway
+    MAX_INDEX_STEPS = 32,      // instructions looked at for one index
+    MAX_EARLY_EXIT_TRIPS = 16,
+    GROWTH_IN_BUDGETS = 16, // what a function may grow by, beyond its own size
+};
+
+// An array, or its value, that is indexed by a loop's counter.
+typedef struct {
+    Value *array, *loop;
+} Need;
+
+typedef struct {
+    uint32_t budget;
+    uint64_t growth_left;
+    Need *needs;
+    // By id:
+    bool *chosen;
+    bool *hopeless; // an array that stays in memory whatever is unrolled
+} Chooser;
+
+// Whether unrolling makes `value` a constant. Notes the loops that this takes.
+static bool note_needs(Chooser *c, Value *array, Value *value, uint32_t *steps) {
+    if (is_constant(value))
+        return true;
+    if (++*steps > MAX_INDEX_STEPS)
+        return false;
+    if (value->op == OP_PARAM) {
+        Value *loop = value->block->owner;
+        Induction induction;
+        if (!loop || !loop_induction(loop, value->index, &induction))
+            return false;
+        arrput(c->needs, ((Need){array, loop}));
+        return note_needs(c, array, loop->operands[value->index], steps) && note_needs(c, array, induction.step, steps);
+    }
+    Shape shape = op_info[value->op].shape;
+    if (op_info[value->op].effects ||
+        (shape != SHAPE_SAME && shape != SHAPE_CAST && shape != SHAPE_COMPARE && value->op != OP_SELECT))
+        return false;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (!note_needs(c, array, value->operands[i], steps))
+            return false;
+    return true;
+}
+
+static void note_access(Chooser *c, Value *inst) {
+    if (inst->op == OP_CALL) {
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            if (is_local_pointer(inst->operands[i]))
+                c->hopeless[pointer_root(inst->operands[i])->id] = true;
+        return;
+    }
+    bool is_address = inst->op == OP_ADDRESS && is_local_pointer(inst);
+    if (!(is_address || inst->op == OP_EXTRACT || inst->op == OP_INSERT) || is_constant(inst->operands[1]))
+        return;
+    Value *indexed = inst->operands[0], *array = is_address ? pointer_root(indexed) : inst;
+    uint32_t steps = 0;
+    if (type_leaf_count(is_address ? indexed->type->element : indexed->type) > MAX_REGISTER_LEAVES ||
+        !note_needs(c, array, inst->operands[1], &steps))
+        c->hopeless[array->id] = true;
+}
+
+static uint64_t size_once_unrolled(Chooser *c, Block *region, bool take_tiny);
+
+// Drops a loop from the choice if it is too long.
+static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
+    uint64_t size = size_once_unrolled(c, loop_body(loop), take_tiny);
+    bool is_asked = loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL);
+    bool is_needed = c->chosen[loop->id];
+    c->chosen[loop->id] = false;
+    if (loop->flags & VALUE_KEEP_LOOP || !(is_asked || is_needed || (take_tiny && size <= TINY_SIZE)))
+        return size;
+    TripCount trips = loop_trip_count(loop);
+    uint64_t unrolled = MIN(size * trips.most, UINT32_MAX);
+    bool is_worth =
+        is_needed ? trips.exact || trips.most <= MAX_EARLY_EXIT_TRIPS : trips.exact && unrolled <= TINY_SIZE;
+    if (!trips.most || !(is_asked || (is_worth && unrolled <= MIN(c->budget, c->growth_left))))
+        return size;
+    if (!is_asked)
+        c->growth_left -= unrolled - size;
+    c->chosen[loop->id] = true;
+    return unrolled;
+}
+
+static uint64_t size_once_unrolled(Chooser *c, Block *region, bool take_tiny) {
+    uint64_t size = 0;
+    FOR_INSTS (inst, region) {
+        size++;
+        if (inst->op == OP_LOOP)
+            size += settle_loop(c, inst, take_tiny);
+        else
+            FOR_REGIONS (arm, inst)
+                size += size_once_unrolled(c, arm, take_tiny);
+    }
+    return MIN(size, UINT32_MAX);
+}
+
+static void choose_for_hopeful_arrays(Chooser *c, Function *function, uint32_t size, bool take_tiny) {
+    memset(c->chosen, 0, size);
+    FOR_EACH (need, c->needs)
+        c->chosen[need.loop->id] |= !c->hopeless[need.array->id];
+    c->growth_left = (uint64_t)c->budget * GROWTH_IN_BUDGETS + size;
+    size_once_unrolled(c, function->body, take_tiny);
+}
+
+static bool has_loops(Function *function) {
+    FOR_INSTS_DEEP (inst, function->body)
+        if (inst->op == OP_LOOP)
+            return true;
+    return false;
+}
+
+bool *choose_loops_to_unroll(Function *function, uint32_t budget) {
+    if (!has_loops(function))
+        return NULL;
+    uint32_t size = function_number(function);
+    Chooser c = {.budget = budget, .chosen = NEW_SCRATCH(bool, size), .hopeless = NEW_SCRATCH(bool, size)};
+    FOR_INSTS_DEEP (inst, function->body)
+        note_access(&c, inst);
+    if (c.needs) {
+        // An array gains nothing unless all of its loops can be unrolled, so try first and then choose again.
+        choose_for_hopeful_arrays(&c, function, size, false);
+        FOR_EACH (need, c.needs)
+            c.hopeless[need.array->id] |= !c.chosen[need.loop->id];
+    }
+    choose_for_hopeful_arrays(&c, function, size, true);
+    arrfree(c.needs);
+    scratch_free(c.hopeless);
+    return c.chosen;
+}
