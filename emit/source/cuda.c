@@ -137,10 +137,7 @@ static const char *vector_type(Emitter *e, Type *type) {
     };
     if (built_in[type->element->kind])
         return JOIN(built_in[type->element->kind], decimal(type->count));
-    const char *name = JOIN("sd_", type_word(e, type));
-    const char *alignment = decimal(layout_extent((Layout){LAYOUT_CUDA, false}, type).alignment);
-    text_append(&e->types, JOIN("\nstruct alignas(", alignment, ") ", name, " { ", lane_fields(e, type), "; };\n"));
-    return name;
+    return aligned_vector_type(e, type);
 }
 
 static const char *spell(Emitter *e, Type *type) {
@@ -235,8 +232,6 @@ static void write_globals(Emitter *e) {
 }
 
 static void write_entry(Emitter *e, Function *entry) {
-    if (attribute_get(entry->attributes, "torch_entry")) // runs on the host
-        return;
     uint32_t size[3];
     entry_group_size(entry, size);
     // A thread may take 255 registers, which leaves room for 256 threads. A larger group must say so.

@@ -109,7 +109,7 @@ const char *c_reference_type(Emitter *e, Type *type) {
         return pointer;
     const char *name = JOIN("sd_", type_word(e, type));
     const char *fields = JOIN("    ", pointer, type->kind == TYPE_ARRAY ? " at;\n" : " data;\n", "    size_t count;\n");
-    if (type->kind == TYPE_ARRAY && e->target != TARGET_C)
+    if (type->kind == TYPE_ARRAY && e->target == TARGET_CUDA)
         fields =
             JOIN(fields, "    __device__ ", type_text(e, element), " operator[](size_t i) const { return at[i]; }\n");
     text_append(&e->types, FILL(e, e->dialect->structure, name, fields));
@@ -119,6 +119,13 @@ const char *c_reference_type(Emitter *e, Type *type) {
 const char *lane_fields(Emitter *e, Type *vector) {
     static const char *const lanes[] = {"x", "y", "z", "w"};
     return JOIN(type_text(e, vector->element), " ", comma_list(lanes, vector->count));
+}
+
+const char *aligned_vector_type(Emitter *e, Type *vector) {
+    const char *name = JOIN("sd_", type_word(e, vector));
+    const char *alignment = decimal(layout_extent((Layout){LAYOUT_CUDA, false}, vector).alignment);
+    text_append(&e->types, JOIN("\nstruct alignas(", alignment, ") ", name, " { ", lane_fields(e, vector), "; };\n"));
+    return name;
 }
 
 const char *group_size_list(Function *entry) {

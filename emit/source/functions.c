@@ -31,7 +31,7 @@ typedef struct {
 // ---- What functions must be handed ----
 
 static uint32_t needs_of(Emitter *e, Value *inst) {
-    uint32_t needs = inst->op == OP_CALL ? e->needs[inst->callee->id] : 0;
+    uint32_t needs = inst->op == OP_CALL && !(inst->callee->flags & FUNCTION_ENTRY) ? e->needs[inst->callee->id] : 0;
     if (is_builtin_op(inst->op))
         needs |= !LEN(e->rules[inst->op]) ? builtin_bit(inst->op) : 0;
     if (LEN(e->rules[inst->op]) && e->rules[inst->op][0]->kinds & CONTEXT)
@@ -47,7 +47,7 @@ void find_needs(Emitter *e) {
     e->needs = NEW_ARRAY(uint32_t, LEN(e->module->functions));
     Function **order = module_call_order(e->module);
     FOR_EACH (function, order) {
-        if (function->flags & FUNCTION_ENTRY && !e->dialect->write_entry)
+        if (function->flags & FUNCTION_ENTRY && e->target == TARGET_C)
             e->needs[function->id] = NEEDS_CONTEXT;
         FOR_INSTS_DEEP (inst, function->body)
             e->needs[function->id] |= needs_of(e, inst);

@@ -133,7 +133,7 @@ const char *global_text(Emitter *e, Global *global) { return *spelling(e, global
 const char *struct_text(Emitter *e, Type *structure) { return *spelling(e, structure, 0); }
 const char *field_text(Emitter *e, Type *structure, uint32_t field) { return *spelling(e, structure, field + 1); }
 
-static const char *source_name(Attribute *attributes, const char *symbol) {
+const char *source_name(Attribute *attributes, const char *symbol) {
     const char *name = attribute_get(attributes, "name");
     return name ? name : symbol;
 }

@@ -49,6 +49,14 @@ void source_finish(Emitter *e, Text *out) {
     append_part(out, e->code);
 }
 
+// They belong to the PyTorch binding.
+static void remove_host_functions(Module *module) {
+    FOR_EACH (function, module->functions)
+        if (runs_on_host(function))
+            function->flags &= ~(uint32_t)(FUNCTION_ENTRY | FUNCTION_EXPORT);
+    module_remove_unused(module);
+}
+
 void emit_source(Text *out, Module *module, const EmitOptions *options) {
     static const Dialect *const dialects[TARGET_COUNT + 1] = {
         [TARGET_C] = &c_dialect,         [TARGET_CUDA] = &cuda_dialect, [TARGET_HLSL] = &hlsl_dialect,
@@ -57,6 +65,7 @@ void emit_source(Text *out, Module *module, const EmitOptions *options) {
     const Dialect *dialect = dialects[module_target(module)];
     if (!dialect)
         fail(NO_LOC, "the module is not legalised for a source target; run sd-legalize");
+    remove_host_functions(module);
     Emitter *e = source_begin(module, dialect, options);
     write_functions(e);
     source_finish(e, out);

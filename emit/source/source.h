@@ -110,9 +110,10 @@ typedef struct {
 
 extern const Dialect c_dialect, cuda_dialect, hlsl_dialect, metal_dialect, wgsl_dialect;
 extern const Rule scalar_operators[], vector_operators[]; // the second also takes `f16`
-extern const Rule c_family_rules[];                       // integers without undefined behaviour
-extern const Rule libm_rules[];                           // C's math library
-extern const Rule shader_math_rules[];                    // the built-ins of the shading languages
+extern const Snippet torch_snippets[];
+extern const Rule c_family_rules[];    // integers without undefined behaviour
+extern const Rule libm_rules[];        // C's math library
+extern const Rule shader_math_rules[]; // the built-ins of the shading languages
 
 // ---- The emitter's state ----
 
@@ -185,6 +186,7 @@ const char *claim_global_name(Emitter *e, const char *wanted);
 void begin_local_names(Emitter *e);
 const char *claim_local_name(Emitter *e, const char *wanted); // `wanted` may be NULL
 void name_module(Emitter *e);
+const char *source_name(Attribute *attributes, const char *symbol);
 const char **spelling(Emitter *e, const void *owner, uint32_t index); // a slot, NULL at first, until the next call
 const char *function_text(Emitter *e, Function *function);
 // What a host calls an entry point or an export.
@@ -231,6 +233,7 @@ _Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
 
 // ---- Functions (functions.c) ----
 
+static inline bool runs_on_host(Function *function) { return attribute_get(function->attributes, "torch_entry"); }
 void find_needs(Emitter *e);
 void write_definition(Emitter *e, Function *function, const char *prefix);
 void write_function(Emitter *e, Function *function);
@@ -249,8 +252,9 @@ void write_body(Emitter *e, Function *function);
 
 // For C and CUDA, where resources are values: the type of a pointer, a buffer or an array that the host sizes.
 const char *c_reference_type(Emitter *e, Type *type);
-const char *lane_fields(Emitter *e, Type *vector); // such as "float x, y"
-const char *group_size_list(Function *entry);      // such as "64, 1, 1"
+const char *lane_fields(Emitter *e, Type *vector);         // such as "float x, y"
+const char *aligned_vector_type(Emitter *e, Type *vector); // a struct with CUDA's layout
+const char *group_size_list(Function *entry);              // such as "64, 1, 1"
 const char *default_value_text(Emitter *e, Global *specialization_constant);
 // Declarations of the built-in values that an entry point needs, by a pattern for each op from OP_THREAD_ID on.
 const char **builtin_parameters(Emitter *e, Function *entry, const char *const patterns[BUILTIN_COUNT]);
