@@ -82,7 +82,7 @@ static void preset_constant(Decoder *d, Register to, Value *constant) {
 }
 
 static void preset_address(Interpreter *interp, Register to, Value *address) {
-    uint32_t place = hmget(interp->globals, address->global);
+    uint32_t place = hmget(interp->globals, address->global->name);
     if (address->type->space == SPACE_PRIVATE) {
         arrput(interp->private_addresses, ((Preset){to, place}));
     } else {
@@ -516,6 +516,15 @@ static void decode_return(Decoder *d, Value *inst) {
     emit(d, (Code){DO_RETURN, .a = d->routine->return_position});
 }
 
+static void decode_detach(Decoder *d, Value *inst) {
+    if (!d->interp->options.on_detach) {
+        d->notes[inst->id].first = operand(d, 0);
+        return;
+    }
+    copy_value(d, define(d, inst), inst->operands[0]);
+    emit(d, (Code){DO_DETACH, .to = use(d, inst), .size = size_of(d, inst->type)});
+}
+
 static void decode_by_shape(Decoder *d, Value *inst) {
     Shape shape = op_info[inst->op].shape;
     if (op_info[inst->op].effects & EFFECT_CONVERGENT) {
@@ -564,7 +573,7 @@ static void decode_inst(Decoder *d, Value *inst) {
         break;
     }
     case OP_SAVED: recall(d, inst, define(d, inst), inst->operands[0]); break;
-    case OP_DETACH:
+    case OP_DETACH: decode_detach(d, inst); break;
     case OP_GRADIENT: d->notes[inst->id].first = operand(d, 0); break;
     case OP_NEXT:  // belongs to decode_loop()
     case OP_FENCE: // threads take turns

@@ -123,6 +123,7 @@ static void execute_rare(Interpreter *interp, Thread *thread, const Code *code) 
     case DO_FORGET: arrsetlen(thread->history, r[code->a]); break;
     case DO_THREAD_INFO: give_thread_info(interp, thread, code->op, r + code->to); break;
     case DO_PRINT: run_print(interp, code, r); break;
+    case DO_DETACH: interp->options.on_detach(code->inst->type, r + code->to, interp->options.observer_data); break;
     case DO_OBSERVE: report_value(interp, thread, code); break;
     case DO_DECIDE:
         interp->decisions = (interp->decisions + decision(code, r) + 1) * 0x9e3779b97f4a7c15ULL;

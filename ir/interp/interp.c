@@ -1,7 +1,6 @@
 // Creates an interpreter, moves data in and out of it, and starts its threads.
-#include <stdlib.h>
-
 #include "ir/interp/machine.h"
+#include "ir/target.h"
 
 enum { MAX_SLOTS = 3 << 26, MAX_RESOURCES = 1 << 16 };
 
@@ -30,7 +29,7 @@ static void place_globals(Interpreter *interp) {
         Type *pointer = global->address->type;
         uint32_t size = slot_count(interp, pointer->element, global->loc);
         reserve_slots(interp, size, global->loc);
-        hmput(interp->globals, global, used[pointer->space]);
+        hmput(interp->globals, global->name, used[pointer->space]);
         used[pointer->space] += size;
     }
     interp->register_count = interp->private_count = used[SPACE_PRIVATE];
@@ -134,8 +133,8 @@ void interp_bind(Interpreter *interp, Binding **bindings) {
             read_binding(interp, &cursor, value);
         else
             *value = bind_resource(interp, &cursor);
-        if (binding->global)
-            memcpy(interp->uniforms + hmget(interp->globals, binding->global), value, size * sizeof(Slot));
+        if (binding->global && hmgeti(interp->globals, binding->global->name) >= 0)
+            memcpy(interp->uniforms + hmget(interp->globals, binding->global->name), value, size * sizeof(Slot));
     }
 }
 
@@ -155,16 +154,6 @@ static void write_binding(const Interpreter *interp, Binding *binding, const Slo
 }
 
 // ---- Running ----
-
-void entry_group_size(const Function *entry, uint32_t size[3]) {
-    const char *text = attribute_get(entry->attributes, "numthreads");
-    for (int axis = 0; axis < 3; axis++) {
-        char *end = NULL;
-        unsigned long number = text ? strtoul(text, &end, 10) : 1;
-        size[axis] = MIN(MAX(number, 1), UINT32_MAX);
-        text = end;
-    }
-}
 
 static void start_group(Interpreter *interp) {
     memset(interp->shared, 0, interp->shared_count * sizeof(Slot));

@@ -28,7 +28,8 @@ typedef struct {
     bool quiet;           // no warnings
     bool track_decisions; // see interp_decisions()
     void (*observe)(const Observation *observation, void *data);
-    void *observer_data;
+    void (*on_detach)(Type *type, Slot *slots, void *data); // may change what a `detach` gives
+    void *observer_data;                                    // for both
 } InterpOptions;
 
 typedef struct Interpreter Interpreter;
@@ -36,7 +37,8 @@ typedef struct Interpreter Interpreter;
 // The module must not change while the interpreter is in use.
 Interpreter *interp_create(Module *module, InterpOptions options);
 void interp_destroy(Interpreter *interp);
-// Reads the bindings' bytes; again to start afresh. They come from bindings_create(), under any rules.
+// Reads the bindings' bytes; again to start afresh. They come from bindings_create(), under any rules, for this
+// module or a copy of it.
 void interp_bind(Interpreter *interp, Binding **bindings);
 // Runs a kernel, then writes the new contents of the writable bindings to their bytes.
 void interp_dispatch(Interpreter *interp, Function *entry, const uint32_t groups[3]);
@@ -50,7 +52,5 @@ Text interp_take_output(Interpreter *interp);
 // A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
 // Where it is the same for nearby arguments, the function is smooth between them.
 uint64_t interp_decisions(const Interpreter *interp);
-// A kernel's `numthreads`; 1 1 1 if it has none.
-void entry_group_size(const Function *entry, uint32_t size[3]);
 
 #endif

@@ -65,6 +65,7 @@ typedef enum {
     DO_PRINT, // the operands' registers are in `lists`, from the number a on
     DO_TRAP,
     DO_WAIT,    // for a barrier, or for the wave op on a and b
+    DO_DETACH,  // shows `to` to the host
     DO_OBSERVE, // a
     DO_DECIDE,  // adds the outcome of an op on a, b and c to the hash of decisions
 } Opcode;
@@ -138,9 +139,9 @@ struct Interpreter {
         Value *key;
         Register value;
     } * constants;
-    // A private global's first register, or where any other lies in `shared` or `uniforms`.
+    // By name: a private global's first register, or where any other lies in `shared` or `uniforms`.
     struct {
-        Global *key;
+        const char *key;
         uint32_t value;
     } * globals;
     uint32_t private_count; // these are the first registers

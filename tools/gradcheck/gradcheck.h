@@ -1,0 +1,72 @@
+// Checks a function's derivatives, with no harness: both modes against each other and against central differences.
+#ifndef SD_TOOLS_GRADCHECK_GRADCHECK_H
+#define SD_TOOLS_GRADCHECK_GRADCHECK_H
+
+#include "tools/run/run.h"
+
+typedef struct {
+    uint64_t seed;    // of the first input; the next has the next seed
+    uint32_t samples; // inputs at which the function is finite
+    // Two slopes agree if they differ by at most `tolerance` times the larger, plus `floor`.
+    double tolerance, floor;
+    const char **assignments; // stb_ds array of "NAME=NUMBERS": parameters, uniforms and buffers that are not random
+    bool optimize;            // check what sdc's whole pipeline makes, not only what autodiff does
+    uint64_t max_steps;       // for each call
+} GradcheckOptions;
+#define DEFAULT_GRADCHECK_OPTIONS \
+    ((GradcheckOptions){          \
+        .seed = 1, .samples = 8, .tolerance = 1e-4, .floor = 1e-6, .optimize = true, .max_steps = 50000000})
+
+typedef enum {
+    VERDICT_OK,
+    VERDICT_WRONG,
+    VERDICT_ERROR,        // neither derivative could be made, or one could not run
+    VERDICT_INCONCLUSIVE, // no input gave a slope to compare with
+    VERDICT_SKIPPED,      // there is nothing to check
+    VERDICT_COUNT
+} Verdict;
+
+// One entry of the Jacobian that disagrees.
+typedef struct {
+    const char *output, *input; // such as "result[1]" and "ray.origin[2]"; no input if the value itself differs
+    double slopes[MODE_COUNT], expected;
+    bool wrong[MODE_COUNT]; // against `expected`; with neither, the modes differ at a kink
+    uint64_t seed;
+    const char **arguments; // "NAME=NUMBERS" for each parameter that holds numbers
+} Disagreement;
+
+typedef struct {
+    Function *function;
+    Verdict verdict;
+    const char *reason;                  // for a verdict other than the first two
+    const char *unavailable[MODE_COUNT]; // why a mode was not checked, or NULL
+    uint32_t samples;
+    uint64_t agreed, kinks, undecided; // entries of Jacobians
+    Disagreement disagreement;
+} Gradcheck;
+
+bool is_differentiable(const Function *function);
+// Leaves the function's module as it is.
+Gradcheck check_gradient(Function *function, const GradcheckOptions *options);
+// Whether an assignment names a parameter of the function or a uniform of its module.
+bool assignment_applies(Function *function, const char *assignment);
+
+// ---- report.c ----
+
+// `command` is how to call the tool on the same program again.
+void print_gradcheck(Text *out, const Gradcheck *check, const char *command, bool colour);
+void print_gradchecks_json(Text *out, const Gradcheck *checks, const char *command);
+// As one word for a shell.
+const char *shell_quote(const char *text);
+
+// ---- subject.c ----
+
+// A copy of the function whose true derivative is what autodiff should give, if each `detach` in it is held still.
+Function *make_reference(Function *function);
+// Gives each mode's derivative in a copy of the module, or NULL and the reason.
+void make_derivatives(Function *function, bool optimize, Function *derivatives[MODE_COUNT],
+                      const char *unavailable[MODE_COUNT]);
+// Runs `body`. Returns NULL or, if it fails, its first error's message.
+const char *attempt(void (*body)(void *data), void *data);
+
+#endif

@@ -1,0 +1,61 @@
+// Calls a function and its derivatives in the interpreter, in double precision, on one set of inputs.
+#ifndef SD_TOOLS_GRADCHECK_HARNESS_H
+#define SD_TOOLS_GRADCHECK_HARNESS_H
+
+#include "tools/gradcheck/gradcheck.h"
+
+// A float that has a derivative, in a parameter or in the result.
+typedef struct {
+    uint32_t port;
+    uint32_t leaf, differential_leaf;
+} Coordinate;
+
+// A parameter or, last, the result.
+typedef struct {
+    const char *name;
+    Type *type, *differential; // NULL if it has none
+    bool is_pointer, is_input, is_output;
+    Binding *binding;
+    Binding *differential_binding; // for a differentiable pointer type
+    Slot *value, *differential_value;
+    uint32_t size, differential_size;
+} Port;
+
+typedef struct {
+    Function *function;
+    Interpreter *interp;
+    bool writes; // so that each call needs fresh buffers
+} Callee;
+
+typedef struct {
+    const GradcheckOptions *options;
+    Callee reference, derivatives[MODE_COUNT];
+    Port *ports;
+    Coordinate *inputs, *outputs;
+    Kernel data;
+    bool has_buffers;
+    const char *unsupported; // why the signature cannot be checked, or NULL
+    // What each `detach` gave at the unmoved input.
+    Slot *held;
+    uint32_t held_read;
+    bool holding;
+} Harness;
+
+// Reads the signature; harness_start() then takes the functions to call.
+Harness *harness_create(Function *function, const GradcheckOptions *options);
+void harness_start(Harness *harness, Function *reference, Function *derivatives[MODE_COUNT]);
+void harness_stop(Harness *harness);
+void harness_draw_inputs(Harness *harness, uint64_t seed);
+double harness_input(const Harness *harness, uint32_t input);
+
+// Each of these gives a number for every output, or for every input.
+// Calls the reference with one input moved by `step`; a step of 0 must come first. Returns interp_decisions().
+uint64_t harness_call(Harness *harness, uint32_t input, double step, double *outputs);
+void harness_forward(Harness *harness, uint32_t input, double tangent, double *outputs, double *tangents);
+void harness_reverse(Harness *harness, uint32_t output, double seed, double *gradient);
+
+const char *coordinate_name(const Harness *harness, Coordinate coordinate);
+// The inputs as "NAME=NUMBERS".
+const char **harness_arguments(const Harness *harness);
+
+#endif

@@ -1,0 +1,146 @@
+// sd-gradcheck: checks the derivatives of a program's differentiable functions.
+#include <math.h>
+#include <stdlib.h>
+
+#include "tools/cli/cli.h"
+#include "tools/gradcheck/gradcheck.h"
+
+enum { MAX_SAMPLES = 1000000 };
+
+typedef struct {
+    FrontendOptions frontend;
+    GradcheckOptions check;
+    const char **functions, **paths;
+    bool json;
+    Text command; // with the options that a reproduction needs too
+} Settings;
+
+static double option_real(const char *option, const char *argument) {
+    char *end = NULL;
+    double number = strtod(argument, &end);
+    if (end == argument || *end || !isfinite(number) || number < 0)
+        usage_error("%s takes a number that is not negative, not '%s'", option, argument);
+    return number;
+}
+
+static void repeat_option(Settings *s, const char *option, const char *argument) {
+    if (argument)
+        text_printf(&s->command, " %s%s", option, shell_quote(argument));
+}
+
+static void repeat_options(Settings *s, const char *option, const char **arguments) {
+    FOR_EACH (argument, arguments)
+        repeat_option(s, option, argument);
+}
+
+static void read_settings(Settings *s, int argc, char **argv) {
+    const char *seed = NULL, *samples = NULL, *tolerance = NULL, *least = NULL, *level = NULL, *max_steps = NULL;
+    Command command = {.operands = "[FILE]...", .most_operands = UINT32_MAX};
+    command.summary = "Checks forward and reverse derivatives against each other and against central differences.";
+    command.statuses = "0 if all agree, 1 for a disagreement, bad input or nothing checked, 2 for a wrong call";
+    ADD_OPTIONS(&command, {"func", 'f', "NAME", "check this function; by default all", .list = &s->functions},
+                {"set", 0, "NAME=NUMBERS", "fix a parameter, a uniform or a buffer", .list = &s->check.assignments},
+                {"samples", 'n', "N", "how many inputs to try (8)", .value = &samples},
+                {"seed", 0, "N", "of the first input (1)", .value = &seed},
+                {"tolerance", 0, "X", "the relative difference that is allowed (1e-4)", .value = &tolerance},
+                {"floor", 0, "X", "the absolute difference that is allowed too (1e-6)", .value = &least},
+                {NULL, 'O', "LEVEL", "0 to check derivatives before they are planned and optimised", .value = &level},
+                {"max-steps", 0, "N", "the limit on the work of one call", .value = &max_steps},
+                {"json", 0, NULL, "report as JSON", .flag = &s->json});
+    add_frontend_options(&command, &s->frontend);
+    s->paths = parse_command_line(&command, argc, argv);
+
+    GradcheckOptions *check = &s->check;
+    check->seed = seed ? option_number("--seed", seed, 0, INT64_MAX / 2) : check->seed;
+    check->samples = samples ? option_number("--samples", samples, 1, MAX_SAMPLES) : check->samples;
+    check->tolerance = tolerance ? option_real("--tolerance", tolerance) : check->tolerance;
+    check->floor = least ? option_real("--floor", least) : check->floor;
+    check->optimize = !level || option_number("-O", level, 0, 3);
+    check->max_steps = max_steps ? option_number("--max-steps", max_steps, 1, INT64_MAX) : check->max_steps;
+    FOR_EACH (assignment, check->assignments)
+        if (!strchr(assignment, '='))
+            usage_error("'%s' must have the form NAME=NUMBERS", assignment);
+
+    text_append(&s->command, tool_name());
+    repeat_options(s, "", s->paths);
+    repeat_options(s, "-D", s->frontend.defines);
+    repeat_options(s, "-I", s->frontend.include_paths);
+    repeat_options(s, "--conformance ", s->frontend.conformances);
+    repeat_options(s, "--set ", check->assignments);
+    repeat_option(s, "--tolerance ", tolerance);
+    repeat_option(s, "--floor ", least);
+    repeat_option(s, "-O", level);
+    repeat_option(s, "--max-steps ", max_steps);
+}
+
+// "scale" also names `Shape.scale`, its overloads and the instances of `scale<T>`.
+static bool has_name(const Function *function, const char *wanted) {
+    const char *name = attribute_get(function->attributes, "name");
+    if (equal(function->name, wanted) || (name && equal(name, wanted)))
+        return true;
+    size_t length = strlen(wanted);
+    for (name = function->name; length && (name = strstr(name, wanted)); name++)
+        if ((name == function->name || name[-1] == '.') &&
+            (!name[length] || name[length] == '<' || (name[length] == '.' && strspn(name + length + 1, "0123456789"))))
+            return true;
+    return false;
+}
+
+// The core library has differentiable functions too.
+static bool is_users_function(const Function *function) {
+    return function->loc.line || function->flags & FUNCTION_EXPORT;
+}
+
+static Function **choose_functions(const Settings *s, Module *module) {
+    Function **chosen = NULL;
+    FOR_EACH (wanted, s->functions) {
+        uint32_t before = LEN(chosen);
+        FOR_EACH (function, module->functions)
+            if (is_differentiable(function) && has_name(function, wanted))
+                arrput(chosen, function);
+        if (LEN(chosen) == before)
+            fail(NO_LOC, "there is no differentiable function '%s'; a generic one needs a use in the program", wanted);
+    }
+    FOR_EACH (function, module->functions)
+        if (!s->functions && is_differentiable(function) && is_users_function(function))
+            arrput(chosen, function);
+    if (!chosen)
+        fail(NO_LOC, "the program has no differentiable function");
+    FOR_EACH (assignment, s->check.assignments) {
+        bool applies = false;
+        FOR_EACH (function, chosen)
+            applies |= assignment_applies(function, assignment);
+        if (!applies)
+            fail(NO_LOC, "'%s' names no parameter, uniform or buffer", assignment);
+    }
+    return chosen;
+}
+
+static int run(int argc, char **argv) {
+    Settings s = {.frontend = {.row_major = true, .export_differentiable = true}, .check = DEFAULT_GRADCHECK_OPTIONS};
+    read_settings(&s, argc, argv);
+    Module *module = load_operands(s.paths, &s.frontend);
+    flush_diagnostics();
+
+    Gradcheck *checks = NULL;
+    uint32_t counts[VERDICT_COUNT] = {0};
+    FOR_EACH (function, choose_functions(&s, module)) {
+        Gradcheck check = check_gradient(function, &s.check);
+        arrput(checks, check);
+        counts[check.verdict]++;
+        Text text = NULL;
+        print_gradcheck(&text, &check, s.command, wants_colour(stdout));
+        if (!s.json)
+            write_output(NULL, text, LEN(text));
+    }
+    if (s.json) {
+        Text text = NULL;
+        print_gradchecks_json(&text, checks, s.command);
+        write_output(NULL, text, LEN(text));
+    }
+    if (!counts[VERDICT_OK] && !counts[VERDICT_WRONG] && !counts[VERDICT_ERROR])
+        fail(NO_LOC, "no slope could be checked");
+    return counts[VERDICT_WRONG] || counts[VERDICT_ERROR] ? EXIT_BAD_INPUT : 0;
+}
+
+int main(int argc, char **argv) { return tool_main(argc, argv, run); }
