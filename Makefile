@@ -1,6 +1,8 @@
-# Builds the tools into $(BUILD)/bin and libsd into $(BUILD)/lib.
+# Builds the tools into $(BUILD)/bin and libsd into $(BUILD)/lib. docs/contributing.md lists the targets.
 BUILD ?= build
 OPT ?= -O2
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*SD_VERSION "\(.*\)"/\1/p' ir/context.h)
 
 CCACHE := $(shell command -v ccache)
 FAST_LINKER := $(if $(shell command -v mold),-fuse-ld=mold)
@@ -13,63 +15,78 @@ SD_CFLAGS := $(OPT) -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror \
 LINK = $(CC) $(OPT) $(FAST_LINKER) -Wl,--as-needed $(if $(PARTIAL),$(PARTIAL_FLAGS)) $(LDFLAGS)
 PARTIAL_FLAGS = -Xlinker --unresolved-symbols=ignore-all -u module_number $(foreach pass,$(if $(wildcard ir/module.c),pass_strip_derivatives pass_forward pass_reverse \
 	plan_checkpoints pass_tape),$(if $(shell grep -rl '^void $(pass)\b' --include=*.c passes/autodiff),,-Xlinker --defsym=$(pass)=module_number))
-TOOL_LIBRARIES := -l:libjansson.a -lm -ldl -pthread
-SPIRV_LIBRARIES := -lSPIRV-Tools -lstdc++
+JANSSON := -l:libjansson.a
+SPIRV_TOOLS := -lSPIRV-Tools -lstdc++
+LIBRARIES = $(SPIRV_TOOLS) $(JANSSON) -lm -ldl -pthread
+SPIRV_GRAMMARS ?= $(addprefix /usr/include/spirv/unified1/,spirv.core.grammar.json extinst.glsl.std.450.grammar.json)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 source_of = $(filter %/$(1).c,$(2))
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+programs_in = $(addprefix $(1)/,$(basename $(notdir $(2))))
 
-MAINS := $(sort $(shell find tools -name 'sd-*.c' -o -name sdc.c))
-GENERATORS := frontend/syntax/index_core.c emit/spirv/index_grammar.c
-CLI_SOURCES := $(filter-out $(MAINS),$(call sources_in,tools/cli))
-LIBRARY_SOURCES := $(filter-out $(MAINS) $(GENERATORS) $(CLI_SOURCES),$(call sources_in,ir frontend passes emit tools))
+MAINS := $(wildcard tools/sd-*.c tools/sdc.c)
+GENERATORS := $(wildcard frontend/syntax/index_core.c emit/spirv/index_grammar.c)
+SOURCES := $(filter-out $(MAINS) $(GENERATORS),$(call sources_in,ir frontend passes emit tools))
 ARCHIVE := $(BUILD)/obj/all.a
 
+PROGRAMS := $(call programs_in,$(BUILD)/bin,$(MAINS))
 # A tool that differs from another only in the pass or the target that it picks is a link to it.
 PASS_TOOLS := $(addprefix $(BUILD)/bin/sd-,lower unroll inline fwd bwd checkpoint tape legalize cat)
 EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl torch)
-PROGRAMS := $(addprefix $(BUILD)/bin/,$(basename $(notdir $(MAINS))))
+TOOLS := $(PROGRAMS) $(PASS_TOOLS) $(EMIT_TOOLS)
+SONAME := libsd.so.$(firstword $(subst ., ,$(VERSION)))
 
-.PHONY: all tools test test-programs unit lit clean
+.PHONY: all tools library deps demo install dist clean
 .DELETE_ON_ERROR:
-.SECONDARY:
 .SECONDEXPANSION:
 
-all: tools
-tools: $(PROGRAMS) $(PASS_TOOLS) $(EMIT_TOOLS)
+all: tools library
+tools: $(TOOLS)
+library: $(BUILD)/lib/libsd.so $(BUILD)/lib/pkgconfig/sd.pc
 
-$(BUILD)/obj/%.o: %.c
+# In `make deps test`, nothing is compiled before the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+deps:
+	@tools/install-deps.sh $(if $(filter test,$(MAKECMDGOALS)),test) $(filter lint bench fuzz docs,$(MAKECMDGOALS)) $(DEPS)
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CCACHE) $(CC) $(SD_CPPFLAGS) $(CPPFLAGS) $(SD_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(addprefix $(BUILD)/gen/,$(basename $(notdir $(GENERATORS)))): $(BUILD)/gen/%: $$(call source_of,$$*,$(GENERATORS))
+# ---- Tables made at build time ----
+
+$(call programs_in,$(BUILD)/gen,$(GENERATORS)): $(BUILD)/gen/%: $$(call source_of,$$*,$(GENERATORS)) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@$(CC) $(SD_CPPFLAGS) -O1 $< -ljansson -o $@
 
 $(BUILD)/gen/core_index.inc: $(BUILD)/gen/index_core $(sort $(wildcard frontend/core/*.slang))
 	@$^ > $@
 
-SPIRV_GRAMMARS ?= $(addprefix /usr/include/spirv/unified1/,spirv.core.grammar.json extinst.glsl.std.450.grammar.json)
-$(BUILD)/gen/spirv_grammar.inc: $(BUILD)/gen/index_grammar $(SPIRV_GRAMMARS)
-	@$^ > $@
+$(BUILD)/gen/spirv_grammar.inc: $(BUILD)/gen/index_grammar
+	@$< $(SPIRV_GRAMMARS) > $@
 
 $(BUILD)/obj/frontend/syntax/core_library.o: $(BUILD)/gen/core_index.inc
 $(BUILD)/obj/emit/spirv/assembly.o: $(BUILD)/gen/spirv_grammar.inc
 
-$(ARCHIVE): $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES))
-	@mkdir -p $(@D)
-	@rm -f $@ && $(AR) rcsT $@ $^
+# ---- Linking ----
 
-$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$(call source_of,$$*,$(MAINS))) $(ARCHIVE)
+define link_program
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -no-pie $(PLUGIN_HOST) $^ $(SPIRV_LIBRARIES) $(TOOL_LIBRARIES) -o $@
+	@$(LINK) -no-pie $(LINK_FIRST) $^ $(LIBRARIES) -o $@
+endef
+
+$(ARCHIVE): $(call objects,$(SOURCES))
+	@rm -f $@ && $(AR) rcsT $@ $^
+
+$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(ARCHIVE)
+	$(link_program)
 
 # A plug-in may call anything in ir/ and passes/.
-$(BUILD)/bin/sdc $(BUILD)/bin/sd-opt: PLUGIN_HOST = -rdynamic $(call objects,$(filter ir/% passes/%,$(LIBRARY_SOURCES)))
-$(BUILD)/bin/sdc: SPIRV_LIBRARIES :=
+$(BUILD)/bin/sdc $(BUILD)/bin/sd-opt: LINK_FIRST = -rdynamic $(call objects,$(filter ir/% passes/%,$(SOURCES)))
+$(BUILD)/bin/sdc: SPIRV_TOOLS :=
 
 $(PASS_TOOLS): | $(BUILD)/bin/sd-opt
 	@ln -sf sd-opt $@
@@ -77,31 +94,50 @@ $(PASS_TOOLS): | $(BUILD)/bin/sd-opt
 $(EMIT_TOOLS): | $(BUILD)/bin/sd-emit-spirv
 	@ln -sf sd-emit-spirv $@
 
-# ---- Tests ----
-
-# test/programs/NAME.c, or the files in test/programs/NAME/, become a program that lit tests can call.
-TEST_PROGRAMS := $(addprefix $(BUILD)/test/bin/,$(basename $(notdir $(wildcard test/programs/*))))
-
-$(TEST_PROGRAMS): $(BUILD)/test/bin/%: $$(call objects,$$(call sources_in,test/programs/$$* test/programs/$$*.c)) $(ARCHIVE)
+$(BUILD)/lib/libsd.so: JANSSON := -ljansson
+$(BUILD)/lib/libsd.so: $(call objects,$(wildcard tools/libsd/*.c)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -no-pie $^ $(SPIRV_LIBRARIES) $(TOOL_LIBRARIES) -o $@
+	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=tools/libsd/exports.map $^ $(LIBRARIES) -o $(@D)/$(SONAME)
+	@ln -sf $(SONAME) $@
 
-$(BUILD)/test/unit-tests: $(call objects,$(wildcard test/unit/*.c)) $(ARCHIVE)
+pkg_config_file = sed 's|@PREFIX@|$(1)|; s|@VERSION@|$(VERSION)|; s|@INCLUDES@|$(2)|' tools/libsd/sd.pc.in
+$(BUILD)/lib/pkgconfig/sd.pc: tools/libsd/sd.pc.in
 	@mkdir -p $(@D)
-	@echo "link $@"
-	@$(LINK) -no-pie $^ $(SPIRV_LIBRARIES) $(TOOL_LIBRARIES) $$(pkg-config --libs check) -o $@
+	@$(call pkg_config_file,$(abspath $(BUILD)),-I$(CURDIR)/tools/libsd -I$(CURDIR)) > $@
 
-test: unit lit
+# ---- Using it ----
 
-unit: $(BUILD)/test/unit-tests
-	$<
+demo: tools
+	@cat docs/examples/gradient.slang
+	@export PATH="$(abspath $(BUILD))/bin:$$PATH"; set -v; \
+	sd-parse docs/examples/gradient.slang | sd-lower | sd-bwd | sd-checkpoint | sd-tape | sd-opt | sd-run
 
-TESTS ?= test
-lit: all $(TEST_PROGRAMS)
-	lit -sv --param build=$(BUILD) $(LIT_FLAGS) $(TESTS)
+PLUGIN_HEADERS := $(wildcard ir/*.h) ir/ops.def passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
+	passes/legalize/legalize.h
+ROOT = $(DESTDIR)$(PREFIX)
+
+install: all
+	install -d "$(ROOT)/bin" "$(ROOT)/lib/pkgconfig" "$(ROOT)/include/sd" "$(ROOT)/share/bash-completion/completions"
+	install $(PROGRAMS) "$(ROOT)/bin"
+	cp -Pf $(PASS_TOOLS) $(EMIT_TOOLS) "$(ROOT)/bin"
+	install -m 644 $(BUILD)/lib/$(SONAME) "$(ROOT)/lib"
+	ln -sf $(SONAME) "$(ROOT)/lib/libsd.so"
+	$(call pkg_config_file,$(PREFIX),-I$${prefix}/include -I$${prefix}/include/sd) > "$(ROOT)/lib/pkgconfig/sd.pc"
+	install -m 644 tools/libsd/sd.h "$(ROOT)/include"
+	cp --parents $(PLUGIN_HEADERS) "$(ROOT)/include/sd"
+	install -D -m 644 -t "$(ROOT)/share/man/man1" docs/man/*.1
+	install -m 644 tools/completion.bash "$(ROOT)/share/bash-completion/completions/sdc"
+	for tool in $(filter-out sdc,$(notdir $(TOOLS))); do ln -sf sdc "$(ROOT)/share/bash-completion/completions/$$tool"; done
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/sd-$(VERSION).tar.gz --transform 's|^|sd-$(VERSION)/|S' --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ Makefile README.md CHANGELOG.md LICENSE ir frontend passes emit tools test docs \
+		.ci .clang-format .clang-tidy .gitignore .ruff.toml
 
 clean:
 	rm -rf $(BUILD)
 
+include test/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,15 @@
+#!/bin/sh
+# Rewrites the documents that follow from the code. `make docs` calls it with the names of the tools.
+set -eu
+cd "$(dirname "$0")"
+
+op-table >ops.md
+
+mkdir -p man
+for tool in "$@"; do
+    summary=$("$tool" --help | sed -n '2s/\..*//p')
+    help2man --no-info --name="$summary" --source=sd --manual='sd manual' "$tool" |
+        sed -E '/^\.TH/s/"[A-Z][a-z]+ [0-9]{4}"/""/' >"man/$tool.1"
+done
+
+sd-bwd examples/gradient.slang | sd-checkpoint | sd-dot --func power.bwd | dot -Tsvg >gradient.svg

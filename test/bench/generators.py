@@ -1,0 +1,121 @@
+"""Slang programs that grow in one direction each. `generators.py NAME SIZE` prints one."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+
+def lines(items: Iterable[str]) -> str:
+    return "\n".join(items) + "\n"
+
+
+def program(declarations: str, body: str, header: str = "") -> str:
+    """A kernel that takes the gradient of `body`, which works on `x` and `y`."""
+    return f"""//TEST_INPUT: set input = ubuffer(data=[0.5 0.25 3.0 0.0], stride=4)
+//TEST_INPUT: set output = out ubuffer(data=[0], count=1, stride=4)
+{header}
+StructuredBuffer<float> input;
+RWStructuredBuffer<float> output;
+{declarations}
+[Differentiable]
+float loss(float x, int count)
+{{
+float y = x;
+{body}
+return y;
+}}
+
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void computeMain()
+{{
+    var x = diffPair(input[0]);
+    bwd_diff(loss)(x, int(input[2]), 1.0);
+    output[0] = x.d;
+}}
+"""
+
+
+def functions(n: int) -> str:
+    declared = lines(f"[Differentiable] float f{i}(float x) {{ return sin(x * {i + 1}.5) * x; }}" for i in range(n))
+    return program(declared, lines(f"y += f{i}(x);" for i in range(n)))
+
+
+def call_depth(n: int) -> str:
+    chain = lines(f"[Differentiable] float f{i + 1}(float x) {{ return sin(f{i}(x)) * x + 0.5; }}" for i in range(n))
+    return program("[Differentiable] float f0(float x) { return x * x; }\n" + chain, f"y = f{n}(x);")
+
+
+def generic_instances(n: int) -> str:
+    generic = "[Differentiable] float wave<let N : int>(float x) { return sin(x * float(N)) * x; }"
+    return program(generic, lines(f"y += wave<{i + 1}>(x);" for i in range(n)))
+
+
+def generic_nesting(n: int) -> str:
+    declared = """
+interface ILayer { [Differentiable] static float apply(float x); }
+struct Square : ILayer { [Differentiable] static float apply(float x) { return x * x; } }
+struct Wrap<T : ILayer> : ILayer { [Differentiable] static float apply(float x) { return sin(T.apply(x)) * x; } }
+typealias L0 = Square;
+"""
+    return program(declared + lines(f"typealias L{i + 1} = Wrap<L{i}>;" for i in range(n)), f"y = L{n}.apply(x);")
+
+
+def implementations(n: int) -> str:
+    declared = "[anyValueSize(4)] interface IShape { [Differentiable] float area(float x); }\n" + lines(
+        f"struct S{i} : IShape {{ float k; [Differentiable] float area(float x) {{ return sin(x * {i + 1}.5) * x; }} }}"
+        for i in range(n)
+    )
+    made = lines(f"case {i}: return S{i}(1.0);" for i in range(1, n))
+    return program(
+        declared + f"IShape make(int id) {{ switch (id) {{\n{made}default: return S0(1.0); }} }}",
+        "y = make(count).area(x);",
+    )
+
+
+def unrolled(n: int) -> str:
+    return program("", f"[ForceUnroll] for (int i = 0; i < {n}; i++) y = sin(y) * x + float(i);")
+
+
+def branches(n: int) -> str:
+    return program("", lines(f"if (y > 0.{i % 9 + 1}) y = sin(y) * x; else y = y * y + {i}.5;" for i in range(n)))
+
+
+def loops(n: int) -> str:
+    nest = "[MaxIters(4)] for (int i = 0; i < count; i++) [MaxIters(4)] for (int j = 0; j < i; j++)"
+    return program("", lines(f"{nest} y = sin(y) * x + {i}.5;" for i in range(n)))
+
+
+def loop_depth(n: int) -> str:
+    nest = lines(f"[MaxIters(1)] for (int i{i} = 2; i{i} < count; i{i}++) {{ y = sin(y) * x + 0.5;" for i in range(n))
+    return program("", nest + "}" * n)
+
+
+def giant_function(n: int) -> str:
+    chain = lines(f"float v{i + 2} = sin(v{i + 1}) * v{i} + {i}.5;" for i in range(n))
+    return program("", f"float v0 = x, v1 = x * x;\n{chain}y = v{n + 1};")
+
+
+class Generator(NamedTuple):
+    make: Callable[[int], str]
+    size: int  # the smaller of the two that are measured
+
+
+GENERATORS = {
+    generator.make.__name__: generator
+    for generator in [
+        Generator(functions, 100),
+        Generator(call_depth, 20),
+        Generator(generic_instances, 100),
+        Generator(generic_nesting, 6),
+        Generator(implementations, 20),
+        Generator(unrolled, 100),
+        Generator(branches, 30),
+        Generator(loops, 5),
+        Generator(loop_depth, 2),
+        Generator(giant_function, 300),
+    ]
+}
+
+if __name__ == "__main__":
+    print(GENERATORS[sys.argv[1]].make(int(sys.argv[2])))

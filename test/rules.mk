@@ -1,0 +1,94 @@
+# Tests, linters, benchmarks, fuzzers and generated documents.
+.PHONY: test unit lit golden sanitize fuzz bench docs lint lint-format lint-c lint-scripts
+
+# Where the conformance cases and the gradient workloads are. `make test` needs neither.
+SHARED ?= ../shared
+VENV := $(BUILD)/venv
+LIT = $(or $(shell command -v lit),python3 $(lastword $(wildcard /usr/lib/llvm-*/build/utils/lit/lit.py)))
+
+# ---- Tests ----
+
+# test/programs/NAME.c, or the files in test/programs/NAME/, become a program that lit tests can call.
+TEST_PROGRAMS := $(call programs_in,$(BUILD)/test/bin,$(wildcard test/programs/*))
+
+$(TEST_PROGRAMS): $(BUILD)/test/bin/%: $$(call objects,$$(call sources_in,test/programs/$$* test/programs/$$*.c)) $(ARCHIVE)
+	$(link_program)
+
+$(BUILD)/test/unit-tests: LIBRARIES += $(shell pkg-config --libs check)
+$(BUILD)/test/unit-tests: $(call objects,$(wildcard test/unit/*.c)) $(ARCHIVE)
+	$(link_program)
+
+test: unit lit
+
+unit: $(BUILD)/test/unit-tests
+	$<
+
+TESTS ?= test
+lit: all $(TEST_PROGRAMS)
+	$(LIT) -sv --param build=$(BUILD) --param 'cc=$(CC) $(filter -fsanitize=%,$(OPT))' $(LIT_FLAGS) $(TESTS)
+
+golden: all
+	$(MAKE) lit TESTS=test/golden LIT_FLAGS='--param refresh=1'
+
+SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize:
+	$(MAKE) BUILD=$(BUILD)/sanitize OPT='$(SANITIZERS)' test
+
+# ---- Fuzzers ----
+
+FUZZERS ?= slang text binary json npy
+FUZZ_SECONDS ?= 600
+
+$(BUILD)/test/fuzzer: LINK_FIRST := -fsanitize=fuzzer
+$(BUILD)/test/fuzzer: $(BUILD)/obj/test/fuzz/fuzzer.o $(ARCHIVE)
+	$(link_program)
+
+fuzz: tools
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang OPT='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/test/fuzzer
+	PATH="$(abspath $(BUILD))/bin:$$PATH" test/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+# ---- Benchmarks ----
+
+SLANGC ?= $(or $(shell command -v slangc),$(BUILD)/slangtorch/slangtorch/bin/slangc)
+SUITES ?= compile real large growth
+
+$(BUILD)/slangtorch/slangtorch/bin/slangc: | $(AFTER_DEPS)
+	python3 -m pip install --quiet --no-deps --target $(BUILD)/slangtorch slangtorch
+	chmod +x $@
+
+bench: tools $(SLANGC)
+	python3 test/bench/bench.py --bin $(BUILD)/bin --slangc $(SLANGC) --shared $(SHARED) $(SUITES) $(BENCH_FLAGS)
+
+# ---- Generated documents ----
+
+docs: tools $(BUILD)/test/bin/op-table
+	PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/test/bin:$$PATH" docs/generate.sh $(notdir $(TOOLS))
+
+# ---- Linters ----
+
+find_files = $(sort $(shell find ir frontend passes emit tools test docs -name '$(1)' -not -path '*/Inputs/*'))
+C_FILES = $(call find_files,*.c)
+PYTHON_LINTERS = $(if $(and $(shell command -v ruff),$(shell command -v mypy)),,$(VENV)/bin/)
+
+lint: lint-format lint-scripts lint-c
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(C_FILES) $(call find_files,*.h)
+	@! grep -rnE '#include "(frontend|passes|emit|tools)/' ir frontend passes emit | grep -vE '^(\w+)/.*#include "\1/'
+
+$(VENV)/bin/: | $(AFTER_DEPS)
+	python3 -m venv $(VENV) && $(VENV)/bin/pip install --quiet ruff mypy
+
+lint-scripts: $(PYTHON_LINTERS) | $(AFTER_DEPS)
+	shellcheck .ci/run tools/completion.bash $(call find_files,*.sh)
+	$(PYTHON_LINTERS)ruff check --quiet test docs
+	$(PYTHON_LINTERS)ruff format --quiet --check test docs
+	$(PYTHON_LINTERS)mypy --strict test/bench
+
+# A file is checked again when its object would be built again. `make lint-c LINT=passes` checks one folder.
+LINT ?= .
+lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter $(if $(filter .,$(LINT)),%,$(addsuffix %,$(LINT))),$(C_FILES)))
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy $$(filter $(call objects,$(SOURCES) $(MAINS)),$(BUILD)/obj/$$*.o) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(SD_CPPFLAGS) -Itools/libsd -fno-caret-diagnostics && touch $@
