@@ -105,7 +105,7 @@ GENERATORS = {
     generator.make.__name__: generator
     for generator in [
         Generator(functions, 100),
-        Generator(call_depth, 20),
+        Generator(call_depth, 12),
         Generator(generic_instances, 100),
         Generator(generic_nesting, 6),
         Generator(implementations, 20),
