@@ -21,10 +21,12 @@ config.test_exec_root = str(build / "test" / "output")
 # Debian keeps the unversioned FileCheck, `not`, `count` and `split-file` out of the default path.
 llvm = [str(path.parent) for path in sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"))[-1:]]
 path = os.pathsep.join([str(build / "bin"), str(build / "test" / "bin"), os.environ["PATH"], *llvm])
-config.environment = {**os.environ, "PATH": path}
+config.environment = {**os.environ, "PATH": path, "PKG_CONFIG_PATH": str(build / "lib" / "pkgconfig")}
 config.environment.pop("NO_COLOR", None)
 
 config.substitutions += [
+    # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.
+    ("%golden", "sd-cat -o" if lit_config.params.get("refresh") else "sd-diff -"),
     ("%root", str(root)),
     ("%build", str(build)),
     ("%cc", lit_config.params.get("cc", "cc")),
