@@ -52,9 +52,9 @@ void scratch_free(void *memory);
 // The length of an stb_ds array.
 #define LEN(array) ((uint32_t)arrlenu(array))
 // Binds `item` to a copy of each element of an stb_ds array, which may grow meanwhile.
-#define FOR_EACH(item, array)                                                                 \
-    for (uint32_t item##_index = 0, item##_go = 1; item##_go && item##_index < LEN(array);    \
-         item##_go = !item##_go, item##_index++)                                              \
+#define FOR_EACH(item, array)                                                              \
+    for (uint32_t item##_index = 0, item##_go = 1; item##_go && item##_index < LEN(array); \
+         item##_go = !item##_go, item##_index++)                                           \
         for (__typeof__(*(array)) item = (array)[item##_index]; item##_go; item##_go = 0)
 
 // ---- Strings ----

@@ -81,18 +81,18 @@ Op op_named(const char *name); // OP_COUNT if there is none
     X(ADJOINT, "adjoint")                                                                               \
     X(TAPE, "tape")
 
-#define FUNCTION_FLAG_LIST(X)                                                                          \
-    X(ENTRY, "entry")   /* a kernel; its parameters are uniforms */                                    \
-    X(EXPORT, "export") /* kept, with its signature, although nothing calls it */                      \
-    X(FWD, "fwd_differentiable") /* its body may be differentiated in this mode */                     \
-    X(BWD, "bwd_differentiable")                                                                       \
-    X(DIFF_RESULT, "diff_result")                                                                      \
-    X(NO_DERIVATIVE, "no_derivative") /* differentiating a call to it is an error rather than zero */  \
-    X(INLINE, "inline")                                                                                \
-    X(NO_INLINE, "no_inline")                                                                          \
-    X(PREFER_RECOMPUTE, "prefer_recompute") /* inlining hands these two on to the instructions */      \
-    X(PREFER_STORE, "prefer_store")                                                                    \
-    X(UNPLANNED, "unplanned") /* has a reverse sweep and no checkpoint plan */                         \
+#define FUNCTION_FLAG_LIST(X)                                                                         \
+    X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                          \
+    X(EXPORT, "export")          /* kept, with its signature, although nothing calls it */            \
+    X(FWD, "fwd_differentiable") /* its body may be differentiated in this mode */                    \
+    X(BWD, "bwd_differentiable")                                                                      \
+    X(DIFF_RESULT, "diff_result")                                                                     \
+    X(NO_DERIVATIVE, "no_derivative") /* differentiating a call to it is an error rather than zero */ \
+    X(INLINE, "inline")                                                                               \
+    X(NO_INLINE, "no_inline")                                                                         \
+    X(PREFER_RECOMPUTE, "prefer_recompute") /* inlining hands these two on to the instructions */     \
+    X(PREFER_STORE, "prefer_store")                                                                   \
+    X(UNPLANNED, "unplanned") /* has a reverse sweep and no checkpoint plan */                        \
     X(PLANNED, "planned")     /* has a plan and no tapes */
 
 // clang-format off
@@ -196,8 +196,8 @@ struct Module {
     for (Value *inst = (block)->last, *inst##_before; inst && (inst##_before = inst->previous, 1); inst = inst##_before)
 // Every instruction at every depth, in program order; a control op comes before its regions. Do not remove `inst`.
 #define FOR_INSTS_DEEP(inst, block) for (Value *inst = (block)->first; inst; inst = inst_next_deep(inst, block))
-#define FOR_REGIONS(region, inst)                                                                              \
-    for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region;                        \
+#define FOR_REGIONS(region, inst)                                                       \
+    for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region; \
          region = region == (inst)->control->regions[0] ? (inst)->control->regions[1] : NULL)
 
 static inline bool is_control(const Value *value) { return op_info[value->op].shape == SHAPE_CONTROL; }

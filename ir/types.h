@@ -78,7 +78,7 @@ struct Type {
 
 enum { MAX_ARRAY_COUNT = 1 << 24 };
 
-Type *type_scalar(TypeKind kind); // void too
+Type *type_scalar(TypeKind kind);                // void too
 Type *type_vector(Type *scalar, uint32_t count); // the scalar itself for a count of 1
 Type *type_matrix(Type *row, uint32_t rows);
 Type *type_array(Type *element, uint32_t count);
@@ -101,6 +101,9 @@ static inline bool type_is_aggregate(const Type *type) {
     return type->kind >= TYPE_VECTOR && type->kind <= TYPE_STRUCT;
 }
 static inline bool type_is_resource(const Type *type) { return type->kind >= TYPE_BUFFER; }
+static inline bool type_is_local_pointer(const Type *type) {
+    return type->kind == TYPE_POINTER && type->space == SPACE_LOCAL;
+}
 // The type of one lane: a vector's element, any other type itself.
 static inline Type *type_lane(Type *type) { return type->kind == TYPE_VECTOR ? type->element : type; }
 static inline uint32_t type_lane_count(const Type *type) { return type->kind == TYPE_VECTOR ? type->count : 1; }

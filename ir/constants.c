@@ -1,0 +1,78 @@
+// Interned constants. An aggregate of zeros has no members, so each constant has one spelling.
+#include "ir/eval.h"
+#include "ir/intern_set.h"
+
+static bool same_constant(const void *object, const void *key) {
+    const Value *a = object, *b = key;
+    return a->type == b->type && a->bits == b->bits && a->operand_count == b->operand_count &&
+           (!a->operand_count || memcmp(a->operands, b->operands, a->operand_count * sizeof(Value *)) == 0);
+}
+
+static Value *intern_constant(Type *type, uint64_t bits, uint32_t count, Value *const *members) {
+    void **set = context_slot(SLOT_CONSTANTS);
+    if (!*set)
+        *set = NEW(InternSet);
+    Value key;
+    key.type = type;
+    key.bits = bits;
+    key.operand_count = count;
+    key.operands = (Value **)members;
+    uint64_t hash = hash_mix(hash_mix(0, type->id), bits);
+    for (uint32_t i = 0; i < count; i++)
+        hash = hash_mix(hash, (uintptr_t)members[i]);
+    void **slot = intern_set_slot(*set, hash, &key, same_constant);
+    if (!*slot) {
+        Value *constant = value_new(OP_CONSTANT, type, count, members);
+        constant->bits = bits;
+        *slot = constant;
+    }
+    return *slot;
+}
+
+Value *constant_bits(Type *scalar, uint64_t bits) {
+    return intern_constant(scalar, scalar_normalise(scalar->kind, bits), 0, NULL);
+}
+
+Value *constant_zero(Type *type) { return intern_constant(type, 0, 0, NULL); }
+Value *constant_bool(bool truth) { return intern_constant(T_BOOL, truth, 0, NULL); }
+Value *constant_index(uint32_t index) { return constant_bits(T_I32, index); }
+
+Value *constant_aggregate(Type *type, Value *const *members) {
+    uint32_t count = type_member_count(type);
+    for (uint32_t i = 0; i < count; i++)
+        if (!is_zero(members[i]))
+            return intern_constant(type, 0, count, members);
+    return constant_zero(type);
+}
+
+Value *constant_member(Value *aggregate, uint32_t index) {
+    return aggregate->operand_count ? aggregate->operands[index] : constant_zero(type_member(aggregate->type, index));
+}
+
+Value *constant_splat(Type *type, Value *scalar) {
+    Type *lane = type_lane(type);
+    if (scalar->type != lane)
+        scalar = constant_bits(lane, eval_convert(lane->kind, scalar->type->kind, scalar->bits));
+    return type == lane ? scalar : constant_aggregate(type, (Value *[]){scalar, scalar, scalar, scalar});
+}
+
+Value *constant_int(Type *type, int64_t number) {
+    Type *lane = type_lane(type);
+    return constant_splat(type, constant_bits(lane, eval_convert(lane->kind, TYPE_I64, (uint64_t)number)));
+}
+
+Value *constant_float(Type *type, double number) {
+    Type *lane = type_lane(type);
+    return constant_splat(type, constant_bits(lane, scalar_from_double(lane->kind, number)));
+}
+
+bool constant_equals(Value *value, double number) {
+    if (!is_constant(value))
+        return false;
+    if (type_is_scalar(value->type))
+        return scalar_to_double(value->type->kind, value->bits) == number;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (!constant_equals(value->operands[i], number))
+            return false;
+    return value->operand_count || number == 0;
+}

@@ -1,0 +1,135 @@
+// The context's life and its memory.
+#include "ir/context_state.h"
+#include <stdlib.h>
+
+enum { FIRST_CHUNK_SIZE = 256 << 10, LARGEST_CHUNK_SIZE = 16 << 20, ALIGNMENT = 8, SMALLEST_SCRATCH_LOG = 5 };
+static const size_t MEMORY_LIMIT = (size_t)1900 << 20;
+
+typedef struct Chunk {
+    struct Chunk *next;
+} Chunk;
+
+typedef struct ScratchHeader {
+    struct ScratchHeader *next_free;
+    size_t size_log;
+} ScratchHeader;
+
+// Set only during context_run(), so that no state outlives a call into the library.
+static _Thread_local Context *current;
+
+Context *context_create(void) { return calloc(1, sizeof(Context)); }
+
+void context_destroy(Context *context) {
+    if (!context)
+        return;
+    for (Cleanup *cleanup = context->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->release(cleanup->resource);
+    for (Chunk *chunk = context->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        free(chunk);
+    }
+    free(context);
+}
+
+bool context_run(Context *context, void (*body)(void *data), void *data) {
+    Context *outer = current;
+    jmp_buf *outer_handler = context->on_failure;
+    uint32_t errors_before = context->errors;
+    jmp_buf handler;
+    current = context;
+    context->on_failure = &handler;
+    if (!setjmp(handler))
+        body(data);
+    context->on_failure = outer_handler;
+    current = outer;
+    return context->errors == errors_before;
+}
+
+void context_unwind(void) { longjmp(*current->on_failure, 1); }
+Context *context_current(void) { return current; }
+void **context_slot(ContextSlot slot) { return &current->slots[slot]; }
+uint32_t context_next_stamp(void) { return ++current->stamp; }
+
+void context_defer(void (*release)(void *resource), void *resource) {
+    Cleanup *cleanup = NEW(Cleanup);
+    *cleanup = (Cleanup){current->cleanups, release, resource};
+    current->cleanups = cleanup;
+}
+
+static char *add_chunk(size_t size) {
+    Context *context = current;
+    Chunk *chunk = size <= MEMORY_LIMIT - context->total_size ? calloc(1, sizeof(Chunk) + size) : NULL;
+    if (!chunk) {
+        context->out_of_memory = true; // reporting it the usual way would need memory
+        context->errors++;
+        context_unwind();
+    }
+    context->total_size += size;
+    chunk->next = context->chunks;
+    context->chunks = chunk;
+    return (char *)(chunk + 1);
+}
+
+void *allocate(size_t size) {
+    Context *context = current;
+    size = (MIN(MAX(size, 1), MEMORY_LIMIT + 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (size > context->free_size) {
+        size_t chunk_size = MIN(MAX(context->total_size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
+        if (size > chunk_size / 4)
+            return add_chunk(size);
+        context->free_space = add_chunk(chunk_size);
+        context->free_size = chunk_size;
+    }
+    void *memory = context->free_space;
+    context->free_space += size;
+    context->free_size -= size;
+    return memory;
+}
+
+static void *scratch_take(size_t size, bool zeroed) {
+    size_t total = MIN(size, MEMORY_LIMIT) + sizeof(ScratchHeader);
+    size_t size_log = MAX(SMALLEST_SCRATCH_LOG, 64 - __builtin_clzll(total - 1));
+    ScratchHeader *header = current->free_scratch[size_log];
+    if (!header) {
+        header = allocate((size_t)1 << size_log);
+        header->size_log = size_log;
+        return header + 1;
+    }
+    current->free_scratch[size_log] = header->next_free;
+    return zeroed ? memset(header + 1, 0, size) : header + 1;
+}
+
+void *scratch_zeroed(size_t size) { return scratch_take(size, true); }
+
+void scratch_free(void *memory) {
+    if (!memory)
+        return;
+    ScratchHeader *header = (ScratchHeader *)memory - 1;
+    header->next_free = current->free_scratch[header->size_log];
+    current->free_scratch[header->size_log] = header;
+}
+
+void *scratch_resize(void *memory, size_t size) {
+    if (!memory)
+        return scratch_take(size, false);
+    size_t room = ((size_t)1 << ((ScratchHeader *)memory - 1)->size_log) - sizeof(ScratchHeader);
+    if (size <= room)
+        return memory;
+    void *larger = memcpy(scratch_take(size, false), memory, room);
+    scratch_free(memory);
+    return larger;
+}
+
+void intern_set_grow(InternSet *set) {
+    InternSet old = *set;
+    set->capacity = MAX(old.capacity * 4, 256);
+    set->entries = NEW_ARRAY(InternEntry, set->capacity);
+    for (uint32_t i = 0; i < old.capacity; i++) {
+        if (!old.entries[i].object)
+            continue;
+        uint64_t at = old.entries[i].hash;
+        while (set->entries[at & (set->capacity - 1)].object)
+            at++;
+        set->entries[at & (set->capacity - 1)] = old.entries[i];
+    }
+}

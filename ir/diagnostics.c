@@ -1,0 +1,99 @@
+// Source files, and messages with the source line and a caret.
+#include "ir/context_state.h"
+
+enum { MAX_ERRORS = 50, MAX_QUOTED_LINE = 400 };
+
+uint16_t source_register(const char *path, const char *text, size_t size) {
+    Context *context = context_current();
+    path = intern(path);
+    uint32_t index = 0;
+    while (index < LEN(context->files) && context->files[index].path != path)
+        index++;
+    if (index > UINT16_MAX)
+        fail(NO_LOC, "more than %d source files", UINT16_MAX);
+    if (index == LEN(context->files))
+        arrput(context->files, ((SourceFile){path, NULL, 0}));
+    if (text)
+        context->files[index] = (SourceFile){path, text, size};
+    return (uint16_t)index;
+}
+
+const char *source_path(uint16_t file) {
+    Context *context = context_current();
+    return file < LEN(context->files) ? context->files[file].path : "";
+}
+
+static void quote_source(Text *out, const SourceFile *file, Loc loc) {
+    const char *line = file->text, *end = file->text + file->size;
+    if (file->size >= 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0)
+        line += 3;
+    for (uint32_t number = 1; number < loc.line; number++) {
+        line = memchr(line, '\n', (size_t)(end - line));
+        if (!line)
+            return;
+        line++;
+    }
+    size_t length = 0;
+    while (line + length < end && line[length] && line[length] != '\n' && line[length] != '\r')
+        length++;
+    if (length > MAX_QUOTED_LINE)
+        return;
+    text_printf(out, "%.*s\n", (int)length, line);
+    for (size_t i = 0; i + 1 < loc.column && i < length; i++)
+        if ((line[i] & 0xC0) != 0x80) // one space a character, not a byte
+            text_append(out, line[i] == '\t' ? "\t" : " ");
+    text_append(out, "^\n");
+}
+
+PRINTF_LIKE(3, 0) static void report(const char *severity, Loc loc, const char *pattern, va_list arguments) {
+    Context *context = context_current();
+    Text *out = &context->diagnostics;
+    if (loc.line)
+        text_printf(out, "%s:%u:%u: ", source_path(loc.file), loc.line, (unsigned)loc.column);
+    text_printf(out, "%s: ", severity);
+    text_vprintf(out, pattern, arguments);
+    text_append(out, "\n");
+    if (loc.line && loc.file < LEN(context->files) && context->files[loc.file].text)
+        quote_source(out, &context->files[loc.file], loc);
+}
+
+#define REPORT(severity)                           \
+    do {                                           \
+        va_list arguments;                         \
+        va_start(arguments, pattern);              \
+        report(severity, loc, pattern, arguments); \
+        va_end(arguments);                         \
+    } while (0)
+
+void report_warning(Loc loc, const char *pattern, ...) { REPORT("warning"); }
+void report_note(Loc loc, const char *pattern, ...) { REPORT("note"); }
+
+void report_error(Loc loc, const char *pattern, ...) {
+    if (context_current()->errors >= MAX_ERRORS)
+        fail(NO_LOC, "too many errors; stopping");
+    REPORT("error");
+    context_current()->errors++;
+}
+
+void fail(Loc loc, const char *pattern, ...) {
+    REPORT("error");
+    context_current()->errors++;
+    context_unwind();
+}
+
+void stop_if_errors(void) {
+    if (error_count())
+        context_unwind();
+}
+
+uint32_t error_count(void) { return context_current()->errors; }
+
+const char *context_take_diagnostics(Context *context) {
+    const char *messages = context->diagnostics ? context->diagnostics : "";
+    if (context->out_of_memory)
+        messages = "error: out of memory: the input needs more than the limit of 1900 MiB, or than the system has\n";
+    context->diagnostics = NULL;
+    context->errors = 0;
+    context->out_of_memory = false;
+    return messages;
+}

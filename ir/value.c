@@ -1,0 +1,164 @@
+// The op table, and instructions in their regions.
+#include "ir/ir.h"
+
+// The words of the table's columns.
+enum {
+    MANY = ANY_OPERAND_COUNT,
+    ROW_PURE = 0,
+    ROW_MEMORY = 0, // decided by the pointer
+    ROW_NESTED = 0, // decided by the regions or the callee
+    ROW_READS = EFFECT_READS_OUTSIDE,
+    ROW_WRITES = EFFECT_WRITES_OUTSIDE,
+    ROW_UPDATES = ROW_READS | ROW_WRITES,
+    ROW_CONVERGENT = EFFECT_CONVERGENT,
+    ROW_SYNCHRONISES = ROW_UPDATES | ROW_CONVERGENT,
+};
+
+const OpInfo op_info[OP_COUNT] = {
+#define OP(id, name, count, shape, elements, effects, description) \
+    {name, count, SHAPE_##shape, ELEMENTS_##elements, ROW_##effects, description},
+#include "ir/ops.def"
+#undef OP
+};
+
+#define X(id, name) name,
+const char *const value_flag_names[VALUE_FLAG_COUNT] = {VALUE_FLAG_LIST(X)};
+const char *const function_flag_names[FUNCTION_FLAG_COUNT] = {FUNCTION_FLAG_LIST(X)};
+#undef X
+
+Op op_named(const char *name) {
+    Op op = 0;
+    while (op < OP_COUNT && (op_info[op].name[0] != name[0] || !equal(op_info[op].name, name)))
+        op++;
+    return op;
+}
+
+static Value **inline_operands(Value *value) { return (Value **)(value + 1); }
+
+Value *value_new(Op op, Type *type, uint32_t operand_count, Value *const *operands) {
+    Value *value = allocate(sizeof(Value) + operand_count * sizeof(Value *));
+    value->op = op;
+    value->type = type;
+    value->operand_count = operand_count;
+    value->operands = inline_operands(value);
+    for (uint32_t i = 0; i < operand_count; i++)
+        value->operands[i] = operands[i];
+    if (!is_control(value))
+        return value;
+    value->control = NEW(Control);
+    for (int i = 0; i < (op == OP_IF ? 2 : 1); i++) {
+        value->control->regions[i] = NEW(Block);
+        value->control->regions[i]->owner = value;
+    }
+    return value;
+}
+
+void value_add_operand(Value *inst, Value *operand) {
+    uint32_t count = inst->operand_count;
+    // A list that has moved out of the instruction has room up to the next power of two.
+    if (inst->operands == inline_operands(inst) || (count & (count - 1)) == 0) {
+        Value **operands = NEW_ARRAY(Value *, (size_t)2 << (31 - __builtin_clz(count | 1)));
+        inst->operands = memcpy(operands, inst->operands, count * sizeof(Value *));
+    }
+    inst->operands[inst->operand_count++] = operand;
+}
+
+void value_replace(Value *old, Value *replacement) {
+    if (old == replacement)
+        return;
+    old->replacement = replacement;
+    if (op_info[old->op].shape != SHAPE_LEAF && old->block)
+        inst_remove(old);
+}
+
+void inst_insert(Block *block, Value *before, Value *inst) {
+    inst->block = block;
+    inst->next = before;
+    inst->previous = before ? before->previous : block->last;
+    *(inst->previous ? &inst->previous->next : &block->first) = inst;
+    *(before ? &before->previous : &block->last) = inst;
+}
+
+void inst_remove(Value *inst) {
+    *(inst->previous ? &inst->previous->next : &inst->block->first) = inst->next;
+    *(inst->next ? &inst->next->previous : &inst->block->last) = inst->previous;
+    inst->block = NULL;
+}
+
+Value *inst_next_deep(Value *inst, const Block *root) {
+    FOR_REGIONS (region, inst)
+        if (region->first)
+            return region->first;
+    while (!inst->next) {
+        if (inst->block == root)
+            return NULL;
+        Block *otherwise = inst->block->owner->control->regions[1];
+        if (otherwise && otherwise != inst->block && otherwise->first)
+            return otherwise->first;
+        inst = inst->block->owner;
+    }
+    return inst->next;
+}
+
+Value *block_add_param(Block *block, Type *type, const char *name) {
+    Value *param = value_new(OP_PARAM, type, 0, NULL);
+    param->block = block;
+    param->index = LEN(block->params);
+    param->name = name ? intern(name) : NULL;
+    arrput(block->params, param);
+    return param;
+}
+
+Value *control_add_result(Value *control, Type *type) {
+    Value *result = value_new(OP_RESULT, type, 0, NULL);
+    result->owner = control;
+    result->index = LEN(control->control->results);
+    arrput(control->control->results, result);
+    return result;
+}
+
+Value **region_yield(Block *region, uint32_t index) {
+    return &region->last->operands[index + (region->last->op == OP_NEXT)];
+}
+
+bool block_contains(const Block *outer, const Block *inner) {
+    while (inner && inner != outer)
+        inner = block_parent(inner);
+    return inner != NULL;
+}
+
+Value *pointer_root(Value *pointer) {
+    pointer = value_resolve(pointer);
+    while (pointer->op == OP_ADDRESS || pointer->op == OP_OFFSET)
+        pointer = value_resolve(pointer->operands[0]);
+    return pointer;
+}
+
+uint32_t block_size(const Block *block) {
+    uint32_t size = 0;
+    FOR_INSTS_DEEP (inst, block)
+        size++;
+    return size;
+}
+
+static uint32_t number_block(Block *block, uint32_t id) {
+    FOR_EACH (param, block->params)
+        param->id = id++;
+    for (Value *inst = block->first; inst; inst = inst->next) {
+        inst->id = id++;
+        if (!is_control(inst))
+            continue;
+        FOR_REGIONS (region, inst)
+            id = number_block(region, id);
+        FOR_EACH (result, inst->control->results)
+            result->id = id++;
+    }
+    return id;
+}
+
+uint32_t function_number(Function *function) { return number_block(function->body, 1); }
+
+void function_resolve(Function *function) {
+    FOR_INSTS_DEEP (inst, function->body)
+        resolve_operands(inst);
+}
