@@ -1,6 +1,8 @@
 // The whole program: its parts in order, and the choice of dialect.
 #include "emit/source/source.h"
 
+#include "emit/cpu/cpu.h"
+
 static void add_rules(Emitter *e, const Rule *rules) {
     for (const Rule *rule = rules; rule && rule->code; rule++)
         arrput(e->rules[rule->op], rule);
@@ -59,9 +61,15 @@ static void remove_host_functions(Module *module) {
 
 void emit_source(Text *out, Module *module, const EmitOptions *options) {
     static const Dialect *const dialects[TARGET_COUNT + 1] = {
-        [TARGET_C] = &c_dialect,         [TARGET_CUDA] = &cuda_dialect, [TARGET_HLSL] = &hlsl_dialect,
-        [TARGET_METAL] = &metal_dialect, [TARGET_WGSL] = &wgsl_dialect,
+        [TARGET_CUDA] = &cuda_dialect,
+        [TARGET_HLSL] = &hlsl_dialect,
+        [TARGET_METAL] = &metal_dialect,
+        [TARGET_WGSL] = &wgsl_dialect,
     };
+    if (module_target(module) == TARGET_C) {
+        emit_c(out, module, options);
+        return;
+    }
     const Dialect *dialect = dialects[module_target(module)];
     if (!dialect)
         fail(NO_LOC, "the module is not legalised for a source target; run sd-legalize");
