@@ -5,6 +5,7 @@
 
 const Device *const devices[] = {
     &interp_device,
+    &cpu_device,
     NULL,
 };
 
