@@ -12,7 +12,9 @@ root = tests.parent
 build = root / lit_config.params.get("build", "build")
 
 config.name = "sd"
-config.test_format = lit.formats.ShTest(execute_external=True)
+# The tests are in Bash. From version 23, lit must be told so twice.
+insistence = {"force_execute_external": True} if lit.__versioninfo__ >= (23,) else {}
+config.test_format = lit.formats.ShTest(execute_external=True, **insistence)
 config.suffixes = [".slang", ".sdir", ".test"]
 config.excludes = ["Inputs", "bench", "fuzz", "programs", "unit"]
 config.test_source_root = str(tests)

@@ -4,7 +4,7 @@
 # Where the conformance cases and the gradient workloads are. `make test` needs neither.
 SHARED ?= ../shared
 VENV := $(BUILD)/venv
-LIT = $(or $(shell command -v lit),python3 $(lastword $(wildcard /usr/lib/llvm-*/build/utils/lit/lit.py)))
+LIT ?= $(or $(addprefix python3 ,$(lastword $(wildcard /usr/lib/llvm-*/build/utils/lit/lit.py))),lit)
 
 # ---- Tests ----
 
