@@ -45,8 +45,7 @@ static void mark_effects(Liveness *l, Block *region) {
                 mark_effects(l, inner);
         } else if (inst->op == OP_STORE || inst->op == OP_CALL || op_info[inst->op].effects) {
             Effects effects = effects_of(inst);
-            if (effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CUSTOM_RULE) ||
-                (inst->op == OP_CALL && is_request(inst->callee)))
+            if (effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CUSTOM_RULE))
                 mark(l, inst);
             else if (effects & EFFECT_WRITES_LOCAL)
                 note_local_writes(l, inst);

@@ -13,22 +13,13 @@ enum {
 
 // ---- Inlining one call ----
 
-static bool may_carry_derivative(Type *type) {
-    return type_contains(type, TYPE_F32) || type_contains(type, TYPE_F64) || type_contains(type, TYPE_F16) ||
-           type_diff_kind(type) != DIFF_NONE;
-}
-
-static Value *detached(Builder *b, Value *value) {
-    return may_carry_derivative(value->type) ? build1(b, OP_DETACH, value) : value;
-}
-
 // Gives an argument through which no derivative reaches the callee's copy.
 static Value *detached_argument(Builder *b, Function *callee, Value *param, Value *argument) {
     if (!is_local_pointer(argument))
-        return detached(b, argument);
-    if (param->flags & VALUE_OUT || !may_carry_derivative(argument->type->element))
+        return build1(b, OP_DETACH, argument);
+    if (param->flags & VALUE_OUT || !type_diff_kind(argument->type->element))
         return argument;
-    Value *contents = detached(b, build_load(b, argument));
+    Value *contents = build1(b, OP_DETACH, build_load(b, argument));
     // A variable that the callee only reads keeps its derivative.
     if (!(function_effects(callee) & EFFECT_WRITES_LOCAL))
         argument = build_var(b, contents->type, NULL);
@@ -123,6 +114,9 @@ static bool passes_memory(const Function *function) {
 
 static bool is_worth_inlining(Function *function, const Candidate *candidate) {
     if (!is_transformable(function) || function->flags & (FUNCTION_NO_INLINE | FUNCTION_NO_DERIVATIVE))
+        return false;
+    // A call to a CUDA kernel launches it.
+    if (attribute_get(function->attributes, "cuda_kernel"))
         return false;
     uint64_t copied = candidate->size * candidate->use_count;
     bool is_core = !function->loc.line;

@@ -16,15 +16,14 @@ typedef struct {
 } Choice;
 
 static bool as_choice(Value *value, Choice *choice) {
-    if (value->op == OP_SELECT && value->operands[0]->type == T_BOOL) {
-        *choice = (Choice){value->operands[0], {value->operands[1], value->operands[2]}};
-        return true;
-    }
-    if (value->op != OP_RESULT || value->owner->op != OP_IF)
+    bool is_select = value->op == OP_SELECT && value->operands[0]->type->kind == TYPE_BOOL;
+    if (!is_select && (value->op != OP_RESULT || value->owner->op != OP_IF))
         return false;
-    Block **arms = value->owner->control->regions;
-    *choice = (Choice){value->owner->operands[0],
-                       {*region_yield(arms[0], value->index), *region_yield(arms[1], value->index)}};
+    Value *inst = value_definer(value);
+    choice->condition = value_resolve(inst->operands[0]);
+    for (int i = 0; i < 2; i++)
+        choice->arms[i] =
+            value_resolve(is_select ? inst->operands[i + 1] : *region_yield(inst->control->regions[i], value->index));
     return true;
 }
 

@@ -14,9 +14,6 @@ bool depends_only_on_operands(Value *inst) {
     case OP_VAR:
     case OP_STORE: return false;
     case OP_CALL:
-        if (is_request(inst->callee))
-            return false;
-        // fall through
     case OP_LOAD: return !(effects_of(inst) & ~EFFECT_READS_CONSTANT);
     default: return !op_info[inst->op].effects && !is_control(inst) && !is_terminator(inst);
     }

@@ -14,9 +14,7 @@ static inline bool is_transformable(const Function *function) {
 static inline bool may_be_differentiated(const Function *function) {
     return function->flags & (FUNCTION_FWD | FUNCTION_BWD);
 }
-static inline bool is_local_pointer(const Value *value) {
-    return value->type->kind == TYPE_POINTER && value->type->space == SPACE_LOCAL;
-}
+static inline bool is_local_pointer(const Value *value) { return type_is_local_pointer(value->type); }
 // Whether values of an aggregate type may be taken apart and put together again without changing a derivative.
 static inline bool may_split(Type *type) {
     return type->kind != TYPE_STRUCT || (type->diff_kind != DIFF_POINTER && !type_has_custom_differential(type));
