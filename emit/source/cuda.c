@@ -154,56 +154,68 @@ static const char *global_place(Emitter *e, Global *global) {
     return JOIN(global->address->type->space == SPACE_UNIFORM ? "SLANG_globalParams." : "", global_text(e, global));
 }
 
-// The body of a helper that loads through the read-only cache, or NULL. __ldg() would do the same, but it is volatile,
-// so that nvcc could neither merge two such loads, drop one, nor move one out of a loop.
-static const char *read_only_load(Emitter *e, Type *type) {
-    TypeKind kind = type_lane(type)->kind;
-    uint32_t lanes = type_lane_count(type);
-    if (!type_is_scalar(type_lane(type)) || kind_bits(kind) < 32 || lanes == 3 || lanes * kind_bits(kind) > 128)
+// ---- Read-only memory ----
+//
+// Both `const __restrict__` and __ldg() load through the read-only cache. The first is better, since nvcc may merge
+// and move such loads, but it holds only for a pointer that lives as long as the kernel.
+
+// The read-only buffer among the global parameters that `element` is in, or NULL.
+static Global *restricted_buffer(Emitter *e, Value *element) {
+    if (element->op != OP_ELEMENT || element->type->space != SPACE_READONLY || !(e->function->flags & FUNCTION_ENTRY))
         return NULL;
-    bool is_wide = kind_bits(kind) == 64;
-    const char *constraint = kind_is_float(kind) ? (is_wide ? "d" : "f") : (is_wide ? "l" : "r");
-    const char *registers[4];
-    const char *outputs[4];
-    for (uint32_t i = 0; i < lanes; i++) {
-        registers[i] = JOIN("%", decimal(i));
-        outputs[i] = JOIN("\"=", constraint, "\"(", lanes > 1 ? member_text(e, type, "value", NULL, i) : "value", ")");
-    }
-    const char *list = comma_list(registers, lanes);
-    return FILL(e, "$0 value;\nasm(\"ld.global.nc$1.$2 $3, [%$4];\" : $5 : \"l\"(a));\nreturn value;",
-                type_text(e, type), lanes > 1 ? JOIN(".v", decimal(lanes)) : "", type_name(type_lane(type)),
-                lanes > 1 ? JOIN("{", list, "}") : list, decimal(lanes), comma_list(outputs, lanes));
+    Value *buffer = element->operands[0];
+    return buffer->op == OP_LOAD && buffer->operands[0]->op == OP_GLOBAL ? buffer->operands[0]->global : NULL;
 }
 
-static const char *read_only_text(Emitter *e, Type *type, const char *pointer) {
+static const char *restricted_pointers(Emitter *e, Function *entry) {
+    Text lines = NULL;
+    e->function = entry;
+    FOR_INSTS_DEEP (inst, entry->body) {
+        Global *buffer = restricted_buffer(e, inst);
+        if (buffer && first_definition(e, JOIN(global_text(e, buffer), " in ", entry->name)))
+            text_append(&lines, FILL(e, "$0$1 __restrict__ $2 = SLANG_globalParams.$2.data;", lines ? "\n" : "",
+                                     type_text(e, inst->type), global_text(e, buffer)));
+    }
+    return lines ? keep_text(lines) : NULL;
+}
+
+static const char *read_only_load(Emitter *e, Type *type, const char *pointer) {
     enum { MOST_LOADS = 64 };
-    const char *name = JOIN("sd_read_", type_word(e, type));
-    bool is_wide_scalar = type_is_scalar(type) && kind_bits(type->kind) >= 32;
-    if (!is_wide_scalar && (!type_is_aggregate(type) || type_leaf_count(type) > MOST_LOADS))
+    Type *lane = type_lane(type);
+    bool is_built_in = type->kind == TYPE_VECTOR ? type->count != 3 && kind_bits(lane->kind) == 32
+                                                 : kind_is_int(type->kind) || type == T_F32 || type->kind == TYPE_F64;
+    if (is_built_in)
+        return JOIN("__ldg(", pointer, ")");
+    if (!type_is_aggregate(type) || type_leaf_count(type) > MOST_LOADS || !type_member_count(type))
         return place_of(pointer);
+    const char *name = JOIN("sd_ldg_", type_word(e, type));
     if (first_definition(e, name)) {
-        const char *body = read_only_load(e, type);
-        if (!body) {
-            const char *members[MOST_LOADS];
-            for (uint32_t i = 0; i < type_member_count(type); i++)
-                members[i] = read_only_text(e, type_member(type, i), JOIN("&", member_text(e, type, "*a", NULL, i)));
-            body = JOIN("return ", construct_text(e, type, members), ";");
-        }
+        const char **members = NEW_ARRAY(const char *, type_member_count(type));
+        for (uint32_t i = 0; i < type_member_count(type); i++)
+            members[i] = read_only_load(e, type_member(type, i), JOIN("&", member_text(e, type, "*a", NULL, i)));
         Type *parameter = type_pointer(SPACE_READONLY, type);
-        define_helper(e, name, type, &parameter, 1, body);
+        define_helper(e, name, type, &parameter, 1, JOIN("return ", construct_text(e, type, members), ";"));
     }
     return JOIN(name, "(", pointer, ")");
 }
+
+static const char *load_text(Emitter *e, Value *load, const char *pointer) {
+    Space space = load->operands[0]->type->space;
+    Value *root = pointer_root(load->operands[0]);
+    bool is_read_only = space == SPACE_READONLY || (space == SPACE_UNIFORM && root->op == OP_ELEMENT);
+    return is_read_only && !restricted_buffer(e, root) ? read_only_load(e, load->type, pointer) : NULL;
+}
+
+// ---- The dialect ----
 
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
     if (is_texture_op(inst->op))
         return cuda_texture_text(e, inst, operands);
     switch (inst->op) {
-    case OP_LOAD: {
-        Value *pointer = inst->operands[0];
-        bool in_constant_buffer = pointer->type->space == SPACE_UNIFORM && pointer_root(pointer)->op == OP_ELEMENT;
-        bool is_read_only = pointer->type->space == SPACE_READONLY || in_constant_buffer;
-        return is_read_only ? read_only_text(e, inst->type, operands[0]) : NULL;
+    case OP_LOAD: return load_text(e, inst, operands[0]);
+    case OP_ELEMENT: {
+        Global *buffer = restricted_buffer(e, inst);
+        return buffer ? JOIN("&", global_text(e, buffer), "[", operands[1], "]") : NULL;
     }
     case OP_EXTRACT: // of a `dim3`
         if ((inst->operands[0]->op != OP_GROUP_SIZE && inst->operands[0]->op != OP_GROUP_COUNT) ||
@@ -237,7 +249,7 @@ static void write_entry(Emitter *e, Function *entry) {
     // A thread may take 255 registers, which leaves room for 256 threads. A larger group must say so.
     uint64_t threads = (uint64_t)size[0] * size[1] * size[2];
     const char *bounds = threads > 256 ? JOIN("__launch_bounds__(", decimal(threads), ") ") : "";
-    write_definition(e, entry, JOIN("extern \"C\" __global__ ", bounds));
+    write_definition(e, entry, JOIN("extern \"C\" __global__ ", bounds), restricted_pointers(e, entry));
 }
 
 const Dialect cuda_dialect = {

@@ -329,6 +329,7 @@ static void write_region(Writer *w, Block *region) {
 
 const char **begin_function(Emitter *e, Function *function) {
     begin_local_names(e);
+    e->function = function;
     e->place = function->loc;
     arrfree(e->parameters);
     const char **declarations = NULL;
@@ -353,7 +354,7 @@ void write_body(Emitter *e, Function *function) {
     scratch_free(w.plans);
 }
 
-void write_definition(Emitter *e, Function *function, const char *prefix) {
+void write_definition(Emitter *e, Function *function, const char *prefix, const char *prologue) {
     const char **parameters = begin_function(e, function);
     uint32_t needs = e->needs[function->id];
     if (needs & NEEDS_CONTEXT)
@@ -363,6 +364,8 @@ void write_definition(Emitter *e, Function *function, const char *prefix) {
             arrput(parameters, declaration(e, type_vector(T_U32, op < OP_LANE_INDEX ? 3 : 1), op_info[op].name));
     const char *list = comma_list(parameters, LEN(parameters));
     open_scope(e, JOIN(prefix, signature_text(e, function->result, function_text(e, function), list)));
+    if (prologue)
+        write_line(e, prologue);
     write_body(e, function);
     close_scope(e);
     arrfree(parameters);
@@ -371,5 +374,5 @@ void write_definition(Emitter *e, Function *function, const char *prefix) {
 void write_function(Emitter *e, Function *function) {
     bool is_export = (function->flags & (FUNCTION_EXPORT | FUNCTION_ENTRY)) == FUNCTION_EXPORT;
     const char *prefix = is_export ? e->dialect->export_prefix : e->dialect->function_prefix;
-    write_definition(e, function, fill_all(e, prefix, NULL, 0));
+    write_definition(e, function, fill_all(e, prefix, NULL, 0), NULL);
 }

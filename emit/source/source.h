@@ -136,7 +136,8 @@ struct Emitter {
 
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
-    const char **parameters; // the names of those of the function being written
+    Function *function; // the one being written
+ const char **parameters; // their names
     const char *result;      // the variable of the instruction being written, if it has a STATEMENT rule
     const Rule **rules[OP_COUNT];
     struct NameUse *names;
@@ -235,7 +236,7 @@ _Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
 
 static inline bool runs_on_host(Function *function) { return attribute_get(function->attributes, "torch_entry"); }
 void find_needs(Emitter *e);
-void write_definition(Emitter *e, Function *function, const char *prefix);
+void write_definition(Emitter *e, Function *function, const char *prefix, const char *prologue); // or NULL
 void write_function(Emitter *e, Function *function);
 // For write_entry: the first names the parameters and gives their declarations; the second writes the statements.
 const char **begin_function(Emitter *e, Function *function);

@@ -48,7 +48,7 @@ static void write_host_function(Emitter *e, Function *function) {
     FOR_INSTS_DEEP (inst, function->body)
         if (inst->op == OP_CALL && !is_kernel(inst->callee))
             write_host_function(e, inst->callee);
-    write_definition(e, function, "static ");
+    write_definition(e, function, "static ", NULL);
 }
 
 // ---- Python values ----
