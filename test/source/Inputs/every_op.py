@@ -41,7 +41,7 @@ class Kernel:
         if lanes > 1:
             members = [self.operand(kind, 1, shift + 3 * lane) for lane in range(lanes)]
             return self.value(f"construct {', '.join(members)} : {kind}x{lanes}")
-        table = samples(kind)
+        table = [sample.split(":")[0] for sample in samples(kind)]
         table = table[shift % THREADS :] + table[: shift % THREADS]
         return self.value(f"extract {{{', '.join(table)}}}:array<{THREADS}, {kind}>, %t")
 
