@@ -33,7 +33,7 @@ ARCHIVE := $(BUILD)/obj/all.a
 PROGRAMS := $(call programs_in,$(BUILD)/bin,$(MAINS))
 # A tool that differs from another only in the pass or the target that it picks is a link to it.
 PASS_TOOLS := $(addprefix $(BUILD)/bin/sd-,lower unroll inline fwd bwd checkpoint tape legalize cat)
-EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl torch)
+EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl torch-binding)
 TOOLS := $(PROGRAMS) $(PASS_TOOLS) $(EMIT_TOOLS)
 SONAME := libsd.so.$(firstword $(subst ., ,$(VERSION)))
 

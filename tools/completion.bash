@@ -15,4 +15,4 @@ _sd_complete() {
 }
 
 complete -o default -F _sd_complete sdc sd-{parse,lower,unroll,inline,fwd,bwd,checkpoint,tape,opt,legalize,cat} \
-    sd-emit-{spirv,c,cuda,hlsl,metal,wgsl,torch} sd-{run,gradcheck,diff,reduce,dot}
+    sd-emit-{spirv,c,cuda,hlsl,metal,wgsl,torch-binding} sd-{run,gradcheck,diff,reduce,dot}

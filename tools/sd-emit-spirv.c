@@ -26,8 +26,8 @@ static void add_target_options(Command *command, Request *request, Target target
 }
 
 static int emit(int argc, char **argv) {
-    const char *dash = strrchr(tool_name(), '-');
-    Target target = option_target(dash ? dash + 1 : "spirv");
+    const char *infix = strstr(tool_name(), "emit-");
+    Target target = option_target(infix ? infix + strlen("emit-") : "spirv");
     Command command = {"[FILE]", format("Writes IR as code for %s.", target_info[target].title), .most_operands = 1};
     Request request = {.driver.options.target = target};
     add_output_option(&command, &request.output);

@@ -41,7 +41,7 @@ static void append_legalize_options(Text *command, const SdcOptions *options) {
 Text emitter_command(const SdcOptions *options, const Job *job) {
     const EmitOptions *emit = &options->emit;
     Text command = NULL;
-    text_printf(&command, "sd-emit-%s", job->target == TARGET_TORCH ? "torch" : target_info[job->target].name);
+    text_printf(&command, "sd-emit-%s", target_info[job->target].name);
     if (job->target == TARGET_SPIRV) {
         append_flag(&command, "-S", job->assembly);
         append_flag(&command, "-g", emit->debug_lines);
