@@ -1,0 +1,51 @@
+"""`past.py NAME` prints a program that is past one limit."""
+
+import sys
+
+
+def kernel(body, declarations=""):
+    return f"RWStructuredBuffer<float> o;\n{declarations}\n[numthreads(1, 1, 1)] void computeMain() {{ {body} }}"
+
+
+def chain(pattern, count):
+    """`pattern` has {0} for a number and {1} for the one before it."""
+    return "\n".join(pattern.format(i + 1, i) for i in range(count)) + "\n"
+
+
+def ir(body, declarations=""):
+    return f"sdir 1\n{declarations}\nfunc @f(%c: bool) {{\n{body}\nreturn\n}}"
+
+
+PROGRAMS = {
+    "brackets": kernel("o[0] = " + "(" * 5000 + "1" + ")" * 5000 + ";"),
+    "blocks": kernel("{" * 5000 + "}" * 5000),
+    "operators": kernel("o[0] = o[1]" + " + o[1]" * 5000 + ";"),
+    "branches": kernel("if (o[0] > 0) " * 600 + "o[0] = 1;"),
+    "include-depth": "#include __FILE__",
+    "include-count": '#include "empty.h"\n' * 10001,
+    "macro-nesting": "#define F(x) x\n" + "F(" * 1000 + ")" * 1000,
+    "macro-expansion": "#define M0 ;\n" + chain("#define M{0} M{1} M{1}", 40) + "M40",
+    "generic-recursion": kernel("o[0] = f<0>();", "float f<let N : int>() { return f<N + 1>(); }"),
+    "generic-type-recursion": kernel("S<float> s;", "struct S<T> { S<S<T>> inner; }"),
+    "generic-doubling": kernel(
+        "o[0] = f40<1>();",
+        "float f0<let N : int64_t>() { return float(N); }\n"
+        + chain("float f{0}<let N : int64_t>() {{ return f{1}<2 * N>() + f{1}<2 * N + 1>(); }}", 40),
+    ),
+    "struct-doubling": kernel(
+        "S40 s = {}; o[0] = s" + ".a" * 40 + ".x;",
+        "struct S0 { float x; }\n" + chain("struct S{0} {{ S{1} a; S{1} b; }}", 40),
+    ),
+    "array-size": kernel("float a[20000000]; a[int(o[0])] = 1; o[0] = a[1];"),
+    "unrolling": kernel("[ForceUnroll] for (int i = 0; i < 10000000; i++) o[i] = sin(o[i]);"),
+    "nested-unrolling": kernel(chain("[ForceUnroll] for (int i{0} = 0; i{0} < 100; i{0}++)", 5) + "o[0] += 1;"),
+    "errors": kernel("".join(f"undeclared{i} = 1;\n" for i in range(1000))),
+    "steps": kernel("while (o[0] == 0) o[1] += 1;"),
+    "interpreter-memory": kernel("int i = int(o[0]); float a[1000][1000][1000]; a[i][i][i] = 1; o[0] = a[1][1][1];"),
+    "buffer-size": "//TEST_INPUT: set o = ubuffer(data=[0], count=500000000, stride=4)\n" + kernel("o[0] = 1;"),
+    "printing": kernel('for (;;) printf("%1000d", 1);'),
+    "ir-regions": ir("if %c {\n" * 600 + "}\n" * 600),
+    "ir-types": ir("%0 = var : ptr<local, " + "array<1, " * 300 + "f32" + ">" * 301),
+}
+
+print(PROGRAMS[sys.argv[1]])
