@@ -25,7 +25,7 @@ static SourceInput read_input(SourceInput input) {
     return (SourceInput){equal(input.path, "-") ? "<stdin>" : input.path, contents ? contents : "", arrlenu(contents)};
 }
 
-static bool has_source_name(const Function *function, const char *name) {
+bool has_source_name(const Function *function, const char *name) {
     const char *in_source = attribute_get(function->attributes, "name");
     return equal(function->name, name) || (in_source && equal(in_source, name));
 }

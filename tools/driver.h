@@ -8,6 +8,8 @@
 
 // Reads the inputs, which are Slang files or one module in any form of IR. The path "-" is standard input.
 Module *load_module(const FrontendOptions *options);
+// Whether this is the function's symbol, or what the source calls it.
+bool has_source_name(const Function *function, const char *name);
 // A copy in the current context, with nothing in common with the original.
 Module *module_copy(Module *module);
 

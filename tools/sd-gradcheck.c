@@ -75,11 +75,10 @@ static void read_settings(Settings *s, int argc, char **argv) {
 
 // "scale" also names `Shape.scale`, its overloads and the instances of `scale<T>`.
 static bool has_name(const Function *function, const char *wanted) {
-    const char *name = attribute_get(function->attributes, "name");
-    if (equal(function->name, wanted) || (name && equal(name, wanted)))
+    if (has_source_name(function, wanted))
         return true;
     size_t length = strlen(wanted);
-    for (name = function->name; length && (name = strstr(name, wanted)); name++)
+    for (const char *name = function->name; length && (name = strstr(name, wanted)); name++)
         if ((name == function->name || name[-1] == '.') &&
             (!name[length] || name[length] == '<' || (name[length] == '.' && strspn(name + length + 1, "0123456789"))))
             return true;

@@ -2,11 +2,6 @@
 
 #include "tools/driver.h"
 
-static const char *source_name(const Function *function) {
-    const char *name = attribute_get(function->attributes, "name");
-    return name ? name : function->name;
-}
-
 Function *find_entry(Module *module, const char *name) {
     Function *only = NULL;
     Text names = NULL;
@@ -14,11 +9,10 @@ Function *find_entry(Module *module, const char *name) {
     FOR_EACH (function, module->functions) {
         if (!(function->flags & FUNCTION_ENTRY))
             continue;
-        const char *wanted = name ? name : "computeMain";
-        if (equal(function->name, wanted) || equal(source_name(function), wanted))
+        if (has_source_name(function, name ? name : "computeMain"))
             return function;
         only = function;
-        text_printf(&names, "%s'%s'", count++ ? ", " : "", source_name(function));
+        text_printf(&names, "%s'%s'", count++ ? ", " : "", function->name);
     }
     if (!count)
         fail(NO_LOC, "there is no kernel to run; mark a function [shader(\"compute\")] and [numthreads]");

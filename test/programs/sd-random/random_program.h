@@ -1,0 +1,32 @@
+// Random differentiable Slang programs, and what must hold for each.
+#ifndef SD_TEST_RANDOM_PROGRAM_H
+#define SD_TEST_RANDOM_PROGRAM_H
+
+#include "tools/run/device.h"
+
+// The kernel runs THREADS threads. Each writes RESULTS floats, which begin with the two sides of <Jv, w> = <v, J'w>.
+enum { THREADS = 4, RESULTS = 25 };
+
+// generate.c. The function to check is called `subject`.
+const char *generate_program(uint64_t seed);
+
+// An exit status, so that a check can run in a process of its own.
+typedef enum {
+    OUTCOME_AGREES,
+    OUTCOME_AGREES_LOOSELY = 10, // rounding moves the results so much that a comparison was left out
+    OUTCOME_INVALID,             // the front end refuses it, or it does not end
+    OUTCOME_REFUSED,             // a pass or a device does, or leaves invalid IR
+    OUTCOME_WRONG_SLOPE,         // against central differences
+    OUTCOME_MODES_DIFFER,
+    OUTCOME_STAGES_DIFFER,
+    OUTCOME_DEVICE_DIFFERS,
+    OUTCOME_CRASH,
+} Outcome;
+
+// check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
+Outcome check_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
+
+// reduce.c. Shrinks a program for as long as `still_fails` holds.
+const char *reduce_program(const char *source, bool (*still_fails)(const char *source, void *data), void *data);
+
+#endif
