@@ -2,6 +2,19 @@
 #include "ir/context_state.h"
 #include <stdlib.h>
 
+// Under AddressSanitizer each allocation is a chunk of its own, and unused scratch memory is poisoned.
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { SANITIZED = true };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
+enum { SANITIZED = false };
+#endif
+
 enum { FIRST_CHUNK_SIZE = 256 << 10, LARGEST_CHUNK_SIZE = 16 << 20, ALIGNMENT = 8, SMALLEST_SCRATCH_LOG = 5 };
 static const size_t MEMORY_LIMIT = (size_t)1900 << 20;
 
@@ -75,7 +88,7 @@ void *allocate(size_t size) {
     size = (MIN(MAX(size, 1), MEMORY_LIMIT + 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > context->free_size) {
         size_t chunk_size = MIN(MAX(context->total_size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
-        if (size > chunk_size / 4)
+        if (SANITIZED || size > chunk_size / 4)
             return add_chunk(size);
         context->free_space = add_chunk(chunk_size);
         context->free_size = chunk_size;
@@ -86,6 +99,10 @@ void *allocate(size_t size) {
     return memory;
 }
 
+static size_t scratch_room(const void *memory) {
+    return ((size_t)1 << ((const ScratchHeader *)memory - 1)->size_log) - sizeof(ScratchHeader);
+}
+
 static void *scratch_take(size_t size, bool zeroed) {
     size_t total = MIN(size, MEMORY_LIMIT) + sizeof(ScratchHeader);
     size_t size_log = MAX(SMALLEST_SCRATCH_LOG, 64 - __builtin_clzll(total - 1));
@@ -93,9 +110,11 @@ static void *scratch_take(size_t size, bool zeroed) {
     if (!header) {
         header = allocate((size_t)1 << size_log);
         header->size_log = size_log;
+        ASAN_POISON_MEMORY_REGION((char *)(header + 1) + size, scratch_room(header + 1) - size);
         return header + 1;
     }
     current->free_scratch[size_log] = header->next_free;
+    ASAN_UNPOISON_MEMORY_REGION(header + 1, size);
     return zeroed ? memset(header + 1, 0, size) : header + 1;
 }
 
@@ -105,6 +124,7 @@ void scratch_free(void *memory) {
     if (!memory)
         return;
     ScratchHeader *header = (ScratchHeader *)memory - 1;
+    ASAN_POISON_MEMORY_REGION(memory, scratch_room(memory));
     header->next_free = current->free_scratch[header->size_log];
     current->free_scratch[header->size_log] = header;
 }
@@ -112,7 +132,8 @@ void scratch_free(void *memory) {
 void *scratch_resize(void *memory, size_t size) {
     if (!memory)
         return scratch_take(size, false);
-    size_t room = ((size_t)1 << ((ScratchHeader *)memory - 1)->size_log) - sizeof(ScratchHeader);
+    size_t room = scratch_room(memory);
+    ASAN_UNPOISON_MEMORY_REGION(memory, MIN(size, room));
     if (size <= room)
         return memory;
     void *larger = memcpy(scratch_take(size, false), memory, room);
