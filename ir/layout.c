@@ -5,10 +5,11 @@ enum { STD140_ALIGNMENT = 16, POINTER_SIZE = 8 };
 static uint64_t align_up(uint64_t offset, uint32_t alignment) {
     return (offset + alignment - 1) / alignment * alignment;
 }
-static bool is_std(Layout layout) { return layout.rules == LAYOUT_STD430 || layout.rules == LAYOUT_STD140; }
+static bool is_std(Layout layout) { return layout.rules >= LAYOUT_STD430; }
+static bool is_d3d(Layout layout) { return layout.rules == LAYOUT_D3D_CONSTANT; }
 
 static uint32_t container_alignment(Layout layout, uint32_t members) {
-    return layout.rules == LAYOUT_STD140 ? MAX(members, STD140_ALIGNMENT) : members;
+    return layout.rules == LAYOUT_STD140 || is_d3d(layout) ? MAX(members, STD140_ALIGNMENT) : members;
 }
 
 Layout layout_with_attributes(Layout layout, Attribute *attributes) {
@@ -30,6 +31,8 @@ static Extent place_fields(Layout layout, Type *structure, uint32_t stop) {
     FOR_EACH (field, structure->fields) {
         Extent member = layout_extent(layout_with_attributes(layout, field.attributes), field.type);
         extent.size = align_up(extent.size, member.alignment);
+        if (is_d3d(layout) && extent.size % STD140_ALIGNMENT + member.size > STD140_ALIGNMENT)
+            extent.size = align_up(extent.size, STD140_ALIGNMENT);
         if (field_index == stop)
             break;
         extent.size += member.size;
@@ -51,27 +54,32 @@ uint64_t layout_stride(Layout layout, Type *element) { return stride_of(layout, 
 Extent layout_extent(Layout layout, Type *type) {
     switch (type->kind) {
     case TYPE_VOID: return (Extent){0, 1};
-    case TYPE_BOOL: return layout.rules == LAYOUT_C || layout.rules == LAYOUT_CUDA ? (Extent){1, 1} : (Extent){4, 4};
+    case TYPE_BOOL: {
+        bool is_byte = layout.rules == LAYOUT_C || layout.rules == LAYOUT_CUDA || layout.rules == LAYOUT_METAL;
+        return is_byte ? (Extent){1, 1} : (Extent){4, 4};
+    }
     case TYPE_VECTOR: {
         uint32_t lane = layout_extent(layout, type->element).alignment, alignment = lane;
-        if (is_std(layout))
+        if (is_std(layout) && !is_d3d(layout))
             alignment = lane * (type->count == 3 ? 4 : type->count);
         else if (layout.rules == LAYOUT_CUDA && type->count != 3)
             alignment = MIN(lane * type->count, 16);
-        return (Extent){(uint64_t)lane * type->count, alignment};
+        return (Extent){layout.rules == LAYOUT_METAL ? alignment : (uint64_t)lane * type->count, alignment};
     }
     case TYPE_MATRIX: return layout_extent(layout, layout_matrix_storage(layout, type));
     case TYPE_ARRAY: {
         Extent element = layout_extent(layout, type->element);
         if (!element.size)
             return element;
-        return (Extent){stride_of(layout, element) * type->count, container_alignment(layout, element.alignment)};
+        uint64_t stride = stride_of(layout, element),
+                 unused = is_d3d(layout) && type->count ? stride - element.size : 0;
+        return (Extent){stride * type->count - unused, container_alignment(layout, element.alignment)};
     }
     case TYPE_STRUCT: {
         Extent extent = place_fields(layout, type, UINT32_MAX);
         if (extent.size)
             extent.alignment = container_alignment(layout, extent.alignment);
-        return (Extent){align_up(extent.size, extent.alignment), extent.alignment};
+        return (Extent){is_d3d(layout) ? extent.size : align_up(extent.size, extent.alignment), extent.alignment};
     }
     case TYPE_POINTER: return (Extent){POINTER_SIZE, POINTER_SIZE};
     case TYPE_BUFFER:

@@ -19,11 +19,11 @@ const TargetInfo target_info[TARGET_COUNT] = {
     [TARGET_HLSL] = {"hlsl", "hlsl", "HLSL",
                      HAS_RESOURCE_ARRAYS | HAS_PRIVATE_GLOBALS | HAS_INT16 | HAS_INT64 | HAS_DOUBLE | HAS_TEXTURES |
                          HAS_BUFFER_LENGTH | HAS_PRINT,
-                     LAYOUT_NATURAL, LAYOUT_STD140, LAYOUT_STD430},
+                     LAYOUT_NATURAL, LAYOUT_D3D_CONSTANT, LAYOUT_STD430},
     [TARGET_METAL] = {"metal", "metal", "Metal",
                       HAS_RESOURCE_ARRAYS | HAS_DEVICE_POINTERS | HAS_SHARED_POINTERS | HAS_TYPED_BYTES | HAS_INT8 |
                           HAS_INT16 | HAS_INT64 | HAS_TEXTURES | HAS_GROUP_COUNT | HAS_SPECIALIZATION,
-                      LAYOUT_C, LAYOUT_STD430, LAYOUT_STD430},
+                      LAYOUT_C, LAYOUT_METAL, LAYOUT_METAL},
     [TARGET_WGSL] = {"wgsl", "wgsl", "WGSL",
                      HAS_PRIVATE_GLOBALS | HAS_TEXTURES | HAS_GROUP_COUNT | HAS_BUFFER_LENGTH | HAS_SPECIALIZATION,
                      LAYOUT_STD430, LAYOUT_STD140, LAYOUT_STD430},
@@ -45,7 +45,7 @@ Target module_target(Module *module) {
     return name ? target_named(name) : TARGET_COUNT;
 }
 
-void entry_group_size(Function *entry, uint32_t size[3]) {
+void entry_group_size(const Function *entry, uint32_t size[3]) {
     const char *text = attribute_get(entry->attributes, "numthreads");
     for (int axis = 0; axis < 3; axis++) {
         char *end = NULL;

@@ -56,6 +56,6 @@ static inline bool target_has(Target target, Capability capability) {
 // The target that a module has been legalised for, or TARGET_COUNT.
 Target module_target(Module *module);
 // An entry point's `numthreads`; ones if it has none.
-void entry_group_size(Function *entry, uint32_t size[3]);
+void entry_group_size(const Function *entry, uint32_t size[3]);
 
 #endif

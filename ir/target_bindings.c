@@ -1,0 +1,272 @@
+#include "ir/target_bindings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+bool type_has_resource(Type *type) { return type_contains(type, TYPE_BUFFER) || type_contains(type, TYPE_HANDLE); }
+
+bool type_has_data(Type *type) {
+    if (type->kind == TYPE_ARRAY)
+        return type_has_data(type->element);
+    if (type->kind != TYPE_STRUCT)
+        return type->kind != TYPE_VOID && !type_is_resource(type);
+    FOR_EACH (field, type->fields)
+        if (type_has_data(field.type))
+            return true;
+    return false;
+}
+
+HandleShape handle_shape(const Type *handle) {
+    const char *name = handle->name;
+    HandleShape shape = {
+        .sampler = strstr(name, "Sampler") != NULL,
+        .writable = strncmp(name, "RW", 2) == 0 || name[0] == 'W',
+        .array = strstr(name, "Array") != NULL,
+        .cube = strstr(name, "Cube") != NULL,
+        .texel_buffer = equal(name, "Buffer") || equal(name, "RWBuffer"),
+    };
+    if (shape.texel_buffer || strstr(name, "1D"))
+        shape.dimensions = 1;
+    else if (shape.cube || strstr(name, "2D"))
+        shape.dimensions = 2;
+    else if (strstr(name, "3D"))
+        shape.dimensions = 3;
+    return shape;
+}
+
+static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
+
+static bool is_specialization(Target target, Type *type, Attribute *attributes) {
+    return target_has(target, HAS_SPECIALIZATION) && type_is_scalar(type) && attribute_get(attributes, "constant_id");
+}
+
+BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
+    if (!type_is_resource(type))
+        return BIND_SPECIALIZATION;
+    if (target == TARGET_SPIRV && type_is_constant_buffer(type) && attribute_get(attributes, "push_constant"))
+        return BIND_PUSH_CONSTANT;
+    if (has_sets(target))
+        return BIND_DESCRIPTOR;
+    if (type->kind == TYPE_HANDLE) {
+        HandleShape shape = handle_shape(type);
+        if (shape.sampler && !shape.dimensions)
+            return BIND_SAMPLER;
+        return shape.writable && target == TARGET_HLSL ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
+    }
+    if (target == TARGET_METAL || type->space == SPACE_UNIFORM)
+        return BIND_CONSTANT_BUFFER;
+    return type->space == SPACE_STORAGE ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
+}
+
+bool has_own_set(Target target, Type *type, Attribute *attributes) {
+    return has_sets(target) && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+}
+
+LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
+    bool like_buffer = buffer->space != SPACE_UNIFORM || bind_kind(target, buffer, attributes) == BIND_PUSH_CONSTANT;
+    return like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules;
+}
+
+void slots_add(Slots *sum, Slots more) {
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        sum->of[kind] += more.of[kind];
+}
+
+Slots type_slots(Target target, Type *type, Attribute *attributes) {
+    Slots slots = {{0}};
+    if (target_has(target, HAS_RESOURCE_VALUES))
+        return slots;
+    if (is_specialization(target, type, attributes)) {
+        slots.of[BIND_SPECIALIZATION] = 1;
+    } else if (type->kind == TYPE_ARRAY) {
+        slots = type_slots(target, type->element, attributes);
+        // An array of descriptors is one binding.
+        for (BindKind kind = BIND_CONSTANT_BUFFER; kind <= BIND_SAMPLER; kind++)
+            slots.of[kind] *= MAX(type->count, 1);
+    } else if (type->kind == TYPE_STRUCT && type_has_resource(type)) {
+        FOR_EACH (field, type->fields)
+            slots_add(&slots, type_slots(target, field.type, field.attributes));
+    } else if (type_is_constant_buffer(type)) {
+        slots = type_slots(target, type->element, NULL);
+        if (has_own_set(target, type, attributes))
+            return (Slots){.of[BIND_SET] = slots.of[BIND_SET] + 1};
+        slots.of[bind_kind(target, type, attributes)] += type_has_data(type->element);
+    } else if (type_is_resource(type)) {
+        slots.of[bind_kind(target, type, attributes)] = 1;
+    }
+    return slots;
+}
+
+// ---- Handing out slots ----
+
+typedef struct {
+    BindKind kind;
+    uint32_t space;
+    uint64_t first, end;
+} Range;
+
+typedef struct {
+    Target target;
+    Range *claimed; // what explicit bindings have taken
+    // Every slot of space 0 below this is taken, so a program without gaps is numbered in linear time.
+    uint64_t full_below[BIND_KIND_COUNT];
+} Allocator;
+
+static void claim(Allocator *allocator, BindKind kind, uint32_t space, uint32_t first, uint32_t count) {
+    if (space == 0 && first == allocator->full_below[kind])
+        allocator->full_below[kind] += count;
+    else
+        arrput(allocator->claimed, ((Range){kind, space, first, (uint64_t)first + count}));
+}
+
+// The lowest run of `count` free slots in space 0.
+static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t count) {
+    uint64_t first = allocator->full_below[kind];
+    for (bool moved = true; moved;) {
+        moved = false;
+        FOR_EACH (range, allocator->claimed) {
+            if (range.kind != kind || range.space != 0 || range.first >= first + count || range.end <= first)
+                continue;
+            if (range.first <= allocator->full_below[kind])
+                allocator->full_below[kind] = range.end;
+            first = range.end;
+            moved = true;
+        }
+    }
+    claim(allocator, kind, 0, (uint32_t)first, count);
+    return (uint32_t)first;
+}
+
+static uint32_t number_in(Attribute *attributes, const char *key) {
+    const char *text = attribute_get(attributes, key);
+    return text ? (uint32_t)strtoul(text + (isalpha((unsigned char)text[0]) != 0), NULL, 10) : 0;
+}
+
+static BindKind register_kind(Target target, char letter) {
+    switch (tolower((unsigned char)letter)) {
+    case 'b': return BIND_CONSTANT_BUFFER;
+    case 't': return BIND_SHADER_RESOURCE;
+    case 's': return BIND_SAMPLER;
+    default: return target == TARGET_METAL ? BIND_CONSTANT_BUFFER : BIND_UNORDERED_ACCESS;
+    }
+}
+
+// Whether the source says where the parameter starts in one table.
+static bool declared_slot(Target target, const Parameter *parameter, BindKind kind, uint32_t *index, uint32_t *space) {
+    Attribute *attributes = parameter->attributes;
+    const char *reg = attribute_get(attributes, "register");
+    bool bound = has_sets(target) && attribute_get(attributes, "binding");
+    if (kind == BIND_SPECIALIZATION) {
+        *index = number_in(attributes, "constant_id");
+        return isdigit((unsigned char)attribute_get(attributes, "constant_id")[0]);
+    }
+    if (kind == BIND_SET && has_own_set(target, parameter->type, attributes)) {
+        *index = number_in(attributes, bound ? "set" : "space");
+        return bound || attribute_get(attributes, "space");
+    }
+    if (kind == BIND_DESCRIPTOR ? !bound && !reg : !reg || register_kind(target, reg[0]) != kind)
+        return false;
+    *index = number_in(attributes, bound ? "binding" : "register");
+    *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? "set" : "space");
+    return true;
+}
+
+static bool is_unbounded(const Type *type) { return type->kind == TYPE_ARRAY && type->count == 0; }
+
+static void claim_declared(Allocator *allocator, Parameter *parameter, bool *uses_first_space) {
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
+        uint32_t index = 0, space = 0;
+        if (!parameter->count.of[kind])
+            continue;
+        if (!declared_slot(allocator->target, parameter, kind, &index, &space)) {
+            *uses_first_space |= kind < BIND_SET;
+            continue;
+        }
+        claim(allocator, kind, space, index, parameter->count.of[kind]);
+        if (kind < BIND_SET)
+            claim(allocator, BIND_SET, 0, space, 1);
+    }
+}
+
+static void place(Allocator *allocator, Parameter *parameter) {
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
+        uint32_t *index = &parameter->start.index.of[kind], *space = &parameter->start.space.of[kind];
+        if (!parameter->count.of[kind] || declared_slot(allocator->target, parameter, kind, index, space))
+            continue;
+        if (allocator->target == TARGET_HLSL && is_unbounded(parameter->type))
+            *space = allocate_slots(allocator, BIND_SET, 1);
+        else
+            *index = allocate_slots(allocator, kind, parameter->count.of[kind]);
+    }
+}
+
+// ---- Groups ----
+
+static void add_parameter(ParameterGroup *group, Target target, Parameter parameter) {
+    parameter.count = type_slots(target, parameter.type, parameter.attributes);
+    parameter.field = -1;
+    if (target_has(target, HAS_RESOURCE_VALUES) ||
+        (type_has_data(parameter.type) && !parameter.count.of[BIND_SPECIALIZATION])) {
+        if (!group->data)
+            group->data = type_new_struct(intern(group->entry ? "EntryPointParams" : "GlobalParams"));
+        parameter.field = (int32_t)type_add_field(group->data, parameter.name, parameter.type);
+        const char *orientation = attribute_get(parameter.attributes, "matrix_layout");
+        if (orientation)
+            attribute_set(&group->data->fields[parameter.field].attributes, "matrix_layout", orientation);
+    }
+    arrput(group->parameters, parameter);
+}
+
+static ParameterGroup new_group(Module *module, Target target, Function *entry) {
+    ParameterGroup group = {.entry = entry, .kind = has_sets(target) ? BIND_DESCRIPTOR : BIND_CONSTANT_BUFFER};
+    Layout layout = {target_info[target].constant_rules, false};
+    if (entry && target == TARGET_SPIRV) {
+        group.kind = BIND_PUSH_CONSTANT;
+        layout.rules = target_info[target].buffer_rules;
+    }
+    group.layout = layout_with_attributes(layout, module->attributes);
+    if (!entry) {
+        FOR_EACH (global, module->globals)
+            if (global->address->type->space == SPACE_UNIFORM)
+                add_parameter(&group, target,
+                              (Parameter){.name = global->name,
+                                          .type = global->address->type->element,
+                                          .attributes = global->attributes,
+                                          .global = global});
+        return group;
+    }
+    FOR_EACH (param, function_params(entry))
+        add_parameter(&group, target,
+                      (Parameter){.name = param->name ? param->name : format("param%u", param_index),
+                                  .type = param->type,
+                                  .attributes = function_param_attributes(entry, param_index)});
+    return group;
+}
+
+ParameterGroup *assign_bindings(Module *module, Target target) {
+    ParameterGroup *groups = NULL;
+    arrput(groups, new_group(module, target, NULL));
+    FOR_EACH (function, module->functions)
+        if (function->flags & FUNCTION_ENTRY)
+            arrput(groups, new_group(module, target, function));
+    if (target_has(target, HAS_RESOURCE_VALUES))
+        return groups;
+
+    Allocator allocator = {.target = target};
+    bool uses_first_space = false;
+    FOR_EACH (group, groups) {
+        uses_first_space |= group.data && group.kind != BIND_PUSH_CONSTANT;
+        for (uint32_t i = 0; i < LEN(group.parameters); i++)
+            claim_declared(&allocator, &group.parameters[i], &uses_first_space);
+    }
+    if (uses_first_space)
+        claim(&allocator, BIND_SET, 0, 0, 1);
+    for (ParameterGroup *group = groups; group < groups + LEN(groups); group++) {
+        if (group->data && group->kind != BIND_PUSH_CONSTANT)
+            group->index = allocate_slots(&allocator, group->kind, 1);
+        for (uint32_t i = 0; i < LEN(group->parameters); i++)
+            place(&allocator, &group->parameters[i]);
+    }
+    arrfree(allocator.claimed);
+    return groups;
+}
