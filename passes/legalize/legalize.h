@@ -2,7 +2,8 @@
 //
 // ---- What legalised IR holds, on every target ----
 //
-// - The module has the attribute `target`, and only what entry points and exports reach. Every uniform stays.
+// - The module has the attribute `target`, and only what entry points and exports reach. No entry point is called, but
+//   from a `torch_entry` function.
 // - No `mulz`, `nonzero`, `clamp`, `detach` or `target_is`. Each `target_code` is for this target.
 // - No type or op that the target has no Capability for: those are errors here. `trap` is dropped instead.
 // - No empty struct.
@@ -18,10 +19,10 @@
 //   four-byte `bool`, and fields for padding. The types in HLSL's constant buffers lie right under its own packing.
 // - These ops are expanded (passes/legalize/expand_ops.c has the table); an emitter writes the others as the target's
 //   plain operator or built-in:
-//     all but C, CUDA   `pow` of a negative base (what remains needs a base >= 0), `copysign`, `asinh`, `acosh` and
-//                       `atanh` in HLSL, exp, log and trigonometry on `f64`, `popcount`, `clz` and `bit_reverse` on
-//                       other widths than 32
-//     HLSL, WGSL        `is_nan` in WGSL, `clz` in HLSL, `fma` of less than `f64` in HLSL; every atomic on a float
+//     all but C, CUDA   `copysign`, `asin`, `acos`; the cases of `pow` and `atan2` that GPUs leave undefined; exp, log
+//                       and trigonometry on `f64`; `popcount`, `clz` and `bit_reverse` on other widths than 32
+//     HLSL              `asinh`, `acosh`, `atanh`, `clz`, `fma` of less than `f64`, every atomic on a float
+//     WGSL              `is_nan`, every atomic on a float
 //     CUDA, Metal       `atomic_min` and `atomic_max` on floats, to `atomic_compare_exchange` on the float
 //
 // ---- With HAS_RESOURCE_VALUES: C, CUDA, the PyTorch binding ----
@@ -33,13 +34,14 @@
 // ---- Without it: SPIR-V, HLSL, Metal, WGSL ----
 //
 // - Entry points have no parameters. `group_size` is gone.
-// - A uniform global is one of:
+// - Unused uniforms are gone. Each of the others is one of:
 //     a resource, or an array of one kind of resource, with `binding` and `set` (SPIR-V, WGSL), `register` and
 //       `space` (HLSL), or `binding` (Metal: the index among buffers, textures or samplers, as its type says);
 //     a `buffer<uniform, T>` with `push_constant` (SPIR-V);
 //     a scalar with `constant_id` and `default` (HAS_SPECIALIZATION), which is only loaded.
 //   Loose uniforms and entry-point parameters have moved to constant buffers. The element of a constant buffer is a
-//   struct, and that of a structured buffer is never an array. A global made for one entry point names it in `entry`.
+//   struct, and that of a structured buffer is never an array. A global made for one entry point names it in `entry`,
+//   and one made from part of a parameter has that part's `path`, such as `scene.lights[4].map`.
 // - A resource value is `load @g` or `load (address @g, i)`, and is an operand only of `element`, `byte_element`,
 //   `length`, the texture ops and `target_code`. No other type holds a resource.
 // - A pointer into a buffer or a global is an operand only of `address`, `load`, `store`, the atomics and
@@ -66,7 +68,10 @@ typedef struct {
 // `target`, and fails if it is for another.
 void legalize(Module *module, Target target, LegalizeOptions options);
 
-// ---- `print` and `trap` for a host that reads them back ----
+// ---- For a host that runs the code itself; call these before legalize() ----
+
+// Replaces the parameters of an entry point by new last uniforms.
+void parameters_to_uniforms(Function *entry);
 
 typedef struct {
     Op op; // OP_PRINT or OP_TRAP
@@ -75,7 +80,7 @@ typedef struct {
     Type **arguments; // scalars
 } LogMessage;
 
-// Call before legalize(). Makes `print` and `trap` append to a new last uniform, a `buffer<storage, u32>`, which it
+// Makes `print` and `trap` append to a new last uniform, a `buffer<storage, u32>`, which it
 // returns; returns NULL if the module has neither op. Word 0 of the buffer counts the words that records have asked
 // for, and a record that does not fit is dropped. Word 1 is one more than the index in `messages` of a trap that
 // ran, or 0; the thread goes on after it. Records start at word 2: the index of a `print`, then two words for each

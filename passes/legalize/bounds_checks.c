@@ -1,0 +1,62 @@
+// Keeps a faulty program inside its own memory, and from stopping the host.
+#include "passes/legalize/steps.h"
+
+static Value *clamp_index(Builder *b, Value *index, uint32_t count) {
+    if (is_constant(index) && index->bits < count)
+        return index;
+    return build2(b, OP_MIN, build_convert(b, T_U32, index), constant_int(T_U32, count - 1));
+}
+
+static Value *in_bounds(Builder *b, Value *element) {
+    Value *index = build_convert(b, T_U32, element->operands[1]);
+    Value *length = build1(b, OP_LENGTH, element->operands[0]);
+    Value *starts_inside = build2(b, OP_LT, index, length);
+    if (element->op == OP_ELEMENT)
+        return starts_inside;
+    Value *size = constant_int(T_U32, (int64_t)layout_stride((Layout){LAYOUT_NATURAL, false}, element->type->element));
+    return build2(b, OP_AND, starts_inside, build2(b, OP_LE, size, build2(b, OP_SUB, length, index)));
+}
+
+static Value *guard_access(Builder *b, Value *access, Value *element) {
+    Value *branch = build_if(b, in_bounds(b, element));
+    Builder then = builder_in(b, branch, 0);
+    Value *copy = build_exact(&then, access->op, access->type, access->operand_count, access->operands);
+    if (access->op != OP_STORE)
+        return finish_if(b, branch, copy, constant_zero(access->type));
+    inst_remove(access);
+    return finish_if(b, branch, NULL, NULL);
+}
+
+// Processors trap on a divisor of 0, and on the most negative number over -1.
+static Value *guard_division(Builder *b, Value *inst) {
+    Type *type = inst->type;
+    Value *x = inst->operands[0], *y = inst->operands[1], *zero = constant_zero(type);
+    Value *by_zero = build2(b, OP_EQ, y, zero), *unsafe = by_zero;
+    if (kind_is_signed(type_lane(type)->kind)) {
+        Value *by_minus_one = build2(b, OP_EQ, y, constant_int(type, -1));
+        unsafe = build2(b, OP_OR, by_zero, by_minus_one);
+        x = build3(b, OP_SELECT, by_minus_one, build1(b, OP_NEG, x), x);
+    }
+    if (is_zero(unsafe))
+        return NULL;
+    Value *result = build2(b, inst->op, x, build3(b, OP_SELECT, unsafe, constant_int(type, 1), y));
+    return build3(b, OP_SELECT, by_zero, zero, result);
+}
+
+static Value *check(void *data, Builder *b, Value *inst) {
+    (void)data;
+    if (inst->op == OP_ADDRESS || inst->op == OP_EXTRACT || inst->op == OP_INSERT) {
+        Type *type = inst->op == OP_ADDRESS ? inst->operands[0]->type->element : inst->operands[0]->type;
+        if (type->kind != TYPE_STRUCT && type->count)
+            inst->operands[1] = clamp_index(b, inst->operands[1], type->count);
+    } else if ((inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(inst->type)) {
+        return guard_division(b, inst);
+    } else if (is_access(inst)) {
+        Value *root = pointer_root(inst->operands[0]);
+        if (is_buffer_element(root) && root->type->space != SPACE_UNIFORM)
+            return guard_access(b, inst, root);
+    }
+    return NULL;
+}
+
+void insert_bounds_checks(Legalizer *l) { rewrite_module(l->module, check, NULL); }

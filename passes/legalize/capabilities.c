@@ -1,0 +1,73 @@
+// Refuses what is left that the target cannot do, naming both.
+#include "passes/legalize/steps.h"
+
+typedef struct {
+    Legalizer *l;
+    bool *checked; // by type id
+    Loc loc;
+} Checker;
+
+static void require(const Checker *checker, Capability capability, const char *feature) {
+    if (lacks(checker->l, capability))
+        fail_unsupported(checker->l, checker->loc, feature);
+}
+
+static void check_type(Checker *checker, Type *type) {
+    if (checker->checked[type->id])
+        return;
+    checker->checked[type->id] = true;
+    switch (type->kind) {
+    case TYPE_I8:
+    case TYPE_U8: require(checker, HAS_INT8, "8-bit integers"); break;
+    case TYPE_I16:
+    case TYPE_U16: require(checker, HAS_INT16, "16-bit integers"); break;
+    case TYPE_I64:
+    case TYPE_U64: require(checker, HAS_INT64, "64-bit integers"); break;
+    case TYPE_F64: require(checker, HAS_DOUBLE, "double"); break;
+    case TYPE_ARRAY:
+        if (type_is_resource(type->element))
+            require(checker, HAS_RESOURCE_ARRAYS, "arrays of resources");
+        break;
+    case TYPE_POINTER:
+        if (type->space == SPACE_DEVICE)
+            require(checker, HAS_DEVICE_POINTERS, "pointers to device memory");
+        break;
+    default: break;
+    }
+    if (type->element)
+        check_type(checker, type->element);
+    FOR_EACH (field, type->fields)
+        check_type(checker, field.type);
+}
+
+static void check_inst(Checker *checker, Value *inst) {
+    switch (inst->op) {
+    case OP_TEXTURE_LOAD:
+    case OP_TEXTURE_STORE:
+    case OP_TEXTURE_SAMPLE:
+    case OP_TEXTURE_SIZE: require(checker, HAS_TEXTURES, "textures"); break;
+    case OP_GROUP_COUNT: require(checker, HAS_GROUP_COUNT, "reading the number of thread groups"); break;
+    case OP_LENGTH: require(checker, HAS_BUFFER_LENGTH, "reading the length of a buffer"); break;
+    case OP_PRINT: require(checker, HAS_PRINT, "printf"); break;
+    default: break;
+    }
+    if (is_atomic(inst) && inst->operands[0]->type->space <= SPACE_PRIVATE && lacks(checker->l, HAS_RESOURCE_VALUES))
+        fail_unsupported(checker->l, checker->loc, "atomic operations on a thread's own variables");
+    check_type(checker, inst->type);
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        check_type(checker, inst->operands[i]->type);
+}
+
+void check_capabilities(Legalizer *l) {
+    Checker checker = {l, NEW_SCRATCH(bool, type_id_limit()), NO_LOC};
+    FOR_EACH (function, l->module->functions) {
+        FOR_INSTS_DEEP (inst, function->body) {
+            checker.loc = inst->loc.line ? inst->loc : function->loc;
+            check_inst(&checker, inst);
+        }
+        checker.loc = function->loc;
+        FOR_EACH (param, function_params(function))
+            check_type(&checker, param->type);
+    }
+    scratch_free(checker.checked);
+}

@@ -1,0 +1,35 @@
+#include "passes/legalize/steps.h"
+
+void legalize(Module *module, Target target, LegalizeOptions options) {
+    Target present = module_target(module);
+    if (present == target)
+        return;
+    if (present != TARGET_COUNT)
+        fail(NO_LOC, "this module has been legalised for %s, so it cannot become %s", target_info[present].title,
+             target_info[target].title);
+
+    Legalizer legalizer = {module, target, options}, *l = &legalizer;
+    resolve_target_switches(l);
+    inline_illegal_signatures(l);
+    if (lacks(l, HAS_RESOURCE_VALUES)) {
+        bind_parameters(l);
+        select_resources_by_number(l);
+        resolve_group_size(l);
+    }
+    if (lacks(l, HAS_SHARED_POINTERS))
+        resolve_shared_pointers(l);
+    if (options.checked)
+        insert_bounds_checks(l);
+    expand_float_atomics(l);
+    if (lacks(l, HAS_TYPED_BYTES))
+        access_bytes_as_words(l);
+    apply_storage_types(l);
+    expand_ops(l);
+    if (lacks(l, HAS_PRIVATE_GLOBALS))
+        pass_private_globals_down(l);
+    lower_aggregate_ops(l);
+    fill_empty_structs(l);
+    check_capabilities(l);
+    module_forget_effects(module);
+    attribute_set(&module->attributes, "target", target_info[target].name);
+}

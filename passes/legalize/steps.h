@@ -1,0 +1,96 @@
+// The steps of legalisation, one a file, and what they share. legalize.c gives their order.
+#ifndef SD_PASSES_LEGALIZE_STEPS_H
+#define SD_PASSES_LEGALIZE_STEPS_H
+
+#include "ir/target_bindings.h"
+#include "passes/legalize/legalize.h"
+#include "passes/passes.h"
+
+typedef struct {
+    Module *module;
+    Target target;
+    LegalizeOptions options;
+} Legalizer;
+
+void resolve_target_switches(Legalizer *l);
+void inline_illegal_signatures(Legalizer *l);
+void bind_parameters(Legalizer *l);
+void select_resources_by_number(Legalizer *l);
+void resolve_shared_pointers(Legalizer *l);
+void insert_bounds_checks(Legalizer *l);
+void expand_float_atomics(Legalizer *l);
+void access_bytes_as_words(Legalizer *l);
+void apply_storage_types(Legalizer *l);
+void resolve_group_size(Legalizer *l);
+void expand_ops(Legalizer *l);
+void lower_aggregate_ops(Legalizer *l);
+void pass_private_globals_down(Legalizer *l);
+void fill_empty_structs(Legalizer *l);
+void check_capabilities(Legalizer *l);
+
+// ---- support.c ----
+
+static inline bool lacks(const Legalizer *l, Capability capability) { return !target_has(l->target, capability); }
+_Noreturn void fail_unsupported(const Legalizer *l, Loc loc, const char *feature);
+
+// Calls `rewrite` on each instruction in program order, with its operands resolved and a builder before it. What it
+// builds is not visited. It may remove or move the instruction, or return a value to take its place.
+typedef Value *Rewrite(void *data, Builder *b, Value *inst);
+void rewrite_function(Function *function, Rewrite *rewrite, void *data);
+void rewrite_module(Module *module, Rewrite *rewrite, void *data);
+
+// Gives each type what `special` returns for it or, if that is NULL, a type of the same shape over mapped members.
+typedef struct TypeMap TypeMap;
+struct TypeMap {
+    Module *module;
+    Type *(*special)(TypeMap *map, Type *type);
+    void *data;
+    Type **mapped; // by id
+};
+Type *map_type(TypeMap *map, Type *type);
+// Maps the type of every value in the functions, but for the instructions that `keep`, unless NULL, picks.
+void map_function_types(TypeMap *map, bool (*keep)(Value *inst));
+
+static inline bool is_atomic(const Value *inst) { return op_info[inst->op].shape == SHAPE_ATOMIC; }
+// Whether the first operand is a pointer that the instruction reads or writes through.
+static inline bool is_access(const Value *inst) {
+    return inst->op == OP_LOAD || inst->op == OP_STORE || is_atomic(inst);
+}
+static inline bool is_buffer_element(const Value *value) {
+    return value->op == OP_ELEMENT || value->op == OP_BYTE_ELEMENT;
+}
+static inline Type *global_type(const Global *global) { return global->address->type->element; }
+static inline void set_global_type(Global *global, Type *type) {
+    global->address->type = type_pointer(global->address->type->space, type);
+}
+// The uniform that a resource is loaded straight from, or NULL.
+Global *resource_global(Value *resource);
+// The global that a pointer is in, through a buffer too, or NULL.
+Global *pointer_global(Value *pointer);
+// `type` with other lanes.
+static inline Type *with_lanes(Type *type, Type *lane) { return type_vector(lane, type_lane_count(type)); }
+// The unsigned integers as wide as the lanes of `type`.
+Type *unsigned_like(Type *type);
+Value *build_bitcast(Builder *b, Type *type, Value *x);
+// A `var` at the top of the function that `b` is in.
+Value *build_function_var(Builder *b, Type *type, const char *name);
+// Closes both regions of an `if`. Returns its result, or NULL if the two values are.
+Value *finish_if(Builder *b, Value *branch, Value *when_true, Value *when_false);
+
+// ---- float_atomics.c ----
+
+// Does an atomic add, min or max by compare-exchange on `pointer`, whose scalar has the same width.
+Value *build_exchange_loop(Builder *b, Value *atomic, Value *pointer);
+
+// ---- double_math.c ----
+
+// Helper functions for the transcendental ops on `f64`, made on first use.
+typedef struct {
+    Module *module;
+    Function *functions[OP_COUNT];
+} DoubleMath;
+bool is_transcendental(Op op);
+// `pow` takes a base >= 0. `y` is NULL for an op with one operand.
+Value *build_double_math(DoubleMath *math, Builder *b, Op op, Value *x, Value *y);
+
+#endif
