@@ -1,0 +1,128 @@
+// Textures and samplers.
+#include "emit/spirv/writer.h"
+
+// By the names of `[format("...")]`.
+static SpvImageFormat image_format(Writer *w, const char *name) {
+    static const char *const names[] = {
+        "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
+        "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
+        "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
+        "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
+        "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui"};
+    for (SpvImageFormat texel = 0; name && texel < COUNT_OF(names); texel++) {
+        if (!equal(name, names[texel]))
+            continue;
+        if ((texel >= SpvImageFormatRg32f && texel <= SpvImageFormatR8Snorm) ||
+            (texel >= SpvImageFormatRg32i && texel <= SpvImageFormatR8i) || texel >= SpvImageFormatRgb10a2ui)
+            spv_need_capability(w, SpvCapabilityStorageImageExtendedFormats);
+        return texel;
+    }
+    if (name)
+        fail(w->loc, "the target 'spirv' does not support the texture format '%s'", name);
+    return SpvImageFormatUnknown;
+}
+
+// What Vulkan reads a texel's channels as.
+static Type *channel_type(Type *handle) {
+    TypeKind kind = type_lane(handle->element)->kind;
+    return kind_is_float(kind) ? T_F32 : kind_is_signed(kind) ? T_I32 : T_U32;
+}
+
+static Id image_type(Writer *w, Type *handle, const char *texel_format) {
+    HandleShape shape = handle_shape(handle);
+    if (!shape.dimensions || !type_is_scalar(type_lane(handle->element)))
+        fail(w->loc, "the target 'spirv' does not support the resource type %s", handle->name);
+    SpvDim dimension = shape.cube ? SpvDimCube : shape.texel_buffer ? SpvDimBuffer : (SpvDim)(shape.dimensions - 1);
+    if (dimension == SpvDim1D)
+        spv_need_capability(w, shape.writable ? SpvCapabilityImage1D : SpvCapabilitySampled1D);
+    else if (dimension == SpvDimBuffer)
+        spv_need_capability(w, shape.writable ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
+    else if (shape.cube && shape.array)
+        spv_need_capability(w, SpvCapabilitySampledCubeArray);
+    SpvImageFormat texel = image_format(w, shape.writable ? texel_format : NULL);
+    enum { NOT_DEPTH = 0, SINGLE_SAMPLED = 0, SAMPLED = 1, STORAGE = 2 };
+    return spv_declare(w, SpvOpTypeImage, 0,
+                       WORDS(type_id(w, channel_type(handle)), dimension, NOT_DEPTH, shape.array, SINGLE_SAMPLED,
+                             shape.writable ? STORAGE : SAMPLED, texel));
+}
+
+Id spv_handle_type_id(Writer *w, Type *handle, const char *texel_format) {
+    HandleShape shape = handle_shape(handle);
+    if (shape.sampler && !shape.dimensions)
+        return spv_declare(w, SpvOpTypeSampler, 0, 0, NULL);
+    Id image = image_type(w, handle, texel_format);
+    return shape.sampler ? spv_declare(w, SpvOpTypeSampledImage, 0, WORDS(image)) : image;
+}
+
+// Drops lanes, or repeats the last, and converts.
+static Id resize_vector(Writer *w, Type *to, Type *from, Id value) {
+    uint32_t count = type_lane_count(to), available = type_lane_count(from);
+    Type *resized = type_vector(type_lane(from), count);
+    Id type = type_id(w, resized);
+    if (count == 1 && available > 1) {
+        value = spv_compute(w, SpvOpCompositeExtract, type, WORDS(value, 0));
+    } else if (count > 1 && available == 1) {
+        value = spv_compute(w, SpvOpCompositeConstruct, type, count, (Id[]){value, value, value, value});
+    } else if (count != available) {
+        uint32_t last = available - 1;
+        value =
+            spv_compute(w, SpvOpVectorShuffle, type, 2 + count, (Id[]){value, value, 0, 1, MIN(2, last), MIN(3, last)});
+    }
+    return spv_convert_id(w, to, resized, value);
+}
+
+static Id load_image(Writer *w, Value *texture) {
+    Id image = spv_load_handle(w, texture);
+    if (!handle_shape(texture->type).sampler)
+        return image;
+    return spv_compute(w, SpvOpImage, image_type(w, texture->type, NULL), WORDS(image));
+}
+
+static Id load_sampled_image(Writer *w, Value *texture, Value *sampler) {
+    if (handle_shape(texture->type).sampler)
+        return spv_load_handle(w, texture);
+    Id type = spv_declare(w, SpvOpTypeSampledImage, 0, WORDS(image_type(w, texture->type, NULL)));
+    Id image = spv_load_handle(w, texture);
+    return spv_compute(w, SpvOpSampledImage, type, WORDS(image, spv_load_handle(w, sampler)));
+}
+
+static void need_access_without_format(Writer *w, Value *texture, SpvCapability capability) {
+    if (!image_format(w, attribute_get(pointer_root(texture->operands[0])->global->attributes, "format")))
+        spv_need_capability(w, capability);
+}
+
+static Id write_size(Writer *w, Value *inst, HandleShape shape, bool has_levels) {
+    Type *extent = type_vector(T_U32, shape.dimensions + shape.array);
+    Id type = type_id(w, extent), image = load_image(w, inst->operands[0]);
+    spv_need_capability(w, SpvCapabilityImageQuery);
+    Id size = has_levels
+                  ? spv_compute(w, SpvOpImageQuerySizeLod, type, WORDS(image, spv_value_id(w, inst->operands[1])))
+                  : spv_compute(w, SpvOpImageQuerySize, type, WORDS(image));
+    return resize_vector(w, inst->type, extent, size);
+}
+
+Id spv_write_texture_op(Writer *w, Value *inst) {
+    Value *texture = inst->operands[0];
+    HandleShape shape = handle_shape(texture->type);
+    bool has_levels = !shape.writable && !shape.texel_buffer;
+    if (inst->op == OP_TEXTURE_SIZE)
+        return write_size(w, inst, shape, has_levels);
+
+    Type *texel = type_vector(channel_type(texture->type), 4);
+    Id type = type_id(w, texel);
+    Value **rest = inst->operands + (inst->op == OP_TEXTURE_SAMPLE ? 2 : 1);
+    Id coordinates = spv_value_id(w, rest[0]), last = spv_value_id(w, rest[1]);
+    if (inst->op == OP_TEXTURE_STORE) {
+        need_access_without_format(w, texture, SpvCapabilityStorageImageWriteWithoutFormat);
+        Id value = resize_vector(w, texel, rest[1]->type, last);
+        spv_put(w, SECTION_CODE, SpvOpImageWrite, WORDS(load_image(w, texture), coordinates, value));
+        return 0;
+    }
+    bool samples = inst->op == OP_TEXTURE_SAMPLE;
+    Id image = samples ? load_sampled_image(w, texture, inst->operands[1]) : load_image(w, texture);
+    if (shape.writable)
+        need_access_without_format(w, texture, SpvCapabilityStorageImageReadWithoutFormat);
+    SpvOp op = samples ? SpvOpImageSampleExplicitLod : shape.writable ? SpvOpImageRead : SpvOpImageFetch;
+    Id result = spv_compute(w, op, type, has_levels ? 4 : 2, (Id[]){image, coordinates, SpvImageOperandsLodMask, last});
+    return resize_vector(w, inst->type, texel, result);
+}

@@ -1,0 +1,103 @@
+// A whole SPIR-V module for Vulkan.
+#include "emit/spirv/writer.h"
+
+enum { OLDEST_VERSION = 0x00010300, DEFAULT_VERSION = 0x00010500, LISTS_ALL_VARIABLES = 0x00010400 };
+
+// The variables that an entry point reaches.
+static Words list_interface(Writer *w, Function *entry) {
+    uint32_t stamp = entry->id + 1;
+    Words ids = NULL;
+    Function **reached = NULL;
+    arrput(reached, entry);
+    FOR_EACH (function, reached) {
+        FunctionRecord *record = &w->functions[function->id];
+        FOR_EACH (variable, record->variables) {
+            if (variable->listed_by != stamp && (variable->is_input || w->version >= LISTS_ALL_VARIABLES))
+                arrput(ids, variable->id);
+            variable->listed_by = stamp;
+        }
+        FOR_EACH (callee, record->callees) {
+            if (w->functions[callee->id].listed_by != stamp)
+                arrput(reached, callee);
+            w->functions[callee->id].listed_by = stamp;
+        }
+    }
+    arrfree(reached);
+    return ids;
+}
+
+static const char *public_name(Function *function) {
+    const char *name = attribute_get(function->attributes, "name");
+    return name ? name : function->name;
+}
+
+static void write_entry_point(Writer *w, Function *entry, bool is_only) {
+    Id id = w->functions[entry->id].id;
+    const char *name = is_only && !w->options->keep_entry_names ? "main" : public_name(entry);
+    Words interface = list_interface(w, entry);
+    spv_put_string(w, SECTION_ENTRY_POINTS, SpvOpEntryPoint, WORDS(SpvExecutionModelGLCompute, id), name, interface);
+    arrfree(interface);
+    uint32_t size[3];
+    entry_group_size(entry, size);
+    spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(id, SpvExecutionModeLocalSize, size[0], size[1], size[2]));
+}
+
+// A module with no entry point is a library.
+static void write_exports(Writer *w) {
+    spv_need_capability(w, SpvCapabilityLinkage);
+    Words linkage = NULL;
+    arrput(linkage, SpvLinkageTypeExport);
+    FOR_EACH (function, w->module->functions)
+        if (function->flags & FUNCTION_EXPORT)
+            spv_put_string(w, SECTION_DECORATIONS, SpvOpDecorate,
+                           WORDS(w->functions[function->id].id, SpvDecorationLinkageAttributes), function->name,
+                           linkage);
+    arrfree(linkage);
+}
+
+static void write_roots(Writer *w) {
+    SpvAddressingModel addressing = SpvAddressingModelLogical;
+    if (w->uses_device_pointers) {
+        spv_need_promoted_extension(w, "SPV_KHR_physical_storage_buffer");
+        spv_need_capability(w, SpvCapabilityPhysicalStorageBufferAddresses);
+        addressing = SpvAddressingModelPhysicalStorageBuffer64;
+    }
+    spv_put(w, SECTION_ENTRY_POINTS, SpvOpMemoryModel, WORDS(addressing, SpvMemoryModelGLSL450));
+    uint32_t entry_count = 0;
+    FOR_EACH (function, w->module->functions)
+        entry_count += (function->flags & FUNCTION_ENTRY) != 0;
+    FOR_EACH (function, w->module->functions)
+        if (function->flags & FUNCTION_ENTRY)
+            write_entry_point(w, function, entry_count == 1);
+    if (!entry_count)
+        write_exports(w);
+}
+
+void emit_spirv(Text *out, Module *module, const EmitOptions *options) {
+    if (module_target(module) != TARGET_SPIRV)
+        fail(NO_LOC, "the module has not been legalised for SPIR-V");
+    Writer writer = {.module = module, .options = options, .next_id = 1}, *w = &writer;
+    w->version = options->spirv_version ? MAX(options->spirv_version, OLDEST_VERSION) : DEFAULT_VERSION;
+    spv_need_capability(w, SpvCapabilityShader);
+    module_number(module);
+    w->functions = NEW_ARRAY(FunctionRecord, LEN(module->functions));
+    FOR_EACH (function, module->functions)
+        w->functions[function->id].id = new_id(w);
+    FOR_EACH (function, module->functions)
+        spv_write_function(w, function);
+    write_roots(w);
+
+    enum { NO_GENERATOR = 0, NO_SCHEMA = 0 };
+    uint32_t header[] = {SpvMagicNumber, w->version, NO_GENERATOR, w->next_id, NO_SCHEMA};
+    text_append_span(out, header, sizeof header);
+    for (Section section = 0; section < SECTION_COUNT; section++) {
+        if (w->sections[section])
+            text_append_span(out, w->sections[section], LEN(w->sections[section]) * sizeof(uint32_t));
+        arrfree(w->sections[section]);
+    }
+    arrfree(w->types);
+    hmfree(w->declarations);
+    hmfree(w->constants);
+    hmfree(w->strings);
+    hmfree(w->variables);
+}
