@@ -49,6 +49,8 @@ void interp_call(Interpreter *interp, Function *function, Slot *const *arguments
 Slot *interp_binding_value(Interpreter *interp, const Binding *binding);
 // Returns what `print` has written so far, and forgets it.
 Text interp_take_output(Interpreter *interp);
+// What `print` writes for these operands: for devices that hand their operands back to the host.
+void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind *kinds, const Slot *values);
 // A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
 // Where it is the same for nearby arguments, the function is smooth between them.
 uint64_t interp_decisions(const Interpreter *interp);

@@ -6,20 +6,18 @@
 enum { MAX_FIELD_WIDTH = 1024, MAX_OUTPUT_BYTES = 1 << 28 };
 
 typedef struct {
-    Interpreter *interp;
-    const Code *code;
-    const Slot *registers;
-    uint32_t used;
+    const TypeKind *kinds;
+    const Slot *values;
+    uint32_t count, used;
 } Operands;
 
 // Gives 0 once the operands run out.
 static Slot next_operand(Operands *operands, TypeKind *kind) {
-    Value *inst = operands->code->inst;
     *kind = TYPE_I32;
-    if (operands->used == inst->operand_count)
+    if (operands->used == operands->count)
         return 0;
-    *kind = slot_kind(operands->interp, inst->operands[operands->used]->type);
-    return operands->registers[operands->interp->lists[operands->code->a + operands->used++]];
+    *kind = operands->kinds[operands->used];
+    return operands->values[operands->used++];
 }
 
 static int read_field_width(const char **cursor, Operands *operands) {
@@ -71,15 +69,28 @@ static const char *print_conversion(Text *out, const char *cursor, Operands *ope
     return cursor + 1;
 }
 
-void run_print(Interpreter *interp, const Code *code, const Slot *registers) {
-    Operands operands = {interp, code, registers, 0};
-    for (const char *cursor = code->inst->text; *cursor;) {
+void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind *kinds, const Slot *values) {
+    Operands operands = {kinds, values, count, 0};
+    for (const char *cursor = pattern; *cursor;) {
         size_t plain = strcspn(cursor, "%");
-        text_append_span(&interp->output, cursor, plain);
+        text_append_span(out, cursor, plain);
         cursor += plain;
         if (*cursor)
-            cursor = print_conversion(&interp->output, cursor + 1, &operands);
+            cursor = print_conversion(out, cursor + 1, &operands);
     }
+}
+
+void run_print(Interpreter *interp, const Code *code, const Slot *registers) {
+    uint32_t count = code->inst->operand_count;
+    TypeKind *kinds = NEW_SCRATCH(TypeKind, count + 1);
+    Slot *values = NEW_SCRATCH(Slot, count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        kinds[i] = slot_kind(interp, code->inst->operands[i]->type);
+        values[i] = registers[interp->lists[code->a + i]];
+    }
+    format_print(&interp->output, code->inst->text, count, kinds, values);
+    scratch_free(kinds);
+    scratch_free(values);
     if (LEN(interp->output) > MAX_OUTPUT_BYTES)
         fail(code->inst->loc, "the kernel has printed more than %d MiB", MAX_OUTPUT_BYTES >> 20);
 }

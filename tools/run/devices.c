@@ -4,6 +4,8 @@
 const Device *const devices[] = {
     &interp_device,
     &cpu_device,
+    &vulkan_device,
+    &webgpu_device,
     NULL,
 };
 

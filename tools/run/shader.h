@@ -1,0 +1,37 @@
+// What the Vulkan and WebGPU devices share: a kernel legalised with all its resources in one set, and its messages.
+#ifndef SD_TOOLS_RUN_SHADER_H
+#define SD_TOOLS_RUN_SHADER_H
+
+#include "passes/legalize/legalize.h"
+#include "tools/run/device.h"
+
+#define SHADER_BINDING_RULES \
+    { LAYOUT_STD430, LAYOUT_STD140, LAYOUT_NATURAL }
+
+// A parameter that lies among the loose uniforms.
+typedef struct {
+    Binding *binding;
+    uint64_t offset;
+} LooseUniform;
+
+typedef struct {
+    // For each binding number of set 0, what fills it: several for an array.
+    Binding ***slots;
+    Binding *loose; // the constant buffer of loose uniforms, or NULL
+    LooseUniform *loose_parts;
+    Binding *log; // NULL if the kernel neither prints nor traps
+    LogMessage *messages;
+} Shader;
+
+// Legalises the dispatch's module.
+Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options);
+// Tells the kernel where the memory of a BINDING_POINTER is.
+void shader_set_address(Shader *shader, const Binding *pointer, uint64_t address);
+// Call before each upload.
+void shader_gather_inputs(Shader *shader);
+// Call after the download: sets `printed`, or fails if the kernel trapped.
+void shader_read_log(const Shader *shader, Dispatch *dispatch);
+// A device's buffer is never empty, and is a whole number of words.
+uint64_t shader_buffer_size(const Binding *binding);
+
+#endif
