@@ -42,8 +42,11 @@ void transform_functions(Module *module, void (*step)(Function *function));
 void promote_and_sweep(Function *function);
 // pass_inline() without the promotion that follows.
 void inline_worthwhile_calls(Module *module);
-// The loops worth unrolling unasked, as a scratch table by id; NULL if the function has no loops at all.
-bool *choose_loops_to_unroll(Function *function, uint32_t budget);
+static inline bool asks_to_be_unrolled(const Value *loop) {
+    return loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL) && !(loop->flags & VALUE_KEEP_LOOP);
+}
+// Gives those loops the flag `unroll`. Returns whether any loop now asks to be unrolled.
+bool mark_loops_worth_unrolling(Function *function, uint32_t budget);
 
 // ---- The steps of simplify_function ----
 

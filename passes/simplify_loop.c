@@ -12,11 +12,8 @@ static void replace_with_body(Value *loop) {
 }
 
 // A counter's last value needs no loop if the trip count is known.
-static void compute_final_counters(const LoopFacts *facts) {
+static void compute_final_counters(const LoopFacts *facts, uint32_t trips) {
     Value *loop = facts->loop;
-    TripCount trips = loop_trip_count(loop);
-    if (!trips.exact)
-        return;
     Builder b = builder_before(loop);
     FOR_EACH (result, loop->control->results) {
         Value *next = *region_yield(loop_body(loop), result->index);
@@ -27,7 +24,7 @@ static void compute_final_counters(const LoopFacts *facts) {
             continue;
         if (!is_constant(induction.step) || !is_constant(loop->operands[result->index]))
             continue;
-        induction.step = build2(&b, OP_MUL, induction.step, constant_int(result->type, trips.most));
+        induction.step = build2(&b, OP_MUL, induction.step, constant_int(result->type, trips));
         value_replace(result, build_step(&b, loop->operands[result->index], induction));
     }
 }
@@ -51,7 +48,8 @@ static Value *simpler_next_value(const LoopFacts *facts, uint32_t index, Builder
 
 void simplify_loop(Simplifier *simplifier, Value *loop) {
     Block *body = loop_body(loop);
-    if (body->last->operands[0] == constant_bool(false)) {
+    TripCount trips = loop_trip_count(loop);
+    if (trips.most == 1) {
         replace_with_body(loop);
         simplifier->again = true;
         return;
@@ -70,7 +68,8 @@ void simplify_loop(Simplifier *simplifier, Value *loop) {
             value_replace(loop->control->results[param->index], next);
         has_simpler_next |= simpler_next_value(&facts, param->index, NULL) != NULL;
     }
-    compute_final_counters(&facts);
+    if (trips.exact)
+        compute_final_counters(&facts, trips.most);
     if (has_simpler_next)
         arrput(simplifier->exit_loops, loop);
 }

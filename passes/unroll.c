@@ -2,10 +2,10 @@
 #include "passes/rewrite.h"
 
 enum {
-    // In instructions, for all copies of a body.
     DEFAULT_BUDGET = 512,
-    MAX_HINTED_SIZE = 1 << 15,
-    MAX_FORCED_SIZE = 1 << 20, // for all the loops of a function
+    // In instructions, for all the copies in a function.
+    MAX_UNFORCED_SIZE = 1 << 17,
+    MAX_TOTAL_SIZE = 1 << 20,
     MAX_NESTED_COPIES = 16,
 };
 
@@ -109,64 +109,45 @@ void unroll_loop_by(Value *loop, uint32_t factor) {
 
 // ---- The walk ----
 
-typedef struct {
-    uint32_t budget;
-    uint64_t forced_size; // so far
-    bool changed;
-} Unroller;
-
-static bool should_unroll(Unroller *u, Value *loop, TripCount trips) {
-    if (!trips.most)
-        return false;
+// `*total` counts the instructions that unrolling has made.
+static bool should_unroll(Value *loop, TripCount trips, uint64_t *total) {
     uint64_t size = (uint64_t)block_size(loop_body(loop)) * trips.most;
-    if (!(loop->flags & VALUE_FORCE_UNROLL))
-        return size <= (loop->flags & VALUE_UNROLL ? MAX_HINTED_SIZE : u->budget);
-    if (u->forced_size + size <= MAX_FORCED_SIZE) {
-        u->forced_size += size;
-        return true;
-    }
-    if (trips.exact)
+    bool is_forced = loop->flags & VALUE_FORCE_UNROLL, fits = *total + size <= MAX_TOTAL_SIZE;
+    if (is_forced && trips.exact && !fits)
         fail(loop->loc, "unrolling this loop %u times passes the limit of %d unrolled instructions in a function",
-             trips.most, MAX_FORCED_SIZE);
-    return false;
+             trips.most, MAX_TOTAL_SIZE);
+    if (!trips.most || !fits || (!is_forced && *total + size > MAX_UNFORCED_SIZE))
+        return false;
+    *total += size;
+    return true;
 }
 
-static void unroll_between(Unroller *u, const bool *chosen, Value *first, Value *end, uint32_t depth);
-
-// Inner loops go first, so that each is unrolled once. Those whose bounds were counters get another turn in the copies.
-static void visit_loop(Unroller *u, const bool *chosen, Value *loop, uint32_t depth) {
-    bool is_asked = loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL);
-    if (loop->flags & VALUE_KEEP_LOOP || !(is_asked || (chosen && chosen[loop->id])))
-        return;
-    TripCount trips = loop_trip_count(loop);
-    if (!should_unroll(u, loop, trips))
-        return;
-    Block *block = loop->block;
-    Value *previous = loop->previous, *end = loop->next;
-    unroll(loop, trips, depth);
-    u->changed = true;
-    unroll_between(u, NULL, instruction_after(block, previous), end, depth);
-}
-
-static void unroll_between(Unroller *u, const bool *chosen, Value *first, Value *end, uint32_t depth) {
-    for (Value *inst = first, *next; inst != end; inst = next) {
-        next = inst->next;
+// Outer loops go first, since their counters may be the bounds of inner ones.
+static void unroll_in_region(Block *region, uint32_t depth, uint64_t *total) {
+    for (Value *inst = region->first; inst;) {
         resolve_operands(inst);
-        FOR_REGIONS (region, inst)
-            unroll_between(u, chosen, region->first, NULL, depth + 1);
-        if (inst->op == OP_LOOP)
-            visit_loop(u, chosen, inst, depth);
+        if (inst->op == OP_LOOP && asks_to_be_unrolled(inst)) {
+            FOR_INSTS_DEEP (inner, loop_body(inst))
+                resolve_operands(inner);
+            TripCount trips = loop_trip_count(inst);
+            if (should_unroll(inst, trips, total)) {
+                Value *previous = inst->previous;
+                unroll(inst, trips, depth);
+                inst = instruction_after(region, previous);
+                continue;
+            }
+        }
+        FOR_REGIONS (inner, inst)
+            unroll_in_region(inner, depth + 1, total);
+        inst = inst->next;
     }
 }
 
 bool unroll_loops(Function *function, uint32_t budget) {
-    bool *chosen = choose_loops_to_unroll(function, budget);
-    if (!chosen)
-        return false;
-    Unroller u = {.budget = budget};
-    unroll_between(&u, chosen, function->body->first, NULL, 0);
-    scratch_free(chosen);
-    return u.changed;
+    uint64_t total = 0;
+    if (mark_loops_worth_unrolling(function, budget))
+        unroll_in_region(function->body, 0, &total);
+    return total != 0;
 }
 
 static void unroll_and_simplify(Function *function) {

@@ -69,7 +69,7 @@ static uint64_t size_once_unrolled(Chooser *c, Block *region, bool take_tiny);
 // Drops a loop from the choice if it is too long.
 static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     uint64_t size = size_once_unrolled(c, loop_body(loop), take_tiny);
-    bool is_asked = loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL);
+    bool is_asked = asks_to_be_unrolled(loop);
     bool is_needed = c->chosen[loop->id];
     c->chosen[loop->id] = false;
     if (loop->flags & VALUE_KEEP_LOOP || !(is_asked || is_needed || (take_tiny && size <= TINY_SIZE)))
@@ -114,11 +114,13 @@ static bool has_loops(Function *function) {
     return false;
 }
 
-bool *choose_loops_to_unroll(Function *function, uint32_t budget) {
+bool mark_loops_worth_unrolling(Function *function, uint32_t budget) {
     if (!has_loops(function))
-        return NULL;
+        return false;
     uint32_t size = function_number(function);
     Chooser c = {.budget = budget, .chosen = NEW_SCRATCH(bool, size), .hopeless = NEW_SCRATCH(bool, size)};
+    FOR_EACH (param, function_params(function))
+        c.hopeless[param->id] = true;
     FOR_INSTS_DEEP (inst, function->body)
         note_access(&c, inst);
     if (c.needs) {
@@ -128,7 +130,16 @@ bool *choose_loops_to_unroll(Function *function, uint32_t budget) {
             c.hopeless[need.array->id] |= !c.chosen[need.loop->id];
     }
     choose_for_hopeful_arrays(&c, function, size, true);
+    bool any = false;
+    FOR_INSTS_DEEP (inst, function->body) {
+        if (inst->op != OP_LOOP)
+            continue;
+        if (c.chosen[inst->id] && !asks_to_be_unrolled(inst))
+            inst->flags |= VALUE_UNROLL;
+        any |= asks_to_be_unrolled(inst);
+    }
     arrfree(c.needs);
     scratch_free(c.hopeless);
-    return c.chosen;
+    scratch_free(c.chosen);
+    return any;
 }
