@@ -32,8 +32,9 @@ typedef struct {
     bool cooperates;           // has barriers or wave operations
     // Nothing ties a thread to its group, so thread numbers may run on into the following groups along x.
     bool spans_groups;
-    Function *function;   // the flat kernel, and later the group function
-    Value **thread_loops; // those loops of the group function whose iterations are independent threads
+    Function *function; // the flat kernel, and later the group function
+    // Those loops of the group function whose iterations are independent threads. Each body starts with its counting.
+    Value **thread_loops;
 } GroupCode;
 
 // Sets `code->function` to the kernel with no calls and no aggregate values; each variable is an array of one kind of

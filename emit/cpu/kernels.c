@@ -16,6 +16,12 @@ __asm__(".pushsection .rodata\n"
 extern const char lanes_prelude[] __attribute__((visibility("hidden")));
 
 static const char host_types[] = "\n"
+                                 "#ifdef __GNUC__\n"
+                                 "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+                                 "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
+                                 "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
+                                 "#endif\n"
+                                 "\n"
                                  "typedef struct {\n"
                                  "    struct { uint32_t x, y, z; } groupID, groupThreadID;\n"
                                  "} ComputeThreadVaryingInput;\n"

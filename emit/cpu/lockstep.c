@@ -9,7 +9,7 @@
 #include <math.h>
 
 typedef struct {
-    Value *loop, *thread;
+    Value *loop, *thread, *again;
     Value *guard; // the `if` on the mask, or NULL
     Block *block; // where the threads' work goes
 } Stage;
@@ -69,6 +69,11 @@ static void open_stage(Lockstep *l) {
     stage->thread = loop_add_carried(stage->loop, constant_zero(T_U32));
     stage->thread->name = l->flat_thread->name;
     l->b = builder_in(&l->group, stage->loop, 0);
+    GroupCode *code = l->code;
+    Value *count =
+        code->spans_groups ? function_params(code->function)[FLAT_THREAD] : constant_int(T_U32, code->threads);
+    Value *next = build2(&l->b, OP_ADD, stage->thread, constant_int(T_U32, 1));
+    stage->again = build_exact(&l->b, OP_LT, T_BOOL, 2, (Value *[]){next, count});
     if (l->mask) {
         stage->guard = build_if(&l->b, load_at(&l->b, l->mask, stage->thread));
         l->b = builder_in(&l->b, stage->guard, 0);
@@ -87,11 +92,7 @@ static void close_stage(Lockstep *l) {
         build_yield(&b, 0, NULL);
     }
     Builder b = builder_in(&l->group, stage->loop, 0);
-    GroupCode *code = l->code;
-    Value *count =
-        code->spans_groups ? function_params(code->function)[FLAT_THREAD] : constant_int(T_U32, code->threads);
-    Value *next = build2(&b, OP_ADD, stage->thread, constant_int(T_U32, 1));
-    build_next(&b, build_exact(&b, OP_LT, T_BOOL, 2, (Value *[]){next, count}), 1, &next);
+    build_next(&b, stage->again, 1, &stage->again->operands[0]);
     l->stage = NULL;
 }
 

@@ -373,11 +373,12 @@ static void write_if(Writer *w, Value *inst) {
 static void write_thread_loop(Writer *w, Value *loop) {
     Block *body = loop_body(loop);
     const char *first = w->texts[body->params[0]->id] = claim_local_name(w->e, "thread");
-    const char *count = scalar(w, body->last->operands[0]->operands[1]);
+    Value *again = body->last->operands[0];
+    const char *count = scalar(w, again->operands[1]);
     open_scope(w->e, format("for (uint32_t %s = 0; %s < %s; %s += SD_LANES)", first, first, count, first));
     if (w->code->threads % MAX_LANES)
         w->mask = narrow_mask(w, format("SD_MASK(sd_steps(%s, 1) < %s)", first, count));
-    for (Value *inst = body->first; inst != body->last->previous->previous; inst = inst->next) // all but the counting
+    for (Value *inst = again->next; inst != body->last; inst = inst->next)
         write_inst(w, inst);
     w->mask = NULL;
     close_scope(w->e);
