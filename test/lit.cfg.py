@@ -25,6 +25,8 @@ llvm = [str(path.parent) for path in sorted(Path("/usr/lib").glob("llvm-*/bin/Fi
 path = os.pathsep.join([str(build / "bin"), str(build / "test" / "bin"), os.environ["PATH"], *llvm])
 config.environment = {**os.environ, "PATH": path, "PKG_CONFIG_PATH": str(build / "lib" / "pkgconfig")}
 config.environment.pop("NO_COLOR", None)
+# A sanitizer's usual exit status, 1, would pass for a refusal of bad input.
+config.environment.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
 
 config.substitutions += [
     # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.

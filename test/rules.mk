@@ -31,6 +31,9 @@ golden: all
 	$(MAKE) lit TESTS=test/golden LIT_FLAGS='--param refresh=1'
 
 SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+# stb_ds's hash shifts bytes into an int's sign bit.
+$(BUILD)/obj/ir/containers.o: SD_CFLAGS += -fno-sanitize=shift
+
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitize OPT='$(SANITIZERS)' test
 
@@ -44,7 +47,7 @@ $(BUILD)/test/fuzzer: $(BUILD)/obj/test/fuzz/fuzzer.o $(ARCHIVE)
 	$(link_program)
 
 fuzz: tools
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang OPT='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/test/fuzzer
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang OPT='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/test/fuzzer
 	PATH="$(abspath $(BUILD))/bin:$$PATH" test/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 # ---- Benchmarks ----

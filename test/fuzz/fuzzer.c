@@ -18,8 +18,8 @@ static void require(void (*check)(void *module), Module *module, const char *sta
     if (context_run(context_current(), check, module))
         return;
     const char *messages = context_take_diagnostics(context_current());
-    if (strstr(messages, "limit"))
-        fail(NO_LOC, "the input is past a limit");
+    if (strstr(messages, "limit") || strstr(messages, "not UTF-8"))
+        fail(NO_LOC, "the input is past a limit, or JSON cannot hold its names");
     fprintf(stderr, "after %s: %s", stage, messages);
     abort();
 }

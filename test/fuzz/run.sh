@@ -33,5 +33,5 @@ for reader in "$@"; do
     mkdir -p "$corpus"
     if [ "$reader" = npy ]; then seed_arrays "$corpus"; else seed_programs "$reader" "$corpus"; fi
     SD_FUZZ=$reader "$directory/test/fuzzer" "$corpus" -max_total_time="$seconds" -max_len=16384 -timeout=60 \
-        -rss_limit_mb=4096 -artifact_prefix="$directory/findings/$reader-" -verbosity=0 -print_final_stats=1
+        -rss_limit_mb=4096 -artifact_prefix="$directory/findings/$reader-" -verbosity=0 -print_final_stats=1 -print_funcs=0
 done
