@@ -12,3 +12,14 @@ __op(group_id) uint3 cudaBlockIdx();
 __op(group_size) uint3 cudaBlockDim();
 __op(group_count) uint3 WorkgroupCount();
 int3 WorkgroupSize() { return int3(cudaBlockDim()); }
+
+// Reads a shared variable that all threads of the group agree on.
+T workgroupUniformLoad<T>(__ref T variable) {
+    GroupMemoryBarrierWithGroupSync();
+    T value = variable;
+    GroupMemoryBarrierWithGroupSync();
+    return value;
+}
+
+__op(trap, "abort() was called") void abort();
+void debugBreak() {}

@@ -348,7 +348,8 @@ static void parse_declarators(Parser *parser, Declaration *declaration, Expr *sp
             parse_variable_tail(parser, decl, type);
         finish_decl(parser, declaration, decl, kind == DECL_ALIAS ? NAME_TYPE : NAME_VALUE);
     }
-    expect_semicolon(parser);
+    if (kind != DECL_ALIAS || !parser->at->starts_line || at_token(parser, ';')) // slangc lets a typedef do without
+        expect_semicolon(parser);
 }
 
 // `let` and `var`.

@@ -1,0 +1,143 @@
+// Atomic operations: on Atomic<T>, and on any scalar in a buffer or in shared memory.
+
+enum MemoryOrder { Relaxed, Acquire, Release, AcquireRelease, SeqCst }
+
+void __fenceBefore(MemoryOrder order) {
+    if (order != MemoryOrder.Relaxed && order != MemoryOrder.Acquire)
+        AllMemoryBarrier();
+}
+
+T __fenceAfter<T>(MemoryOrder order, T result) {
+    if (order != MemoryOrder.Relaxed && order != MemoryOrder.Release)
+        AllMemoryBarrier();
+    return result;
+}
+
+__op(atomic_load) T __atomicLoad<T>(__ref T target);
+__op(atomic_compare_exchange) T __atomicCompareExchange<T>(__ref T target, T expected, T value);
+__op(atomic_exchange) T __atomicExchange<T>(__ref T target, T value);
+__op(atomic_add) T __atomicAdd<T>(__ref T target, T value);
+__op(atomic_min) T __atomicMin<T>(__ref T target, T value);
+__op(atomic_max) T __atomicMax<T>(__ref T target, T value);
+__op(atomic_and) T __atomicAnd<T>(__ref T target, T value);
+__op(atomic_or) T __atomicOr<T>(__ref T target, T value);
+__op(atomic_xor) T __atomicXor<T>(__ref T target, T value);
+
+// ---- Atomic<T> ----
+
+[__transparent] struct Atomic<T : __BuiltinArithmeticType> {
+    T __value;
+
+    [__ref] T load() { return __atomicLoad(__value); }
+    [__ref] T load(MemoryOrder order) { return __fenceAfter(order, load()); }
+    [__ref] void store(T value) { __atomicExchange(__value, value); }
+    [__ref] void store(T value, MemoryOrder order) { exchange(value, order); }
+    [__ref] T exchange(T value) { return __atomicExchange(__value, value); }
+    [__ref] T exchange(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, exchange(value)); }
+    [__ref] T add(T value) { return __atomicAdd(__value, value); }
+    [__ref] T add(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, add(value)); }
+}
+
+extension<T : __BuiltinArithmeticType> Atomic<T> {
+    [__ref] T sub(T value) { return add(T(0) - value); }
+    [__ref] T sub(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, sub(value)); }
+    [__ref] T increment() { return add(T(1)); }
+    [__ref] T increment(MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, increment()); }
+    [__ref] T decrement() { return sub(T(1)); }
+    [__ref] T decrement(MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, decrement()); }
+    [__ref] T min(T value) { return __atomicMin(__value, value); }
+    [__ref] T min(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, min(value)); }
+    [__ref] T max(T value) { return __atomicMax(__value, value); }
+    [__ref] T max(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, max(value)); }
+    [__ref] T compareExchange(T expected, T value) { return __atomicCompareExchange(__value, expected, value); }
+    [__ref] T compareExchange(T expected, T value, MemoryOrder success, MemoryOrder failure = MemoryOrder.Relaxed) {
+        __fenceBefore(success);
+        return __fenceAfter(failure, __fenceAfter(success, compareExchange(expected, value)));
+    }
+
+    [__ref] void reduceAdd(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.add(value, order); }
+    [__ref] void reduceSub(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.sub(value, order); }
+    [__ref] void reduceMin(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.min(value, order); }
+    [__ref] void reduceMax(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.max(value, order); }
+    [__ref] void reduceInc(MemoryOrder order = MemoryOrder.Relaxed) { increment(order); }
+    [__ref] void reduceDec(MemoryOrder order = MemoryOrder.Relaxed) { decrement(order); }
+}
+
+extension<T : __BuiltinIntegerType> Atomic<T> {
+    [__ref] T and(T value) { return __atomicAnd(__value, value); }
+    [__ref] T and(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, and(value)); }
+    [__ref] void reduceAnd(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.and(value, order); }
+    [__ref] T or(T value) { return __atomicOr(__value, value); }
+    [__ref] T or(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, or(value)); }
+    [__ref] void reduceOr(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.or(value, order); }
+    [__ref] T xor(T value) { return __atomicXor(__value, value); }
+    [__ref] T xor(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, xor(value)); }
+    [__ref] void reduceXor(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.xor(value, order); }
+}
+
+T operator+=<T : __BuiltinArithmeticType>(__ref Atomic<T> target, T value) { return target.add(value) + value; }
+T operator-=<T : __BuiltinArithmeticType>(__ref Atomic<T> target, T value) { return target.sub(value) - value; }
+T operator&=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.and(value) & value; }
+T operator|=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.or(value) | value; }
+T operator^=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.xor(value) ^ value; }
+__prefix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment() + T(1); }
+__postfix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment(); }
+__prefix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.decrement() - T(1); }
+__postfix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.decrement(); }
+
+// ---- On plain scalars ----
+
+void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicExchange(target, value); }
+void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
+    original = __atomicExchange(target, value);
+}
+void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, value); }
+void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
+    original = __atomicAdd(target, value);
+}
+void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMin(target, value); }
+void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
+    original = __atomicMin(target, value);
+}
+void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMax(target, value); }
+void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
+    original = __atomicMax(target, value);
+}
+void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicAnd(target, value); }
+void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
+    original = __atomicAnd(target, value);
+}
+void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicOr(target, value); }
+void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
+    original = __atomicOr(target, value);
+}
+void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicXor(target, value); }
+void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
+    original = __atomicXor(target, value);
+}
+
+void InterlockedCompareExchange<T : __BuiltinArithmeticType>(__ref T target, T expected, T value, out T original) {
+    original = __atomicCompareExchange(target, expected, value);
+}
+void InterlockedCompareStore<T : __BuiltinArithmeticType>(__ref T target, T expected, T value) {
+    __atomicCompareExchange(target, expected, value);
+}
+void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, float value, out float original) {
+    original = __atomicCompareExchange(target, expected, value);
+}
+void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, float value) {
+    __atomicCompareExchange(target, expected, value);
+}
+void InterlockedCompareStoreFloatBitwise(__ref float target, float expected, float value) {
+    __atomicCompareExchange(target, expected, value);
+}
+
+void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, value); }
+void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMin(target, value); }
+void __atomic_reduce_max<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMax(target, value); }
+void __atomic_reduce_and<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicAnd(target, value); }
+void __atomic_reduce_or<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicOr(target, value); }
+void __atomic_reduce_xor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicXor(target, value); }
+void __atomic_reduce_sub<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, T(0) - value); }
+void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target) { __atomicAdd(target, T(1)); }
+void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target) { __atomicAdd(target, T(-1)); }
