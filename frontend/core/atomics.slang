@@ -33,7 +33,10 @@ __op(atomic_xor) T __atomicXor<T>(__ref T target, T value);
     [__ref] void store(T value) { __atomicExchange(__value, value); }
     [__ref] void store(T value, MemoryOrder order) { exchange(value, order); }
     [__ref] T exchange(T value) { return __atomicExchange(__value, value); }
-    [__ref] T exchange(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, exchange(value)); }
+    [__ref] T exchange(T value, MemoryOrder order) {
+        __fenceBefore(order);
+        return __fenceAfter(order, exchange(value));
+    }
     [__ref] T add(T value) { return __atomicAdd(__value, value); }
     [__ref] T add(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, add(value)); }
 }

@@ -116,15 +116,21 @@ extension RWByteAddressBuffer {
     half InterlockedAddF16(uint at, half value) { return __atomicAdd(__scalarAt<half>(this, at), value); }
     void InterlockedAddF16(uint at, half value, out half original) { original = InterlockedAddF16(at, value); }
     half InterlockedAddF16Emulated(uint at, half value) { return __atomicAdd(__scalarAt<half>(this, at), value); }
-    void InterlockedAddF16Emulated(uint at, half value, out half original) { original = InterlockedAddF16Emulated(at, value); }
+    void InterlockedAddF16Emulated(uint at, half value, out half original) {
+        original = InterlockedAddF16Emulated(at, value);
+    }
     float InterlockedAddF32(uint at, float value) { return __atomicAdd(__scalarAt<float>(this, at), value); }
     void InterlockedAddF32(uint at, float value, out float original) { original = InterlockedAddF32(at, value); }
     double InterlockedAddF64(uint at, double value) { return __atomicAdd(__scalarAt<double>(this, at), value); }
     void InterlockedAddF64(uint at, double value, out double original) { original = InterlockedAddF64(at, value); }
     int64_t InterlockedAddI64(uint at, int64_t value) { return __atomicAdd(__scalarAt<int64_t>(this, at), value); }
     void InterlockedAddI64(uint at, int64_t value, out int64_t original) { original = InterlockedAddI64(at, value); }
-    float InterlockedExchangeFloat(uint at, float value) { return __atomicExchange(__scalarAt<float>(this, at), value); }
-    void InterlockedExchangeFloat(uint at, float value, out float original) { original = InterlockedExchangeFloat(at, value); }
+    float InterlockedExchangeFloat(uint at, float value) {
+        return __atomicExchange(__scalarAt<float>(this, at), value);
+    }
+    void InterlockedExchangeFloat(uint at, float value, out float original) {
+        original = InterlockedExchangeFloat(at, value);
+    }
     void InterlockedCompareExchangeFloatBitwise(uint at, float expected, float value, out float original) {
         original = __atomicCompareExchange(__scalarAt<float>(this, at), expected, value);
     }
@@ -132,8 +138,12 @@ extension RWByteAddressBuffer {
         __atomicCompareExchange(__scalarAt<float>(this, at), expected, value);
     }
 
-    uint64_t InterlockedExchangeU64(uint at, uint64_t value) { return __atomicExchange(__scalarAt<uint64_t>(this, at), value); }
-    void InterlockedExchangeU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedExchangeU64(at, value); }
+    uint64_t InterlockedExchangeU64(uint at, uint64_t value) {
+        return __atomicExchange(__scalarAt<uint64_t>(this, at), value);
+    }
+    void InterlockedExchangeU64(uint at, uint64_t value, out uint64_t original) {
+        original = InterlockedExchangeU64(at, value);
+    }
     uint64_t InterlockedAddU64(uint at, uint64_t value) { return __atomicAdd(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedAddU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedAddU64(at, value); }
     uint64_t InterlockedMinU64(uint at, uint64_t value) { return __atomicMin(__scalarAt<uint64_t>(this, at), value); }

@@ -47,6 +47,8 @@ static const Token *read_parameters(Macro *macro, const Token *at) {
             break;
         at++;
     }
+    if (LEN(macro->parameters) > MAX_MACRO_PARAMETERS)
+        fail(macro->loc, "this macro has more than the limit of %d parameters", MAX_MACRO_PARAMETERS);
     if (at->kind == ')')
         return at + 1;
     report_error(at->loc, "expected a parameter's name or ')' in the definition of '%s'", macro->name);

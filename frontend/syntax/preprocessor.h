@@ -8,6 +8,7 @@
 enum {
     MAX_INCLUDE_DEPTH = 200,
     MAX_INCLUDES = 10000,
+    MAX_MACRO_PARAMETERS = 256,
     MAX_MACRO_NESTING = 200,       // of calls in the arguments of calls
     MAX_EXPANDED_TOKENS = 1 << 24, // that macros and included files make, for one file
 };
