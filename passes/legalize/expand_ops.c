@@ -99,7 +99,8 @@ static Value *expand_inverse_sine_or_cosine(Expander *e, Builder *b, Value *inst
         return expand_double(e, b, inst);
     Value *x = inst->operands[0], *one = constant_float(inst->type, 1), *above = build2(b, OP_ADD, one, x);
     Value *other = build1(b, OP_SQRT, build2(b, OP_MUL, above, build2(b, OP_SUB, one, x)));
-    return inst->op == OP_ASIN ? build2(b, OP_ATAN2, x, other) : build2(b, OP_ATAN2, other, x);
+    Value *angle = inst->op == OP_ASIN ? build2(b, OP_ATAN2, x, other) : build2(b, OP_ATAN2, other, x);
+    return choose(b, build2(b, OP_LE, build1(b, OP_ABS, x), one), angle, constant_float(inst->type, NAN));
 }
 
 // Not every target has integers as narrow as `f16`.
