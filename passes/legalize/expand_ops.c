@@ -135,6 +135,14 @@ static Value *expand_is_nan(Expander *e, Builder *b, Value *inst) {
     return build2(b, OP_GT, magnitude_bits(b, x), magnitude_bits(b, constant_float(x->type, INFINITY)));
 }
 
+// wgpu fails on this conversion.
+static Value *expand_bool_to_half(Expander *e, Builder *b, Value *inst) {
+    (void)e;
+    if (!type_is_bool(inst->operands[0]->type) || type_lane(inst->type)->kind != TYPE_F16)
+        return NULL;
+    return choose(b, inst->operands[0], constant_float(inst->type, 1), constant_zero(inst->type));
+}
+
 static Value *expand_narrow_fma(Expander *e, Builder *b, Value *inst) {
     (void)e;
     if (type_lane(inst->type)->kind == TYPE_F64)
@@ -217,6 +225,7 @@ static const struct {
     [OP_CLZ] = {SHADERS, expand_bit_count},
     [OP_BIT_REVERSE] = {SHADERS, expand_bit_count},
     [OP_IS_NAN] = {ON(WGSL), expand_is_nan},
+    [OP_CONVERT] = {ON(WGSL), expand_bool_to_half},
     [OP_FMA] = {ON(HLSL), expand_narrow_fma},
     [OP_ASINH] = {ON(HLSL), expand_inverse_hyperbolic},
     [OP_ACOSH] = {ON(HLSL), expand_inverse_hyperbolic},
