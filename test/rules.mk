@@ -14,6 +14,15 @@ TEST_PROGRAMS := $(call programs_in,$(BUILD)/test/bin,$(wildcard test/programs/*
 $(TEST_PROGRAMS): $(BUILD)/test/bin/%: $$(call objects,$$(call sources_in,test/programs/$$* test/programs/$$*.c)) $(ARCHIVE)
 	$(link_program)
 
+$(BUILD)/obj/test/programs/sd-run-routes/metal.o: test/programs/sd-run-routes/metal_stdlib
+
+# Tools whose sd-run has the devices `hlsl` and `metal`.
+.PHONY: routes
+routes: tools $(BUILD)/test/bin/sd-run-routes
+	@mkdir -p $(BUILD)/test/routes
+	@ln -sf ../bin/sd-run-routes $(BUILD)/test/routes/sd-run
+	@ln -sf ../../bin/sdc $(BUILD)/test/routes/sdc
+
 $(BUILD)/test/unit-tests: LIBRARIES += $(shell pkg-config --libs check)
 $(BUILD)/test/unit-tests: $(call objects,$(wildcard test/unit/*.c)) $(ARCHIVE)
 	$(link_program)

@@ -57,7 +57,7 @@ void find_needs(Emitter *e) {
 // ---- Planning, from the last instruction to the first ----
 
 static bool has_statement_rule(Emitter *e, Value *inst) {
-    const Rule *rule = op_info[inst->op].shape == SHAPE_ATOMIC ? find_rule(e, inst) : NULL;
+    const Rule *rule = op_info[inst->op].shape == SHAPE_ATOMIC || inst->op == OP_LENGTH ? find_rule(e, inst) : NULL;
     return rule && rule->kinds & STATEMENT;
 }
 
@@ -95,7 +95,8 @@ static Form choose_form(Writer *w, Value *inst, uint32_t next_change) {
         return FORM_PATH;
     if (inst->name || plan->shared || plan->depth > DEEPEST_NESTING || inst->op == OP_VAR || inst->op == OP_INSERT)
         return FORM_STATEMENT;
-    if (inst->op == OP_CONSTRUCT && inst->type->kind != TYPE_VECTOR && !w->e->dialect->braces)
+    bool is_initializer = inst->op == OP_CONSTRUCT && inst->type->kind != TYPE_VECTOR && !w->e->dialect->braces;
+    if (is_initializer || has_statement_rule(w->e, inst))
         return FORM_STATEMENT;
     bool reads_what_changes = effects_of(inst) & (EFFECT_READS_LOCAL | EFFECT_READS_OUTSIDE);
     bool same_line = !inst->loc.line || !plan->user->loc.line || inst->loc.line == plan->user->loc.line;

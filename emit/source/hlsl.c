@@ -7,7 +7,7 @@
 
 static const Rule rules[] = {
     // Compilers disagree on the sign of a remainder.
-    {OP_REM, F16 | F32 | BODY, "$T size = fmod(abs($0), abs($1));\nreturn $0 < 0 ? -size : size;"},
+    {OP_REM, F16 | F32 | BODY, "$T size = ($T)fmod(abs($0), abs($1));\nreturn $0 < ($T)0 ? -size : size;"},
     {OP_REM,   F64, "$0 - $1 * trunc($0 / $1)"},
     {OP_POPCOUNT,    INT32S | VECTORS, "($T)countbits(($U)$0)"},
     {OP_BIT_REVERSE, INT32S | VECTORS, "($T)reversebits(($U)$0)"},
@@ -21,6 +21,7 @@ static const Rule rules[] = {
     {OP_BITCAST, INT64S | TO(F64),              "asdouble((uint)$0, (uint)($0 >> 32))"},
     {OP_BITCAST, F64 | BODY, "uint low, high;\nasuint($0, low, high);\nreturn ($T)((uint64_t)high << 32 | low);"},
 
+    {OP_LENGTH,      ALL | STATEMENT, "{ uint sd_stride; $0.GetDimensions($R, sd_stride); }"},
     {OP_ATOMIC_LOAD, INT32S | INT64S | STATEMENT, "InterlockedOr($*0, ($T)0, $R);"},
     {OP_ATOMIC_COMPARE_EXCHANGE, INT32S | INT64S | STATEMENT, "InterlockedCompareExchange($*0, $1, $2, $R);"},
     ATOMIC(OP_ATOMIC_EXCHANGE, "InterlockedExchange"), ATOMIC(OP_ATOMIC_ADD, "InterlockedAdd"),
@@ -91,28 +92,22 @@ static const char *byte_access(Emitter *e, Value *inst, const char *const *opera
     return JOIN(buffer, ".", rule_text(e, inst, atomic_operands));
 }
 
-static const char *length_text(Emitter *e, Type *buffer, const char *operand) {
-    const char *name = JOIN("sd_length_", type_word(e, buffer));
-    if (first_definition(e, name))
-        define_helper(e, name, T_U32, &buffer, 1,
-                      buffer->element == T_VOID
-                          ? "uint size;\na.GetDimensions(size);\nreturn size;"
-                          : "uint count, stride;\na.GetDimensions(count, stride);\nreturn count;");
-    return JOIN(name, "(", operand, ")");
-}
-
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
     if (is_texture_op(inst->op))
         return hlsl_texture_text(e, inst, operands);
     bool is_access = inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC;
     if (is_access && inst->operands[0]->op == OP_BYTE_ELEMENT)
         return byte_access(e, inst, operands);
+    if (inst->op >= OP_ABS && inst->op <= OP_ATANH && type_lane(inst->type)->kind == TYPE_F16) // glslang's give `float`
+        return FILL(e, "($0)$1", type_text(e, inst->type), rule_text(e, inst, operands));
     switch (inst->op) {
     case OP_BYTE_ELEMENT:
         *spelling(e, inst, 0) = operands[0];
         *spelling(e, inst, 1) = operands[1];
         return "&";
-    case OP_LENGTH: return length_text(e, inst->operands[0]->type, operands[0]);
+    case OP_LENGTH:
+        return inst->operands[0]->type->element == T_VOID ? FILL(e, "$0.GetDimensions($1);", operands[0], e->result)
+                                                          : NULL;
     case OP_REM: return kind_is_signed(inst->type->kind) ? rule_text(e, inst, operands) : NULL; // never `%`
     case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
     default: return NULL;

@@ -136,8 +136,8 @@ struct Emitter {
 
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
-    Function *function; // the one being written
- const char **parameters; // their names
+    Function *function;      // the one being written
+    const char **parameters; // their names
     const char *result;      // the variable of the instruction being written, if it has a STATEMENT rule
     const Rule **rules[OP_COUNT];
     struct NameUse *names;

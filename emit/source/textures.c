@@ -1,25 +1,19 @@
 // Textures and samplers in each dialect that has them. The operands here are never nested, so they may be repeated.
 #include "emit/source/source.h"
-
-typedef struct {
-    uint32_t axes; // of a coordinate, without the layer
-    bool is_cube, is_array, is_writable;
-    const char *kind; // "1d", "2d", "3d" or "cube"
-} TextureShape;
+#include "ir/target_bindings.h"
 
 static bool is_sampler(Type *handle) { return equal(handle->name, "SamplerState"); }
 
-static TextureShape texture_shape(Emitter *e, Type *handle) {
-    static const char *const names[] = {"Texture1D", "Texture2D", "Texture3D", "TextureCube"};
-    static const char *const kinds[] = {"1d", "2d", "3d", "cube"};
-    const char *name = handle->name + (handle->name[0] == 'W' ? 1 : strncmp(handle->name, "RW", 2) == 0 ? 2 : 0);
-    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
-        bool is_array = equal(name, JOIN(names[i], "Array"));
-        if (is_array || equal(name, names[i]))
-            return (TextureShape){MIN(i + 1, 3), i == 3, is_array, name != handle->name, kinds[i]};
-    }
-    unsupported(e, NO_LOC, handle->name);
+static HandleShape texture_shape(Emitter *e, Type *handle) {
+    HandleShape shape = handle_shape(handle);
+    if (!shape.dimensions || shape.sampler || (shape.texel_buffer && e->target != TARGET_HLSL))
+        unsupported(e, NO_LOC, handle->name);
+    return shape;
 }
+
+// Of a coordinate, without the layer.
+static uint32_t axis_count(HandleShape shape) { return shape.cube ? 3 : shape.dimensions; }
+static const char *shape_word(HandleShape shape) { return shape.cube ? "cube" : JOIN(decimal(shape.dimensions), "d"); }
 
 static const char *lane_text(Emitter *e, Type *type, const char *value, uint32_t lane) {
     return type->kind == TYPE_VECTOR ? member_text(e, type, value, NULL, lane) : value;
@@ -51,14 +45,14 @@ static const char *extent_text(Emitter *e, Value *inst, const char *const *lanes
 }
 
 // The position and then, for an array, the layer: two arguments in Metal and WGSL.
-static const char *position_and_layer(Emitter *e, TextureShape shape, Value *inst, const char *const *operands) {
+static const char *position_and_layer(Emitter *e, HandleShape shape, Value *inst, const char *const *operands) {
     bool filters = inst->op == OP_TEXTURE_SAMPLE;
     Type *type = inst->operands[filters ? 2 : 1]->type;
     const char *coordinates = filters ? operands[2] : operand_as(e, TYPE_U32, inst, operands, 1);
-    const char *position = first_lanes(e, type_lane_count(type), coordinates, shape.axes);
-    if (!shape.is_array)
+    const char *position = first_lanes(e, type_lane_count(type), coordinates, axis_count(shape));
+    if (!shape.array)
         return position;
-    const char *layer = lane_text(e, type, coordinates, shape.axes);
+    const char *layer = lane_text(e, type, coordinates, axis_count(shape));
     if (filters)
         layer = convert_text(e, T_U32, type_lane(type), op_text(e, OP_ROUND, type_lane(type), type_lane(type), &layer));
     return JOIN(position, ", ", layer);
@@ -69,8 +63,7 @@ static const char *position_and_layer(Emitter *e, TextureShape shape, Value *ins
 const char *hlsl_handle_type(Emitter *e, Type *handle) {
     if (is_sampler(handle))
         return "SamplerState";
-    if (!equal(handle->name, "Buffer") && !equal(handle->name, "RWBuffer"))
-        texture_shape(e, handle);
+    texture_shape(e, handle);
     return JOIN(handle->name[0] == 'W' ? "R" : "", handle->name, "<", type_text(e, handle->element), ">");
 }
 
@@ -109,21 +102,21 @@ const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 const char *metal_handle_type(Emitter *e, Type *handle) {
     if (is_sampler(handle))
         return "sampler";
-    TextureShape shape = texture_shape(e, handle);
-    const char *access = !shape.is_writable ? "sample" : handle->name[0] == 'W' ? "write" : "read_write";
-    return JOIN("texture", shape.kind, shape.is_array ? "_array<" : "<", type_text(e, type_lane(handle->element)),
+    HandleShape shape = texture_shape(e, handle);
+    const char *access = !shape.writable ? "sample" : handle->name[0] == 'W' ? "write" : "read_write";
+    return JOIN("texture", shape_word(shape), shape.array ? "_array<" : "<", type_text(e, type_lane(handle->element)),
                 ", access::", access, ">");
 }
 
 const char *metal_texture_text(Emitter *e, Value *inst, const char *const *operands) {
-    TextureShape shape = texture_shape(e, inst->operands[0]->type);
-    bool has_levels = shape.axes > 1 && !shape.is_writable;
+    HandleShape shape = texture_shape(e, inst->operands[0]->type);
+    bool has_levels = axis_count(shape) > 1 && !shape.writable;
     if (inst->op == OP_TEXTURE_SIZE) {
         static const char *const axes[] = {".get_width(", ".get_height(", ".get_depth("};
         const char *lanes[4];
         uint32_t count = type_lane_count(inst->type);
         for (uint32_t i = 0; i < count; i++)
-            lanes[i] = shape.is_array && i + 1 == count
+            lanes[i] = shape.array && i + 1 == count
                            ? JOIN(operands[0], ".get_array_size()")
                            : JOIN(operands[0], axes[MIN(i, 2)], has_levels ? operands[1] : "", ")");
         return extent_text(e, inst, lanes);
@@ -168,11 +161,11 @@ static Type *wgsl_texel(Type *type) {
 const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format) {
     if (is_sampler(handle))
         return "sampler";
-    TextureShape shape = texture_shape(e, handle);
-    if (shape.is_array && shape.axes == 1)
+    HandleShape shape = texture_shape(e, handle);
+    if (shape.array && axis_count(shape) == 1)
         unsupported(e, NO_LOC, handle->name);
-    const char *kind = JOIN(shape.kind, shape.is_array ? "_array<" : "<");
-    if (!shape.is_writable)
+    const char *kind = JOIN(shape_word(shape), shape.array ? "_array<" : "<");
+    if (!shape.writable)
         return JOIN("texture_", kind, type_text(e, type_lane(wgsl_texel(handle->element))), ">");
     return JOIN("texture_storage_", kind, wgsl_texel_format(e, handle->element, texel_format),
                 handle->name[0] == 'W' ? ", write>" : ", read_write>");
@@ -180,12 +173,11 @@ const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format)
 
 const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operands) {
     Type *handle = inst->operands[0]->type;
-    TextureShape shape = texture_shape(e, handle);
+    HandleShape shape = texture_shape(e, handle);
     Type *texel = wgsl_texel(handle->element);
     if (inst->op == OP_TEXTURE_SIZE) {
-        const char *size =
-            JOIN("textureDimensions(", operands[0], shape.is_writable ? "" : JOIN(", ", operands[1]), ")");
-        return shape.is_array ? JOIN("vec3<u32>(", size, ", textureNumLayers(", operands[0], "))") : size;
+        const char *size = JOIN("textureDimensions(", operands[0], shape.writable ? "" : JOIN(", ", operands[1]), ")");
+        return shape.array ? JOIN("vec3<u32>(", size, ", textureNumLayers(", operands[0], "))") : size;
     }
     const char *position = position_and_layer(e, shape, inst, operands);
     if (inst->op == OP_TEXTURE_STORE) {
@@ -194,7 +186,7 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
     }
     const char *read =
         inst->op == OP_TEXTURE_LOAD
-            ? JOIN("textureLoad(", operands[0], ", ", position, shape.is_writable ? "" : JOIN(", ", operands[2]), ")")
+            ? JOIN("textureLoad(", operands[0], ", ", position, shape.writable ? "" : JOIN(", ", operands[2]), ")")
             : JOIN("textureSampleLevel(", operands[0], ", ", operands[1], ", ", position, ", ", operands[3], ")");
     return convert_text(e, inst->type, texel, first_lanes(e, 4, read, type_lane_count(texel)));
 }
@@ -208,27 +200,27 @@ const char *cuda_handle_type(Emitter *e, Type *handle) {
     return "unsigned long long";
 }
 
-static const char *cuda_size(Emitter *e, TextureShape shape, Value *inst) {
+static const char *cuda_size(Emitter *e, HandleShape shape, Value *inst) {
     static const char *const axes[] = {"width", "height", "depth"};
     static const char *const lanes[] = {"x", "y", "z", "w"};
     uint32_t count = type_lane_count(inst->type);
     const char *body = JOIN("uint ", comma_list(lanes, count), ";\n");
     for (uint32_t i = 0; i < count; i++) {
-        bool is_layers = shape.is_array && i + 1 == count;
+        bool is_layers = shape.array && i + 1 == count;
         body = JOIN(body,
-                    FILL(e, "asm(\"$0.$1.b32 %0, [%1];\" : \"=r\"($2) : \"l\"(a));\n",
-                         shape.is_writable ? "suq" : "txq", is_layers ? "array_size" : axes[MIN(i, 2)], lanes[i]),
+                    FILL(e, "asm(\"$0.$1.b32 %0, [%1];\" : \"=r\"($2) : \"l\"(a));\n", shape.writable ? "suq" : "txq",
+                         is_layers ? "array_size" : axes[MIN(i, 2)], lanes[i]),
                     is_layers ? "" : FILL(e, "$0 = max($0 >> b, 1u);\n", lanes[i]));
     }
     return JOIN(body, "return ", extent_text(e, inst, lanes), ";");
 }
 
 // CUDA C has no fetch at integer coordinates, but PTX has.
-static const char *cuda_fetch(Emitter *e, TextureShape shape, Type *position, Type *texel) {
+static const char *cuda_fetch(Emitter *e, HandleShape shape, Type *position, Type *texel) {
     const char *inputs[4];
     uint32_t count = type_lane_count(position);
     for (uint32_t i = 0; i < 4; i++) { // the layer comes first
-        uint32_t lane = shape.is_array ? (i + count - 1) % count : MIN(i, count - 1);
+        uint32_t lane = shape.array ? (i + count - 1) % count : MIN(i, count - 1);
         inputs[i] = JOIN("\"r\"(", lane_text(e, position, "b", lane), ")");
     }
     static const char *const coordinates[] = {"%5", "%5, %6", "%5, %6, %7, %8", "%5, %6, %7, %8"};
@@ -236,31 +228,31 @@ static const char *cuda_fetch(Emitter *e, TextureShape shape, Type *position, Ty
     return FILL(e,
                 "$0 v;\nasm(\"tex.level.$1$2.v4.$3.s32 {%0, %1, %2, %3}, [%4, {$4}], %9;\"\n"
                 "    : \"=$5\"(v.x), \"=$5\"(v.y), \"=$5\"(v.z), \"=$5\"(v.w) : \"l\"(a), $6, \"r\"(c));\n",
-                type_text(e, texel), shape.is_array ? "a" : "", shape.kind, kind, coordinates[count - 1],
+                type_text(e, texel), shape.array ? "a" : "", shape_word(shape), kind, coordinates[count - 1],
                 type_is_float(texel) ? "f" : "r", comma_list(inputs, 4));
 }
 
-static const char *cuda_access(Emitter *e, TextureShape shape, Value *inst) {
+static const char *cuda_access(Emitter *e, HandleShape shape, Value *inst) {
     static const char *const lanes[] = {"v.x", "v.y", "v.z", "v.w"};
     Type *texel = inst->operands[0]->type->element;
     bool filters = inst->op == OP_TEXTURE_SAMPLE;
     Type *position = inst->operands[filters ? 2 : 1]->type;
-    if (kind_bits(type_lane(texel)->kind) != 32 || (shape.is_writable && type_lane_count(texel) == 3))
+    if (kind_bits(type_lane(texel)->kind) != 32 || (shape.writable && type_lane_count(texel) == 3))
         unsupported(e, inst->loc, JOIN("a texture of ", type_name(texel)));
     const char *coordinates[4];
     for (uint32_t i = 0; i < type_lane_count(position); i++) {
         coordinates[i] = lane_text(e, position, filters ? "c" : "b", i);
-        if (filters && i == shape.axes)
+        if (filters && i == axis_count(shape))
             coordinates[i] = JOIN("__float2int_rn(", coordinates[i], ")");
     }
-    if (shape.is_writable)
+    if (shape.writable)
         coordinates[0] = JOIN(coordinates[0], " * sizeof(", type_text(e, texel), ")");
     const char *list = comma_list(coordinates, type_lane_count(position));
     const char *kind =
-        JOIN(shape.is_cube ? "Cubemap" : JOIN(decimal(shape.axes), "D"), shape.is_array ? "Layered" : "");
+        JOIN(shape.cube ? "Cubemap" : JOIN(decimal(axis_count(shape)), "D"), shape.array ? "Layered" : "");
     if (inst->op == OP_TEXTURE_STORE)
         return JOIN("surf", kind, "write(c, a, ", list, ", cudaBoundaryModeZero);");
-    if (shape.is_writable)
+    if (shape.writable)
         return JOIN("return surf", kind, "read<", type_text(e, texel), ">(a, ", list, ", cudaBoundaryModeZero);");
     Type *wide = type_vector(type_lane(texel), 4);
     const char *read = filters ? FILL(e, "$0 v = tex$1Lod<$0>(a, $2, d);\n", type_text(e, wide), kind, list)
@@ -275,7 +267,7 @@ const char *cuda_texture_text(Emitter *e, Value *inst, const char *const *operan
         parameters[i] = inst->operands[i]->type;
         name = JOIN(name, "_", type_word(e, parameters[i]));
     }
-    TextureShape shape = texture_shape(e, parameters[0]);
+    HandleShape shape = texture_shape(e, parameters[0]);
     if (first_definition(e, name))
         define_helper(e, name, inst->type, parameters, inst->operand_count,
                       inst->op == OP_TEXTURE_SIZE ? cuda_size(e, shape, inst) : cuda_access(e, shape, inst));

@@ -47,7 +47,10 @@ static void check_inst(Checker *checker, Value *inst) {
     case OP_TEXTURE_SAMPLE:
     case OP_TEXTURE_SIZE: require(checker, HAS_TEXTURES, "textures"); break;
     case OP_GROUP_COUNT: require(checker, HAS_GROUP_COUNT, "reading the number of thread groups"); break;
-    case OP_LENGTH: require(checker, HAS_BUFFER_LENGTH, "reading the length of a buffer"); break;
+    case OP_LENGTH:
+        if (!checker->l->options.checked) // the host that asks for the checks knows the lengths
+            require(checker, HAS_BUFFER_LENGTH, "reading the length of a buffer");
+        break;
     case OP_PRINT: require(checker, HAS_PRINT, "printf"); break;
     default: break;
     }

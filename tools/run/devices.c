@@ -2,11 +2,7 @@
 #include "tools/run/device.h"
 
 const Device *const devices[] = {
-    &interp_device,
-    &cpu_device,
-    &vulkan_device,
-    &webgpu_device,
-    NULL,
+    &interp_device, &cpu_device, &vulkan_device, &cuda_device, &webgpu_device, NULL,
 };
 
 const Device *device_named(const char *name) {

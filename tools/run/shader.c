@@ -39,13 +39,22 @@ static Binding *new_binding(BindingKind kind, const char *name, Space space, uin
     return binding;
 }
 
+Shader shader_add_log(Module *module) {
+    Shader shader = {0};
+    Global *log = redirect_messages_to_log(module, &shader.messages);
+    if (log) {
+        shader.log = new_binding(BINDING_BUFFER, log->name, SPACE_STORAGE, LOG_BYTES);
+        shader.log->global = log;
+    }
+    return shader;
+}
+
 Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options) {
     Module *module = dispatch->module;
     if (module_target(module) != TARGET_COUNT)
         fail(NO_LOC, "a device needs the module as it was before sd-legalize");
-    Shader shader = {0};
     make_parameters_plain(dispatch);
-    Global *log = redirect_messages_to_log(module, &shader.messages);
+    Shader shader = shader_add_log(module);
     ParameterGroup group = assign_bindings(module, target)[0];
 
     // The bindings without a parent are the parameters, in order.
@@ -71,8 +80,6 @@ Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options
     if (group.data)
         shader.loose = new_binding(BINDING_CONSTANTS, "the loose uniforms", SPACE_UNIFORM,
                                    layout_extent(group.layout, group.data).size);
-    if (log)
-        shader.log = new_binding(BINDING_BUFFER, log->name, SPACE_STORAGE, LOG_BYTES);
 
     legalize(module, target, options);
     FOR_EACH (global, module->globals) {

@@ -23,6 +23,8 @@ typedef struct {
     LogMessage *messages;
 } Shader;
 
+// A shader with only its log, which is the module's last uniform if it has one.
+Shader shader_add_log(Module *module);
 // Legalises the dispatch's module.
 Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options);
 // Tells the kernel where the memory of a BINDING_POINTER is.
@@ -33,5 +35,9 @@ void shader_gather_inputs(Shader *shader);
 void shader_read_log(const Shader *shader, Dispatch *dispatch);
 // A device's buffer is never empty, and is a whole number of words.
 uint64_t shader_buffer_size(const Binding *binding);
+
+// The vulkan device, with the SPIR-V that `translate` makes of the module once it is legalised for `target`.
+typedef void Translator(Text *spirv, Module *module);
+void run_on_vulkan(Dispatch *dispatch, Target target, Translator *translate);
 
 #endif

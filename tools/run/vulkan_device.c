@@ -74,14 +74,14 @@ static void check_group_size(const Vulkan *vk, Function *entry) {
              size[2]);
 }
 
-static Program *compile(Dispatch *dispatch) {
+static Program *compile(Dispatch *dispatch, Target target, Translator *translate) {
     Program *program = NEW(Program);
     Vulkan *vk = program->vk = vulkan_open();
     check_group_size(vk, dispatch->entry);
     LegalizeOptions options = {.checked = true, .portable_atomics = !has_needed_atomics(vk, dispatch->module)};
-    program->shader = shader_prepare(dispatch, TARGET_SPIRV, options);
+    program->shader = shader_prepare(dispatch, target, options);
     Text spirv = NULL;
-    emit_spirv(&spirv, dispatch->module, &(EmitOptions){0});
+    translate(&spirv, dispatch->module);
 
     FOR_EACH (binding, dispatch->bindings)
         if (binding->kind == BINDING_POINTER)
@@ -119,9 +119,9 @@ static void upload(Program *program) {
     }
 }
 
-static void run(Dispatch *dispatch) {
+void run_on_vulkan(Dispatch *dispatch, Target target, Translator *translate) {
     if (!dispatch->compiled)
-        dispatch->compiled = compile(dispatch);
+        dispatch->compiled = compile(dispatch, target, translate);
     Program *program = dispatch->compiled;
     upload(program);
     vulkan_bind(program->vk, program->kernel, program->slots);
@@ -137,6 +137,9 @@ static void run(Dispatch *dispatch) {
         arrput(dispatch->seconds, seconds);
     }
 }
+
+static void write_spirv(Text *spirv, Module *module) { emit_spirv(spirv, module, &(EmitOptions){0}); }
+static void run(Dispatch *dispatch) { run_on_vulkan(dispatch, TARGET_SPIRV, write_spirv); }
 
 static const char **list(void) {
     Vulkan *vk = vulkan_open();

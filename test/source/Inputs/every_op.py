@@ -1,6 +1,8 @@
 """Runs every elementwise op, cast, atomic and wave op on a device, and compares it with the interpreter.
 
-    every_op.py COMMAND TYPE...    COMMAND is sd-run with its options, or `print` for only the IR
+    every_op.py COMMAND TYPE... [waves] [scans] [atomics]
+
+COMMAND is sd-run with its options, or `print` for only the IR.
 """
 
 import math
@@ -74,12 +76,12 @@ class Kernel:
             if other[1:] == kind[1:] and other[0] != "f":
                 self.record(f"{kind}{suffix} as {other}", self.value(f"bitcast {x[0]} : {other}{suffix}"), other, lanes)
 
-    def waves(self, kind):
+    def waves(self, kind, scans):
         x = self.operand(kind, 1, 0)
         ops = ["first"] + ["sum", "product", "min", "max"] * (kind != "bool") + ["and", "or", "xor"] * (kind[0] != "f")
         for op in ops:
             self.record(f"wave_{op} {kind}", self.value(f"wave_{op} {x}"), kind)
-            if op in ("sum", "product"):
+            if scans and op in ("sum", "product"):
                 self.record(f"prefix {op} {kind}", self.value(f"wave_{op} {x} [prefix]"), kind)
         self.record(f"wave_read {kind}", self.value(f"wave_read {x}, {self.value('xor %t, 1:u32')}"), kind)
         if kind == "bool":
@@ -133,13 +135,13 @@ def agree(label, got, wanted):
 
 
 def main(command, *words):
-    kinds = [word for word in words if word not in ("waves", "atomics")]
+    kinds = [word for word in words if word not in ("waves", "scans", "atomics")]
     kernel = Kernel()
     for kind in kinds:
         kernel.arithmetic(kind, 1, kinds)
         kernel.arithmetic(kind, 3, kinds)
         if "waves" in words and kind in ("bool", "i32", "u32", "f32"):
-            kernel.waves(kind)
+            kernel.waves(kind, "scans" in words)
         if "atomics" in words and kind in ("i32", "u32", "f32"):
             kernel.atomics(kind)
     if command == "print":

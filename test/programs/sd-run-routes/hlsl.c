@@ -1,0 +1,30 @@
+// HLSL, compiled by glslang's HLSL front end and run on Vulkan.
+#include "emit/emit.h"
+#include "test/programs/sd-run-routes/routes.h"
+#include "tools/run/shader.h"
+
+static void translate(Text *spirv, Module *module) {
+    // glslang makes a register's number the binding, whatever its letter.
+    FOR_EACH (global, module->globals) {
+        const char *slot = attribute_get(global->attributes, "register");
+        if (!slot)
+            continue;
+        attribute_set(&global->attributes, "register",
+                      format("%c%s", slot[0], attribute_get(global->attributes, "binding")));
+        attribute_set(&global->attributes, "space", "0");
+    }
+    FOR_EACH (function, module->functions)
+        if (function->flags & FUNCTION_ENTRY)
+            attribute_set(&function->attributes, "name", "main");
+    Text source = NULL;
+    emit_source(&source, module, &(EmitOptions){0});
+    read_file(compile_to_file("glslangValidator --stdin --quiet -D -S comp -e main --target-env vulkan1.1 "
+                              "--hlsl-enable-16bit-types -o \"$OUT\" >&2",
+                              source),
+              spirv);
+}
+
+static void run(Dispatch *dispatch) { run_on_vulkan(dispatch, TARGET_HLSL, translate); }
+static const char **list(void) { return vulkan_device.list(); }
+
+const Device hlsl_device = {"hlsl", {LAYOUT_NATURAL, LAYOUT_D3D_CONSTANT, LAYOUT_NATURAL}, list, run};
