@@ -69,12 +69,23 @@ const char *table_text(Emitter *e, Value *constant) {
     return *spelling(e, constant, 0);
 }
 
+static const char *zero_array_text(Emitter *e, Type *type) {
+    const char *name = JOIN("sd_zero_", type_word(e, type));
+    if (first_definition(e, name))
+        define_helper(e, name, type, NULL, 0,
+                      FILL(e, e->dialect->zero_array, type_text(e, type), decimal(type->count),
+                           constant_text(e, constant_zero(type->element))));
+    return JOIN(name, "()");
+}
+
 const char *constant_text(Emitter *e, Value *constant) {
     Type *type = constant->type;
     if (type_is_scalar(type))
         return scalar_text(e, type, constant->bits);
     if (type->kind == TYPE_POINTER || (type->kind == TYPE_BUFFER && type->space == SPACE_UNIFORM))
         return JOIN("(", type_text(e, type), ")0");
+    if ((type->kind == TYPE_ARRAY || type->kind == TYPE_MATRIX) && is_zero(constant) && e->dialect->zero_array)
+        return zero_array_text(e, type);
     if (type->kind != TYPE_VECTOR && is_zero(constant))
         return FILL(e, e->dialect->zero, type_text(e, type));
     if (type->kind != TYPE_VECTOR && !e->dialect->braces)

@@ -15,6 +15,9 @@ static const Snippet snippets[] = {
      "static __device__ inline __half __hmul(__half a, __half b) { asm(\"mul.f16 %0, %0, %1;\" : \"+h\"(a.x) : \"h\"(b.x)); return a; }\n"
      "static __device__ inline __half atomicAdd(__half* p, __half a) { asm volatile(\"atom.add.noftz.f16 %0, [%1], %0;\" : \"+h\"(a.x) : \"l\"(p) : \"memory\"); return a; }\n"
      "#else\n#include <cuda_fp16.h>\n#endif\n"},
+    {"__assertfail",
+     "#ifndef __CUDACC_RTC__\n"
+     "extern \"C\" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);\n#endif\n"},
     {"FixedArray",
      "template <typename T, size_t N> struct FixedArray {\n"
      "    T m_data[N];\n"
@@ -107,6 +110,9 @@ static const Rule rules[] = {
     ATOMIC(OP_ATOMIC_AND, "atomicAnd"), ATOMIC(OP_ATOMIC_OR, "atomicOr"),   ATOMIC(OP_ATOMIC_XOR, "atomicXor"),
     ATOMIC(OP_ATOMIC_EXCHANGE, "atomicExch"),
     {OP_ATOMIC_EXCHANGE, F32, "atomicExch($0, $1)"},
+    {OP_ATOMIC_EXCHANGE, F16 | BODY,
+     "uint16_t old = *(uint16_t*)$0, guess;\ndo\n    old = atomicCAS((uint16_t*)$0, guess = old, ${sd_bits}<uint16_t>($1));\n"
+     "while (old != guess);\nreturn sd_bits<$T>(old);"},
     {OP_ATOMIC_EXCHANGE, F64, ON_BITS("atomicExch", "unsigned long long", "")},
     {OP_ATOMIC_COMPARE_EXCHANGE, INT32S,       "atomicCAS($0, $1, $2)"},
     {OP_ATOMIC_COMPARE_EXCHANGE, F32,          COMPARE_EXCHANGE("uint")},
@@ -219,12 +225,13 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
     }
     case OP_EXTRACT: // of a `dim3`
         if ((inst->operands[0]->op != OP_GROUP_SIZE && inst->operands[0]->op != OP_GROUP_COUNT) ||
-            !is_constant(inst->operands[1]))
+            inst->operands[0]->name || !is_constant(inst->operands[1]))
             return NULL;
         return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
                            NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
     case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
-    case OP_TRAP: return JOIN("__assertfail(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");
+    case OP_TRAP:
+        return JOIN(use_snippet(e, "__assertfail"), "(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");
     default: return NULL;
     }
 }
@@ -257,7 +264,7 @@ const Dialect cuda_dialect = {
         "#ifdef __CUDACC_RTC__\n"
         "typedef signed char int8_t;\ntypedef short int16_t;\ntypedef long long int64_t;\n"
         "typedef unsigned char uint8_t;\ntypedef unsigned short uint16_t;\ntypedef unsigned long long uint64_t;\n"
-        "#else\n#include <assert.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <string.h>\n#endif\n"
+        "#else\n#include <stdint.h>\n#include <stdio.h>\n#include <string.h>\n#endif\n"
         "typedef unsigned int uint;\n",
     .reserved = C_FAMILY_WORDS " typeof warpSize FixedArray SLANG_globalParams",
     .scalars = {"void", "bool", "int8_t", "int16_t", "int", "int64_t", "uint8_t", "uint16_t", "uint", "uint64_t",

@@ -54,40 +54,6 @@ static const char *call_text(Emitter *e, Value *call, const char *const *operand
     return text;
 }
 
-// What a conversion in a format is to be given: C's printf checks nothing, and reads by the format alone.
-static Type *printed_type(char conversion, Type *type) {
-    if (strchr("fFeEgGaA", conversion))
-        return type->kind == TYPE_F64 ? type : T_F32;
-    if (kind_is_int(type->kind) && kind_bits(type->kind) >= 32 && conversion != 'c')
-        return type;
-    return T_I32;
-}
-
-const char *print_arguments(Emitter *e, Value *print, const char *const *operands) {
-    Text pattern = NULL;
-    Text arguments = NULL;
-    uint32_t used = 0;
-    for (const char *c = print->text; *c;) {
-        size_t length = *c != '%' ? strcspn(c, "%") : c[1] == '%' ? 2 : 1 + strspn(c + 1, "-+ #0123456789.");
-        bool is_conversion = c[0] == '%' && c[1] != '%';
-        text_append_span(&pattern, c, length);
-        c += length;
-        if (!is_conversion)
-            continue;
-        c += strspn(c, "hlzjtL");
-        if (!*c || !strchr("diouxXcfFeEgGaA", *c) || used == print->operand_count)
-            fail(print->loc, "the format of printf does not fit its arguments");
-        Type *given = print->operands[used]->type;
-        Type *type = printed_type(*c, given);
-        bool is_long = kind_is_int(type->kind) && kind_bits(type->kind) == 64 && e->target != TARGET_HLSL;
-        text_append(&pattern, is_long ? "ll" : "");
-        text_append_span(&pattern, c++, 1);
-        text_append(&arguments, is_long ? ", (long long)" : ", ");
-        append_operand(&arguments, convert_text(e, type, given, operands[used++]), ",");
-    }
-    return JOIN(string_literal(keep_text(pattern)), keep_text(arguments));
-}
-
 // Division by a constant needs no guard, but for 0 and -1.
 static const char *plain_division(Emitter *e, Value *inst, const char *const *operands) {
     Value *divisor = inst->operands[1];

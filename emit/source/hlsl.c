@@ -7,10 +7,12 @@
 
 static const Rule rules[] = {
     // Compilers disagree on the sign of a remainder.
-    {OP_REM, F16 | F32 | BODY, "$T size = ($T)fmod(abs($0), abs($1));\nreturn $0 < ($T)0 ? -size : size;"},
+    {OP_REM, F16 | F32 | BODY, "$T size = ($T)fmod(abs($0), abs($1));\nreturn (float)$0 < 0 ? -size : size;"},
     {OP_REM,   F64, "$0 - $1 * trunc($0 / $1)"},
     {OP_POPCOUNT,    INT32S | VECTORS, "($T)countbits(($U)$0)"},
     {OP_BIT_REVERSE, INT32S | VECTORS, "($T)reversebits(($U)$0)"},
+    {OP_CONVERT, F16 | TO(INTS | BOOLS),        "($T)(float)$0"},
+    {OP_CONVERT, INTS | BOOLS | TO(F16),        "($T)(float)$0"},
     {OP_CONVERT, SCALARS | VECTORS,             "($T)$0"},
     {OP_BITCAST, INTS | TO(INTS) | VECTORS,     "($T)$0"},
     {OP_BITCAST, INT32S | TO(F32) | VECTORS,    "asfloat($0)"},
@@ -161,8 +163,7 @@ const Dialect hlsl_dialect = {
         "sampler1D sampler2D sampler3D samplerCUBE",
     .scalars = {"void", "bool", NULL, "int16_t", "int", "int64_t", NULL, "uint16_t", "uint", "uint64_t", "half",
                 "float", "double"},
-    .literals =
-        {[TYPE_I16] = "(int16_t)$0", "$0", "$0ll", NULL, "(uint16_t)$0", "$0u", "$0ull", "(half)$0f", "$0f", "$0l"},
+    .literals = {[TYPE_I16] = "(int16_t)$0", "$0", "$0ll", NULL, "(uint16_t)$0", "$0u", "$0ull", "$0h", "$0f", "$0l"},
     .rules = {rules, shader_math_rules, vector_operators},
     .declaration = "$0 $1",
     .variable = "$0 $1",
@@ -176,6 +177,7 @@ const Dialect hlsl_dialect = {
     .export_prefix = "export ",
     .table = "static const $0 $1 = $2;\n",
     .zero = "($0)0",
+    .zero_array = "$0 zero;\nfor (int i = 0; i < $1; i++)\n    zero[i] = $2;\nreturn zero;",
     .vector = "$0($1)",
     .array_initializer = "{$0}",
     .subscript = "$0[$1]",

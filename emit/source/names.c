@@ -116,6 +116,8 @@ static void reserve_words(Emitter *e, const char *text) {
             length++;
         if (length > 1 && (c == text || !strchr(".$", c[-1])))
             take(e, intern_span(c, length), EVERY_SCOPE);
+        if (length && strncmp(c + length, "$F", 2) == 0)
+            take(e, intern(JOIN(intern_span(c, length), "f")), EVERY_SCOPE);
         c += MAX(length, 1);
     }
 }

@@ -80,6 +80,7 @@ typedef struct {
     const char *helper_prefix, *function_prefix, *export_prefix;
     const char *table;             // a constant for the whole program, from type, name and initialiser
     const char *zero;              // from an aggregate type
+    const char *zero_array;        // optional: a function that gives one, from its type, its size and a zero element
     const char *vector;            // from type and lanes
     const char *braces;            // a struct or an array from type and initialiser; NULL if that is no expression
     const char *array_initializer; // from the elements; NULL if aggregates are built as vectors are
@@ -206,7 +207,7 @@ void define_structs(Emitter *e);
 const char *define_global_struct(Emitter *e, Space space, const char *name);
 bool module_has_globals(Module *module, Space space);
 
-// ---- Expressions (expressions.c, rules.c, constants.c) ----
+// ---- Expressions (expressions.c, rules.c, constants.c, print.c) ----
 
 const char *constant_text(Emitter *e, Value *constant);
 const char *initializer_text(Emitter *e, Type *type, const char *const *members);

@@ -70,6 +70,9 @@ static void fill_in_lengths(Module *module, const Shader *shader) {
 }
 
 static void run(Dispatch *dispatch) {
+    FOR_EACH (binding, dispatch->bindings)
+        if (binding->kind == BINDING_TEXTURE)
+            fail(NO_LOC, "the stand-in for Metal's library has no textures");
     uint32_t size[3];
     entry_group_size(dispatch->entry, size);
     attribute_set(&dispatch->entry->attributes, "name", "sd_kernel");
