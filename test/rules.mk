@@ -52,7 +52,7 @@ FUZZERS ?= slang text binary json npy
 FUZZ_SECONDS ?= 600
 
 $(BUILD)/test/fuzzer: LINK_FIRST := -fsanitize=fuzzer
-$(BUILD)/test/fuzzer: $(BUILD)/obj/test/fuzz/fuzzer.o $(ARCHIVE)
+$(BUILD)/test/fuzzer: $(call objects,$(wildcard test/fuzz/*.c)) $(ARCHIVE)
 	$(link_program)
 
 fuzz: tools
