@@ -123,22 +123,25 @@ static void parse_applied_constraint(Parser *parser, Decl *owner, Expr *head, bo
     add_constraint(owner, kind, call->arguments[0], call->base, optional);
 }
 
-static void parse_where_clauses(Parser *parser, Decl *owner) {
-    while (accept_keyword(parser, KEYWORD_WHERE)) {
-        bool optional = token_after(parser->at)->kind == TOKEN_NAME && accept_word(parser, "optional");
-        Expr *subject = parse_type_expr(parser);
-        if (accept_token(parser, ':')) {
-            do
-                add_constraint(owner, CONSTRAINT_CONFORMS, copy_type_expr(subject), parse_type_expr(parser), optional);
-            while (accept_token(parser, ','));
-        } else if (accept_token(parser, TOKEN_EQUAL)) {
-            add_constraint(owner, CONSTRAINT_EQUALS, subject, parse_generic_argument(parser), optional);
-        } else if (at_token(parser, '(') || subject->kind == EXPR_CALL) {
-            parse_applied_constraint(parser, owner, subject, optional);
-        } else {
-            report_expected(parser, "':' or '==' in the 'where' clause");
-        }
+static void parse_constraint(Parser *parser, Decl *owner) {
+    bool optional = token_after(parser->at)->kind == TOKEN_NAME && accept_word(parser, "optional");
+    Expr *subject = parse_type_expr(parser);
+    if (accept_token(parser, ':')) {
+        do
+            add_constraint(owner, CONSTRAINT_CONFORMS, copy_type_expr(subject), parse_type_expr(parser), optional);
+        while (accept_token(parser, ','));
+    } else if (accept_token(parser, TOKEN_EQUAL)) {
+        add_constraint(owner, CONSTRAINT_EQUALS, subject, parse_generic_argument(parser), optional);
+    } else if (at_token(parser, '(') || subject->kind == EXPR_CALL) {
+        parse_applied_constraint(parser, owner, subject, optional);
+    } else {
+        report_expected(parser, "':' or '==' in the constraint");
     }
+}
+
+static void parse_where_clauses(Parser *parser, Decl *owner) {
+    while (accept_keyword(parser, KEYWORD_WHERE))
+        parse_constraint(parser, owner);
 }
 
 static void parse_bases(Parser *parser, Decl *decl) {
@@ -223,10 +226,8 @@ static Expr *parse_array_suffixes(Parser *parser, Expr *element) {
 
 static Expr *parse_pointer_prefixes(Parser *parser, Expr *type) {
     uint32_t outer = begin_chain(parser);
-    for (; at_token(parser, '*'); lengthen_chain(parser)) {
+    for (; at_token(parser, '*'); lengthen_chain(parser))
         type = new_syntax_expr(EXPR_POINTER_TYPE, advance(parser)->loc, type);
-        accept_keyword(parser, KEYWORD_CONST);
-    }
     end_chain(parser, outer);
     return type;
 }
@@ -631,6 +632,13 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
     case KEYWORD_CBUFFER:
     case KEYWORD_TBUFFER: parse_constant_buffer(parser, declaration); break;
     case KEYWORD_USING: parse_using(parser, declaration); break;
+    case KEYWORD_CONSTRAINT:
+        if (declaration->parent && declaration->parent->kind == DECL_INTERFACE)
+            parse_constraint(parser, declaration->parent);
+        else
+            syntax_error(parser, word->loc, "'__constraint' belongs in an interface; use a 'where' clause here");
+        expect_semicolon(parser);
+        break;
     case KEYWORD_MODULE_CAPABILITY: // a target's limits are found from what the code uses
         parse_comma_expr(parser);
         expect_semicolon(parser);

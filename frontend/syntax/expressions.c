@@ -122,12 +122,6 @@ static Expr *parse_name(Parser *parser, const char *what) {
     if (at_token(parser, TOKEN_SCOPE))
         return parse_member(parser, NULL);
     Loc loc = parser->at->loc;
-    if (at_keyword(parser, KEYWORD_UNSIGNED) && kind_of_name(parser, parser->at) == NAME_UNKNOWN) {
-        advance(parser);
-        bool has_int = at_token(parser, TOKEN_NAME) && strncmp(parser->at->text, "int", 3) == 0 &&
-                       kind_of_name(parser, parser->at) == NAME_TYPE;
-        return new_name_expr(format("u%s", has_int ? advance(parser)->text : "int"), loc);
-    }
     return new_name_expr(parse_declared_name(parser, what), loc);
 }
 

@@ -158,7 +158,7 @@ typedef struct {
 } TypeShape;
 
 static TypeShape scan_type(Parser *parser, const Token *at, bool allows_logic) {
-    at += at->kind == TOKEN_SCOPE || (at->keyword == KEYWORD_UNSIGNED && at[1].kind == TOKEN_NAME);
+    at += at->kind == TOKEN_SCOPE;
     TypeShape shape = {.first_name = at};
     for (;; at++) {
         if (!is_plain_name(at))

@@ -10,6 +10,13 @@ Stmt *new_syntax_stmt(StmtKind kind, Loc loc) {
     return stmt;
 }
 
+static Expr *new_int_literal(uint32_t value, Loc loc) {
+    Expr *literal = new_syntax_expr(EXPR_INT, loc, NULL);
+    literal->integer = value;
+    literal->scalar = TYPE_I32;
+    return literal;
+}
+
 // Starts a statement at its keyword.
 static Stmt *begin_statement(Parser *parser, StmtKind kind) { return new_syntax_stmt(kind, advance(parser)->loc); }
 
@@ -123,7 +130,7 @@ static Stmt *parse_compile_time_for(Parser *parser) {
     uint32_t bounds = LEN(range->arguments);
     if (range->kind == EXPR_CALL && range->base->name == intern("Range") && (bounds == 1 || bounds == 2)) {
         counter->type_expr = new_name_expr(intern("int"), loc);
-        counter->init = bounds == 2 ? range->arguments[0] : new_syntax_expr(EXPR_LIST, loc, NULL);
+        counter->init = bounds == 2 ? range->arguments[0] : new_int_literal(0, loc);
         loop->expr = new_operator_expr(EXPR_BINARY, intern("<"), loc, new_name_expr(counter->name, loc),
                                        arrlast(range->arguments));
     } else {
@@ -185,6 +192,18 @@ static Stmt *parse_case(Parser *parser) {
     return stmt;
 }
 
+// All code is for the compute stage, so `__stage_switch` is a `switch` on 0, which only `case compute` has.
+static Stmt *parse_stage_switch(Parser *parser) {
+    Stmt *stmt = begin_statement(parser, STMT_SWITCH);
+    stmt->expr = new_int_literal(0, stmt->loc);
+    parse_braced_statements(parser, stmt);
+    FOR_EACH (label, stmt->statements) {
+        if (label->kind == STMT_CASE && label->expr)
+            label->expr = new_int_literal(label->expr->name == intern("compute") ? 0 : label_index + 1, label->loc);
+    }
+    return stmt;
+}
+
 static Stmt *parse_jump(Parser *parser, StmtKind kind) {
     Stmt *stmt = begin_statement(parser, kind);
     if (kind == STMT_BREAK && is_plain_name(parser->at) && parser->at[1].kind == ';')
@@ -236,6 +255,7 @@ static Stmt *parse_keyword_statement(Parser *parser) {
     case KEYWORD_CONTINUE: return parse_jump(parser, STMT_CONTINUE);
     case KEYWORD_RETURN: return parse_jump(parser, STMT_RETURN);
     case KEYWORD_THROW: return parse_jump(parser, STMT_THROW);
+    case KEYWORD_STAGE_SWITCH: return parse_stage_switch(parser);
     case KEYWORD_INTRINSIC_ASM: return parse_intrinsic_asm(parser);
     case KEYWORD_WHILE:
         stmt = begin_statement(parser, STMT_LOOP);

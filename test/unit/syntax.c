@@ -195,6 +195,7 @@ UNIT_TEST(statements) {
     STATEMENT("if (a) if (b) ; else continue;", "(if a (if b (block) (continue)))");
     STATEMENT("if (let x = y as S) defer g();", "(if (var x (as y S)) (defer (expr (call g))))");
     STATEMENT("switch (a) { case E::A: default: return; }", "(switch a (case (.A E)) (case) (return))");
+    STATEMENT("__stage_switch { case vertex: case compute: break; }", "(switch 0 (case 1) (case 0) (break))");
     STATEMENT("do throw a; while (b);", "(do b (throw a))");
     STATEMENT("do {} catch (e : E) {} catch {}", "(catch (catch (var e E) (block) (block)) (block))");
     STATEMENT("$for (i in Range(1, 3)) ;", "(loop [ForceUnroll] (decls (var i int 1)) (< i 3) (++ i) (block))");
@@ -214,6 +215,7 @@ UNIT_TEST(declarations) {
                  "(param _ int)))");
     DECLARATIONS("extension<T> V<T> : I { __subscript(int i) -> T { [A] ref; } }",
                  "(extension _ (type T) (<> V T) I (index __subscript (param i int) T (accessor ref [A])))");
+    DECLARATIONS("interface I { __constraint A == B; }", "(iface I {== A B})");
     DECLARATIONS("enum class E : uint { A = 1, B, }", "(enum E uint (case A 1) (case B))");
     DECLARATIONS("[[vk::binding(0, 1)]] [A, B] T x : register(t0);",
                  "(var x [vk::binding 0 1] [A] [B] [register t0] T)");
