@@ -28,7 +28,8 @@ static int kind_of_word(char first) {
 // A word of the given kind, or of any for 0. Half the time it is near `place`, where it is more likely to be in scope.
 static Span random_word(const char *text, size_t size, int kind, size_t place, unsigned *seed) {
     enum { NEAR = 200 };
-    size_t from = rand_r(seed) % 2 ? rand_r(seed) % size : place - MIN(place, rand_r(seed) % NEAR);
+    size_t back = rand_r(seed) % NEAR;
+    size_t from = rand_r(seed) % 2 ? rand_r(seed) % size : place - MIN(place, back);
     for (size_t at = 0, length; (length = ir_token_length(text + at)) > 0; at += length) {
         bool is_word = length > 1 || isalnum((unsigned char)text[at]);
         if (at >= from && is_word && (!kind || kind_of_word(text[at]) == kind))
