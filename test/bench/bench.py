@@ -2,7 +2,7 @@
 
 compile  the reference programs and the gradient workloads, to SPIR-V
 real     the rows of real-code.tsv, checked out as DIR/NAME-OF-REPOSITORY
-large    the generated programs at their larger size, to SPIR-V
+large    large generated programs, to SPIR-V
 growth   every tool on the generated programs, at sizes n and 10n
 """
 
@@ -94,10 +94,9 @@ def real_cases(shared: Path, checkouts: Path) -> list[Case]:
     return cases
 
 
-def generate(name: str, factor: int, scratch: Path) -> Path:
-    generator = GENERATORS[name]
-    source = scratch / f"{name}-{generator.size * factor}.slang"
-    source.write_text(generator.make(generator.size * factor))
+def generate(name: str, size: int, scratch: Path) -> Path:
+    source = scratch / f"{name}-{size}.slang"
+    source.write_text(GENERATORS[name].make(size))
     return source
 
 
@@ -129,7 +128,7 @@ def growth(options: argparse.Namespace, scratch: Path) -> None:
     print(f"{'':22} {'sdc ms':>10} {'MiB':>8} {'at 10n':>10} {'MiB':>8}   steepest tool: time, memory")
     for name in options.generators:
         small, large = (
-            tool_costs(generate(name, factor * options.scale, scratch), options, scratch) for factor in (1, 10)
+            tool_costs(generate(name, factor * GENERATORS[name].small, scratch), options, scratch) for factor in (1, 10)
         )
         ratios = {
             tool: (after.seconds / before.seconds, after.mebibytes / before.mebibytes)
@@ -156,7 +155,6 @@ def main() -> None:
     cli.add_argument("--checkouts", type=absolute, default="../real-code", metavar="DIR")
     cli.add_argument("--runs", type=int, default=3, help="timed runs of a command; sdc has five times as many")
     cli.add_argument("--generators", nargs="+", choices=GENERATORS, default=list(GENERATORS))
-    cli.add_argument("--scale", type=int, default=1, help="multiplies n, for growth")
     options = cli.parse_args()
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
@@ -167,7 +165,7 @@ def main() -> None:
             elif suite == "real":
                 compare(real_cases(options.shared, options.checkouts), options, scratch)
             elif suite == "large":
-                sources = [generate(name, 10, scratch) for name in options.generators]
+                sources = [generate(name, GENERATORS[name].large, scratch) for name in options.generators]
                 compare([Case(source.stem, [source, *TO_SPIRV]) for source in sources], options, scratch)
             else:
                 growth(options, scratch)

@@ -98,22 +98,23 @@ def giant_function(n: int) -> str:
 
 class Generator(NamedTuple):
     make: Callable[[int], str]
-    size: int  # the smaller of the two that are measured
+    small: int  # growth is measured from this size to ten times as much
+    large: int  # a size that slangc compiles within seconds
 
 
 GENERATORS = {
     generator.make.__name__: generator
     for generator in [
-        Generator(functions, 100),
-        Generator(call_depth, 12),
-        Generator(generic_instances, 100),
-        Generator(generic_nesting, 6),
-        Generator(implementations, 20),
-        Generator(unrolled, 100),
-        Generator(branches, 30),
-        Generator(loops, 5),
-        Generator(loop_depth, 2),
-        Generator(giant_function, 300),
+        Generator(functions, 500, 1000),
+        Generator(call_depth, 100, 120),
+        Generator(generic_instances, 500, 1000),
+        Generator(generic_nesting, 10, 60),
+        Generator(implementations, 100, 200),
+        Generator(unrolled, 1000, 300),
+        Generator(branches, 300, 100),
+        Generator(loops, 100, 100),
+        Generator(loop_depth, 4, 20),
+        Generator(giant_function, 3000, 3000),
     ]
 }
 
