@@ -43,6 +43,10 @@ for program in ["clang", "clang++", "dot", "glslangValidator", "jq", "man", "nvc
         config.available_features.add(program)
 
 
+if shutil.which("python3-config") and shutil.which("c++"):
+    config.available_features.add("python-dev")
+
+
 def device_works(device):
     command = [build / "bin" / "sd-run", "--device", device, tests / "Inputs" / "empty-kernel.sdir"]
     return command[0].exists() and subprocess.run(command, capture_output=True, check=False).returncode == 0

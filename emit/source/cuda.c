@@ -23,6 +23,21 @@ static const Snippet snippets[] = {
      "    T m_data[N];\n"
      "    template <typename I> __host__ __device__ T& operator[](I i) { return m_data[i]; }\n"
      "    template <typename I> __host__ __device__ const T& operator[](I i) const { return m_data[i]; }\n};\n"},
+    {"Matrix", "template <typename T, int Rows, int Columns> struct Matrix;\n"},
+    {"sd_for_callers",
+     "// What CUDA that calls the exported functions may expect of slangc's output, beside ${FixedArray}. Being templates,\n"
+     "// these give way to the caller's own definitions.\n"
+     "#define SD_OPERATOR(V, op, ...) template <int = 0> __device__ inline V operator op(V a, V b) { return {__VA_ARGS__}; }\n"
+     "#define SD_BINARY(T, op) \\\n"
+     "    SD_OPERATOR(T##2, op, a.x op b.x, a.y op b.y) SD_OPERATOR(T##3, op, a.x op b.x, a.y op b.y, a.z op b.z) \\\n"
+     "    SD_OPERATOR(T##4, op, a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w)\n"
+     "#define SD_VECTOR(T, V, ...) \\\n"
+     "    template <int = 0> __device__ inline V make_##V(T a) { return {__VA_ARGS__}; } \\\n"
+     "    template <int = 0> __device__ inline V operator-(V a) { return make_##V(0) - a; }\n"
+     "#define SD_VECTORS(T) \\\n"
+     "    SD_BINARY(T, +) SD_BINARY(T, -) SD_BINARY(T, *) SD_BINARY(T, /) \\\n"
+     "    SD_VECTOR(T, T##2, a, a) SD_VECTOR(T, T##3, a, a, a) SD_VECTOR(T, T##4, a, a, a, a)\n"
+     "SD_VECTORS(float) SD_VECTORS(int) SD_VECTORS(uint)\n"},
     {"sd_bits",
      "template <typename To, typename From> static __device__ inline To sd_bits(From from) {\n"
      "    To to;\n"
@@ -146,6 +161,19 @@ static const char *vector_type(Emitter *e, Type *type) {
     return aligned_vector_type(e, type);
 }
 
+static const char *matrix_type(Emitter *e, Type *type) {
+    const char *row = type_text(e, type->element);
+    const char *rows = decimal(type->count);
+    const char *name = FILL(e, "${Matrix}<$0, $1, $2>", type_text(e, type_lane(type->element)), rows,
+                            decimal(type_lane_count(type->element)));
+    text_append(&e->types, FILL(e,
+                                "\ntemplate <> struct $0 {\n    $1 rows[$2];\n"
+                                "    __host__ __device__ $1& operator[](int i) { return rows[i]; }\n"
+                                "    __host__ __device__ const $1& operator[](int i) const { return rows[i]; }\n};\n",
+                                name, row, rows));
+    return name;
+}
+
 static const char *spell(Emitter *e, Type *type) {
     if (type->kind == TYPE_HANDLE)
         return cuda_handle_type(e, type);
@@ -153,6 +181,8 @@ static const char *spell(Emitter *e, Type *type) {
         return vector_type(e, type);
     if (!type_is_aggregate(type) || type->count == 0)
         return c_reference_type(e, type);
+    if (type->kind == TYPE_MATRIX)
+        return matrix_type(e, type);
     return FILL(e, "${FixedArray}<$0, $1>", type_text(e, type->element), decimal(type->count));
 }
 
@@ -237,6 +267,9 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
 }
 
 static void write_globals(Emitter *e) {
+    FOR_EACH (function, e->module->functions)
+        if (function->flags & FUNCTION_EXPORT)
+            use_snippet(e, "sd_for_callers");
     if (define_global_struct(e, SPACE_UNIFORM, "GlobalParams"))
         text_append(&e->globals, "extern \"C\" {\n__constant__ GlobalParams SLANG_globalParams;\n}\n");
     FOR_EACH (global, e->module->globals) {
@@ -266,20 +299,15 @@ const Dialect cuda_dialect = {
         "typedef unsigned char uint8_t;\ntypedef unsigned short uint16_t;\ntypedef unsigned long long uint64_t;\n"
         "#else\n#include <stdint.h>\n#include <stdio.h>\n#include <string.h>\n#endif\n"
         "typedef unsigned int uint;\n",
-    .reserved = C_FAMILY_WORDS " typeof warpSize FixedArray SLANG_globalParams",
+    .reserved = C_FAMILY_WORDS " typeof warpSize FixedArray Matrix SLANG_globalParams",
     .scalars = {"void", "bool", "int8_t", "int16_t", "int", "int64_t", "uint8_t", "uint16_t", "uint", "uint64_t",
                 "${<cuda_fp16.h>}__half", "float", "double"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "__half(__half_raw{$1})", "$0f", "$0"},
     .rules = {rules, c_family_rules, libm_rules, scalar_operators},
     .snippets = {snippets},
-    .declaration = "$0 $1",
-    .variable = "$0 $1",
-    .immutable = "$0 $1",
+    C_LIKE_SYNTAX,
     .structure = "\nstruct $0 {\n$1};\n",
-    .field = "    $0;\n",
     .forward = "\nstruct $0;\n",
-    .signature = "$0 $1($2)",
-    .procedure = "void $1($2)",
     .helper_prefix = "static __device__ inline ",
     .function_prefix = "static __device__ inline ",
     .export_prefix = "__device__ ",
@@ -291,7 +319,6 @@ const Dialect cuda_dialect = {
     .subscript = "$0[$1]",
     .lane_subscript = "(($2*)&$0)[$1]",
     .element = "$0.data[$1]",
-    .loop = "for (;;)",
     .keep_loop = "#pragma unroll 1",
     .unroll_loop = "#pragma unroll",
     .nonfinite = "__uint_as_float($0)",

@@ -245,6 +245,9 @@ void write_body(Emitter *e, Function *function);
 
 // ---- Shared by several dialects (dialects.c) ----
 
+#define C_LIKE_SYNTAX                                                                                                  \
+    .declaration = "$0 $1", .variable = "$0 $1", .immutable = "$0 $1", .field = "    $0;\n", .signature = "$0 $1($2)", \
+    .procedure = "void $1($2)", .loop = "for (;;)"
 #define C_FAMILY_WORDS                                                                                                 \
     "main alignas alignof and and_eq bitand bitor compl concept consteval constexpr constinit decltype noexcept not "  \
     "not_eq nullptr or or_eq requires static_assert thread_local typeid wchar_t xor xor_eq size_t co_await co_return " \

@@ -26,7 +26,9 @@ def samples(kind):
     if kind[0] == "f":
         return [f"{x}:{kind}" for x in (0.5, -2.5, 3.0, 0.25, -0.75, 1.5, 2.0, -3.0)]
     bits = int(kind[1:])
-    edges = (-(2 ** (bits - 1)), -1, 2 ** (bits - 1) - 1, -7) if kind[0] == "i" else (2**bits - 1, 2 ** (bits - 1), 1, 7)
+    edges = (
+        (-(2 ** (bits - 1)), -1, 2 ** (bits - 1) - 1, -7) if kind[0] == "i" else (2**bits - 1, 2 ** (bits - 1), 1, 7)
+    )
     return [f"{x}:{kind}" for x in (*edges, 0, 3, 100, 37)]
 
 
@@ -93,8 +95,11 @@ class Kernel:
         ops = ["add", "min", "max", "exchange"] + ["and", "or", "xor"] * (kind[0] != "f")
         for shift, op in enumerate(ops, 1):
             self.record(f"atomic_{op} {kind}", self.value(f"atomic_{op} {place}, {self.operand(kind, 1, shift)}"), kind)
-        guess = self.value(f"select {self.operand('bool', 1, 0)}, {self.value(f'atomic_load {place}')}, {samples(kind)[5]}")
-        self.record(f"compare {kind}", self.value(f"atomic_compare_exchange {place}, {guess}, {samples(kind)[6]}"), kind)
+        present = self.value(f"atomic_load {place}")
+        guess = self.value(f"select {self.operand('bool', 1, 0)}, {present}, {samples(kind)[5]}")
+        self.record(
+            f"compare {kind}", self.value(f"atomic_compare_exchange {place}, {guess}, {samples(kind)[6]}"), kind
+        )
         self.record(f"atomic_load {kind}", self.value(f"atomic_load {place}"), kind)
 
     def text(self):
@@ -102,7 +107,9 @@ class Kernel:
             f"//TEST_INPUT: set {name} = out ubuffer(data=[0], count={max(len(labels), 1)}, stride=4)\\n"
             for name, labels in self.labels.items()
         )
-        shared = "".join(f"global @shared_{kind}: ptr<shared, array<{THREADS}, {kind}>>\n" for kind in ("i32", "u32", "f32"))
+        shared = "".join(
+            f"global @shared_{kind}: ptr<shared, array<{THREADS}, {kind}>>\n" for kind in ("i32", "u32", "f32")
+        )
         body = "\n  ".join(self.lines)
         return f"""sdir 1
 module [test_input="{inputs}"]
