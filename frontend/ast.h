@@ -8,7 +8,7 @@
 typedef struct Expr Expr;
 typedef struct Stmt Stmt;
 typedef struct Decl Decl;
-typedef struct Term Term; // a checked type or compile-time value: frontend/terms.h
+typedef struct Term Term; // a checked type or compile-time value: frontend/check/terms.h
 
 typedef enum {
     MOD_STATIC = 1 << 0,
@@ -44,37 +44,37 @@ typedef struct {
 } Annotation;
 
 typedef enum {
-    EXPR_INT,         // integer, scalar: the kind that its suffix and size give it; also a character
-    EXPR_FLOAT,       // real, scalar
-    EXPR_BOOL,        // integer
-    EXPR_STRING,      // name: the contents, unescaped, adjacent literals joined
-    EXPR_NONE,        // `none`
-    EXPR_NULL,        // `nullptr`
-    EXPR_NAME,        // name; also `this` and `This`, and `operator+` as "operator+"
-    EXPR_MEMBER,      // base.name or base::name; base is NULL for `::name`. `p->x` is `(*p).x`
-    EXPR_GENERIC,     // base<arguments>
-    EXPR_CALL,        // base(arguments); also `sizeof(x)`, `countof(x)`, `fwd_diff(f)` and the like
-    EXPR_INDEX,       // base[arguments]; also array types, with no arguments if unsized
-    EXPR_UNARY,       // name arguments[0]: "-" "+" "!" "~" "*" "&" "++" "--"
-    EXPR_POSTFIX,     // arguments[0] name: "++" "--"
-    EXPR_BINARY,      // arguments[0] name arguments[1]; also "," and `IA & IB`
-    EXPR_ASSIGN,      // arguments[0] name= arguments[1]; name is NULL for "=", "+" for "+="
-    EXPR_CONDITIONAL, // arguments[0] ? arguments[1] : arguments[2]
-    EXPR_CAST,        // (base)arguments[0]
-    EXPR_LIST,        // { arguments }
-    EXPR_TUPLE,       // (arguments) with other than one, from language version 2026 on
-    EXPR_IS,          // base is arguments[0]
-    EXPR_AS,          // base as arguments[0]
-    EXPR_NO_DIFF,     // no_diff base, before an expression or a type
-    EXPR_TRY,         // try base
-    EXPR_EACH,        // each base
-    EXPR_EXPAND,      // expand base
-    EXPR_LAMBDA,      // decl: a function named "operator()" with no result type; `=> x` has the body `{ return x; }`
+    EXPR_INT,           // integer, scalar: the kind that its suffix and size give it; also a character
+    EXPR_FLOAT,         // real, scalar
+    EXPR_BOOL,          // integer
+    EXPR_STRING,        // name: the contents, unescaped, adjacent literals joined
+    EXPR_NONE,          // `none`
+    EXPR_NULL,          // `nullptr`
+    EXPR_NAME,          // name; also `this` and `This`, and `operator+` as "operator+"
+    EXPR_MEMBER,        // base.name or base::name; base is NULL for `::name`. `p->x` is `(*p).x`
+    EXPR_GENERIC,       // base<arguments>
+    EXPR_CALL,          // base(arguments); also `sizeof(x)`, `countof(x)`, `fwd_diff(f)` and the like
+    EXPR_INDEX,         // base[arguments]; also array types, with no arguments if unsized
+    EXPR_UNARY,         // name arguments[0]: "-" "+" "!" "~" "*" "&" "++" "--"
+    EXPR_POSTFIX,       // arguments[0] name: "++" "--"
+    EXPR_BINARY,        // arguments[0] name arguments[1]; also "," and `IA & IB`
+    EXPR_ASSIGN,        // arguments[0] name= arguments[1]; name is NULL for "=", "+" for "+="
+    EXPR_CONDITIONAL,   // arguments[0] ? arguments[1] : arguments[2]
+    EXPR_CAST,          // (base)arguments[0]
+    EXPR_LIST,          // { arguments }
+    EXPR_TUPLE,         // (arguments) with other than one, from language version 2026 on
+    EXPR_IS,            // base is arguments[0]
+    EXPR_AS,            // base as arguments[0]
+    EXPR_NO_DIFF,       // no_diff base, before an expression or a type
+    EXPR_TRY,           // try base
+    EXPR_EACH,          // each base
+    EXPR_EXPAND,        // expand base
+    EXPR_LAMBDA,        // decl: a function named "operator()" with no result type; `=> x` has the body `{ return x; }`
     EXPR_POINTER_TYPE,  // base*
     EXPR_FUNCTION_TYPE, // functype (arguments) -> base
     EXPR_DECL_TYPE,     // decl: a struct or enum declared where a variable's type stands; the parser lists it too
     EXPR_TARGET_CODE,   // name: `spirv_asm { ... }` as text with $0.. for arguments
-    // Made by the checker; frontend/check.h describes them.
+// Made by the checker; each is described there.
 #define CHECKED_EXPR(id) EXPR_##id,
 #include "frontend/checked_exprs.def"
 #undef CHECKED_EXPR
@@ -96,8 +96,10 @@ struct Expr {
     Op op;
     Term *type;
     Term *term;
-    struct Binding *bindings;
     struct Member *members;
+    Expr *launch;        // of a kernel: what __dispatch_kernel does before the call
+    Stmt *handler;       // of a call that may throw: its catch, or NULL to throw it on
+    struct Value *value; // belongs to the monomorphiser
 };
 
 typedef enum {
@@ -130,21 +132,22 @@ struct Stmt {
     Decl **decls;
     // Set by the checker:
     Stmt *target; // what a break or continue leaves
-    Term *term;   // a loop's [MaxIters]; a case's value
+    bool is_left, is_continued;
+    Term *term; // a loop's [MaxIters]; a case's value
 };
 
 typedef enum {
-    DECL_MODULE,    // members; name: that of `module X;`, or NULL
-    DECL_IMPORT,    // name: a path such as "a/b", or the quoted text
-    DECL_INCLUDE,   // `__include`, likewise
-    DECL_NAMESPACE, // members; `namespace A.B` nests
-    DECL_USING,     // type_expr
-    DECL_STRUCT,    // generics, bases, members; also `class`. Anonymous ones have the name "struct"
-    DECL_INTERFACE, // generics, bases, members
-    DECL_ENUM,      // bases, members; name is NULL if anonymous
-    DECL_ENUM_CASE, // init
-    DECL_EXTENSION, // generics, type_expr, bases, members
-    DECL_ALIAS,     // generics, type_expr: `typedef` and `typealias`; also `struct A : I = B;`
+    DECL_MODULE,          // members; name: that of `module X;`, or NULL
+    DECL_IMPORT,          // name: a path such as "a/b", or the quoted text
+    DECL_INCLUDE,         // `__include`, likewise
+    DECL_NAMESPACE,       // members; `namespace A.B` nests
+    DECL_USING,           // type_expr
+    DECL_STRUCT,          // generics, bases, members; also `class`. Anonymous ones have the name "struct"
+    DECL_INTERFACE,       // generics, bases, members
+    DECL_ENUM,            // bases, members; name is NULL if anonymous
+    DECL_ENUM_CASE,       // init
+    DECL_EXTENSION,       // generics, type_expr, bases, members
+    DECL_ALIAS,           // generics, type_expr: `typedef` and `typealias`; also `struct A : I = B;`
     DECL_ASSOCIATED_TYPE, // bases
     DECL_VARIABLE,        // type_expr (NULL to infer; array brackets folded in), init, semantic, bit_width
     DECL_PARAMETER,       // the same; name may be NULL
@@ -181,7 +184,7 @@ struct Decl {
     const char *name;
     uint32_t modifiers;
     Annotation *annotations;
-    Decl *parent; // what lists it as a member, parameter or generic parameter; NULL for a local
+    Decl *parent;    // what lists it as a member, parameter or generic parameter; NULL for a local
     Decl **generics; // from `<...>` or `__generic<...>`
     Constraint *constraints;
     Expr **bases;

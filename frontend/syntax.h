@@ -6,7 +6,7 @@
 #include "frontend/frontend.h"
 
 typedef struct {
-    Decl *module;            // DECL_MODULE
+    Decl *module;             // DECL_MODULE
     const char *implementing; // the name in `implementing X;`, or NULL
     const char **test_inputs; // what follows "TEST_INPUT:" on each comment line that has it, trimmed
 } ParsedFile;

@@ -50,12 +50,18 @@ void scratch_free(void *memory);
 #include <stb/stb_ds.h>
 
 // The length of an stb_ds array.
-#define LEN(array) ((uint32_t)arrlenu(array))
+static inline uint32_t array_length(const void *array) { return array ? (uint32_t)stbds_header(array)->length : 0; }
+#define LEN(array) array_length(array)
 // Binds `item` to a copy of each element of an stb_ds array, which may grow meanwhile.
 #define FOR_EACH(item, array)                                                              \
     for (uint32_t item##_index = 0, item##_go = 1; item##_go && item##_index < LEN(array); \
          item##_go = !item##_go, item##_index++)                                           \
         for (__typeof__(*(array)) item = (array)[item##_index]; item##_go; item##_go = 0)
+
+// The same for an array that is worked out once, such as what a call returns.
+#define FOR_EACH_OF(item, expression)                                                     \
+    for (__typeof__(expression) item##_all = (expression); item##_all; item##_all = NULL) \
+        FOR_EACH (item, item##_all)
 
 // ---- Strings ----
 

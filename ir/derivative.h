@@ -11,7 +11,7 @@
 #ifndef SD_IR_DERIVATIVE_H
 #define SD_IR_DERIVATIVE_H
 
-#include "ir/ir.h"
+#include "ir/builder.h"
 
 // A function with the derived signature, no body, and not yet a request.
 Function *declare_derivative(Function *primal, Mode mode, const char *name);
@@ -23,6 +23,11 @@ Type *carried_type(Value *param);
 bool has_custom_rule(const Function *function); // or a substitute
 // Whether derivatives flow through a call. If not, its results have none, nor what it writes through pointers.
 bool call_is_differentiable(const Value *call);
+// The zero of a type's differential, and the sum of two, by the user's `dzero` and `dadd` where there are any.
+Value *build_zero_differential(Builder *b, Type *primal);
+Value *build_differential_sum(Builder *b, Type *primal, Value *x, Value *y);
+// Adds a differential to the one that `sum` points at.
+void build_accumulate(Builder *b, Type *primal, Value *sum, Value *addend);
 const char *mode_name(Mode mode); // "fwd" or "bwd"
 
 #endif

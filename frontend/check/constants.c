@@ -1,0 +1,151 @@
+// The compile-time values of checked expressions.
+#include "frontend/check/check.h"
+
+TypeKind scalar_kind_of(Checker *c, Term *type) {
+    if (is_decl_kind(type, DECL_ENUM))
+        type = type_of(c, type->decl, NULL);
+    return type->builtin == BUILTIN_SCALAR ? type->scalar : TYPE_VOID;
+}
+
+static Term *operation_term(Checker *c, Op op, Expr *const *operands, uint32_t count, Term *type) {
+    TypeKind from = scalar_kind_of(c, operands[count - 1]->type), to = scalar_kind_of(c, type);
+    Term *args[3];
+    for (uint32_t i = 0; i < count; i++)
+        if (!from || !to || !(args[i] = constant_term(c, operands[i])))
+            return NULL;
+    // A generic size must stay the same term whichever integer type it is given in.
+    if (op == OP_CONVERT && args[0]->kind != TERM_CONSTANT && !kind_is_float(from) && kind_is_int(to) &&
+        kind_bits(to) >= 32)
+        return args[0];
+    return term_operation(c, op, from, to, args, count);
+}
+
+static Term *intrinsic_term(Checker *c, Expr *call) {
+    const Annotation *intrinsic = find_annotation(call->term->decl->annotations, "__op");
+    Op op = intrinsic ? op_named(intrinsic->arguments[0]->name) : OP_COUNT;
+    if (op == OP_COUNT || op_info[op].shape != SHAPE_SAME || op_info[op].effects ||
+        (int)LEN(call->arguments) != op_info[op].operand_count)
+        return NULL;
+    return operation_term(c, op, call->arguments, LEN(call->arguments), call->type);
+}
+
+// The expression that gives a member of a constant array, vector or struct.
+static Term *member_of_constant(Checker *c, Expr *aggregate, Term *index) {
+    Term *reference = NULL;
+    if (aggregate->kind == EXPR_VARIABLE && (aggregate->decl->modifiers & MOD_CONST) &&
+        aggregate->decl->kind == DECL_VARIABLE) {
+        reference = aggregate->term;
+        check_body(c, aggregate->decl);
+        aggregate = info(aggregate->decl)->init;
+    }
+    if (!aggregate || aggregate->kind != EXPR_BUILD || !index || index->kind != TERM_CONSTANT ||
+        index->bits >= LEN(aggregate->arguments))
+        return NULL;
+    FOR_EACH (member, aggregate->arguments)
+        if (!member || (is_shaped(aggregate->type) && is_shaped(member->type)))
+            return NULL;
+    Term *value = constant_term(c, aggregate->arguments[index->bits]);
+    return value ? substitute(c, value, reference) : NULL;
+}
+
+Term *constant_term(Checker *c, Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_ERROR: return c->error;
+    case EXPR_TERM:
+        if (expr->term->kind == TERM_CONSTANT && scalar_kind_of(c, expr->type))
+            return term_constant(c, scalar_kind_of(c, expr->type),
+                                 term_bits(expr->term, scalar_kind_of(c, expr->type)));
+        return expr->term->kind == TERM_DECL ? NULL : expr->term;
+    case EXPR_VARIABLE: {
+        Term *value = constant_of_decl(c, expr->decl);
+        return value ? substitute(c, value, expr->term) : NULL;
+    }
+    case EXPR_OPERATION: return operation_term(c, expr->op, expr->arguments, LEN(expr->arguments), expr->type);
+    case EXPR_CONDITIONAL: return operation_term(c, OP_SELECT, expr->arguments, 3, expr->type);
+    case EXPR_CONVERT: return operation_term(c, OP_CONVERT, &expr->base, 1, expr->type);
+    case EXPR_INVOKE: return intrinsic_term(c, expr);
+    case EXPR_ELEMENT: return member_of_constant(c, expr->base, constant_term(c, expr->arguments[0]));
+    case EXPR_FIELD: return member_of_constant(c, expr->base, term_int(c, info(expr->decl)->index));
+    case EXPR_EACH: {
+        Term *pack = constant_term(c, expr->base);
+        return pack ? term_each(c, pack) : NULL;
+    }
+    case EXPR_EXPAND: {
+        Term *pattern = constant_term(c, expr->base);
+        return pattern ? term_repeat(c, pattern, expr->term) : NULL;
+    }
+    default: return NULL;
+    }
+}
+
+Term *require_integer(Checker *c, Expr *checked, const char *what) {
+    Term *value = has_failed(checked) ? c->error : constant_term(c, checked);
+    if (value && (is_error(value) || !kind_is_float(scalar_kind_of(c, checked->type))))
+        return value;
+    return error_expr(c, checked->loc, "%s must be an integer that is known at compile time", what)->type;
+}
+
+static Term *enum_case_value(Checker *c, Decl *decl) {
+    Term *tag = type_of(c, decl->parent, NULL);
+    if (decl->init) {
+        Expr *value = check_value(c, decl->init);
+        Cost cost = 0;
+        Expr *converted = try_conversion(c, value, tag, true, &cost);
+        return require_integer(c, converted ? converted : coerce(c, value, tag), "an enum case");
+    }
+    // In order, so that each case finds the one before it known.
+    Term *previous = NULL;
+    FOR_EACH (member, decl->parent->members) {
+        if (member == decl)
+            break;
+        if (member->kind == DECL_ENUM_CASE)
+            previous =
+                info(member)->progress[STEP_VALUE] == FINISHED ? info(member)->value : constant_of_decl(c, member);
+    }
+    bool is_flags = has_annotation(decl->parent, "Flags");
+    if (!previous || (is_flags && previous == term_int(c, 0)))
+        return term_int(c, is_flags);
+    TypeKind kind = tag->scalar == TYPE_BOOL ? TYPE_I32 : tag->scalar;
+    return term_operation(c, is_flags ? OP_SHL : OP_ADD, kind, kind, (Term *[]){previous, term_int(c, 1)}, 2);
+}
+
+Decl *linked_definition(Checker *c, Decl *decl) {
+    if (decl->modifiers & MOD_EXTERN)
+        FOR_EACH_OF (other, name_entry(c, decl->name)->globals)
+            if ((other->modifiers & MOD_EXPORT) && (other->kind == decl->kind || other->kind == DECL_ALIAS))
+                return other;
+    return decl;
+}
+
+Term *constant_of_decl(Checker *c, Decl *decl) {
+    decl = linked_definition(c, decl);
+    DeclInfo *state = info(decl);
+    bool is_constant_variable = decl->kind == DECL_VARIABLE && (decl->modifiers & MOD_CONST) && decl->init &&
+                                !is_instance_member(decl) && !is_shader_parameter(decl);
+    if (decl->kind != DECL_ENUM_CASE && !is_constant_variable)
+        return NULL;
+    if (state->progress[STEP_VALUE] == IN_PROGRESS)
+        return state->value = error_expr(c, decl->loc, "the value of '%s' depends on itself", decl->name)->type;
+    if (state->progress[STEP_VALUE] == FINISHED)
+        return state->value;
+    state->progress[STEP_VALUE] = IN_PROGRESS;
+    Scope saved = enter_scope(c, decl->parent);
+    if (decl->kind == DECL_ENUM_CASE) {
+        state->value = enum_case_value(c, decl);
+    } else if (scalar_kind_of(c, type_of(c, decl, NULL))) {
+        check_body(c, decl);
+        state->value = state->init ? constant_term(c, state->init)
+                                   : error_expr(c, decl->loc, "the value of '%s' depends on itself", decl->name)->type;
+    }
+    leave_scope(c, saved);
+    state->progress[STEP_VALUE] = FINISHED;
+    return state->value;
+}
+
+bool is_shader_parameter(const Decl *decl) {
+    bool is_global = decl->parent->kind == DECL_MODULE || decl->parent->kind == DECL_NAMESPACE;
+    if (!is_global || (decl->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
+        return false;
+    return !(decl->modifiers & MOD_CONST) || !decl->init || has_annotation(decl, "vk::constant_id") ||
+           has_annotation(decl, "SpecializationConstant") || has_annotation(decl, "vk::specialization_constant");
+}

@@ -1,0 +1,447 @@
+// What the users of a declaration need to know of it: generics, bases, types and signatures.
+#include "frontend/check/check.h"
+
+// Whether the caller is to do the step now.
+static bool begin_step(Decl *decl, Step step) {
+    if (info(decl)->progress[step] != NOT_STARTED)
+        return false;
+    info(decl)->progress[step] = IN_PROGRESS;
+    return true;
+}
+
+static void append_generic(Decl *decl, Decl *param) {
+    info(param)->index = LEN(info(decl)->chain);
+    arrput(info(decl)->chain, param);
+}
+
+static bool is_unsized_syntax(const Expr *type) { return type && type->kind == EXPR_INDEX && !LEN(type->arguments); }
+
+Decl **generic_chain(Checker *c, Decl *decl) {
+    DeclInfo *state = info(decl);
+    if (state->has_chain)
+        return state->chain;
+    state->has_chain = true;
+    Decl *parent = decl->parent;
+    if (parent) {
+        if (parent->kind == DECL_EXTENSION)
+            check_header(c, parent); // which may add a parameter
+        Decl **outer = generic_chain(c, parent);
+        if (info(parent)->this_param)
+            outer = info(info(parent)->this_param)->chain;
+        if (!LEN(decl->generics) && !LEN(decl->params) && !is_type_body(decl))
+            return state->chain = outer;
+        FOR_EACH (param, outer)
+            arrput(state->chain, param);
+    }
+    // A parameter such as `int a[]` makes its function generic over the size.
+    FOR_EACH (param, decl->params) {
+        if (!is_unsized_syntax(param->type_expr))
+            continue;
+        Decl *size =
+            new_variable(DECL_VALUE_PARAMETER, format("%s.size", param->name), decl, scalar_type(c, TYPE_I32), 0);
+        arrput(decl->generics, size);
+        Expr *name = new_expr(EXPR_NAME, param->loc, NULL);
+        name->name = size->name;
+        arrput(param->type_expr->arguments, name);
+    }
+    FOR_EACH (param, decl->generics)
+        append_generic(decl, param);
+    if (decl->kind == DECL_INTERFACE) {
+        Decl *self = state->this_param = new_decl(DECL_TYPE_PARAMETER, "This", decl, decl->loc);
+        FOR_EACH (param, state->chain)
+            arrput(info(self)->chain, param);
+        append_generic(self, self);
+    }
+    return state->chain;
+}
+
+Term *self_term(Checker *c, Decl *decl) {
+    if (!info(decl)->self) {
+        Term **args = NULL;
+        FOR_EACH_OF (param, generic_chain(c, decl))
+            arrput(args, term_param(c, param));
+        info(decl)->self = term_decl(c, decl, args);
+        arrfree(args);
+    }
+    return info(decl)->self;
+}
+
+Term *this_type(Checker *c, Decl *type_body) {
+    if (type_body->kind == DECL_EXTENSION)
+        return type_of(c, type_body, NULL);
+    Term *self = self_term(c, type_body);
+    return type_body->kind == DECL_INTERFACE ? term_param(c, info(type_body)->this_param) : self;
+}
+
+Term *type_of(Checker *c, Decl *decl, Term *reference) {
+    check_header(c, decl);
+    if (info(decl)->type)
+        return substitute(c, info(decl)->type, reference);
+    check_error(c, decl->loc, "the definition of '%s' depends on itself", qualified_name(decl));
+    return info(decl)->type = c->error;
+}
+
+static void add_bound(Term *subject, Term *bound) {
+    arrput(subject->bounds, bound);
+    subject->facets_known = false;
+}
+
+static bool is_rooted_in(Term *subject, const Decl *decl) {
+    while (subject->kind == TERM_ASSOCIATED)
+        subject = associated_base(subject);
+    return subject->kind == TERM_PARAM && subject->decl->parent == decl;
+}
+
+static Term *check_type_or_constant(Checker *c, Expr *syntax) {
+    Expr *checked = check_any(c, syntax);
+    return checked->type ? require_integer(c, checked, "a generic argument") : require_type(c, checked);
+}
+
+static void check_constraint(Checker *c, Decl *decl, Constraint *constraint) {
+    if (constraint->kind == CONSTRAINT_HOLDS) {
+        constraint->subject_term = require_integer(c, check_value(c, constraint->subject), "a constraint");
+        return;
+    }
+    bool is_equality = constraint->kind == CONSTRAINT_EQUALS;
+    Term *subject = (is_equality ? check_type_or_constant : check_type)(c, constraint->subject);
+    Term *bound = (is_equality ? check_type_or_constant : check_type)(c, constraint->bound);
+    if (is_error(subject) || is_error(bound))
+        return;
+    if (!subject->is_open && constraint->kind <= CONSTRAINT_EQUALS && !(is_equality && subject == bound)) {
+        check_error(c, constraint->subject->loc,
+                    "'%s' cannot be constrained: it is not a generic parameter, nor a type found through one",
+                    term_name(subject));
+        return;
+    }
+    if (constraint->kind == CONSTRAINT_CONFORMS && !is_interface(bound) &&
+        (!is_decl_kind(bound, DECL_STRUCT) || bound->builtin)) {
+        check_error(c, constraint->bound->loc, "'%s' is not an interface, so it cannot be a constraint",
+                    term_name(bound));
+        check_note(c, NO_LOC, "to require this very type, write 'where %s == %s'", term_name(subject),
+                   term_name(bound));
+        return;
+    }
+    constraint->subject_term = subject;
+    constraint->bound_term = bound;
+    if (constraint->kind == CONSTRAINT_CONFORMS)
+        add_bound(subject->kind == TERM_EACH ? subject->args[0] : subject, bound);
+    if (!is_equality || subject == bound)
+        return;
+    c->has_equalities = true;
+    if (subject->kind == TERM_ASSOCIATED && is_rooted_in(subject, decl) && !term_mentions(bound, subject))
+        subject->equal_to = bound;
+}
+
+void check_generics(Checker *c, Decl *decl) {
+    generic_chain(c, decl);
+    if (!begin_step(decl, STEP_GENERICS)) {
+        c->incomplete += info(decl)->progress[STEP_GENERICS] == IN_PROGRESS;
+        return;
+    }
+    if (decl->parent && decl->parent->kind != DECL_MODULE)
+        check_generics(c, decl->parent);
+    Scope saved = enter_scope(c, decl);
+    FOR_EACH (param, decl->generics)
+        if (param->kind == DECL_VALUE_PARAMETER)
+            check_header(c, param);
+    // Constraints that an interface or an associated type states may need members; check_header() does those.
+    for (uint32_t i = 0; i < LEN(decl->constraints) && decl->kind != DECL_ASSOCIATED_TYPE; i++)
+        check_constraint(c, decl, &decl->constraints[i]);
+    FOR_EACH (param, decl->generics) {
+        if (param->init && param->kind == DECL_TYPE_PARAMETER)
+            info(param)->value = check_type(c, param->init);
+        else if (param->init)
+            info(param)->value =
+                require_integer(c, coerce(c, check_value(c, param->init), info(param)->type), "a generic argument");
+    }
+    leave_scope(c, saved);
+    info(decl)->progress[STEP_GENERICS] = FINISHED;
+}
+
+static bool inherits_from(Decl *decl, const Decl *ancestor) {
+    FOR_EACH (base, info(decl)->bases)
+        if (base->kind == TERM_DECL && inherits_from(base->decl, ancestor))
+            return true;
+    return decl == ancestor;
+}
+
+static void check_bases(Checker *c, Decl *decl) {
+    FOR_EACH (syntax, decl->bases) {
+        Term *base = check_type(c, syntax);
+        bool is_struct_base =
+            decl->kind == DECL_STRUCT && is_decl_kind(base, DECL_STRUCT) && !base->builtin && !syntax_index;
+        if (base->kind == TERM_DECL && !is_core(base->decl) && decl->kind != DECL_ASSOCIATED_TYPE)
+            check_header(c, base->decl);
+        if (decl->kind == DECL_ENUM && base->builtin == BUILTIN_SCALAR && !kind_is_float(base->scalar) &&
+            !is_void(base))
+            info(decl)->type = base;
+        else if (!is_interface(base) && !is_struct_base && !is_error(base))
+            check_error(c, syntax->loc, "'%s' cannot be a base of '%s'", term_name(base), qualified_name(decl));
+        else if (base->kind == TERM_DECL && inherits_from(base->decl, decl))
+            check_error(c, syntax->loc, "'%s' inherits from itself", qualified_name(decl));
+        else
+            arrput(info(decl)->bases, base);
+    }
+}
+
+static void check_extension_target(Checker *c, Decl *extension) {
+    Term *target = check_type(c, extension->type_expr);
+    if (is_interface(target)) { // it extends every type that conforms
+        Decl *self = new_decl(DECL_TYPE_PARAMETER, "This", extension, extension->loc);
+        arrput(extension->generics, self);
+        append_generic(extension, self);
+        Constraint constraint = {CONSTRAINT_CONFORMS, .subject_term = term_param(c, self), .bound_term = target};
+        arrput(extension->constraints, constraint);
+        add_bound(constraint.subject_term, target);
+        target = constraint.subject_term;
+    }
+    info(extension)->type = target;
+}
+
+static bool has_no_diff_type(const Expr *syntax) { return syntax && syntax->kind == EXPR_NO_DIFF; }
+
+static Term *size_from_initialiser(Checker *c, Term *type, Expr *init) {
+    if (type->builtin != BUILTIN_ARRAY || type->args[1] != term_int(c, UNSIZED))
+        return type;
+    Term *size = init->kind == EXPR_LIST                ? term_int(c, LEN(init->arguments))
+                 : init->type->builtin == BUILTIN_ARRAY ? init->type->args[1]
+                                                        : type->args[1];
+    return builtin_type(c, BUILTIN_ARRAY, type->args[0], size, NULL);
+}
+
+// The type of a variable or a parameter, which may come from its initialiser.
+static void check_variable_type(Checker *c, Decl *variable) {
+    DeclInfo *state = info(variable);
+    Term *type = variable->type_expr ? check_type(c, variable->type_expr) : NULL;
+    if (has_no_diff_type(variable->type_expr))
+        variable->modifiers |= MOD_NO_DIFF;
+    if (variable->init && (!type || is_unsized_syntax(variable->type_expr))) {
+        Expr *init = check_value(c, variable->init);
+        type = type ? size_from_initialiser(c, type, init) : init->type;
+        if (type->builtin == BUILTIN_LIST)
+            type =
+                error_expr(c, variable->loc, "the type of '%s' cannot be inferred from a list", variable->name)->type;
+        state->init = coerce(c, init, type);
+        state->progress[STEP_BODY] = FINISHED;
+    }
+    if (!type)
+        type = error_expr(c, variable->loc, "'%s' needs a type or an initial value", variable->name)->type;
+    if (is_void(type) && variable->kind != DECL_PARAMETER)
+        type = error_expr(c, variable->loc, "variable '%s' cannot have type void", variable->name)->type;
+    if (variable->kind == DECL_VALUE_PARAMETER && !is_error(type) && type->kind == TERM_DECL &&
+        (scalar_kind_of(c, type) == TYPE_VOID || kind_is_float(scalar_kind_of(c, type))))
+        type = error_expr(c, variable->loc, "a generic value parameter must be an integer, a bool or an enum, not '%s'",
+                          term_name(type))
+                   ->type;
+    state->type = type;
+}
+
+static void check_initialiser(Checker *c, Decl *variable) {
+    if (variable->init && !info(variable)->init)
+        info(variable)->init = coerce(c, check_value(c, variable->init), info(variable)->type);
+}
+
+void check_variable(Checker *c, Decl *variable) {
+    info(variable)->progress[STEP_HEADER] = IN_PROGRESS;
+    check_variable_type(c, variable);
+    check_initialiser(c, variable);
+    info(variable)->progress[STEP_HEADER] = info(variable)->progress[STEP_BODY] = FINISHED;
+}
+
+static uint32_t this_modifiers(const Decl *function) {
+    bool is_setter = function->kind == DECL_ACCESSOR && equal(function->name, "set");
+    const Decl *owner = enclosing_type_body(function->parent);
+    uint32_t modifiers = has_annotation(function, "NoDiffThis") ? MOD_NO_DIFF : 0;
+    if (has_annotation(function, "__ref") || (function->kind == DECL_ACCESSOR && equal(function->name, "ref")))
+        return modifiers | MOD_REF;
+    // Writing through a resource does not change the handle.
+    if (has_annotation(function, "mutating") ||
+        (is_setter && !has_annotation(function, "nonmutating") && !has_annotation(owner, "__buffer") &&
+         !has_annotation(owner, "__handle")))
+        return modifiers | MOD_IN | MOD_OUT;
+    return modifiers | MOD_CONST;
+}
+
+static uint8_t declared_modes(const Decl *decl) {
+    enum { FWD = 1 << MODE_FWD, BOTH = FWD | 1 << MODE_BWD };
+    if (has_annotation(decl, "Differentiable") || has_annotation(decl, "BackwardDifferentiable"))
+        return BOTH;
+    return has_annotation(decl, "ForwardDifferentiable") ? FWD : 0;
+}
+
+static void find_modes(Decl *function) {
+    DeclInfo *state = info(function);
+    state->modes |= declared_modes(function);
+    if (function->kind == DECL_ACCESSOR)
+        state->modes |= declared_modes(function->parent);
+    Decl *owner = enclosing_type_body(function->parent);
+    bool by_interface = owner && owner->kind == DECL_INTERFACE && has_annotation(owner, "TreatAsDifferentiable");
+    state->is_treated_as_differentiable |= has_annotation(function, "TreatAsDifferentiable");
+    if (by_interface || is_differential_method(function))
+        state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
+    attach_own_rules(function);
+    if (is_core(function) && !LEN(state->rules) && !state->is_synthesised &&
+        (!is_requirement(function) || function->body || has_annotation(function, "__op") ||
+         has_annotation(function, "__builtin")))
+        state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
+}
+
+static void check_signature(Checker *c, Decl *function) {
+    DeclInfo *state = info(function);
+    Decl *owner = enclosing_type_body(function->parent),
+         *storage = function->kind == DECL_ACCESSOR ? function->parent : NULL;
+    if (function->kind == DECL_CONSTRUCTOR && !owner) {
+        state->type = error_expr(c, function->loc, "'__init' belongs in a struct, an interface or an extension")->type;
+        return;
+    }
+    if (function->kind == DECL_CONSTRUCTOR) {
+        state->type = this_type(c, owner);
+        state->this_var = new_variable(DECL_VARIABLE, "this", function, state->type, 0);
+    } else if (is_instance_member(function)) {
+        state->this_var = new_variable(DECL_PARAMETER, "this", function, this_type(c, owner), this_modifiers(function));
+        arrput(state->params, state->this_var);
+    }
+    if (storage) {
+        Term *stored = type_of(c, storage, NULL);
+        bool is_setter = equal(function->name, "set");
+        uint32_t no_diff = storage->modifiers & MOD_NO_DIFF;
+        FOR_EACH (param, storage->params)
+            arrput(state->params, param);
+        if (is_setter && !LEN(function->params))
+            arrput(function->params, new_variable(DECL_PARAMETER, "newValue", function, stored, no_diff));
+        if (is_setter && !function->params[0]->type_expr && !info(function->params[0])->type)
+            function->params[0] = new_variable(DECL_PARAMETER, function->params[0]->name, function, stored, no_diff);
+        function->modifiers |= no_diff;
+        state->type = is_setter ? scalar_type(c, TYPE_VOID) : stored;
+    }
+    FOR_EACH (param, function->params) {
+        if (is_void(type_of(c, param, NULL)) && !param->name)
+            continue; // f(void)
+        arrput(state->params, param);
+    }
+    if (function->kind == DECL_FUNCTION && !info(function->parent)->is_lambda)
+        state->type = function->type_expr ? check_type(c, function->type_expr) : scalar_type(c, TYPE_VOID);
+    if (function->throws)
+        state->thrown = check_type(c, function->throws);
+    find_modes(function);
+}
+
+static void check_storage_header(Checker *c, Decl *storage) {
+    if (is_instance_member(storage)) {
+        Term *self = this_type(c, storage->parent);
+        info(storage)->this_var = new_variable(DECL_PARAMETER, "this", storage, self, MOD_CONST);
+        arrput(info(storage)->params, info(storage)->this_var);
+    }
+    FOR_EACH (param, storage->params) {
+        check_header(c, param);
+        arrput(info(storage)->params, param);
+    }
+    info(storage)->type = storage->type_expr ? check_type(c, storage->type_expr)
+                                             : error_expr(c, storage->loc, "'%s' needs a type", storage->name)->type;
+}
+
+void check_header(Checker *c, Decl *decl) {
+    if (!begin_step(decl, STEP_HEADER))
+        return;
+    bool is_leaf =
+        decl->kind == DECL_PARAMETER || decl->kind == DECL_VALUE_PARAMETER || decl->kind == DECL_TYPE_PARAMETER;
+    if (!is_leaf)
+        check_generics(c, decl);
+    Scope saved = enter_scope(c, decl->kind == DECL_VARIABLE || is_leaf ? decl->parent : decl);
+    c->scope.initialised_field = decl->kind == DECL_VARIABLE && is_instance_member(decl) ? decl : NULL;
+    if (decl->kind != DECL_VARIABLE && has_no_diff_type(decl->type_expr))
+        decl->modifiers |= MOD_NO_DIFF;
+    switch (decl->kind) {
+    case DECL_ENUM: info(decl)->type = scalar_type(c, TYPE_I32); break;
+    case DECL_ENUM_CASE: info(decl)->type = self_term(c, decl->parent); break;
+    case DECL_EXTENSION: check_extension_target(c, decl); break;
+    case DECL_ALIAS: info(decl)->type = check_type(c, decl->type_expr); break;
+    case DECL_VARIABLE:
+    case DECL_PARAMETER:
+    case DECL_VALUE_PARAMETER: check_variable_type(c, decl); break;
+    case DECL_FUNCTION:
+    case DECL_CONSTRUCTOR:
+    case DECL_ACCESSOR: check_signature(c, decl); break;
+    case DECL_PROPERTY:
+    case DECL_SUBSCRIPT: check_storage_header(c, decl); break;
+    default: break;
+    }
+    check_bases(c, decl);
+    info(decl)->progress[STEP_HEADER] = FINISHED;
+    for (uint32_t i = 0; i < LEN(decl->constraints) && decl->kind == DECL_ASSOCIATED_TYPE; i++)
+        check_constraint(c, decl, &decl->constraints[i]);
+    leave_scope(c, saved);
+}
+
+void check_body(Checker *c, Decl *decl) {
+    check_header(c, decl);
+    if (!begin_step(decl, STEP_BODY))
+        return;
+    Scope saved = enter_scope(c, is_callable(decl) ? decl : decl->parent);
+    if (is_callable(decl)) {
+        c->scope.function = decl;
+        info(decl)->body = decl->body ? check_statement(c, decl->body) : NULL;
+        info(decl)->has_errors = c->scope.failed;
+    } else {
+        c->scope.initialised_field = is_instance_member(decl) ? decl : NULL;
+        check_initialiser(c, decl);
+    }
+    leave_scope(c, saved);
+    info(decl)->progress[STEP_BODY] = FINISHED;
+}
+
+// Neighbouring bit fields share the smallest unsigned field that is as wide as the widest of their types.
+static void place_bit_field(Checker *c, Decl *structure, Decl *field, Decl **backing) {
+    Scope saved = enter_scope(c, structure);
+    Term *width = require_integer(c, check_value(c, field->bit_width), "a bit field's width");
+    TypeKind kind = scalar_kind_of(c, type_of(c, field, NULL));
+    uint32_t bits = kind_bits(kind);
+    if (!is_error(width) && (width->kind != TERM_CONSTANT || !kind_is_int(kind) || width->bits > bits))
+        check_error(c, field->loc, "a bit field needs an integer type and a constant width that fits it");
+    leave_scope(c, saved);
+    uint32_t count = (uint32_t)MIN(width->bits, bits);
+    if (*backing)
+        bits = MAX(bits, kind_bits(info(*backing)->type->scalar));
+    if (*backing && (!count || info(*backing)->bit_count + count > bits)) {
+        *backing = NULL;
+        bits = kind_bits(kind);
+    }
+    if (!count)
+        return;
+    if (!*backing) {
+        *backing = new_variable(DECL_VARIABLE, format("bits_%u", LEN(info(structure)->fields)), structure, NULL, 0);
+        arrput(info(structure)->fields, *backing);
+    }
+    info(*backing)->type = scalar_type(c, bits <= 8    ? TYPE_U8
+                                          : bits == 16 ? TYPE_U16
+                                          : bits == 32 ? TYPE_U32
+                                                       : TYPE_U64);
+    info(field)->bit_backing = *backing;
+    info(field)->bit_offset = info(*backing)->bit_count;
+    info(field)->bit_count = count;
+    info(*backing)->bit_count += count;
+}
+
+Decl **fields_of(Checker *c, Decl *structure) {
+    DeclInfo *state = info(structure);
+    check_header(c, structure);
+    if (!begin_step(structure, STEP_VALUE))
+        return state->fields;
+    if (LEN(state->bases) && is_decl_kind(state->bases[0], DECL_STRUCT))
+        arrput(state->fields, state->base_field = new_variable(DECL_VARIABLE, "base", structure, state->bases[0], 0));
+    Decl *backing = NULL;
+    FOR_EACH (member, structure->members) {
+        if (member->kind != DECL_VARIABLE || !is_instance_member(member))
+            continue;
+        if (member->bit_width) {
+            place_bit_field(c, structure, member, &backing);
+            continue;
+        }
+        backing = NULL;
+        arrput(state->fields, member);
+    }
+    FOR_EACH (field, state->fields)
+        info(field)->index = field_index;
+    state->progress[STEP_VALUE] = FINISHED;
+    return state->fields;
+}

@@ -1,0 +1,288 @@
+// Works out a generic's arguments, and checks them against its constraints.
+#include "frontend/check/check.h"
+
+Inference begin_inference(Checker *c, Decl *decl, Term *owner) {
+    check_generics(c, decl);
+    Decl **chain = generic_chain(c, decl);
+    Inference inference = {c, decl, NEW_ARRAY(Term *, LEN(chain)), LEN(chain) - LEN(decl->generics), .joins = false};
+    for (uint32_t i = 0; i < inference.first_free; i++)
+        inference.args[i] = owner && i < owner->count ? owner->args[i] : term_param(c, chain[i]);
+    return inference;
+}
+
+static Decl **chain_of(const Inference *inference) { return info(inference->decl)->chain; }
+
+static Term *apply(const Inference *inference, Term *term) {
+    return substitute_args(inference->c, term, inference->decl, inference->args);
+}
+
+static bool refuse(Inference *inference, const char *problem) {
+    inference->problem = problem;
+    return false;
+}
+
+static Term *generic_argument(Inference *inference, Decl *param, Expr *argument) {
+    Checker *c = inference->c;
+    if (param->kind == DECL_TYPE_PARAMETER) {
+        inference->problem = argument->kind == EXPR_TYPE ? NULL : format("'%s' takes a type", param->name);
+        return inference->problem ? NULL : argument->term;
+    }
+    Cost cost = 0;
+    Term *type = apply(inference, type_of(c, param, NULL));
+    Expr *value = !argument->type ? NULL
+                  : is_pack(argument->type) || type->is_open
+                      ? argument
+                      : try_conversion(c, argument, type, scalar_kind_of(c, argument->type), &cost);
+    Term *constant = value ? constant_term(c, value) : NULL;
+    if (!constant)
+        inference->problem =
+            format("'%s' takes a value of type '%s' that is known at compile time", param->name, term_name(type));
+    return constant;
+}
+
+static uint32_t count_packs(Decl **params, uint32_t first) {
+    uint32_t packs = 0;
+    for (uint32_t i = first; i < LEN(params); i++)
+        packs += (params[i]->modifiers & MOD_EACH) != 0;
+    return packs;
+}
+
+bool give_generic_arguments(Inference *inference, Expr **checked) {
+    Decl **chain = chain_of(inference);
+    uint32_t next = 0;
+    for (uint32_t i = inference->first_free; i < LEN(chain) && next < LEN(checked); i++) {
+        // Packs share equally what the plain parameters leave.
+        uint32_t packs = count_packs(chain, i), plain = LEN(chain) - i - packs, left = LEN(checked) - next;
+        uint32_t count = chain[i]->modifiers & MOD_EACH ? (left - MIN(plain, left)) / packs : 1;
+        Term **given = NEW_ARRAY(Term *, count);
+        for (uint32_t k = 0; k < count; k++)
+            if (!(given[k] = generic_argument(inference, chain[i], checked[next++])))
+                return false;
+        inference->args[i] = chain[i]->modifiers & MOD_EACH ? term_pack(inference->c, given, count) : given[0];
+        inference->given = i + 1;
+    }
+    return next == LEN(checked) || refuse(inference, format("it takes %u generic arguments, not %u",
+                                                            LEN(chain) - inference->first_free, LEN(checked)));
+}
+
+// The position of a parameter that is still to be worked out, or -1.
+static int free_index(const Inference *inference, const Term *term) {
+    Decl **chain = chain_of(inference);
+    uint32_t index = term->kind == TERM_PARAM ? info(term->decl)->index : UINT32_MAX;
+    return index >= MAX(inference->first_free, inference->given) && index < LEN(chain) && chain[index] == term->decl
+               ? (int)index
+               : -1;
+}
+
+static bool bind(Inference *inference, int index, Term *actual) {
+    Checker *c = inference->c;
+    Term **slot = &inference->args[index];
+    if (!*slot || *slot == actual) {
+        *slot = actual;
+        return true;
+    }
+    if (!inference->joins)
+        return types_agree(c, *slot, actual);
+    Term *joined = actual->kind == TERM_CONSTANT || chain_of(inference)[index]->kind == DECL_VALUE_PARAMETER
+                       ? NULL
+                       : common_type(c, *slot, actual);
+    if (joined || (is_interface(actual) && conforms(c, *slot, actual)))
+        *slot = joined ? joined : actual;
+    return true;
+}
+
+static bool unify_expansion(Inference *inference, Term *expansion, Term *actual) {
+    Checker *c = inference->c;
+    int index = free_index(inference, expansion->args[1]);
+    if (index < 0)
+        return true;
+    // Each member is matched on its own, with `each P` standing for what it gives.
+    uint32_t count = actual->kind == TERM_PACK ? actual->count : 1;
+    Term **members = NEW_ARRAY(Term *, count);
+    for (uint32_t i = 0; i < count; i++) {
+        Term *member = actual->kind == TERM_PACK ? actual->args[i] : actual;
+        inference->args[index] = NULL;
+        if (!unify(inference, expansion->args[0], is_pack(member) ? term_each(c, member) : member) ||
+            !inference->args[index])
+            return false;
+        members[i] = is_pack(member) ? term_repeat(c, inference->args[index], member) : inference->args[index];
+    }
+    inference->args[index] = term_pack(c, members, count);
+    return true;
+}
+
+static bool unify_packs(Inference *inference, Term *pattern, Term *actual) {
+    uint32_t packs = 0, next = 0;
+    for (uint32_t i = 0; i < pattern->count; i++)
+        packs += is_pack(pattern->args[i]);
+    uint32_t plain = pattern->count - packs;
+    if (actual->kind != TERM_PACK || actual->count < plain ||
+        (packs ? (actual->count - plain) % packs : actual->count - plain))
+        return false;
+    for (uint32_t i = 0; i < pattern->count; i++) {
+        uint32_t count = is_pack(pattern->args[i]) ? (actual->count - plain) / packs : 1;
+        if (!unify(inference, pattern->args[i],
+                   is_pack(pattern->args[i]) ? term_pack(inference->c, actual->args + next, count)
+                                             : actual->args[next]))
+            return false;
+        next += count;
+    }
+    return true;
+}
+
+bool unify(Inference *inference, Term *pattern, Term *actual) {
+    if (!pattern->is_open)
+        return pattern == actual;
+    int index = free_index(inference, pattern->kind == TERM_EACH ? pattern->args[0] : pattern);
+    if (index >= 0)
+        return bind(inference, index, actual);
+    switch (pattern->kind) {
+    case TERM_EXPAND: return is_pack(actual) && unify_expansion(inference, pattern, actual);
+    case TERM_PACK: return unify_packs(inference, pattern, actual);
+    case TERM_PARAM: return types_agree(inference->c, apply(inference, pattern), actual);
+    case TERM_DECL: break;
+    default: return true; // it says nothing of the parameters, and is compared later
+    }
+    if (actual->kind != TERM_DECL || actual->decl != pattern->decl)
+        return false;
+    bool all = true;
+    for (uint32_t i = 0; i < pattern->count; i++)
+        all &= unify(inference, pattern->args[i], actual->args[i]);
+    return all;
+}
+
+static void unify_loosely(Inference *inference, Term *pattern, Term *actual) {
+    Checker *c = inference->c;
+    if (pattern->kind == TERM_DECL && pattern->decl != actual->decl) {
+        if (is_constant_buffer(actual))
+            return unify_loosely(inference, pattern, actual->args[0]);
+        if (is_shaped(pattern) ? !is_shaped(actual) : pattern->builtin == BUILTIN_OPTIONAL)
+            return unify_loosely(inference, pattern->args[0], actual);
+        const Facet *facet = is_shaped(pattern) || is_pack(actual) ? NULL : find_facet(c, actual, pattern->decl);
+        actual = facet ? facet->supertype : actual;
+    }
+    unify(inference, pattern, actual);
+}
+
+void infer_from_argument(Inference *inference, Term *pattern, Expr *argument) {
+    Checker *c = inference->c;
+    Term *actual = normalise(c, argument->type);
+    inference->joins = true;
+    if (!pattern->is_open || actual->builtin == BUILTIN_NONE || actual->builtin == BUILTIN_NULL)
+        return;
+    if (actual->builtin != BUILTIN_LIST) {
+        unify_loosely(inference, pattern, actual);
+    } else if (pattern->builtin == BUILTIN_ARRAY || pattern->builtin == BUILTIN_VECTOR) {
+        int size = free_index(inference, pattern->args[1]);
+        if (size >= 0 && !inference->args[size])
+            inference->args[size] = term_int(c, LEN(argument->arguments));
+        FOR_EACH (item, argument->arguments)
+            infer_from_argument(inference, pattern->args[0], item);
+    }
+}
+
+// `B : IBar<T>` and `T == U` can tell what no argument does, and an integer can stand for a float.
+static void infer_from_constraints(Inference *inference, Decl *decl) {
+    Checker *c = inference->c;
+    FOR_EACH (constraint, decl->constraints) {
+        Term *subject = constraint.subject_term, *bound = constraint.bound_term;
+        int index = bound ? free_index(inference, subject) : -1;
+        if (!bound || constraint.kind > CONSTRAINT_EQUALS)
+            continue;
+        Term *actual = index >= 0 ? inference->args[index] : apply(inference, subject);
+        if (constraint.kind == CONSTRAINT_EQUALS) {
+            int other = free_index(inference, bound);
+            if (!actual && (other < 0 || inference->args[other]))
+                inference->args[index] = apply(inference, bound);
+            else if (actual && other >= 0 && !inference->args[other])
+                inference->args[other] = actual;
+            continue;
+        }
+        if (!actual || is_pack(actual) || bound->kind != TERM_DECL)
+            continue;
+        const Facet *facet = bound->is_open ? find_facet(c, actual, bound->decl) : NULL;
+        bool joins = inference->joins;
+        inference->joins = false;
+        if (facet && !conforms(c, actual, apply(inference, bound)))
+            unify(inference, bound, facet->supertype);
+        inference->joins = joins;
+        TypeKind kind = index >= 0 && joins ? scalar_kind_of(c, lane_type(actual)) : TYPE_VOID;
+        if (!kind || !is_core(bound->decl) || constraint.optional || conforms(c, actual, apply(inference, bound)))
+            continue;
+        Term *as_int = with_lane(c, actual, scalar_type(c, TYPE_I32)),
+             *as_float = with_lane(c, actual, scalar_type(c, TYPE_F32));
+        if (!kind_is_float(kind))
+            inference->args[index] = conforms(c, as_int, bound)     ? as_int
+                                     : conforms(c, as_float, bound) ? as_float
+                                                                    : actual;
+    }
+}
+
+static bool converts(Checker *c, Term *from, Term *to, bool is_explicit) {
+    Expr **value = NULL;
+    Cost cost = 0;
+    arrput(value, new_expr(EXPR_BUILD, NO_LOC, from));
+    bool saved = begin_attempt(c);
+    bool possible = is_explicit ? !has_failed(construct(c, NO_LOC, to, value))
+                                : try_conversion(c, value[0], to, false, &cost) != NULL;
+    end_attempt(c, saved);
+    return possible;
+}
+
+static bool check_constraints(Inference *inference, Decl *decl) {
+    Checker *c = inference->c;
+    FOR_EACH (constraint, decl->constraints) {
+        if (!constraint.subject_term || constraint.optional)
+            continue;
+        Term *subject = constraint.subject_term;
+        subject = apply(inference, subject->kind == TERM_EACH ? subject->args[0] : subject);
+        if (constraint.kind == CONSTRAINT_HOLDS) {
+            if (subject == term_int(c, 0))
+                return refuse(inference, "a 'where' condition does not hold");
+            continue;
+        }
+        Term *bound = apply(inference, constraint.bound_term);
+        uint32_t incomplete = c->incomplete;
+        bool holds = constraint.kind == CONSTRAINT_CONFORMS ? conforms(c, subject, bound)
+                     : constraint.kind == CONSTRAINT_EQUALS
+                         ? types_agree(c, subject, bound)
+                         : converts(c, subject, bound, constraint.kind == CONSTRAINT_CONVERTS);
+        // A type that is still being declared gets the benefit of the doubt, but not for applying an extension.
+        if (holds || (incomplete != c->incomplete && decl->kind != DECL_EXTENSION && !is_callable(decl)))
+            continue;
+        inference->failed = (Constraint){constraint.kind, .subject_term = subject, .bound_term = bound};
+        return false;
+    }
+    return true;
+}
+
+const char *inference_problem(const Inference *inference) {
+    static const char verbs[][24] = {"does not conform to", "is not", "does not convert to", "does not convert to"};
+    const Constraint *failed = &inference->failed;
+    if (!failed->subject_term)
+        return inference->problem;
+    return format("'%s' %s '%s'", term_name(failed->subject_term), verbs[failed->kind], term_name(failed->bound_term));
+}
+
+Term *finish_inference(Inference *inference) {
+    Checker *c = inference->c;
+    Decl *decl = inference->decl, **chain = chain_of(inference);
+    Decl *declaring = info(decl)->derived_from ? primal_of(decl) : decl;
+    Decl *outer = inference->first_free < LEN(chain) - LEN(decl->generics) ? decl->parent : NULL;
+    infer_from_constraints(inference, declaring);
+    if (outer)
+        infer_from_constraints(inference, outer);
+    for (uint32_t i = inference->first_free; i < LEN(chain); i++) {
+        if (!inference->args[i] && info(chain[i])->value)
+            inference->args[i] = apply(inference, info(chain[i])->value);
+        if (!inference->args[i] && (chain[i]->modifiers & MOD_EACH))
+            inference->args[i] = term_pack(c, NULL, 0);
+        if (!inference->args[i]) {
+            inference->problem = format("nothing says what '%s' is", chain[i]->name);
+            return NULL;
+        }
+    }
+    return check_constraints(inference, declaring) && (!outer || check_constraints(inference, outer))
+               ? term_decl(c, decl, inference->args)
+               : NULL;
+}

@@ -1,0 +1,321 @@
+// From a name to the declarations that it may mean.
+#include "frontend/check/check.h"
+#include <ctype.h>
+
+NameEntry *name_entry(Checker *c, const char *name) {
+    NameEntry *entry = hmgetp_null(c->names, name);
+    if (entry)
+        return entry;
+    hmputs(c->names, ((NameEntry){.key = name}));
+    return &c->names[hmlen(c->names) - 1];
+}
+
+Decl **core_declarations(Checker *c, const char *name) {
+    NameEntry *entry = name_entry(c, name);
+    if (entry->core_loaded)
+        return entry->core;
+    entry->core_loaded = true;
+    entry->core = parse_core_declarations(name);
+    FOR_EACH (decl, entry->core) {
+        adopt(decl, c->core_module, NULL);
+        recognise_builtin(decl);
+    }
+    return entry->core;
+}
+
+bool is_unscoped_enum(const Decl *decl) {
+    return decl->kind == DECL_ENUM && !(decl->modifiers & MOD_ENUM_CLASS) &&
+           (!decl->name || has_annotation(decl, "UnscopedEnum"));
+}
+
+// The declaration in whose scope a name stands.
+static Decl *home_of(Decl *decl) {
+    if (info(decl)->cbuffer)
+        return info(decl)->cbuffer->parent;
+    return decl->kind == DECL_ENUM_CASE ? decl->parent->parent : decl->parent;
+}
+
+void declare_global(Checker *c, Decl *decl) {
+    if (decl->name && decl->kind != DECL_CBUFFER) {
+        NameEntry *entry = name_entry(c, decl->name);
+        arrput(entry->globals, decl);
+        c->has_user_operators |= strncmp(decl->name, "operator", strlen("operator")) == 0;
+    }
+    if (is_unscoped_enum(decl))
+        FOR_EACH (member, decl->members)
+            if (member->kind == DECL_ENUM_CASE)
+                declare_global(c, member);
+}
+
+void declare_local(Checker *c, Decl *decl) {
+    if (is_unscoped_enum(decl))
+        FOR_EACH (member, decl->members)
+            declare_local(c, member);
+    if (!decl->name)
+        return;
+    NameEntry *entry = name_entry(c, decl->name);
+    Decl *earlier = entry->local;
+    uint32_t position = earlier ? info(earlier)->index : 0;
+    if (earlier && position >= c->scope.block_start && position < LEN(c->scope.locals) &&
+        c->scope.locals[position] == earlier && decl->kind != DECL_FUNCTION && !equal(decl->name, "struct")) {
+        check_error(c, decl->loc, "'%s' is already declared in this scope", decl->name);
+        check_note(c, earlier->loc, "the earlier declaration is here");
+    }
+    info(decl)->shadowed = earlier;
+    info(decl)->index = LEN(c->scope.locals);
+    entry->local = decl;
+    arrput(c->scope.locals, decl);
+}
+
+uint32_t begin_block(Checker *c) {
+    uint32_t outer_start = c->scope.block_start;
+    c->scope.block_start = LEN(c->scope.locals);
+    return outer_start;
+}
+
+void end_block(Checker *c, uint32_t outer_start) {
+    while (LEN(c->scope.locals) > c->scope.block_start) {
+        Decl *local = arrpop(c->scope.locals);
+        name_entry(c, local->name)->local = info(local)->shadowed;
+    }
+    c->scope.block_start = outer_start;
+}
+
+void check_using(Checker *c, Decl *directive, Decl *container) {
+    Expr *target = check_any(c, directive->type_expr);
+    if (target->kind == EXPR_NAMESPACE)
+        arrput(info(container)->used, target->name);
+    else if (!has_failed(target))
+        check_error(c, directive->type_expr->loc, "'using' takes a namespace");
+}
+
+static bool is_public(const Decl *decl) {
+    if (decl->modifiers & (MOD_PRIVATE | MOD_INTERNAL))
+        return false;
+    if (!info(decl)->unit->hides_by_default || (decl->modifiers & MOD_PUBLIC) || info(decl)->is_synthesised)
+        return true;
+    DeclKind parent = decl->parent->kind;
+    return decl->kind == DECL_NAMESPACE || parent == DECL_ENUM || parent == DECL_INTERFACE || info(decl)->cbuffer ||
+           (parent == DECL_STRUCT && (decl->parent->modifiers & MOD_PUBLIC) && decl->kind != DECL_VARIABLE &&
+            decl->kind != DECL_FUNCTION);
+}
+
+bool is_accessible(Checker *c, Decl *decl) {
+    Decl *from = c->scope.container;
+    if (is_core(decl) || !from || is_core(from) || info(from)->is_synthesised)
+        return true;
+    if (!(decl->modifiers & MOD_PRIVATE))
+        return info(decl)->unit == info(from)->unit || is_public(decl);
+    Decl *owner = decl->parent->kind == DECL_EXTENSION ? info(decl->parent)->type->decl : decl->parent;
+    for (; from; from = from->parent)
+        if (from == owner || (from->kind == DECL_EXTENSION && info(from)->type && info(from)->type->decl == owner))
+            return true;
+    return !is_type_body(decl->parent);
+}
+
+static bool is_visible(Checker *c, const Decl *decl) {
+    Unit *from = c->scope.container ? info(c->scope.container)->unit : NULL;
+    if (!c->scope.container)
+        return true;
+    if (from)
+        FOR_EACH (unit, from->visible)
+            if (unit == info(decl)->unit)
+                return true;
+    return false;
+}
+
+static void add_globals(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
+    FOR_EACH_OF (decl, name_entry(c, name)->globals) {
+        if (info(home_of(decl))->path != path || !is_visible(c, decl))
+            continue;
+        bool is_foreign = c->scope.container && info(decl)->unit != info(c->scope.container)->unit;
+        arrput(*found, ((Member){decl, NULL, rank + is_foreign, false}));
+    }
+}
+
+static void add_core(Checker *c, Member **found, const char *name, uint32_t rank) {
+    FOR_EACH_OF (decl, core_declarations(c, name))
+        arrput(*found, ((Member){decl, NULL, rank, false}));
+}
+
+Member *lookup_in_namespace(Checker *c, const char *path, const char *name) {
+    Member *found = NULL;
+    add_globals(c, &found, path, name, 0);
+    if (!*path)
+        add_core(c, &found, name, 2);
+    return found;
+}
+
+Decl *find_direct_member(Decl *container, const char *name) {
+    FOR_EACH (member, container->members)
+        if (member->name == name)
+            return member;
+    return NULL;
+}
+
+static void add_facet_members(Member **found, const Facet *facets, uint32_t count, const char *name) {
+    for (uint32_t rank = 0; rank < count; rank++) {
+        Term *owner = facets[rank].owner;
+        FOR_EACH (member, owner->decl->members) {
+            if (is_unscoped_enum(member) && find_direct_member(member, name))
+                member = find_direct_member(member, name);
+            if (member->name == name)
+                arrput(*found, ((Member){member, owner, rank, false}));
+        }
+    }
+}
+
+// In a type that is known, what implements a requirement hides it, unless it has a default of another signature.
+static void drop_abstract(Member **found) {
+    uint32_t kept = 0;
+    bool has_concrete = false;
+    FOR_EACH (member, *found)
+        has_concrete |= !is_requirement(member.decl);
+    if (!has_concrete)
+        return;
+    FOR_EACH (member, *found) {
+        member.rank += is_requirement(member.decl) ? 1000 : 0;
+        if (!is_requirement(member.decl) || member.decl->kind == DECL_FUNCTION || member.decl->kind == DECL_SUBSCRIPT)
+            (*found)[kept++] = member;
+    }
+    arrsetlen(*found, kept);
+}
+
+Member *lookup_member(Checker *c, Term *type, const char *name) {
+    Member *found = NULL;
+    bool is_core_struct = is_decl_kind(type, DECL_STRUCT) && is_core(type->decl);
+    Facet *facets =
+        is_core_struct && find_direct_member(type->decl, name) ? near_facets_of(c, type) : facets_of(c, type);
+    add_facet_members(&found, facets, LEN(facets), name);
+    drop_abstract(&found);
+    // Bare lookups pass through here too, so the requirement is the sign that `Differential` is wanted.
+    if (LEN(found) && found[0].decl->kind == DECL_ASSOCIATED_TYPE && is_decl_kind(type, DECL_STRUCT) &&
+        info(found[0].decl->parent)->builtin == BUILTIN_DIFFERENTIABLE) {
+        found[0] = (Member){synthesise_differential(c, type->decl), type, 0, false};
+        arrsetlen(found, 1);
+    }
+    return found;
+}
+
+static void add_named(Member **found, Decl **decls, const char *name, uint32_t rank) {
+    FOR_EACH (decl, decls)
+        if (decl->name == name)
+            arrput(*found, ((Member){decl, NULL, rank, false}));
+}
+
+static void add_type_members(Checker *c, Member **found, Decl *body, const char *name, uint32_t rank) {
+    DeclInfo *state = info(body);
+    Member *members = NULL;
+    if (state->progress[STEP_GENERICS] == IN_PROGRESS || (body->kind == DECL_EXTENSION && !state->type))
+        return;
+    // Its bases cannot be searched while they are being found, and the core library names only its own members.
+    Decl *own = find_direct_member(body, name);
+    if (state->progress[STEP_HEADER] == IN_PROGRESS ||
+        (is_core(body) && body->kind == DECL_STRUCT && !own && name[0] != 'D')) {
+        if (own)
+            arrput(members, ((Member){own, NULL, 0, false}));
+    } else {
+        members = lookup_member(c, this_type(c, body), name);
+    }
+    FOR_EACH (member, members)
+        arrput(*found, ((Member){member.decl, member.owner, rank + member.rank, false}));
+    arrfree(members);
+}
+
+static void add_from_container(Checker *c, Member **found, Decl *container, const char *name, uint32_t rank) {
+    for (Decl *local = name_entry(c, name)->local; local && !LEN(*found); local = info(local)->shadowed)
+        if (home_of(local) == container)
+            arrput(*found, ((Member){local, NULL, rank, false}));
+    if (!LEN(*found))
+        add_named(found, container->params, name, rank);
+    if (!LEN(*found))
+        add_named(found, container->generics, name, rank);
+    if (is_type_body(container))
+        add_type_members(c, found, container, name, rank);
+    if (container == c->core_module)
+        return;
+    if (info(container)->path)
+        add_globals(c, found, info(container)->path, name, rank);
+    if (container->kind != DECL_MODULE) {
+        FOR_EACH (path, info(container)->used)
+            add_globals(c, found, path, name, rank);
+        return;
+    }
+    FOR_EACH (file, info(container)->unit->files)
+        FOR_EACH (path, info(file)->used)
+            add_globals(c, found, path, name, rank);
+}
+
+Member *lookup_name(Checker *c, const char *name) {
+    enum { RANKS_A_SCOPE = 10000 };
+    Member *found = NULL;
+    uint32_t rank = 0;
+    // Functions overload those further out; anything else hides them.
+    for (Decl *container = c->scope.container; container; container = container->parent, rank += RANKS_A_SCOPE) {
+        add_from_container(c, &found, container, name, rank);
+        if (LEN(found) && found[0].decl->kind != DECL_FUNCTION)
+            return found;
+    }
+    if (!c->scope.container)
+        add_globals(c, &found, intern(""), name, rank);
+    add_core(c, &found, name, rank);
+    return found;
+}
+
+// ---- Suggestions ----
+
+typedef struct {
+    const char *wanted, *best;
+    size_t distance;
+} Suggestion;
+
+static size_t edit_distance(const char *a, const char *b) {
+    size_t length = strlen(b), *row = NEW_SCRATCH(size_t, length + 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t changed = diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    size_t distance = row[length];
+    scratch_free(row);
+    return distance;
+}
+
+static void consider(Suggestion *suggestion, const char *name) {
+    enum { LONGEST = 100 };
+    if (!name || equal(name, suggestion->wanted) || strlen(name) > LONGEST || strlen(suggestion->wanted) > LONGEST)
+        return;
+    size_t distance = edit_distance(suggestion->wanted, name);
+    if (distance < suggestion->distance)
+        *suggestion = (Suggestion){suggestion->wanted, name, distance};
+}
+
+static void consider_all(Suggestion *suggestion, Decl **decls) {
+    FOR_EACH (decl, decls)
+        consider(suggestion, decl->name);
+}
+
+void suggest_name(Checker *c, Term *type, const char *name) {
+    if (c->scope.quiet)
+        return;
+    Suggestion suggestion = {name, NULL, (strlen(name) + 1) / 3 + 1};
+    if (type) {
+        FOR_EACH_OF (facet, facets_of(c, type))
+            consider_all(&suggestion, facet.owner->decl->members);
+    } else {
+        consider_all(&suggestion, c->scope.locals);
+        for (Decl *container = c->scope.container; container; container = container->parent) {
+            consider_all(&suggestion, container->params);
+            consider_all(&suggestion, container->members);
+        }
+        for (uint32_t i = 0; core_declaration_name(i); i++)
+            consider(&suggestion, core_declaration_name(i));
+    }
+    if (suggestion.best)
+        check_note(c, NO_LOC, "did you mean '%s'?", suggestion.best);
+}

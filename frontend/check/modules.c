@@ -1,0 +1,136 @@
+// Loads the input files with what they import and include, and indexes their declarations.
+#include "frontend/check/check.h"
+#include <stdlib.h>
+
+enum { MAX_IMPORT_DEPTH = 200 };
+
+static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth);
+
+static void add_units(Unit ***list, Unit **more) {
+    FOR_EACH (unit, more) {
+        bool known = false;
+        FOR_EACH (listed, *list)
+            known |= listed == unit;
+        if (!known)
+            arrput(*list, unit);
+    }
+}
+
+// One file may be reached by several spellings of its path.
+static const char *canonical_path(const char *path) {
+    char *real = realpath(path, NULL);
+    path = intern(real ? real : path);
+    free(real);
+    return path;
+}
+
+static const char *find_module_file(Checker *c, const Decl *directive) {
+    size_t length = strlen(directive->name);
+    bool has_suffix = length > 6 && equal(directive->name + length - 6, ".slang");
+    const char *name = has_suffix ? directive->name : format("%s.slang", directive->name);
+    const char *path = find_source_file(c->options, directive->loc, name);
+    if (path)
+        return path;
+    char *hyphenated = memcpy(allocate(strlen(name) + 1), name, strlen(name));
+    for (char *at = hyphenated; (at = strchr(at, '_'));)
+        *at = '-';
+    path = find_source_file(c->options, directive->loc, hyphenated);
+    if (!path) {
+        report_error(directive->loc, "cannot find '%s'", name);
+        report_note(NO_LOC, "name the folder that holds it with -I");
+    }
+    return path;
+}
+
+// A `cbuffer` block is a constant buffer of a struct, whose members can be named directly.
+static void expand_cbuffer(Checker *c, Decl *block) {
+    Decl *contents = new_decl(DECL_STRUCT, format("SLANG_ParameterGroup_%s", block->name), block->parent, block->loc);
+    contents->members = block->members;
+    block->members = NULL;
+    FOR_EACH (member, contents->members) {
+        member->parent = contents;
+        info(member)->cbuffer = block;
+        member->modifiers &= ~(uint32_t)(MOD_UNIFORM | MOD_CONST);
+        declare_global(c, member);
+    }
+    info(block)->type = builtin_type(c, BUILTIN_CONSTANT_BUFFER, self_term(c, contents), NULL, NULL);
+    info(block)->progress[STEP_HEADER] = FINISHED;
+}
+
+static void load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth);
+
+static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t depth) {
+    const char *path = find_module_file(c, directive);
+    if (!path)
+        return;
+    if (depth > MAX_IMPORT_DEPTH)
+        fail(directive->loc, "imports nest deeper than the limit of %d", MAX_IMPORT_DEPTH);
+    if (directive->kind == DECL_INCLUDE) {
+        load_file(c, unit, (SourceInput){.path = path}, depth + 1);
+        return;
+    }
+    Unit *imported = load_unit(c, (SourceInput){.path = path}, depth + 1);
+    if (imported->is_loading)
+        report_error(directive->loc, "module '%s' imports itself, directly or through others", directive->name);
+    add_units(&unit->visible, imported->exported);
+    if (directive->modifiers & MOD_EXPORTED)
+        add_units(&unit->exported, imported->exported);
+}
+
+static void index_members(Checker *c, Decl *container, uint32_t depth) {
+    FOR_EACH (decl, container->members) {
+        if (decl->kind == DECL_IMPORT || decl->kind == DECL_INCLUDE) {
+            follow_directive(c, info(container)->unit, decl, depth);
+        } else if (decl->kind == DECL_EXTENSION) {
+            arrput(c->extensions, decl);
+        } else if (decl->kind == DECL_CBUFFER) {
+            expand_cbuffer(c, decl);
+        } else if (decl->kind == DECL_NAMESPACE) {
+            info(decl)->path = format("%s.%s", info(container)->path, decl->name);
+            index_members(c, decl, depth);
+        }
+        if (decl->kind == DECL_VARIABLE || decl->kind == DECL_CBUFFER)
+            arrput(c->variables, decl);
+        if (decl->kind != DECL_IMPORT && decl->kind != DECL_INCLUDE)
+            declare_global(c, decl);
+    }
+}
+
+static void load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth) {
+    const char *path = canonical_path(input.path);
+    FOR_EACH (known, unit->paths)
+        if (known == path)
+            return;
+    arrput(unit->paths, path);
+    ParsedFile file = parse_file(c->options, input);
+    stop_if_errors();
+    adopt(file.module, NULL, unit);
+    info(file.module)->path = intern("");
+    unit->hides_by_default |= file.module->name != NULL;
+    arrput(unit->files, file.module);
+    if (depth == 0)
+        FOR_EACH (line, file.test_inputs)
+            arrput(c->test_inputs, line);
+    index_members(c, file.module, depth);
+}
+
+static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth) {
+    const char *path = canonical_path(input.path);
+    FOR_EACH (known, c->units)
+        if (known->paths[0] == path)
+            return known;
+    Unit *unit = NEW(Unit);
+    arrput(unit->visible, unit);
+    arrput(unit->exported, unit);
+    arrput(c->units, unit);
+    unit->is_loading = true;
+    load_file(c, unit, input, depth);
+    unit->is_loading = false;
+    return unit;
+}
+
+void load_inputs(Checker *c) {
+    FOR_EACH (input, c->options->inputs)
+        load_unit(c, input, 0)->is_input = true;
+    stop_if_errors();
+}

@@ -1,0 +1,213 @@
+// Which member satisfies an interface's requirement: whatever a call with the requirement's signature resolves to.
+#include "frontend/check/check.h"
+
+Decl *begin_thunk(Checker *c, Term *reference, Decl *parent) {
+    Decl *model = reference->decl, *thunk = new_decl(DECL_FUNCTION, model->name, parent, NO_LOC);
+    DeclInfo *state = info(thunk);
+    find_parameter_diffs(c, model);
+    FOR_EACH (param, info(model)->params) {
+        Decl *copy = new_variable(DECL_PARAMETER, param->name, thunk, type_of(c, param, reference), param->modifiers);
+        info(copy)->diff = info(param)->diff;
+        arrput(state->params, copy);
+        if (param == info(model)->this_var)
+            state->this_var = copy;
+    }
+    state->type = type_of(c, model, reference);
+    state->thrown = info(model)->thrown ? substitute(c, info(model)->thrown, reference) : NULL;
+    state->diff = info(model)->diff;
+    state->modes = info(model)->modes;
+    state->stands_for = reference;
+    state->diffs_known = true;
+    state->progress[STEP_GENERICS] = state->progress[STEP_HEADER] = state->progress[STEP_BODY] = FINISHED;
+    return thunk;
+}
+
+Expr **thunk_arguments(Checker *c, Decl *thunk, bool with_this, Expr ***lets) {
+    Expr **arguments = NULL;
+    FOR_EACH (param, info(thunk)->params)
+        if (with_this || param != info(thunk)->this_var)
+            arrput(arguments, variable_expr(c, NO_LOC, param));
+    return splice_packs(c, arguments, lets);
+}
+
+void finish_thunk(Checker *c, Decl *thunk, Expr *result) {
+    Term *type = info(thunk)->type;
+    info(thunk)->body =
+        is_void(type) ? new_stmt(STMT_EXPR, NO_LOC, result) : new_stmt(STMT_RETURN, NO_LOC, coerce(c, result, type));
+}
+
+Expr *with_generic_arguments(Checker *c, Expr *overloads, Term *reference, uint32_t count) {
+    Expr *generic = overloads_expr(overloads->loc, overloads->base, overloads->members);
+    Decl **chain = generic_chain(c, reference->decl);
+    for (uint32_t i = reference->count - count; i < reference->count; i++) {
+        Term *argument = reference->args[i];
+        arrput(generic->arguments, chain[i]->kind == DECL_TYPE_PARAMETER
+                                       ? type_expr(NO_LOC, argument)
+                                       : term_expr(NO_LOC, argument, type_of(c, chain[i], reference)));
+    }
+    return generic;
+}
+
+static bool has_default(const Decl *decl) {
+    if (decl->body || has_annotation(decl, "__op") || has_annotation(decl, "__builtin"))
+        return true;
+    FOR_EACH (accessor, decl->members)
+        if (accessor->body)
+            return true;
+    return false;
+}
+
+static Expr *call_candidates(Checker *c, Term *requirement, Expr *base, Expr **arguments, bool defaults) {
+    Decl *named = requirement->decl->kind == DECL_ACCESSOR ? requirement->decl->parent : requirement->decl;
+    Member *members = NULL;
+    FOR_EACH_OF (member, lookup_member(c, base->type ? base->type : base->term, named->name))
+        if (member.decl->kind == named->kind &&
+            (is_requirement(member.decl) ? defaults && has_default(member.decl) : !defaults))
+            arrput(members, member);
+    if (!LEN(members))
+        return NULL;
+    Expr *callee = overloads_expr(NO_LOC, base, members), *call = NULL;
+    Cost cost = 0;
+    if (LEN(named->generics))
+        call =
+            try_call(c, NO_LOC, with_generic_arguments(c, callee, requirement, LEN(named->generics)), arguments, &cost);
+    if (!call)
+        call = try_call(c, NO_LOC, callee, arguments, &cost);
+    if (call && defaults)
+        call->flags |= EXPR_IS_DIRECT;
+    return call;
+}
+
+static Expr *storage_witness(Checker *c, Term *requirement, Expr *base, Expr **arguments, bool defaults) {
+    Decl *accessor = requirement->decl, *storage = accessor->parent;
+    Expr *value = equal(accessor->name, "set") ? arrpop(arguments) : NULL, *target;
+    if (storage->kind == DECL_SUBSCRIPT) {
+        target = call_candidates(c, requirement, base, arguments, defaults);
+        if (!target && !defaults)
+            target = index_expr(c, NO_LOC, base, arguments);
+    } else if (defaults) {
+        target = new_expr(EXPR_STORAGE, NO_LOC, type_of(c, storage, requirement));
+        target->term = term_member(c, storage, requirement);
+        target->flags = EXPR_IS_DIRECT;
+        arrput(target->arguments, base);
+    } else {
+        target = require_value(c, member_expr(c, NO_LOC, base, storage->name));
+    }
+    if (value)
+        arrput(arguments, value); // for the next attempt
+    if (!target || (target->kind == EXPR_STORAGE && is_requirement(target->term->decl) &&
+                    !(defaults && find_accessor(target->term->decl, accessor->name) &&
+                      find_accessor(target->term->decl, accessor->name)->body)))
+        return NULL;
+    return value ? store_expr(c, NO_LOC, target, value) : target;
+}
+
+static Decl *try_witness(Checker *c, Term *requirement, Term *type, Decl *context, bool defaults) {
+    Decl *decl = requirement->decl, *thunk = begin_thunk(c, requirement, context);
+    Scope saved = enter_scope(c, thunk);
+    c->scope.function = thunk;
+    begin_attempt(c);
+    Expr **lets = NULL, **arguments = thunk_arguments(c, thunk, false, &lets), *result;
+    Expr *base = has_this(thunk) ? variable_expr(c, NO_LOC, info(thunk)->this_var) : type_expr(NO_LOC, type);
+    if (decl->kind == DECL_CONSTRUCTOR && !defaults)
+        result = construct(c, NO_LOC, type, arguments);
+    else
+        result = (decl->kind == DECL_ACCESSOR ? storage_witness : call_candidates)(c, requirement, base, arguments,
+                                                                                   defaults);
+    if (result && result->kind == EXPR_INVOKE) {
+        Decl *callee = info(thunk)->implementation = result->term->decl;
+        if (info(callee)->thrown)
+            find_handler(c, NO_LOC, substitute(c, info(callee)->thrown, result->term));
+        if (is_requirement(callee))
+            result->flags |= EXPR_IS_DIRECT;
+    } else if (result && result->kind == EXPR_STORAGE) {
+        info(thunk)->implementation = find_accessor(result->term->decl, "get");
+    }
+    if (result)
+        finish_thunk(c, thunk, close_lets(lets, result));
+    bool found = end_attempt(c, false) && result;
+    leave_scope(c, saved);
+    return found ? thunk : NULL;
+}
+
+Term *required_this(Term *requirement) {
+    return requirement->args[info(info(enclosing_type_body(requirement->decl))->this_param)->index];
+}
+
+static Decl *witness_in(Checker *c, Term *requirement, Decl *context) {
+    Decl *thunk = try_witness(c, requirement, required_this(requirement), context, false);
+    return thunk ? thunk : try_witness(c, requirement, required_this(requirement), context, true);
+}
+
+Decl *find_witness(Checker *c, Term *requirement) {
+    if (!requirement->witness)
+        requirement->witness = witness_in(c, requirement, c->core_module);
+    return requirement->witness;
+}
+
+bool drops_derivative(Checker *c, Decl *witness) {
+    Decl *implementation = info(witness)->implementation, *requirement = info(witness)->stands_for->decl;
+    if (!implementation || !info(requirement)->modes ||
+        has_annotation(enclosing_type_body(requirement), "TreatAsDifferentiable"))
+        return false;
+    check_header(c, implementation);
+    return !has_derivative(implementation);
+}
+
+// ---- Checking a declared conformance ----
+
+static void report_missing(Checker *c, Term *type, const Facet *facet, Decl *requirement, const char *what) {
+    check_error(c, facet->origin, "'%s' does not conform to '%s': it needs %s", term_name(type),
+                term_name(facet->supertype), what);
+    if (requirement->loc.line)
+        check_note(c, requirement->loc, "the requirement is here");
+}
+
+static void check_function_requirement(Checker *c, Term *type, const Facet *facet, Decl *requirement) {
+    check_header(c, requirement);
+    Decl *witness = witness_in(c, term_member(c, requirement, facet->owner), c->scope.container);
+    Decl *implementation = witness ? info(witness)->implementation : NULL;
+    if (!witness) {
+        report_missing(c, type, facet, requirement, format("'%s'", describe_signature(c, requirement, facet->owner)));
+    } else if (drops_derivative(c, witness) && !is_core(requirement)) {
+        check_error(c, implementation->loc, "'%s' must be differentiable, as it is in '%s'",
+                    qualified_name(implementation), term_name(facet->supertype));
+        check_note(c, NO_LOC, "mark it [Differentiable], or [TreatAsDifferentiable] for a derivative of zero");
+    } else if (implementation && requirement->body && !is_core(requirement) && !is_requirement(implementation) &&
+               !(implementation->modifiers & MOD_OVERRIDE) && implementation->kind == DECL_FUNCTION) {
+        check_error(c, implementation->loc, "'%s' replaces a default of '%s', so it needs 'override'",
+                    implementation->name, term_name(facet->supertype));
+    }
+}
+
+static void check_type_requirement(Checker *c, Term *type, const Facet *facet, Decl *requirement) {
+    Term *reference = term_member(c, requirement, facet->owner), *actual = resolve_associated(c, reference);
+    if (actual->kind == TERM_ASSOCIATED && actual->decl == requirement && associated_base(actual) == type &&
+        type->kind == TERM_DECL) {
+        report_missing(
+            c, type, facet, requirement,
+            format("a %s '%s'", requirement->kind == DECL_VARIABLE ? "constant" : "type", requirement->name));
+        return;
+    }
+    check_header(c, requirement);
+    FOR_EACH (bound, info(requirement)->bases)
+        if (!conforms(c, actual, substitute(c, bound, reference)))
+            report_missing(c, type, facet, requirement,
+                           format("'%s', which is '%s', to conform to '%s'", requirement->name, term_name(actual),
+                                  term_name(bound)));
+}
+
+void check_conformance(Checker *c, Term *type, const Facet *facet) {
+    FOR_EACH (requirement, facet->owner->decl->members) {
+        if (requirement->kind == DECL_ASSOCIATED_TYPE || requirement->kind == DECL_VARIABLE)
+            check_type_requirement(c, type, facet, requirement);
+        if (is_core(requirement) && has_default(requirement))
+            continue;
+        if (is_callable(requirement))
+            check_function_requirement(c, type, facet, requirement);
+        if (requirement->kind == DECL_PROPERTY || requirement->kind == DECL_SUBSCRIPT)
+            FOR_EACH (accessor, requirement->members)
+                if (!equal(accessor->name, "ref"))
+                    check_function_requirement(c, type, facet, accessor);
+    }
+}

@@ -1,0 +1,208 @@
+// The core library's functions without bodies: `__op(name)` is an IR op, and [__builtin(name)] is written here.
+#include "frontend/mono/mono.h"
+
+static Value *all_lanes(Mono *m, Value *truths) {
+    Value **lanes = NULL, *all = constant_bool(true);
+    append_lanes(m, &lanes, truths);
+    FOR_EACH (lane, lanes)
+        all = build2(builder(m), OP_AND, all, lane);
+    return all;
+}
+
+static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Place **arguments, Type *result) {
+    Op op = op_named(annotation->arguments[0]->name);
+    Expr *detail = LEN(annotation->arguments) > 1 ? annotation->arguments[1] : NULL;
+    Value **operands = NULL;
+    FOR_EACH (place, arguments) {
+        bool by_address = op_info[op].shape == SHAPE_ATOMIC && !place_index;
+        Space space = place->kind == PLACE_POINTER ? place->value->type->space : SPACE_LOCAL;
+        if (by_address && space != SPACE_SHARED && space != SPACE_STORAGE && space != SPACE_DEVICE)
+            mono_fail(m, "an atomic operation needs groupshared memory, a writable buffer or a pointer");
+        if (by_address && !kind_is_int(place->value->type->element->kind) &&
+            (!kind_is_float(place->value->type->element->kind) || op_info[op].elements == ELEMENTS_INT))
+            mono_fail(m, "'%s' does not apply to '%s'", op_info[op].name, term_name(place->type));
+        Value *operand = by_address ? place->value : load_place(m, place);
+        arrput(operands,
+               info(reference->decl)->params[place_index]->modifiers & MOD_NO_DIFF ? detached(m, operand) : operand);
+    }
+    Shape shape = op_info[op].shape;
+    if ((shape == SHAPE_SAME || shape == SHAPE_COMPARE) && !op_info[op].effects) {
+        if (op == OP_SHL || op == OP_SHR)
+            operands[1] = convert_lanes(m, operands[1], operands[0]->type);
+        Value *value = emit_operation(m, op, LEN(operands), operands);
+        return value->type == result    ? value
+               : shape == SHAPE_COMPARE ? all_lanes(m, value)
+                                        : convert_lanes(m, value, result);
+    }
+    Value *value = shape == SHAPE_TEXT ? build_text(builder(m), op, result, detail->name, LEN(operands), operands)
+                                       : build(builder(m), op, result, LEN(operands), operands);
+    if (detail && shape != SHAPE_TEXT)
+        value->flags |= VALUE_PREFIX;
+    return result->kind == TYPE_VOID ? NULL : value;
+}
+
+typedef struct {
+    Mono *m;
+    Term *reference, *result;
+    Place **places;
+    Value **values;
+} BuiltinCall;
+
+static const char *string_of(Mono *m, Value *string) {
+    if (!is_constant(string) || string->bits >= LEN(m->strings))
+        mono_fail(m, "this string must be a literal");
+    return m->strings[string->bits];
+}
+
+static Value *builtin_reinterpret(BuiltinCall *call) {
+    return detached(call->m, reinterpret(call->m, call->values[0], lower_type(call->m, call->result)));
+}
+
+static Value *builtin_bit_cast(BuiltinCall *call) {
+    uint64_t from = measure_type(call->m, QUERY_SIZE, call->places[0]->type, NULL),
+             to = measure_type(call->m, QUERY_SIZE, call->result, NULL);
+    if (from != to)
+        mono_fail(call->m, "bit_cast needs types of one size, but '%s' and '%s' differ; 'reinterpret' pads or cuts",
+                  term_name(call->places[0]->type), term_name(call->result));
+    return builtin_reinterpret(call);
+}
+
+static Value *builtin_convert(BuiltinCall *call) {
+    return convert(call->m, call->values[0], call->places[0]->type, call->result);
+}
+static Value *builtin_detach(BuiltinCall *call) { return detached(call->m, call->values[0]); }
+static Value *builtin_load_bytes(BuiltinCall *call) {
+    return load_bytes(call->m, call->values[0], call->values[1], lower_type(call->m, call->result));
+}
+
+static Value *builtin_store_bytes(BuiltinCall *call) {
+    store_bytes(call->m, call->values[0], call->values[1], call->values[2]);
+    return NULL;
+}
+
+static Value *builtin_create_object(BuiltinCall *call) {
+    return create_object(call->m, call->result, call->values[0], call->values[1], call->places[1]->type);
+}
+
+static Value *builtin_gather(BuiltinCall *call) {
+    Value **members = NULL;
+    FOR_EACH (pack, call->values)
+        for (uint32_t i = 0; i < type_member_count(pack->type); i++)
+            arrput(members, build_extract(builder(call->m), pack, i));
+    return gather(call->m, lower_type(call->m, call->result), members);
+}
+
+static Value *builtin_pair(BuiltinCall *call) {
+    if (LEN(call->values) == 1)
+        arrput(call->values, zero_differential(call->m, call->result->args[0]));
+    return gather(call->m, lower_type(call->m, call->result), call->values);
+}
+
+static Value *builtin_dzero(BuiltinCall *call) { return zero_differential(call->m, required_this(call->reference)); }
+
+static Value *builtin_dadd(BuiltinCall *call) {
+    Type *primal = lower_type(call->m, required_this(call->reference));
+    return type_diff_kind(primal) ? build_differential_sum(builder(call->m), primal, call->values[0], call->values[1])
+                                  : call->values[0];
+}
+
+static Value *scale(Mono *m, Value *value, Value *factor) {
+    Type *type = value->type;
+    if (type_is_float(type))
+        return build2(builder(m), OP_MUL, convert_lanes(m, factor, type), value);
+    Value **members = NULL;
+    for (uint32_t i = 0; type_is_aggregate(type) && i < type_member_count(type); i++)
+        arrput(members, scale(m, build_extract(builder(m), value, i), factor));
+    return members ? gather(m, type, members) : value;
+}
+
+static Value *builtin_dmul(BuiltinCall *call) { return scale(call->m, call->values[1], call->values[0]); }
+
+// Strings go into the format at once, since the IR prints only numbers.
+static Value *builtin_print(BuiltinCall *call) {
+    Mono *m = call->m;
+    Term *types = call->places[1]->type;
+    Text pattern = NULL;
+    Value **operands = NULL;
+    uint32_t next = 0;
+    for (const char *at = string_of(m, call->values[0]); *at;) {
+        size_t length = *at != '%' ? strcspn(at, "%") : at[1] == '%' ? 2 : 1 + strspn(at + 1, "-+ #0123456789.hlzjt");
+        bool takes_argument = *at == '%' && at[1] != '%';
+        length += takes_argument && at[length];
+        if (takes_argument && next == types->count)
+            mono_fail(m, "the format has more conversions than there are arguments");
+        Value *argument = takes_argument ? build_extract(builder(m), call->values[1], next++) : NULL;
+        if (argument && types->args[next - 1]->builtin == BUILTIN_STRING) {
+            for (const char *c = string_of(m, argument); *c; c++)
+                text_printf(&pattern, *c == '%' ? "%%%c" : "%c", *c);
+        } else {
+            if (argument && !type_is_scalar(argument->type))
+                mono_fail(m, "printf prints scalars and strings, not '%s'", term_name(types->args[next - 1]));
+            text_append_span(&pattern, at, length);
+            if (argument)
+                arrput(operands, argument);
+        }
+        at += length;
+    }
+    build_text(builder(m), OP_PRINT, T_VOID, pattern ? pattern : "", LEN(operands), operands);
+    return NULL;
+}
+
+static Value *builtin_static_assert(BuiltinCall *call) {
+    if (is_zero(call->values[0]))
+        mono_fail(call->m, "%s", string_of(call->m, call->values[1]));
+    return NULL;
+}
+
+static Value *builtin_hash_string(BuiltinCall *call) {
+    enum { MULTIPLIER = 65599 }; // as hosts that look strings up by hash compute it
+    uint32_t hash = 0;
+    for (const char *at = string_of(call->m, call->values[0]); *at; at++)
+        hash = hash * MULTIPLIER + (unsigned char)*at;
+    return constant_bits(T_I32, hash);
+}
+
+static Value *builtin_require_prelude(BuiltinCall *call) {
+    Attribute **attributes = &call->m->module->attributes;
+    const char *known = attribute_get(*attributes, "prelude"), *text = string_of(call->m, call->values[0]);
+    if (!known || !strstr(known, text))
+        attribute_set(attributes, "prelude", format("%s%s\n", known ? known : "", text));
+    return NULL;
+}
+
+static const struct {
+    char name[16];
+    Value *(*emit)(BuiltinCall *call); // NULL if there is nothing to do
+} builtins[] = {
+    {"reinterpret", builtin_reinterpret},
+    {"bit_cast", builtin_bit_cast},
+    {"convert", builtin_convert},
+    {"detach", builtin_detach},
+    {"load_bytes", builtin_load_bytes},
+    {"store_bytes", builtin_store_bytes},
+    {"create_object", builtin_create_object},
+    {"gather", builtin_gather},
+    {"pair", builtin_pair},
+    {"dzero", builtin_dzero},
+    {"dadd", builtin_dadd},
+    {"dmul", builtin_dmul},
+    {"print", builtin_print},
+    {"static_assert", builtin_static_assert},
+    {"hash_string", builtin_hash_string},
+    {"require_prelude", builtin_require_prelude},
+    {"nothing", NULL},
+};
+
+Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result) {
+    const Annotation *op = find_annotation(reference->decl->annotations, "__op");
+    if (op)
+        return emit_op(m, op, reference, arguments, result);
+    const char *name = find_annotation(reference->decl->annotations, "__builtin")->arguments[0]->name;
+    BuiltinCall call = {m, reference, type_of(m->c, reference->decl, reference), arguments, NULL};
+    FOR_EACH (place, arguments)
+        arrput(call.values, load_place(m, place));
+    size_t i = 0;
+    while (!equal(builtins[i].name, name))
+        i++;
+    return builtins[i].emit ? builtins[i].emit(&call) : NULL;
+}

@@ -1,0 +1,216 @@
+// Calls. What is passed for output goes by pointer, through a copy if it has no address or might alias another.
+#include "frontend/mono/mono.h"
+
+Place *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference) {
+    if (!argument) {
+        check_body(m->c, param);
+        stop_if_errors();
+    }
+    return value_place(type_of(m->c, param, reference),
+                       argument ? emit(m, argument) : emit_in(m, reference, info(param)->init));
+}
+
+// A pack passed for output is several places, which come back one by one.
+static Place *pack_place(Mono *m, Expr *pack) {
+    Place *place = value_place(concrete(m, pack->type), NULL);
+    place->kind = PLACE_PACK;
+    FOR_EACH (member, pack->arguments)
+        arrput(place->arguments, emit_place(m, member));
+    return place;
+}
+
+Place **argument_places(Mono *m, Expr *call, Term *reference) {
+    Place **places = NULL;
+    FOR_EACH (argument, call->arguments) {
+        Decl *param = info(reference->decl)->params[argument_index];
+        bool by_reference = argument && is_by_reference(param);
+        Place *place = !by_reference ? argument_value(m, argument, param, reference)
+                       : argument->kind == EXPR_BUILD && argument->type->kind == TERM_PACK ? pack_place(m, argument)
+                                                                                           : emit_place(m, argument);
+        if (argument)
+            place->type = by_reference ? place->type : concrete(m, argument->type);
+        arrput(places, place);
+    }
+    return places;
+}
+
+bool is_intrinsic(const Decl *function) {
+    return is_core(function) && !function->body &&
+           (has_annotation(function, "__op") || has_annotation(function, "__builtin"));
+}
+
+// Memory outside the function is passed as it is, unless a derivative must come back with it.
+static uint64_t address_spaces(Mono *m, Term *reference, Place **arguments, bool is_differentiated) {
+    Decl *function = reference->decl;
+    uint64_t spaces = 0;
+    if (LEN(info(function)->rules) || info(function)->derived_from || needs_dispatch(m, reference))
+        return 0;
+    FOR_EACH (param, info(function)->params) {
+        Place *place = arguments[param_index];
+        if (!is_by_reference(param) || place->kind != PLACE_POINTER || param_index >= MAX_SPECIALISED_PARAMS)
+            continue;
+        bool is_kept = is_differentiated && !(param->modifiers & (MOD_NO_DIFF | MOD_REF)) &&
+                       type_diff_kind(place->value->type->element);
+        if (!is_kept)
+            spaces |= (uint64_t)place->value->type->space << (param_index * SPACE_BITS);
+    }
+    return spaces;
+}
+
+static bool can_pass_directly(Place *place, Value *param, Value **earlier) {
+    if (place->kind != PLACE_POINTER || place->value->type != param->type)
+        return false;
+    if (param->type->space != SPACE_LOCAL)
+        return true;
+    FOR_EACH (other, earlier)
+        if (type_is_local_pointer(other->type) && pointer_root(other) == pointer_root(place->value))
+            return false;
+    return !(place->no_diff && (param->flags & VALUE_DIFF));
+}
+
+static void check_for_error(Mono *m, Place *error, const Expr *site) {
+    Value *outcome = load_place(m, error), *failed = build_if(builder(m), build_extract(builder(m), outcome, 1));
+    Builder outer = enter_region(m, failed, 0);
+    emit_throw(m, site ? site->handler : NULL, build_extract(builder(m), outcome, 0));
+    leave_region(m, outer, NULL);
+    leave_region(m, enter_region(m, failed, 1), NULL);
+}
+
+static Value *call_function(Mono *m, Function *callee, Decl **params, Place **arguments, Value **operands,
+                            bool no_diff) {
+    Place **copies = NEW_ARRAY(Place *, LEN(arguments));
+    FOR_EACH (place, arguments) {
+        Value *param = function_params(callee)[LEN(operands)], *operand;
+        if (place_index < LEN(params) && !is_by_reference(params[place_index])) {
+            operand = load_place(m, place);
+            operand = operand ? operand : constant_zero(param->type);
+        } else if (can_pass_directly(place, param, operands)) {
+            operand = place->value;
+            if (m->f.is_differentiable && !no_diff && !(param->flags & (VALUE_DIFF | VALUE_OUT)) &&
+                type_is_local_pointer(operand->type) && type_diff_kind(operand->type->element))
+                build_store(builder(m), operand, detached(m, load_place(m, place)));
+        } else {
+            Value *initial = param->flags & VALUE_OUT ? NULL : load_place(m, place);
+            operand = (copies[place_index] = temporary_place(m, place->type, initial, NULL))->value;
+        }
+        if (operand->type != param->type)
+            mono_fail(m, "'%s' expects %s here, but this is %s", callee->name, type_name(param->type),
+                      type_name(operand->type));
+        arrput(operands, operand);
+    }
+    Value *call = build_call(builder(m), callee, operands);
+    call->flags |= no_diff && m->f.is_differentiable ? VALUE_NO_DIFF : 0;
+    FOR_EACH (place, arguments)
+        if (copies[place_index])
+            store_place(m, place, load_place(m, copies[place_index]));
+    arrfree(operands);
+    return callee->result->kind == TYPE_VOID ? NULL : call;
+}
+
+static Value *tag_for(Mono *m, Term *reference, const Expr *site) {
+    if (!site || !site->base)
+        mono_fail(m, "'%s' is static, and no value says which type's is meant",
+                  qualified_name(primal_of(reference->decl)));
+    return build_extract(builder(m), emit(m, site->base), 0);
+}
+
+Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) {
+    Decl *decl = reference->decl;
+    check_header(m->c, decl);
+    uint32_t flags = site && (site->flags & EXPR_IS_DIRECT) ? INSTANCE_DIRECT : 0;
+    if (is_intrinsic(decl) && !LEN(info(decl)->rules) && (flags || !is_requirement(decl)))
+        return emit_intrinsic(m, reference, arguments, lower_type(m, type_of(m->c, decl, reference)));
+    bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED));
+    uint64_t spaces =
+        address_spaces(m, reference, arguments, m->f.is_differentiable && !no_diff && has_derivative(decl));
+    Value **operands = NULL;
+    if (!flags && needs_tag(m, reference))
+        arrput(operands, tag_for(m, reference, site));
+    Function *callee =
+        site && site->launch ? entry_point(m, reference) : instance_of(m, reference, spaces, flags)->function;
+    if (site && site->launch)
+        emit(m, site->launch);
+    if (!info(decl)->thrown)
+        return call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
+    Term *outcome = builtin_type(m->c, BUILTIN_OPTIONAL, substitute(m->c, info(decl)->thrown, reference), NULL, NULL);
+    arrput(arguments, temporary_place(m, outcome, constant_zero(lower_type(m, outcome)), NULL));
+    Value *result = call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
+    check_for_error(m, arrlast(arguments), site);
+    return result;
+}
+
+static Term *member_of_shape(Checker *c, Term *shape) {
+    return shape->builtin == BUILTIN_MATRIX ? builtin_type(c, BUILTIN_VECTOR, shape->args[0], shape->args[2], NULL)
+                                            : shape->args[0];
+}
+
+// Calls a scalar function on each row, then on each lane; an op takes whole rows.
+static Value *emit_lifted(Mono *m, Term *reference, Place **arguments, const Expr *site) {
+    Term *shape = NULL;
+    FOR_EACH (place, arguments)
+        if (is_shaped(place->type))
+            shape = place->type;
+    if (!shape)
+        return emit_call(m, reference, arguments, site);
+    Term *result = type_of(m->c, reference->decl, reference);
+    Type *lowered = lower_type(m, is_void(result) ? result : with_lane(m->c, shape, result));
+    const Annotation *op = find_annotation(reference->decl->annotations, "__op");
+    if (op && shape->builtin == BUILTIN_VECTOR && !LEN(info(reference->decl)->rules))
+        return emit_intrinsic(m, reference, arguments, lowered);
+    Value **members = NULL;
+    for (uint32_t i = 0; i < shape->args[1]->bits; i++) {
+        Place **lanes = NULL;
+        FOR_EACH (place, arguments)
+            arrput(lanes, is_shaped(place->type)
+                              ? member_place(m, place, constant_index(i), member_of_shape(m->c, place->type))
+                              : place);
+        arrput(members, emit_lifted(m, reference, lanes, site));
+    }
+    return is_void(result) ? NULL : gather(m, lowered, members);
+}
+
+Value *emit_invoke(Mono *m, Expr *call) {
+    Term *reference = concrete(m, call->term);
+    if (is_error(reference))
+        mono_fail(m, "the generic arguments of '%s' are not valid here", call->term->decl->name);
+    Place **arguments = argument_places(m, call, reference);
+    return (call->flags & EXPR_IS_LIFTED ? emit_lifted : emit_call)(m, reference, arguments, call);
+}
+
+// The IR cannot return a local address, so the body of a `ref` accessor is written where it is used.
+Place *emit_reference(Mono *m, Term *reference, Place **arguments) {
+    Decl *decl = reference->decl;
+    Term *type = type_of(m->c, decl, reference);
+    if (is_intrinsic(decl)) {
+        Value *buffer = load_place(m, arguments[0]);
+        return pointer_place(type, emit_intrinsic(m, reference,
+                                                  (arguments[0] = value_place(arguments[0]->type, buffer), arguments),
+                                                  type_pointer(buffer->type->space, lower_member(m, type))));
+    }
+    check_body(m->c, decl);
+    stop_if_errors();
+    Stmt **statements = info(decl)->body ? info(decl)->body->statements : NULL;
+    if (!LEN(statements) || arrlast(statements)->kind != STMT_RETURN || !arrlast(statements)->expr ||
+        ++m->global_depth > MAX_REGION_DEPTH)
+        mono_fail(m, "a 'ref' accessor must end with its only 'return', and may not use itself");
+    Place **shadowed = NULL;
+    FOR_EACH (param, info(decl)->params) {
+        arrput(shadowed, info(param)->place);
+        Place *place = arguments[param_index];
+        info(param)->place = info(param)->is_assigned && !is_by_reference(param)
+                                 ? temporary_place(m, place->type, load_place(m, place), param->name)
+                                 : place;
+    }
+    Frame outer = m->f;
+    m->f.reference = reference;
+    m->f.instance = NULL;
+    for (uint32_t i = 0; i + 1 < LEN(statements); i++)
+        emit_statement(m, statements[i]);
+    Place *place = emit_place(m, arrlast(statements)->expr);
+    m->f.reference = outer.reference;
+    m->f.instance = outer.instance;
+    m->global_depth--;
+    FOR_EACH (param, info(decl)->params)
+        info(param)->place = shadowed[param_index];
+    return place;
+}

@@ -1,0 +1,232 @@
+// The roots of the program, and what a kernel's parameters stand for.
+#include "frontend/mono/mono.h"
+#include <strings.h>
+
+typedef enum { DISPATCH_THREAD_ID, GROUP_THREAD_ID, GROUP_ID, GROUP_INDEX, SYSTEM_VALUE_COUNT } SystemValue;
+
+static SystemValue system_value_named(const char *semantic) {
+    static const char names[SYSTEM_VALUE_COUNT][20] = {"SV_DispatchThreadID", "SV_GroupThreadID", "SV_GroupID",
+                                                       "SV_GroupIndex"};
+    SystemValue value = 0;
+    while (value < SYSTEM_VALUE_COUNT && (!semantic || strcasecmp(semantic, names[value]) != 0))
+        value++;
+    return value;
+}
+
+bool is_system_value(Mono *m, const Decl *param, Term *type) {
+    if (param->semantic)
+        return strncasecmp(param->semantic, "SV_", 3) == 0;
+    if (is_decl_kind(type, DECL_STRUCT) && !is_core(type->decl) && !(param->modifiers & MOD_UNIFORM))
+        FOR_EACH_OF (field, fields_of(m->c, type->decl))
+            if (is_system_value(m, field, type_of(m->c, field, type)))
+                return true;
+    return false;
+}
+
+static Value *thread_query(Mono *m, Op op) { return build_exact(builder(m), op, type_vector(T_U32, 3), 0, NULL); }
+
+static Value *group_size(Mono *m) {
+    uint32_t size[3];
+    read_group_size(m->c, m->f.instance->reference, size);
+    Value *lanes[] = {constant_bits(T_U32, size[0]), constant_bits(T_U32, size[1]), constant_bits(T_U32, size[2])};
+    bool is_fixed = attribute_get(m->f.instance->function->attributes, "numthreads");
+    return is_fixed ? constant_aggregate(type_vector(T_U32, 3), lanes) : thread_query(m, OP_GROUP_SIZE);
+}
+
+static Value *read_system_value(Mono *m, SystemValue which) {
+    Builder *b = builder(m);
+    Value *id = thread_query(m, which == GROUP_ID ? OP_GROUP_ID : OP_THREAD_ID);
+    if (which == DISPATCH_THREAD_ID)
+        return build2(b, OP_ADD, build2(b, OP_MUL, thread_query(m, OP_GROUP_ID), group_size(m)), id);
+    if (which != GROUP_INDEX)
+        return id;
+    Value *index = build_extract(b, id, 2), *size = group_size(m);
+    for (uint32_t axis = 2; axis--;) {
+        index = build2(b, OP_MUL, index, build_extract(b, size, axis));
+        index = build2(b, OP_ADD, index, build_extract(b, id, axis));
+    }
+    return index;
+}
+
+Value *system_value(Mono *m, const Decl *param, Term *type) {
+    Type *lowered = lower_type(m, type);
+    m->f.b.loc = param->loc;
+    if (!param->semantic && lowered->kind == TYPE_STRUCT) {
+        Value **members = NULL;
+        FOR_EACH_OF (field, fields_of(m->c, type->decl))
+            arrput(members, system_value(m, field, type_of(m->c, field, type)));
+        return gather(m, lowered, members);
+    }
+    if (!is_system_value(m, param, type))
+        return constant_zero(lowered);
+    SystemValue which = system_value_named(param->semantic);
+    if (which == SYSTEM_VALUE_COUNT)
+        mono_fail(m, "'%s' is not a system value of compute kernels, the only stage that sd compiles", param->semantic);
+    if (!type_is_int(lowered) || type_lane_count(lowered) > (which == GROUP_INDEX ? 1 : 3))
+        mono_fail(m, "%s needs %s, not '%s'", param->semantic,
+                  which == GROUP_INDEX ? "an integer" : "an integer or a vector of up to three", term_name(type));
+    return convert_lanes(m, read_system_value(m, which), lowered);
+}
+
+static bool is_cuda_kernel(const Decl *function) { return has_annotation(function, "CudaKernel"); }
+
+static bool is_kernel(const Decl *function) {
+    const Annotation *stage = find_annotation(function->annotations, "shader");
+    if (stage)
+        return LEN(stage->arguments) && stage->arguments[0]->name && equal(stage->arguments[0]->name, "compute");
+    return has_annotation(function, "numthreads") || is_cuda_kernel(function);
+}
+
+static bool is_exported(const Decl *function) {
+    return has_annotation(function, "CudaDeviceExport") || has_annotation(function, "TorchEntryPoint") ||
+           has_annotation(function, "DllExport") ||
+           (function->modifiers & (MOD_EXPORT | MOD_EXTERN_CPP)) == (MOD_EXPORT | MOD_EXTERN_CPP) ||
+           (function->modifiers & (MOD_PUBLIC | MOD_EXTERN_CPP)) == (MOD_PUBLIC | MOD_EXTERN_CPP);
+}
+
+static void add_marks(Function *function, const Decl *decl) {
+    static const char marks[][2][20] = {{"CudaKernel", "cuda_kernel"},
+                                        {"CudaDeviceExport", "cuda_export"},
+                                        {"AutoPyBindCUDA", "auto_pybind"},
+                                        {"TorchEntryPoint", "torch_entry"}};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (has_annotation(decl, marks[i][0]))
+            attribute_set(&function->attributes, marks[i][1], "");
+    if (decl->modifiers & MOD_EXTERN_CPP)
+        attribute_set(&function->attributes, "extern_cpp", "");
+}
+
+// PyTorch launches a differentiable kernel's derivatives as kernels with the same parameters.
+static void add_derivative_kernel(Mono *m, Instance *entry, Mode mode) {
+    Function *kernel = entry->function;
+    Instance *primal = instance_of(m, entry->reference, 0, 0);
+    Function *derived = module_add_function(m->module, format("%s_%s_diff", kernel->name, mode_name(mode)), T_VOID);
+    derived->flags = FUNCTION_ENTRY;
+    derived->loc = kernel->loc;
+    attribute_set(&derived->attributes, "cuda_kernel", "");
+    attribute_set(&derived->attributes, "derivative_of", kernel->name);
+    attribute_set(&derived->attributes, "mode", mode_name(mode));
+    FOR_EACH (param, function_params(kernel))
+        block_add_param(derived->body, param->type, param->name);
+    Function *request = request_for(primal, mode);
+    if (LEN(function_params(request)) != LEN(function_params(kernel)))
+        mono_fail(m, "the derivatives of kernel '%s' would need other parameters than it has", kernel->name);
+    if (mode == MODE_FWD) // nobody has asked for it, so it must not fail the build
+        attribute_set(&request->attributes, "optional", "");
+    Builder b = builder_at_end(derived->body, kernel->loc);
+    build_call(&b, request, function_params(derived));
+    build_return(&b, NULL);
+}
+
+Function *entry_point(Mono *m, Term *reference) {
+    Decl *decl = reference->decl;
+    m->f.b.loc = m->f.b.loc.line ? m->f.b.loc : decl->loc;
+    Instance *entry = instance_of(m, reference, 0, INSTANCE_ENTRY);
+    Function *function = entry->function;
+    if (LEN(function->attributes) &&
+        (attribute_get(function->attributes, "numthreads") || attribute_get(function->attributes, "cuda_kernel")))
+        return function;
+    if (function->result->kind != TYPE_VOID)
+        fail(decl->loc, "the compute kernel '%s' must return void", decl->name);
+    uint32_t size[3];
+    read_group_size(m->c, reference, size);
+    if (!is_cuda_kernel(decl) || has_annotation(decl, "numthreads"))
+        attribute_set(&function->attributes, "numthreads", format("%u %u %u", size[0], size[1], size[2]));
+    add_marks(function, decl);
+    for (Mode mode = 0; mode < MODE_COUNT; mode++)
+        if (has_annotation(decl, "AutoPyBindCUDA") && is_differentiable_in(decl, mode))
+            add_derivative_kernel(m, entry, mode);
+    return function;
+}
+
+static void add_export(Mono *m, Decl *decl) {
+    m->f.b.loc = decl->loc;
+    Function *function = instance_of(m, self_term(m->c, decl), 0, 0)->function;
+    function->flags |= FUNCTION_EXPORT;
+    add_marks(function, decl);
+}
+
+static void add_named_entry(Mono *m, const char *name) {
+    Checker *c = m->c;
+    Scope saved = enter_scope(c, NULL);
+    begin_attempt(c);
+    Expr *named = check_any(c, parse_expression_text("-entry", name));
+    Term *reference = NULL;
+    FOR_EACH_OF (member, named->kind == EXPR_OVERLOADS ? named->members : NULL) {
+        Inference inference = begin_inference(c, member.decl, member.owner);
+        if (member.decl->body && !is_core(member.decl) && (!reference || is_kernel(member.decl)) &&
+            give_generic_arguments(&inference, named->arguments))
+            reference = finish_inference(&inference);
+    }
+    leave_scope(c, saved);
+    if (!reference)
+        fail((Loc){1, 1, source_register(c->options->inputs[0].path, NULL, 0)},
+             "there is no function '%s' to be the entry point", name);
+    m->f.b.loc = reference->decl->loc;
+    entry_point(m, reference);
+}
+
+static void collect_functions(Checker *c, Decl *container, Decl ***functions) {
+    FOR_EACH (decl, container->members) {
+        if (decl->kind == DECL_FUNCTION && decl->body && !LEN(generic_chain(c, decl)))
+            arrput(*functions, decl);
+        else if (decl->kind == DECL_NAMESPACE || (decl->kind == DECL_STRUCT && !LEN(decl->generics)))
+            collect_functions(c, decl, functions);
+    }
+}
+
+static bool takes_interface(const Decl *function) {
+    FOR_EACH (param, info(function)->params)
+        if (is_dynamic(info(param)->type))
+            return true;
+    return false;
+}
+
+void add_roots(Mono *m) {
+    const FrontendOptions *options = m->c->options;
+    Decl **functions = NULL;
+    FOR_EACH (unit, m->c->units)
+        FOR_EACH (file, unit->files)
+            collect_functions(m->c, file, &functions);
+    FOR_EACH (name, options->entries)
+        add_named_entry(m, name);
+    FOR_EACH (function, functions) {
+        m->f.b.loc = function->loc;
+        if (is_exported(function))
+            add_export(m, function);
+        else if (!LEN(options->entries) && is_kernel(function) &&
+                 (info(function)->unit->is_input || is_cuda_kernel(function)))
+            entry_point(m, self_term(m->c, function));
+    }
+    bool has_roots = LEN(m->module->functions);
+    FOR_EACH (function, functions)
+        if (info(function)->unit->is_input && !is_kernel(function) && !takes_interface(function) &&
+            (!has_roots || (options->export_differentiable && has_derivative(function))))
+            add_export(m, function);
+}
+
+Module *compile_slang(const FrontendOptions *options) {
+    Mono *m = NEW(Mono);
+    Checker *c = m->c = checker_new(options);
+    Module *module = m->module = module_new();
+    c->measure = measure_type;
+    c->measure_data = m;
+    attribute_set(&module->attributes, "matrix_layout", options->row_major ? "row" : "column");
+    load_inputs(c);
+    check_program(c);
+    Text inputs = NULL;
+    FOR_EACH (line, c->test_inputs)
+        text_printf(&inputs, "%s\n", line);
+    attribute_set(&module->attributes, "test_input", inputs);
+    declare_parameters(m);
+    read_conformances(m);
+    add_roots(m);
+    write_deferred(m);
+    initialise_statics(m);
+    stop_if_errors();
+    module_remove_unused(module);
+    Function **order = module_call_order(module); // which refuses recursion
+    arrfree(order);
+    module_forget_names(module);
+    return module;
+}

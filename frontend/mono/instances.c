@@ -1,0 +1,222 @@
+// One IR function for each use of a function with different generic arguments or address spaces.
+#include "frontend/mono/mono.h"
+
+enum { MAX_INSTANCES = 200000 };
+
+Instance *find_instance(Term *reference, uint64_t spaces, uint32_t flags, bool *is_new) {
+    Instance *instance = reference->instances;
+    while (instance && (instance->spaces != spaces || instance->flags != flags))
+        instance = instance->next;
+    *is_new = !instance;
+    if (instance)
+        return instance;
+    instance = NEW(Instance);
+    *instance = (Instance){reference, spaces, flags, .next = reference->instances};
+    return reference->instances = instance;
+}
+
+static const char *function_name(Mono *m, Term *reference) {
+    Decl *decl = reference->decl, *owner = enclosing_type_body(decl->parent);
+    if (info(decl)->stands_for)
+        return format("%s.%s", function_name(m, info(decl)->stands_for),
+                      is_requirement(info(decl)->stands_for->decl) ? "witness" : "rule");
+    if (info(decl)->derived_from)
+        return format("%s.%s_diff", function_name(m, term_decl(m->c, info(decl)->derived_from, reference->args)),
+                      mode_name(info(decl)->mode));
+    Text name = NULL;
+    if (owner && owner->kind != DECL_STRUCT)
+        text_printf(&name, "%s.%s%s%s", term_name(substitute(m->c, this_type(m->c, owner), reference)),
+                    decl->kind == DECL_ACCESSOR ? decl->parent->name : "", decl->kind == DECL_ACCESSOR ? "." : "",
+                    decl->name);
+    return name ? intern(name) : term_name(reference);
+}
+
+// The core library's generics carry whatever derivatives their arguments have.
+static bool carries_derivative(const Decl *function, const Decl *part, Type *lowered) {
+    bool by_type = is_core(function) && !info(function)->is_synthesised;
+    return type_diff_kind(lowered) && (by_type ? !(part->modifiers & MOD_NO_DIFF) : info(part)->diff != DIFF_NONE);
+}
+
+static uint32_t function_flags(const Decl *decl) {
+    static const struct {
+        char annotation[28];
+        uint32_t flag;
+    } marks[] = {{"ForceInline", FUNCTION_INLINE},
+                 {"__unsafeForceInlineEarly", FUNCTION_INLINE},
+                 {"noinline", FUNCTION_NO_INLINE},
+                 {"PreferRecompute", FUNCTION_PREFER_RECOMPUTE},
+                 {"PreferCheckpoint", FUNCTION_PREFER_STORE}};
+    uint32_t flags =
+        (info(decl)->modes >> MODE_FWD & 1 ? FUNCTION_FWD : 0) | (info(decl)->modes >> MODE_BWD & 1 ? FUNCTION_BWD : 0);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        flags |= has_annotation(decl, marks[i].annotation) ? marks[i].flag : 0;
+    return flags | (info(decl)->is_synthesised ? FUNCTION_INLINE : 0);
+}
+
+static void declare_function(Mono *m, Instance *instance) {
+    Checker *c = m->c;
+    Term *reference = instance->reference;
+    Decl *decl = reference->decl;
+    if (!is_core(decl) || info(decl)->is_synthesised)
+        find_parameter_diffs(c, decl);
+    const char *name = function_name(m, reference);
+    Function *function = instance->function = module_add_function(m->module, name, T_VOID);
+    if (function->name != name)
+        attribute_set(&function->attributes, "name", name);
+    function->result = lower_type(m, type_of(c, decl, reference));
+    function->loc = is_core(decl) ? NO_LOC : decl->loc;
+    bool is_entry = instance->flags & INSTANCE_ENTRY;
+    function->flags = is_entry ? FUNCTION_ENTRY : function_flags(decl);
+    if (carries_derivative(decl, decl, function->result))
+        function->flags |= FUNCTION_DIFF_RESULT;
+    if (!(instance->flags & INSTANCE_DIRECT) && needs_tag(m, reference))
+        block_add_param(function->body, T_U32, "tag");
+    FOR_EACH (param, info(decl)->params) {
+        Term *type = type_of(c, param, reference);
+        if (is_entry && is_system_value(m, param, type))
+            continue;
+        Type *lowered = lower_member(m, type);
+        Space space = param_index < MAX_SPECIALISED_PARAMS
+                          ? instance->spaces >> (param_index * SPACE_BITS) & ((1 << SPACE_BITS) - 1)
+                          : SPACE_LOCAL;
+        bool by_reference = is_by_reference(param) && !is_entry;
+        Value *value =
+            block_add_param(function->body, by_reference ? type_pointer(space, lowered) : lowered, param->name);
+        if (space == SPACE_LOCAL && !is_entry && carries_derivative(decl, param, lowered))
+            value->flags |= VALUE_DIFF;
+        if (by_reference && (param->modifiers & (MOD_IN | MOD_OUT)) == MOD_OUT)
+            value->flags |= VALUE_OUT;
+    }
+    if (info(decl)->thrown) {
+        Term *error = builtin_type(c, BUILTIN_OPTIONAL, substitute(c, info(decl)->thrown, reference), NULL, NULL);
+        block_add_param(function->body, type_pointer(SPACE_LOCAL, lower_type(m, error)), "error");
+    }
+}
+
+static Decl *definition_of(Mono *m, Decl *decl) {
+    if (decl->body || !decl->parent || is_type_body(decl->parent) || info(decl)->is_synthesised || is_core(decl))
+        return decl;
+    return linked_definition(m->c, decl);
+}
+
+Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags) {
+    Checker *c = m->c;
+    if (is_error(reference) || reference->is_open)
+        mono_fail(m, "the arguments of '%s' are not known here", term_name(reference));
+    check_header(c, reference->decl);
+    if (definition_of(m, reference->decl) != reference->decl)
+        return instance_of(m, term_decl(c, definition_of(m, reference->decl), reference->args), spaces, flags);
+    bool dispatches = !(flags & INSTANCE_DIRECT) && needs_dispatch(m, reference), is_new;
+    if (is_requirement(reference->decl) && !(flags & INSTANCE_DIRECT) && !dispatches) {
+        Decl *witness = find_witness(c, reference);
+        if (!witness)
+            mono_fail(m, "'%s' has no '%s'", term_name(required_this(reference)),
+                      describe_signature(c, reference->decl, reference));
+        reference = self_term(c, witness);
+    }
+    Instance *instance = find_instance(reference, spaces, flags, &is_new);
+    if (!is_new)
+        return instance;
+    if (LEN(m->module->functions) > MAX_INSTANCES)
+        mono_fail(m, "the program needs more than the limit of %d function instances", MAX_INSTANCES);
+    instance->origin = m->f.b.loc.line ? m->f.b.loc : c->last_loc;
+    declare_function(m, instance);
+    if (dispatches)
+        defer_dispatch(m, instance);
+    else
+        arrput(m->pending, instance);
+    if (info(reference->decl)->stands_for && is_requirement(info(reference->decl)->stands_for->decl) &&
+        drops_derivative(c, reference->decl))
+        instance->function->flags =
+            (instance->function->flags & ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD)) | FUNCTION_NO_DERIVATIVE;
+    if (!dispatches && !(flags & INSTANCE_ENTRY) && !spaces)
+        attach_rules(m, instance);
+    return instance;
+}
+
+Frame enter_function(Mono *m, Function *function, Instance *instance) {
+    Frame outer = m->f;
+    m->f = (Frame){instance, instance ? instance->reference : NULL, builder_at_end(function->body, function->loc),
+                   .is_differentiable = function->flags & (FUNCTION_FWD | FUNCTION_BWD)};
+    if (instance)
+        m->c->last_loc = instance->origin;
+    return outer;
+}
+
+Place **parameter_places(Mono *m, Instance *instance) {
+    Decl *decl = instance->reference->decl;
+    Value **values = function_params(instance->function);
+    uint32_t next = !(instance->flags & INSTANCE_DIRECT) && needs_tag(m, instance->reference);
+    Place **places = NULL;
+    FOR_EACH (param, info(decl)->params) {
+        Term *type = type_of(m->c, param, instance->reference);
+        bool is_entry = instance->flags & INSTANCE_ENTRY;
+        Value *value = is_entry && is_system_value(m, param, type) ? system_value(m, param, type) : values[next++];
+        Place *place = is_by_reference(param) && !is_entry
+                           ? pointer_place(type, value)
+                           : value_place(type, value->flags & VALUE_DIFF ? value : detached(m, value));
+        place->no_diff = place->kind == PLACE_POINTER && !(value->flags & VALUE_DIFF);
+        arrput(places, place);
+    }
+    m->f.error_out = info(decl)->thrown ? values[next] : NULL;
+    return places;
+}
+
+void emit_return(Mono *m, Value *result) {
+    Function *function = m->f.instance->function;
+    Decl *decl = m->f.instance->reference->decl;
+    Decl *built = decl->kind == DECL_CONSTRUCTOR ? info(decl)->this_var : info(decl)->result_var;
+    if (function->result->kind == TYPE_VOID)
+        result = NULL;
+    else if (!result)
+        result = built && info(built)->place ? load_place(m, info(built)->place) : constant_zero(function->result);
+    if (result && result->type != function->result)
+        mono_fail(m, "'%s' must return %s, not %s", function->name, type_name(function->result),
+                  type_name(result->type));
+    build_return(builder(m), result && !(function->flags & FUNCTION_DIFF_RESULT) ? detached(m, result) : result);
+}
+
+static void emit_body(Mono *m, Instance *instance) {
+    Decl *decl = instance->reference->decl;
+    Place **places = parameter_places(m, instance);
+    if (is_intrinsic(decl)) {
+        emit_return(m, emit_intrinsic(m, instance->reference, places, instance->function->result));
+        return;
+    }
+    check_body(m->c, decl);
+    stop_if_errors();
+    if (!info(decl)->body) {
+        m->f.b.loc = instance->origin;
+        mono_fail(m, "'%s' is declared but has no definition", qualified_name(decl));
+    }
+    FOR_EACH (param, info(decl)->params) {
+        Place *place = info(param)->place = places[param_index];
+        if (place->kind == PLACE_VALUE && info(param)->is_assigned) {
+            info(param)->place = temporary_place(m, place->type, place->value, param->name);
+            info(param)->place->no_diff = (param->modifiers & MOD_NO_DIFF) != 0;
+        }
+    }
+    Term *result = type_of(m->c, decl, instance->reference);
+    if (decl->kind == DECL_CONSTRUCTOR)
+        info(info(decl)->this_var)->place = temporary_place(m, result, default_value(m, result, false), "this");
+    if (info(decl)->result_var)
+        info(info(decl)->result_var)->place =
+            temporary_place(m, result, constant_zero(instance->function->result), NULL);
+    emit_statement(m, info(decl)->body);
+    if (!has_ended(m))
+        emit_return(m, NULL);
+}
+
+void emit_pending(Mono *m) {
+    FOR_EACH (instance, m->pending) {
+        Frame outer = enter_function(m, instance->function, instance);
+        if (instance->flags & INSTANCE_RULE)
+            emit_rule_adaptor(m, instance);
+        else if (info(instance->reference->decl)->derived_from)
+            emit_derivative_call(m, instance);
+        else
+            emit_body(m, instance);
+        m->f = outer;
+    }
+    arrfree(m->pending);
+}

@@ -1,0 +1,209 @@
+// The monomorphiser: writes high IR for the instances of checked functions that the entry points reach.
+#ifndef SD_FRONTEND_MONO_MONO_H
+#define SD_FRONTEND_MONO_MONO_H
+
+#include "frontend/check/check.h"
+#include "ir/derivative.h"
+#include "ir/layout.h"
+
+// Where a value is, so that it can be read and written.
+typedef enum {
+    PLACE_VALUE,     // value: nowhere, so it can only be read
+    PLACE_POINTER,   // value: its address
+    PLACE_PART,      // member `value` of parent, which has no address
+    PLACE_SWIZZLE,   // of parent, by expr
+    PLACE_ACCESSOR,  // the property or subscript `reference`, with arguments
+    PLACE_CONVERTED, // parent, seen as another type
+    PLACE_BITS,      // the bit field `field`, in parent
+    PLACE_PACK,      // the places in arguments
+} PlaceKind;
+
+typedef struct Place {
+    PlaceKind kind;
+    Term *type;
+    Value *value;
+    struct Place *parent, **arguments;
+    Expr *expr;
+    Decl *field;
+    Term *reference;
+    bool no_diff; // what is read or written here has no derivative
+} Place;
+
+typedef enum {
+    INSTANCE_DIRECT = 1 << 0, // an interface's own body for a requirement
+    INSTANCE_ENTRY = 1 << 1,
+    INSTANCE_RULE = 1 << 2, // of a thunk: adapts it to the IR's signature for a custom derivative
+} InstanceFlag;
+
+enum { SPACE_BITS = 3, MAX_SPECIALISED_PARAMS = 64 / SPACE_BITS };
+
+typedef struct Instance {
+    Term *reference;
+    uint64_t spaces; // SPACE_BITS for each parameter: where what it is passed by reference lies
+    uint32_t flags;
+    Loc origin;       // where the user's code first needed it
+    Function *primal; // of a rule
+    Function *function;
+    Global *global; // of a variable
+    Function *requests[MODE_COUNT];
+    struct Instance *next; // of the same reference
+} Instance;
+
+// The IR type of an interface value: a tag, then a field for each type that the program puts in it.
+// An associated type of one has the same tags.
+typedef struct Union {
+    Term *type;
+    Type *lowered;
+    struct Union *root, **followers;
+    Term **arms;
+} Union;
+
+typedef struct Mono Mono;
+
+// A function that depends on all the arms of a union, and so is written last.
+typedef struct Deferred {
+    void (*write)(struct Mono *m, struct Deferred *self);
+    Function *function;
+    Instance *instance;
+    Term *from, *to, *detail;
+    Loc loc;
+} Deferred;
+
+// Where a break, a continue or a throw goes.
+typedef struct {
+    Stmt *stmt;
+    Value *left, *continued; // blocks
+    uint32_t defer_count;
+} Exit;
+
+typedef struct {
+    Instance *instance;
+    Term *reference; // the substitution in force
+    Builder b;
+    bool is_differentiable;
+    bool is_expanding;
+    uint32_t pack_index;
+    uint32_t depth; // of regions
+    Exit *exits;
+    Stmt **defers;
+    Value *error_out; // of a function that throws: its Optional error
+} Frame;
+
+typedef struct {
+    Term *type, *interface;
+    uint32_t id;
+} Conformance;
+
+struct Mono {
+    Checker *c;
+    Module *module;
+    Frame f;
+    Instance **pending;
+    Deferred *deferred;
+    uint32_t arm_count; // of all unions
+    Conformance *conformances;
+    Instance **statics;      // the variables that an entry point initialises
+    const char **strings;    // a String is an index into these
+    Term **undifferentiated; // structs that wait for their differentials
+    Union **unfilled;
+    uint32_t type_depth, global_depth, specialisation_count;
+};
+
+static inline Builder *builder(Mono *m) { return &m->f.b; }
+static inline bool has_ended(const Mono *m) { return m->f.b.block->last && is_terminator(m->f.b.block->last); }
+_Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+// ---- types.c ----
+
+Term *concrete(Mono *m, Term *term);
+Type *lower_type(Mono *m, Term *type);   // of a concrete type
+Type *lower_member(Mono *m, Term *type); // likewise, but void is an empty struct
+uint64_t measure_type(void *mono, Query query, Term *type, Term *layout);
+bool is_transparent(const Term *type); // a struct that lowers to its one field
+bool holds_atomics(Mono *m, Term *type);
+void add_matrix_layout(Attribute **attributes, const Decl *variable);
+
+// ---- instances.c, globals.c, entries.c ----
+
+Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags);
+Instance *find_instance(Term *reference, uint64_t spaces, uint32_t flags, bool *is_new);
+Frame enter_function(Mono *m, Function *function, Instance *instance); // returns the frame to restore
+Place **parameter_places(Mono *m, Instance *instance);
+void emit_return(Mono *m, Value *result);
+void emit_pending(Mono *m);
+Place *global_place(Mono *m, Term *reference);
+void emit_static_local(Mono *m, Decl *variable);
+void declare_parameters(Mono *m);
+void initialise_statics(Mono *m);
+void add_roots(Mono *m);
+Value *system_value(Mono *m, const Decl *param, Term *type); // NULL if it is a uniform
+bool is_system_value(Mono *m, const Decl *param, Term *type);
+Function *entry_point(Mono *m, Term *reference);
+
+// ---- places.c, values.c, calls.c, conversions.c, builtins.c, bits.c, statements.c ----
+
+Place *value_place(Term *type, Value *value);
+Place *pointer_place(Term *type, Value *pointer);
+Place *temporary_place(Mono *m, Term *type, Value *value, const char *name);
+Place *emit_place(Mono *m, Expr *expr);
+Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type);
+Place *field_place(Mono *m, Place *object, Decl *field);
+Value *load_place(Mono *m, Place *place);
+void store_place(Mono *m, Place *place, Value *value);
+Value *detached(Mono *m, Value *value);
+
+Value *emit(Mono *m, Expr *expr);                     // NULL for void
+Value *emit_in(Mono *m, Term *reference, Expr *expr); // under another declaration's generic arguments
+Value *emit_operation(Mono *m, Op op, uint32_t count, Value **operands);
+bool has_defaults(Mono *m, Term *type);
+// `runs_constructor` is false for the `this` of one.
+Value *default_value(Mono *m, Term *type, bool runs_constructor);
+Value *gather(Mono *m, Type *type, Value **members);
+// The scalars of a vector or a matrix, in order; and the other way.
+void append_lanes(Mono *m, Value ***lanes, Value *value);
+Value *from_lanes(Mono *m, Type *type, Value **lanes, uint32_t *next);
+
+Place *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference); // the default if `argument` is NULL
+Place **argument_places(Mono *m, Expr *call, Term *reference);
+Value *emit_invoke(Mono *m, Expr *call);
+// `site`, which may be NULL, gives the call's flags and what surrounds it.
+Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site);
+Place *emit_reference(Mono *m, Term *reference, Place **arguments);
+bool is_intrinsic(const Decl *function);
+Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result);
+
+Value *convert(Mono *m, Value *value, Term *from, Term *to);
+Value *convert_lanes(Mono *m, Value *value, Type *to);
+Value *reinterpret(Mono *m, Value *value, Type *to);
+Value *load_bytes(Mono *m, Value *buffer, Value *offset, Type *type);
+void store_bytes(Mono *m, Value *buffer, Value *offset, Value *value);
+
+void emit_statement(Mono *m, Stmt *stmt);
+void emit_throw(Mono *m, Stmt *handler, Value *error);
+// Appends to a region of a control op until leave_region().
+Builder enter_region(Mono *m, Value *control, int region);
+void leave_region(Mono *m, Builder outer, Value *yielded);
+
+// ---- dynamic.c, derivatives.c ----
+
+Type *lower_union(Mono *m, Term *type);
+void fill_unions(Mono *m);
+// The value of an interface's constant for the type that `object` has.
+Value *select_by_tag(Mono *m, Value *object, Term *constant, Term *type);
+Value *convert_dynamic(Mono *m, Value *value, Term *from, Term *to);
+Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted);
+Value *create_object(Mono *m, Term *interface, Value *id, Value *data, Term *data_type);
+// Whether a call must choose its callee by an interface value's type; and whether that comes as an extra tag.
+bool needs_dispatch(Mono *m, Term *reference);
+bool needs_tag(Mono *m, Term *reference);
+void defer_dispatch(Mono *m, Instance *instance);
+void write_deferred(Mono *m);
+void read_conformances(Mono *m);
+
+void attach_rules(Mono *m, Instance *instance);
+Function *request_for(Instance *instance, Mode mode);
+void emit_derivative_call(Mono *m, Instance *instance);
+void emit_rule_adaptor(Mono *m, Instance *instance);
+Value *zero_differential(Mono *m, Term *type);
+
+#endif

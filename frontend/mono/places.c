@@ -1,0 +1,288 @@
+// Reads and writes of variables, members, swizzles and accessors.
+#include "frontend/mono/mono.h"
+
+static Place *new_place(PlaceKind kind, Term *type, Place *parent) {
+    Place *place = NEW(Place);
+    *place = (Place){kind, type, .parent = parent, .no_diff = parent && parent->no_diff};
+    return place;
+}
+
+Place *value_place(Term *type, Value *value) {
+    Place *place = new_place(PLACE_VALUE, type, NULL);
+    place->value = value;
+    return place;
+}
+
+Place *pointer_place(Term *type, Value *pointer) {
+    Place *place = new_place(PLACE_POINTER, type, NULL);
+    place->value = pointer;
+    return place;
+}
+
+Place *temporary_place(Mono *m, Term *type, Value *value, const char *name) {
+    Value *var = build_var(builder(m), lower_member(m, type), name);
+    if (value)
+        build_store(builder(m), var, value);
+    return pointer_place(type, var);
+}
+
+Value *detached(Mono *m, Value *value) {
+    // An interface value may yet gain an arm that has a derivative, but its kind is known from the start.
+    return value && m->f.is_differentiable ? build1(builder(m), OP_DETACH, value) : value;
+}
+
+static Place *same_place(Place *place, Term *type) {
+    Place *alias = memcpy(NEW(Place), place, sizeof(Place));
+    alias->type =
+        place->kind == PLACE_VALUE || place->kind == PLACE_POINTER || place->kind == PLACE_PART ? type : place->type;
+    return alias;
+}
+
+Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
+    Type *whole = lower_type(m, aggregate->type);
+    if (!type_is_aggregate(whole)) // a vector of one
+        return same_place(aggregate, type);
+    if (whole->kind == TYPE_STRUCT && !LEN(whole->fields)) // an array of none
+        return temporary_place(m, type, constant_zero(lower_member(m, type)), NULL);
+    if (whole->kind == TYPE_STRUCT)
+        index = constant_index((uint32_t)index->bits);
+    else if (index->type != T_I32 && index->type != T_U32)
+        index = build_convert(builder(m), T_I32, index);
+    Place *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
+    place->value = aggregate->kind == PLACE_POINTER ? build2(builder(m), OP_ADDRESS, aggregate->value, index) : index;
+    place->no_diff |= whole->kind == TYPE_STRUCT && whole->fields[index->bits].differential < 0;
+    return place;
+}
+
+Place *field_place(Mono *m, Place *object, Decl *field) {
+    Term *type = type_of(m->c, field, object->type);
+    if (is_transparent(object->type))
+        return same_place(object, type);
+    if (!field->bit_width)
+        return member_place(m, object, constant_index(info(field)->index), type);
+    if (!info(field)->bit_backing)
+        return temporary_place(m, type, constant_zero(lower_type(m, type)), NULL);
+    Place *bits = new_place(PLACE_BITS, type, field_place(m, object, info(field)->bit_backing));
+    bits->field = field;
+    return bits;
+}
+
+static Place *variable_place(Mono *m, Expr *expr) {
+    Decl *decl = expr->decl;
+    DeclKind home = decl->parent->kind;
+    bool is_global = home == DECL_MODULE || home == DECL_NAMESPACE ||
+                     (decl->modifiers & (MOD_STATIC | MOD_GROUPSHARED) && decl->kind != DECL_PARAMETER);
+    Term *constant = decl->modifiers & MOD_CONST ? constant_term(m->c, expr) : NULL;
+    Term *type = concrete(m, expr->type);
+    if (constant && (constant = concrete(m, constant))->kind == TERM_CONSTANT) {
+        Type *lowered = lower_type(m, type);
+        return value_place(type, constant_bits(lowered, term_bits(constant, lowered->kind)));
+    }
+    if (is_global)
+        return global_place(m, concrete(m, expr->term ? expr->term : self_term(m->c, decl)));
+    if (!info(decl)->place)
+        mono_fail(m, "'%s' has no value here", decl->name);
+    return info(decl)->place;
+}
+
+static Place *storage_place(Mono *m, Expr *expr) {
+    Term *reference = concrete(m, expr->term);
+    Decl *storage = reference->decl, *by_reference = find_accessor(storage, "ref");
+    Place **arguments = NULL;
+    bool has_object = is_instance_member(storage);
+    FOR_EACH (argument, expr->arguments) {
+        Decl *param = info(storage)->params[argument_index];
+        arrput(arguments,
+               has_object && !argument_index ? emit_place(m, argument) : argument_value(m, argument, param, reference));
+    }
+    if (by_reference && !is_requirement(storage) && (is_core(storage) || !find_accessor(storage, "set")))
+        return emit_reference(m, term_member(m->c, by_reference, reference), arguments);
+    Place *place = new_place(PLACE_ACCESSOR, concrete(m, expr->type), NULL);
+    place->reference = reference;
+    place->arguments = arguments;
+    place->expr = expr;
+    return place;
+}
+
+static Place *dereference_place(Mono *m, Expr *expr) {
+    Value *pointer = emit(m, expr->base);
+    if (pointer->type->kind == TYPE_BUFFER)
+        pointer = build2(builder(m), OP_ELEMENT, pointer, constant_index(0));
+    return pointer_place(concrete(m, expr->type), pointer);
+}
+
+static Place *derived_place(Mono *m, PlaceKind kind, Expr *expr) {
+    Place *parent = emit_place(m, expr->base);
+    Term *type = concrete(m, expr->type);
+    if (kind == PLACE_CONVERTED && parent->type == type)
+        return parent;
+    Place *place = new_place(kind, type, parent);
+    place->expr = expr;
+    return place;
+}
+
+Place *emit_place(Mono *m, Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_VARIABLE: return variable_place(m, expr);
+    case EXPR_FIELD: return field_place(m, emit_place(m, expr->base), expr->decl);
+    case EXPR_ELEMENT: {
+        Place *aggregate = emit_place(m, expr->base);
+        return member_place(m, aggregate, emit(m, expr->arguments[0]), concrete(m, expr->type));
+    }
+    case EXPR_EACH: {
+        Frame expanding = m->f;
+        m->f.is_expanding = false;
+        Place *pack = emit_place(m, expr->base);
+        m->f.is_expanding = expanding.is_expanding;
+        m->f.pack_index = expanding.pack_index;
+        if (m->f.pack_index >= tuple_members(pack->type)->count)
+            mono_fail(m, "the packs in this 'expand' have different lengths");
+        return member_place(m, pack, constant_index(m->f.pack_index), concrete(m, expr->type));
+    }
+    case EXPR_SWIZZLE: return derived_place(m, PLACE_SWIZZLE, expr);
+    case EXPR_DEREF: return dereference_place(m, expr);
+    case EXPR_STORAGE: return storage_place(m, expr);
+    case EXPR_NO_DIFF: {
+        Place *place = same_place(emit_place(m, expr->base), concrete(m, expr->type));
+        place->no_diff = true;
+        return place;
+    }
+    case EXPR_CONVERT:
+        if (expr->flags & EXPR_IS_REVERSIBLE)
+            return derived_place(m, PLACE_CONVERTED, expr);
+        break;
+    case EXPR_INVOKE:
+        if (is_core(expr->term->decl) && has_annotation(expr->term->decl, "__returnsRef")) {
+            Term *reference = concrete(m, expr->term);
+            return emit_reference(m, reference, argument_places(m, expr, reference));
+        }
+        break;
+    default: break;
+    }
+    return value_place(concrete(m, expr->type), emit(m, expr));
+}
+
+// ---- Reading and writing ----
+
+static Place *component_place(Mono *m, Place *whole, Term *swizzled, uint32_t position, int component) {
+    Term *pack = tuple_members(swizzled), *type = pack ? pack->args[position] : swizzled->args[0];
+    if (whole->type->builtin == BUILTIN_MATRIX) {
+        Term *row = builtin_type(m->c, BUILTIN_VECTOR, type, whole->type->args[2], NULL);
+        whole = member_place(m, whole, constant_index((uint32_t)component / 4), row);
+        component %= 4;
+    }
+    if ((uint32_t)component >= MAX(type_member_count(lower_type(m, whole->type)), 1))
+        mono_fail(m, "the swizzle goes past the end of '%s'", term_name(whole->type));
+    return member_place(m, whole, constant_index((uint32_t)component), type);
+}
+
+static Value *load_swizzle(Mono *m, Place *place) {
+    Place *whole = place->parent;
+    if (whole->kind != PLACE_POINTER || whole->value->type->space == SPACE_LOCAL)
+        whole = value_place(whole->type, load_place(m, whole));
+    Value **members = NULL;
+    for (uint32_t i = 0; i < place->expr->integer; i++)
+        arrput(members, load_place(m, component_place(m, whole, place->type, i, place->expr->name[i] - 1)));
+    return gather(m, lower_type(m, place->type), members);
+}
+
+static void store_swizzle(Mono *m, Place *place, Value *value) {
+    Place *whole = place->parent;
+    if (whole->kind != PLACE_POINTER)
+        whole = temporary_place(m, whole->type, load_place(m, whole), NULL);
+    for (uint32_t i = 0; i < place->expr->integer; i++)
+        store_place(m, component_place(m, whole, place->type, i, place->expr->name[i] - 1),
+                    build_extract(builder(m), value, i));
+    if (whole != place->parent)
+        store_place(m, place->parent, load_place(m, whole));
+}
+
+static Value *load_bits(Mono *m, Place *place) {
+    Builder *b = builder(m);
+    Value *word = load_place(m, place->parent);
+    Type *type = lower_type(m, place->type), *wide = word->type;
+    uint32_t width = kind_bits(wide->kind), count = info(place->field)->bit_count;
+    if (kind_is_signed(type->kind)) // so that shifting right extends the sign
+        word = build_convert(b, wide = type_scalar(wide->kind - TYPE_U8 + TYPE_I8), word);
+    word = build2(b, OP_SHL, word, constant_int(wide, width - count - info(place->field)->bit_offset));
+    return build_convert(b, type, build2(b, OP_SHR, word, constant_int(wide, width - count)));
+}
+
+static void store_bits(Mono *m, Place *place, Value *value) {
+    Builder *b = builder(m);
+    Value *word = load_place(m, place->parent);
+    uint32_t offset = info(place->field)->bit_offset;
+    uint64_t mask = UINT64_MAX >> (64 - info(place->field)->bit_count) << offset;
+    Value *moved = build2(b, OP_SHL, build_convert(b, word->type, value), constant_int(word->type, offset));
+    Value *kept = build2(b, OP_AND, word, constant_bits(word->type, ~mask));
+    store_place(m, place->parent, build2(b, OP_OR, kept, build2(b, OP_AND, moved, constant_bits(word->type, mask))));
+}
+
+static Value *call_accessor(Mono *m, Place *place, const char *name, Value *value) {
+    Decl *accessor = find_accessor(place->reference->decl, name),
+         *by_reference = find_accessor(place->reference->decl, "ref");
+    if (!accessor && by_reference)
+        return load_place(m, emit_reference(m, term_member(m->c, by_reference, place->reference), place->arguments));
+    if (!accessor)
+        mono_fail(m, "'%s' has no '%s' accessor", place->reference->decl->name, name);
+    Place **arguments = NULL;
+    FOR_EACH (argument, place->arguments)
+        arrput(arguments, argument);
+    if (value)
+        arrput(arguments, value_place(place->type, value));
+    return emit_call(m, term_member(m->c, accessor, place->reference), arguments, place->expr);
+}
+
+static Value *load_raw(Mono *m, Place *place) {
+    switch (place->kind) {
+    case PLACE_VALUE: return place->value;
+    case PLACE_POINTER: return build_load(builder(m), place->value);
+    case PLACE_PART: return build2(builder(m), OP_EXTRACT, load_raw(m, place->parent), place->value);
+    case PLACE_SWIZZLE: return load_swizzle(m, place);
+    case PLACE_ACCESSOR: return call_accessor(m, place, "get", NULL);
+    case PLACE_CONVERTED: return convert(m, load_place(m, place->parent), place->parent->type, place->type);
+    case PLACE_BITS: return load_bits(m, place);
+    default: break;
+    }
+    Value **members = NULL;
+    FOR_EACH (member, place->arguments)
+        arrput(members, load_place(m, member));
+    return gather(m, lower_type(m, place->type), members);
+}
+
+static bool may_hold_derivative(const Place *place) {
+    return place->kind != PLACE_POINTER || place->value->type->space == SPACE_LOCAL;
+}
+
+Value *load_place(Mono *m, Place *place) {
+    Value *value = load_raw(m, place);
+    return place->no_diff && may_hold_derivative(place) ? detached(m, value) : value;
+}
+
+void store_place(Mono *m, Place *place, Value *value) {
+    if (!value)
+        return;
+    if (place->no_diff && may_hold_derivative(place))
+        value = detached(m, value);
+    switch (place->kind) {
+    case PLACE_VALUE: break; // a temporary that was passed for output
+    case PLACE_POINTER:
+        if (place->value->type->space == SPACE_UNIFORM || place->value->type->space == SPACE_READONLY)
+            mono_fail(m, "cannot write here: the memory is read-only");
+        if (place->value->type->element != value->type)
+            mono_fail(m, "cannot store %s in %s", type_name(value->type), type_name(place->value->type->element));
+        build_store(builder(m), place->value, value);
+        break;
+    case PLACE_PART:
+        store_place(m, place->parent, build3(builder(m), OP_INSERT, load_raw(m, place->parent), place->value, value));
+        break;
+    case PLACE_SWIZZLE: store_swizzle(m, place, value); break;
+    case PLACE_ACCESSOR: call_accessor(m, place, "set", value); break;
+    case PLACE_CONVERTED: store_place(m, place->parent, convert(m, value, place->type, place->parent->type)); break;
+    case PLACE_BITS: store_bits(m, place, value); break;
+    case PLACE_PACK:
+        FOR_EACH (member, place->arguments)
+            store_place(m, member, build_extract(builder(m), value, member_index));
+        break;
+    }
+}

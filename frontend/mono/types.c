@@ -1,0 +1,201 @@
+// Checked types to IR types.
+#include "frontend/mono/mono.h"
+#include "ir/syntax.h"
+
+void mono_fail(Mono *m, const char *pattern, ...) {
+    Text message = NULL;
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_vprintf(&message, pattern, arguments);
+    va_end(arguments);
+    stop_if_errors();
+    fail(m->f.b.loc.line ? m->f.b.loc : m->c->last_loc, "%s", message);
+}
+
+Term *concrete(Mono *m, Term *term) {
+    if (!term->is_open)
+        return term;
+    term = substitute(m->c, term, m->f.reference);
+    return m->f.is_expanding ? select_pack_member(m->c, term, m->f.pack_index) : term;
+}
+
+static uint32_t lower_count(Mono *m, Term *count, uint32_t least, uint32_t most, Term *type) {
+    if (count->kind != TERM_CONSTANT || count->bits < least || count->bits > most)
+        mono_fail(m, "the size in '%s' must be from %u to the limit of %u", term_name(type), least, most);
+    return (uint32_t)count->bits;
+}
+
+static Type *empty_struct(Mono *m) { return lower_type(m, tuple_type(m->c, NULL, 0)); }
+
+Type *lower_member(Mono *m, Term *type) { return is_void(type) ? empty_struct(m) : lower_type(m, type); }
+
+bool is_transparent(const Term *type) {
+    return is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) && has_annotation(type->decl, "__transparent");
+}
+
+bool holds_atomics(Mono *m, Term *type) {
+    bool has_elements = type->builtin == BUILTIN_ARRAY ||
+                        (is_decl_kind(type, DECL_STRUCT) && type->count && has_annotation(type->decl, "__buffer"));
+    return has_elements ? holds_atomics(m, type->args[0]) : is_transparent(type);
+}
+
+void add_matrix_layout(Attribute **attributes, const Decl *variable) {
+    if (variable->modifiers & (MOD_ROW_MAJOR | MOD_COLUMN_MAJOR))
+        attribute_set(attributes, "matrix_layout", variable->modifiers & MOD_ROW_MAJOR ? "row" : "column");
+}
+
+static Function *user_method(Mono *m, Term *type, const char *name) {
+    Member *members = lookup_member(m->c, type, intern(name));
+    if (!LEN(members) || is_core(members[0].decl))
+        return NULL;
+    Decl *requirement = find_direct_member(builtin_decl(m->c, BUILTIN_DIFFERENTIABLE), intern(name));
+    return instance_of(m, term_decl(m->c, requirement, &type), 0, 0)->function;
+}
+
+static void map_field(Type *lowered, uint32_t from, uint32_t to) {
+    Field *field = &lowered->fields[from];
+    if (type_differential(field->type) == lowered->differential->fields[to].type)
+        field->differential = (int32_t)to;
+}
+
+static void add_differential(Mono *m, Term *type, Type *lowered) {
+    Checker *c = m->c;
+    DiffKind kind = diff_kind_of(c, type);
+    if (!kind)
+        return;
+    Term *differential = differential_of(c, type);
+    lowered->differential = lower_member(m, differential);
+    lowered->diff_kind = kind;
+    for (uint32_t i = 0; tuple_members(type) && i < LEN(lowered->fields); i++)
+        map_field(lowered, i, i);
+    if (tuple_members(type))
+        return;
+    FOR_EACH_OF (field, fields_of(c, type->decl)) {
+        Decl *target = derivative_field(c, type, field);
+        if (target && lowered->differential->kind == TYPE_STRUCT &&
+            info(target)->index < LEN(lowered->differential->fields))
+            map_field(lowered, field_index, info(target)->index);
+    }
+    if (kind == DIFF_VALUE && !is_core(type->decl)) {
+        lowered->zero = user_method(m, type, "dzero");
+        lowered->add = user_method(m, type, "dadd");
+    }
+}
+
+static Type *lower_struct(Mono *m, Term *type) {
+    Checker *c = m->c;
+    Term *pack = tuple_members(type);
+    const char *name = term_name(type);
+    Type *lowered = type->lowered = module_add_struct(m->module, name);
+    if (lowered->name != name || !equal(quoted_if_needed(name), name))
+        attribute_set(&lowered->attributes, "name", name);
+    const Annotation *exported = find_annotation(type->decl->annotations, "PyExport");
+    if (exported)
+        attribute_set(&lowered->attributes, "py_export",
+                      LEN(exported->arguments) && exported->arguments[0]->name ? exported->arguments[0]->name : name);
+    type->is_being_lowered = true;
+    for (uint32_t i = 0; pack && i < pack->count; i++)
+        type_add_field(lowered, format("_%u", i), lower_member(m, pack->args[i]));
+    FOR_EACH_OF (field, pack ? NULL : fields_of(c, type->decl)) {
+        Term *member = type_of(c, field, type);
+        type_add_field(lowered, field->name, lower_member(m, member));
+        add_matrix_layout(&arrlast(lowered->fields).attributes, field);
+        if (holds_atomics(m, member))
+            attribute_set(&arrlast(lowered->fields).attributes, "atomic", "");
+    }
+    type->is_being_lowered = false;
+    // Only now, since a differential may hold this type and this type's fields may be on the way to it.
+    arrput(m->undifferentiated, type);
+    return lowered;
+}
+
+static Type *lower_nominal(Mono *m, Term *type) {
+    Decl *decl = type->decl;
+    const Annotation *buffer = is_core(decl) ? find_annotation(decl->annotations, "__buffer") : NULL;
+    if (decl->kind == DECL_ENUM)
+        return lower_type(m, type_of(m->c, decl, NULL));
+    if (buffer)
+        return type_buffer(equal(buffer->arguments[0]->name, "storage") ? SPACE_STORAGE : SPACE_READONLY,
+                           type->count ? lower_member(m, type->args[0]) : T_VOID);
+    if (is_core(decl) && has_annotation(decl, "__handle"))
+        return type_handle(decl->name, type->count ? lower_type(m, type->args[0]) : T_VOID);
+    if (is_transparent(type))
+        return lower_type(m, type_of(m->c, fields_of(m->c, decl)[0], type));
+    return lower_struct(m, type);
+}
+
+static Type *lower_lanes(Mono *m, Term *type, Term *count) {
+    Type *lane = lower_type(m, type->args[0]);
+    if (!type_is_scalar(lane))
+        mono_fail(m, "the elements of '%s' must be scalars", term_name(type));
+    return type_vector(lane, lower_count(m, count, 1, MAX_SHAPE_SIZE, type));
+}
+
+static Type *lower_pointer(Mono *m, Term *type) {
+    Term *pointee = type->args[0];
+    bool is_shared = type->args[2] == term_int(m->c, ADDRESS_SPACE_GROUP_SHARED);
+    return type_pointer(is_shared ? SPACE_SHARED : SPACE_DEVICE, pointee->lowered   ? pointee->lowered
+                                                                 : is_void(pointee) ? type_scalar(TYPE_U8)
+                                                                                    : lower_type(m, pointee));
+}
+
+static Type *lower_uncached(Mono *m, Term *type) {
+    if (is_dynamic(type))
+        return lower_union(m, type);
+    if (is_fixed_pack(type))
+        return lower_type(m, tuple_type(m->c, &type, 1));
+    if (type->kind != TERM_DECL || type->is_open)
+        mono_fail(m, "'%s' is not known here", term_name(type));
+    switch (type->builtin) {
+    case BUILTIN_SCALAR: return type_scalar(type->scalar);
+    case BUILTIN_VECTOR: return lower_lanes(m, type, type->args[1]);
+    case BUILTIN_MATRIX:
+        return type_matrix(lower_lanes(m, type, type->args[2]), lower_count(m, type->args[1], 1, MAX_SHAPE_SIZE, type));
+    case BUILTIN_ARRAY: {
+        bool is_unsized = type->args[1] == term_int(m->c, UNSIZED);
+        uint32_t count = is_unsized ? 0 : lower_count(m, type->args[1], 0, MAX_ARRAY_COUNT, type);
+        Type *array = count || is_unsized ? type_array(lower_member(m, type->args[0]), count) : empty_struct(m);
+        if (type_leaf_count(array) > MAX_ARRAY_COUNT)
+            mono_fail(m, "'%s' holds more than the limit of %d scalars", term_name(type), MAX_ARRAY_COUNT);
+        return array;
+    }
+    case BUILTIN_POINTER: return lower_pointer(m, type);
+    case BUILTIN_CONSTANT_BUFFER:
+    case BUILTIN_PARAMETER_BLOCK: return type_buffer(SPACE_UNIFORM, lower_member(m, type->args[0]));
+    case BUILTIN_STRING: return T_U32;
+    default: return lower_nominal(m, type);
+    }
+}
+
+Type *lower_type(Mono *m, Term *type) {
+    if (type->is_being_lowered)
+        mono_fail(m, "'%s' holds itself", term_name(type));
+    if (type->lowered)
+        return type->lowered;
+    if (++m->type_depth > MAX_TYPE_DEPTH)
+        mono_fail(m, "types nest deeper than the limit of %d", MAX_TYPE_DEPTH);
+    type->lowered = lower_uncached(m, type);
+    // Members come before what holds them, so each finds the differentials of its fields known.
+    if (m->type_depth == 1) {
+        FOR_EACH (structure, m->undifferentiated)
+            add_differential(m, structure, structure->lowered);
+        arrfree(m->undifferentiated);
+    }
+    if (!--m->type_depth)
+        fill_unions(m);
+    return type->lowered;
+}
+
+uint64_t measure_type(void *mono, Query query, Term *type, Term *rules) {
+    static const struct {
+        char name[20];
+        LayoutRules rules;
+    } named[] = {{"Std430DataLayout", LAYOUT_STD430}, {"Std140DataLayout", LAYOUT_STD140}, {"CDataLayout", LAYOUT_C}};
+    Mono *m = mono;
+    Layout layout = {LAYOUT_NATURAL, !m->c->options->row_major};
+    for (size_t i = 0; rules && rules->decl && i < COUNT_OF(named); i++)
+        if (equal(rules->decl->name, named[i].name))
+            layout.rules = named[i].rules;
+    Extent extent = layout_extent(layout, lower_type(m, type));
+    return query == QUERY_SIZE ? extent.size : extent.alignment;
+}
