@@ -2,7 +2,8 @@
 #include "ir/derivative.h"
 #include "ir/interp/machine.h"
 
-enum { LEAVES_PER_STEP = 4, EVAL_COST = 2, SLOW_EVAL_COST = 6, MEMORY_OP_COST = 16, WAIT_COST = 32, PRINT_COST = 256 };
+// In steps, so that the limit on those is one on time too.
+enum { LEAVES_PER_STEP = 8, EVAL_COST = 2, SLOW_EVAL_COST = 6, MEMORY_OP_COST = 16, WAIT_COST = 12, PRINT_COST = 256 };
 
 // Something that a loop keeps for each iteration: a value, or the history of an inner loop.
 typedef struct {
@@ -163,7 +164,9 @@ static Code arithmetic(Op op, TypeKind kind, Register a, Register b, Register c)
     else if (kind == TYPE_F32 || kind == TYPE_F64 || kind == TYPE_I32)
         code.opcode = direct_opcodes[op][kind == TYPE_F32 ? 0 : kind == TYPE_F64 ? 1 : 2];
     if (code.opcode == DO_EVAL)
-        code.cost = op == OP_REM || (op >= OP_EXP && op <= OP_ATANH) ? SLOW_EVAL_COST : EVAL_COST;
+        code.cost = kind == TYPE_F16 || (op >= OP_EXP && op <= OP_ATANH) ? SLOW_EVAL_COST : EVAL_COST;
+    if (op == OP_REM && kind_is_float(kind))
+        code.cost = MEMORY_OP_COST;
     return code;
 }
 
@@ -198,7 +201,8 @@ static void decode_elementwise(Decoder *d, Value *inst) {
     for (uint32_t lane = 0; lane < type_lane_count(type); lane++) {
         Code code = arithmetic(inst->op == OP_NONZERO ? OP_NE : inst->op, kind, a + lane, b + lane, c + lane);
         if (inst->op == OP_CONVERT)
-            code = (Code){DO_CONVERT, .kind = slot_kind(interp, inst->type), .from = kind, .a = a + lane, .cost = 2};
+            code = (Code){DO_CONVERT, .kind = slot_kind(interp, inst->type), .from = kind, .a = a + lane,
+                          .cost = SLOW_EVAL_COST};
         else if (inst->op == OP_BITCAST && (type->kind == TYPE_POINTER || inst->type->kind == TYPE_POINTER))
             code = (Code){DO_MOVE, .a = a + lane};
         else if (inst->op == OP_BITCAST)

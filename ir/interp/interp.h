@@ -6,7 +6,7 @@
 
 #include "ir/interp/bindings.h"
 
-enum { INTERP_WAVE_SIZE = 32, INTERP_MAX_GROUP_THREADS = 1024, INTERP_DEFAULT_MAX_STEPS = 500000000 };
+enum { INTERP_WAVE_SIZE = 32, INTERP_MAX_GROUP_THREADS = 1024, INTERP_DEFAULT_MAX_STEPS = 1000000000 };
 #define INTERP_BINDING_RULES ((BindingRules){LAYOUT_STD430, LAYOUT_STD140, LAYOUT_NATURAL})
 
 // A value is an array of its leaves, in the order of layout_leaves(); a scalar leaf is as in ir/eval.h.
