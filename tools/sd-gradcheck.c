@@ -123,7 +123,7 @@ static int run(int argc, char **argv) {
 
     Gradcheck *checks = NULL;
     uint32_t counts[VERDICT_COUNT] = {0};
-    FOR_EACH (function, choose_functions(&s, module)) {
+    FOR_EACH_OF (function, choose_functions(&s, module)) {
         Gradcheck check = check_gradient(function, &s.check);
         arrput(checks, check);
         counts[check.verdict]++;

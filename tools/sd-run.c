@@ -45,7 +45,7 @@ static const char **read_settings(Settings *s, int argc, char **argv) {
 }
 
 static void print_processors(void *device) {
-    FOR_EACH (line, ((const Device *)device)->list())
+    FOR_EACH_OF (line, ((const Device *)device)->list())
         printf("%-8s%s\n", ((const Device *)device)->name, line);
 }
 

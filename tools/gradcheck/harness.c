@@ -40,8 +40,19 @@ static Binding *add_binding(Harness *harness, const char *name, Type *type) {
     return harness->data.bindings[first];
 }
 
+// The tag of such a value and that of its differential must fit each other, so neither can be drawn at random.
+static bool holds_interface(const Type *type) {
+    FOR_EACH (field, type->fields)
+        if (holds_interface(field.type))
+            return true;
+    return type->kind == TYPE_ARRAY ? holds_interface(type->element)
+                                    : attribute_get(type->attributes, "interface") != NULL;
+}
+
 static void add_port(Harness *harness, Port port, bool has_derivative) {
     port.binding = add_binding(harness, port.name, port.type);
+    if (holds_interface(port.type))
+        harness->unsupported = "it takes or gives an interface value; its callers are checked";
     port.size = host_leaf_count(port.type);
     port.value = NEW_ARRAY(Slot, port.size + 1);
     port.differential = has_derivative ? type_differential(port.type) : NULL;
@@ -200,7 +211,7 @@ const char **harness_arguments(const Harness *harness) {
         if (!port.is_input || port.binding->kind != BINDING_VALUE)
             continue;
         Text text = NULL;
-        FOR_EACH (leaf, binding_scalars(port.binding)) {
+        FOR_EACH_OF (leaf, binding_scalars(port.binding)) {
             Slot slot = leaf_read(port.binding->layout, leaf.type, port.binding->bytes + leaf.offset);
             text_append(&text, text ? "," : "");
             print_slots(&text, leaf.type, &slot, false);

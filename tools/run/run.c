@@ -51,7 +51,7 @@ void prepare_module(Module *module, const char *entry, const Device *device, boo
     if (attribute_get(module->attributes, "target"))
         return;
     if (optimize || device != &interp_device) {
-        FOR_EACH (pass, standard_pipeline(NULL, optimize))
+        FOR_EACH_OF (pass, standard_pipeline(NULL, optimize))
             run_pass(NULL, module, pass);
     } else if (module_features(module) & FEATURE_REQUESTS) {
         run_passes(NULL, module, "fwd,bwd");

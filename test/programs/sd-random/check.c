@@ -178,7 +178,7 @@ static void check_all(void *data) {
     check_devices(trial, module);
 }
 
-Outcome check_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message) {
+Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message) {
     Trial trial = {
         .source = source, .seed = seed, .devices = devices_to_try, .stage = "parse", .outcome = OUTCOME_INVALID};
     if (context_run(context_current(), check_all, &trial))

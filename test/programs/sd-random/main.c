@@ -25,7 +25,7 @@ static Outcome check_apart(const Job *job, const char *source, bool quiet) {
         alarm(quiet ? SECONDS_FOR_A_CANDIDATE : SECONDS_FOR_ONE);
         const char *message = NULL;
         Outcome outcome =
-            check_program(source ? source : generate_program(job->seed), job->seed, job->devices, &message);
+            judge_program(source ? source : generate_program(job->seed), job->seed, job->devices, &message);
         if (message && !quiet)
             printf("seed %" PRIu64 ": %s", job->seed, message);
         fflush(NULL);

@@ -24,7 +24,7 @@ typedef enum {
 } Outcome;
 
 // check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
-Outcome check_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
+Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
 
 // reduce.c. Shrinks a program for as long as `still_fails` holds.
 const char *reduce_program(const char *source, bool (*still_fails)(const char *source, void *data), void *data);
