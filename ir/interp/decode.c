@@ -540,6 +540,8 @@ static void decode_by_shape(Decoder *d, Value *inst) {
         emit(d, (Code){DO_THREAD_INFO, inst->op, .to = define(d, inst), .cost = EVAL_COST});
     } else {
         emit_with_list(d, DO_MEMORY, inst->op == OP_TEXTURE_SAMPLE ? PRINT_COST : MEMORY_OP_COST);
+        if (shape == SHAPE_ATOMIC)
+            emit(d, (Code){DO_WAIT, inst->op, .cost = WAIT_COST});
     }
 }
 

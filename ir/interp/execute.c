@@ -224,6 +224,8 @@ void execute(Interpreter *interp, Thread *thread) {
             return;
         case DO_WAIT:
             thread->state = code->op == OP_BARRIER ? THREAD_AT_BARRIER : THREAD_AT_WAVE_OP;
+            if (op_info[code->op].shape == SHAPE_ATOMIC)
+                thread->state = THREAD_YIELDED;
             thread->position = next - program;
             interp->steps_left = steps;
             return;

@@ -64,7 +64,7 @@ typedef enum {
     DO_THREAD_INFO,
     DO_PRINT, // the operands' registers are in `lists`, from the number a on
     DO_TRAP,
-    DO_WAIT,    // for a barrier, or for the wave op on a and b
+    DO_WAIT,    // for a barrier, for the wave op on a and b, or for the others' turns after an atomic
     DO_DETACH,  // shows `to` to the host
     DO_OBSERVE, // a
     DO_DECIDE,  // adds the outcome of an op on a, b and c to the hash of decisions
@@ -110,7 +110,7 @@ typedef struct {
     uint64_t count;      // of elements
 } Resource;
 
-typedef enum { THREAD_READY, THREAD_AT_WAVE_OP, THREAD_AT_BARRIER, THREAD_DONE } ThreadState;
+typedef enum { THREAD_READY, THREAD_YIELDED, THREAD_AT_WAVE_OP, THREAD_AT_BARRIER, THREAD_DONE } ThreadState;
 
 typedef struct {
     Slot *registers;

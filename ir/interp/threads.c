@@ -1,4 +1,5 @@
-// A group's threads take turns: each runs until it has to wait, at a barrier or a wave op.
+// A group's threads take turns: each runs until it has to wait, at a barrier or a wave op. It also yields after an
+// atomic, so that atomics interleave as they do in a GPU's lock step, and a thread that spins on one lets others go on.
 //
 // Lanes that have branched apart meet again as early as structured control flow allows. Of the lanes of a wave that
 // wait at wave ops, those that are earliest in the program go first, together: they are the active lanes.
@@ -132,15 +133,17 @@ static void run_wave_op(const Code *code, Thread **lanes, uint32_t count) {
     }
 }
 
-// Runs one wave until each of its lanes is done or at a barrier.
+// Runs one wave until each of its lanes is done or at a barrier, or one has yielded.
 static void advance_wave(Interpreter *interp, Thread **wave, uint32_t count) {
     for (;;) {
         Thread *lanes[INTERP_WAVE_SIZE];
         uint32_t active = 0;
+        bool yielded = false;
         for (uint32_t i = 0; i < count; i++) {
             Thread *thread = wave[i];
             if (thread->state == THREAD_READY)
                 execute(interp, thread);
+            yielded |= thread->state == THREAD_YIELDED;
             if (thread->state != THREAD_AT_WAVE_OP)
                 continue;
             find_order(interp, thread);
@@ -150,7 +153,7 @@ static void advance_wave(Interpreter *interp, Thread **wave, uint32_t count) {
             if (order <= 0)
                 lanes[active++] = thread;
         }
-        if (!active)
+        if (!active || yielded)
             return;
         run_wave_op(waiting_at(interp, lanes[0]), lanes, active);
         for (uint32_t i = 0; i < active; i++)
@@ -158,20 +161,22 @@ static void advance_wave(Interpreter *interp, Thread **wave, uint32_t count) {
     }
 }
 
+static bool wake(Thread **threads, uint32_t count, ThreadState state) {
+    bool any = false;
+    for (uint32_t i = 0; i < count; i++) {
+        any |= threads[i]->state == state;
+        threads[i]->state = threads[i]->state == state ? THREAD_READY : threads[i]->state;
+    }
+    return any;
+}
+
 void finish_threads(Interpreter *interp, Thread **threads, uint32_t count) {
-    for (bool at_barrier = true; at_barrier;) {
+    do {
         for (uint32_t first = 0, end = 0; first < count; first = end) {
             while (end < count && threads[end]->index / INTERP_WAVE_SIZE == threads[first]->index / INTERP_WAVE_SIZE)
                 end++;
             advance_wave(interp, threads + first, end - first);
         }
-        at_barrier = false;
-        interp->steps_left -= count;
-        for (uint32_t i = 0; i < count; i++) {
-            if (threads[i]->state == THREAD_AT_BARRIER) {
-                threads[i]->state = THREAD_READY;
-                at_barrier = true;
-            }
-        }
-    }
+        interp->steps_left -= 4 * (int64_t)count;
+    } while (wake(threads, count, THREAD_YIELDED) || wake(threads, count, THREAD_AT_BARRIER));
 }
