@@ -205,5 +205,3 @@ T NonUniformResourceIndex<T>(T index) { return index; }
 T nonuniform<T>(T value) { return value; }
 T loadAligned<let alignment : int, T>(T* pointer) { return *pointer; }
 void storeAligned<let alignment : int, T>(T* pointer, T value) { *pointer = value; }
-void unused<T>(__ref T value) {}
-void unmodified<T>(__ref T value) {}

@@ -21,8 +21,26 @@
 [__elementwise] T fmedian3<T : __BuiltinFloatingPointType>(T x, T y, T z) { return max(min(x, y), min(max(x, y), z)); }
 [__elementwise] T fdim<T : __BuiltinFloatingPointType>(T x, T y) { return max(x - y, T(0)); }
 
-[OverloadRank(-1)] T min<T : IComparable>(T x, T y) { return y.lessThan(x) ? y : x; }
-[OverloadRank(-1)] T max<T : IComparable>(T x, T y) { return x.lessThan(y) ? y : x; }
+// In generic code too, vectors and matrices are compared by element.
+__op(min) T min<T : __Operable>(T x, T y);
+__op(max) T max<T : __Operable>(T x, T y);
+
+T min<T : IComparable>(T x, T y) {
+    if (T is __Operable)
+        return __least(x, y);
+    else
+        return y.lessThan(x) ? y : x;
+}
+
+T max<T : IComparable>(T x, T y) {
+    if (T is __Operable)
+        return __greatest(x, y);
+    else
+        return x.lessThan(y) ? y : x;
+}
+
+__op(min) T __least<T>(T x, T y);
+__op(max) T __greatest<T>(T x, T y);
 
 // ---- Arithmetic and rounding ----
 

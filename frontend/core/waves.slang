@@ -115,106 +115,174 @@ bool QuadAll(bool condition) { return !QuadAny(!condition); }
 [__elementwise] __op(wave_or, prefix) T WavePrefixBitOr<T : __BuiltinLogicalType>(T value);
 [__elementwise] __op(wave_xor, prefix) T WavePrefixBitXor<T : __BuiltinLogicalType>(T value);
 
-// ---- The same within a partition of the wave ----
+// ---- The same within the partitions of a wave that masks give ----
 
-// Names a partition by its lowest lane. A mask converts to it, so that the mask is not taken lane by lane.
-struct __Partition {
-    uint firstLane;
-
-    __implicit_conversion(100) __init(uint4 mask) {
-        let lowest = firstbitlow(mask) | uint4(0, 32, 64, 96);
-        firstLane = min(min(lowest.x, lowest.y), min(lowest.z, lowest.w));
-    }
-
-    // The functions below loop until this holds: each round serves one partition.
-    bool isNext() { return WaveReadLaneFirst(firstLane) == firstLane; }
-}
+// The functions below loop until this holds, so each round serves one partition.
+bool __isServed(uint4 mask) { return all(WaveReadLaneFirst(mask) == mask); }
 
 uint WaveMultiPrefixCountBits(bool condition, uint4 mask) {
     return _WaveCountBits(WaveActiveBallot(condition) & mask & WaveGetLaneLtMask());
 }
 
-[__elementwise] T WaveMultiSum<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveSum(value);
+T WaveMultiSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveSum(x);
 }
-[__elementwise] T WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixSum(value);
+vector<T, N> WaveMultiSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveSum(x);
 }
-[__elementwise] T WaveMultiPrefixInclusiveSum<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveSum(value, lanes) + value;
+T WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixSum(x);
 }
-[__elementwise] T WaveMultiPrefixSum<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveSum(value, lanes);
+vector<T, N> WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixSum(x);
 }
-
-[__elementwise] T WaveMultiProduct<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveProduct(value);
+T WaveMultiPrefixInclusiveSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveSum(x, mask) + x;
 }
-[__elementwise] T WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixProduct(value);
+vector<T, N> WaveMultiPrefixInclusiveSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveSum(x, mask) + x;
 }
-[__elementwise] T WaveMultiPrefixInclusiveProduct<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveProduct(value, lanes) * value;
+T WaveMultiPrefixSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveSum(x, mask);
 }
-[__elementwise] T WaveMultiPrefixProduct<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveProduct(value, lanes);
-}
-
-[__elementwise] T WaveMultiMin<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveMin(value);
-}
-[__elementwise] T WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixMin(value);
-}
-[__elementwise] T WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return min(WaveMultiPrefixExclusiveMin(value, lanes), value);
+vector<T, N> WaveMultiPrefixSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveSum(x, mask);
 }
 
-[__elementwise] T WaveMultiMax<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveMax(value);
+T WaveMultiProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
 }
-[__elementwise] T WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixMax(value);
+vector<T, N> WaveMultiProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
 }
-[__elementwise] T WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType>(T value, __Partition lanes) {
-    return max(WaveMultiPrefixExclusiveMax(value, lanes), value);
+T WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
 }
-
-[__elementwise] T WaveMultiBitAnd<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveBitAnd(value);
+vector<T, N> WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
 }
-[__elementwise] T WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixBitAnd(value);
+T WaveMultiPrefixInclusiveProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveProduct(x, mask) * x;
 }
-[__elementwise] T WaveMultiPrefixInclusiveBitAnd<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitAnd(value, lanes) & value;
+vector<T, N> WaveMultiPrefixInclusiveProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveProduct(x, mask) * x;
 }
-[__elementwise] T WaveMultiPrefixBitAnd<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitAnd(value, lanes);
+T WaveMultiPrefixProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveProduct(x, mask);
 }
-
-[__elementwise] T WaveMultiBitOr<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveBitOr(value);
-}
-[__elementwise] T WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixBitOr(value);
-}
-[__elementwise] T WaveMultiPrefixInclusiveBitOr<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitOr(value, lanes) | value;
-}
-[__elementwise] T WaveMultiPrefixBitOr<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitOr(value, lanes);
+vector<T, N> WaveMultiPrefixProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveProduct(x, mask);
 }
 
-[__elementwise] T WaveMultiBitXor<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WaveActiveBitXor(value);
+T WaveMultiMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveMin(x);
 }
-[__elementwise] T WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    for (;;) if (lanes.isNext()) return WavePrefixBitXor(value);
+vector<T, N> WaveMultiMin<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveMin(x);
 }
-[__elementwise] T WaveMultiPrefixInclusiveBitXor<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitXor(value, lanes) ^ value;
+T WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixMin(x);
 }
-[__elementwise] T WaveMultiPrefixBitXor<T : __BuiltinLogicalType>(T value, __Partition lanes) {
-    return WaveMultiPrefixExclusiveBitXor(value, lanes);
+vector<T, N> WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixMin(x);
+}
+T WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return min(WaveMultiPrefixExclusiveMin(x, mask), x);
+}
+vector<T, N> WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return min(WaveMultiPrefixExclusiveMin(x, mask), x);
+}
+
+T WaveMultiMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveMax(x);
+}
+vector<T, N> WaveMultiMax<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveMax(x);
+}
+T WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixMax(x);
+}
+vector<T, N> WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixMax(x);
+}
+T WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
+    return max(WaveMultiPrefixExclusiveMax(x, mask), x);
+}
+vector<T, N> WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
+    return max(WaveMultiPrefixExclusiveMax(x, mask), x);
+}
+
+T WaveMultiBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
+}
+vector<T, N> WaveMultiBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
+}
+T WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
+}
+vector<T, N> WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
+}
+T WaveMultiPrefixInclusiveBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitAnd(x, mask) & x;
+}
+vector<T, N> WaveMultiPrefixInclusiveBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitAnd(x, mask) & x;
+}
+T WaveMultiPrefixBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitAnd(x, mask);
+}
+vector<T, N> WaveMultiPrefixBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitAnd(x, mask);
+}
+
+T WaveMultiBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
+}
+vector<T, N> WaveMultiBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
+}
+T WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
+}
+vector<T, N> WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
+}
+T WaveMultiPrefixInclusiveBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitOr(x, mask) | x;
+}
+vector<T, N> WaveMultiPrefixInclusiveBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitOr(x, mask) | x;
+}
+T WaveMultiPrefixBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitOr(x, mask);
+}
+vector<T, N> WaveMultiPrefixBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitOr(x, mask);
+}
+
+T WaveMultiBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
+}
+vector<T, N> WaveMultiBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
+}
+T WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
+}
+vector<T, N> WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
+}
+T WaveMultiPrefixInclusiveBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitXor(x, mask) ^ x;
+}
+vector<T, N> WaveMultiPrefixInclusiveBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitXor(x, mask) ^ x;
+}
+T WaveMultiPrefixBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitXor(x, mask);
+}
+vector<T, N> WaveMultiPrefixBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
+    return WaveMultiPrefixExclusiveBitXor(x, mask);
 }
