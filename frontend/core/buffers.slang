@@ -1,5 +1,6 @@
 // Structured and byte-address buffers.
 
+T __zero<T>() { return {}; }
 __op(length) uint __bufferLength<B>(B buffer);
 
 __buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> {
@@ -22,6 +23,9 @@ __buffer(storage) struct RWStructuredBuffer<T, L = DefaultDataLayout> {
     }
 }
 
+extension<T, L> StructuredBuffer<T, L> : IArray<T> {}
+extension<T, L> RWStructuredBuffer<T, L> : IRWArray<T> {}
+
 // The counter is a buffer of its own, bound after the elements.
 struct AppendStructuredBuffer<T, L = DefaultDataLayout> {
     RWStructuredBuffer<T, L> elements;
@@ -41,7 +45,7 @@ struct ConsumeStructuredBuffer<T, L = DefaultDataLayout> {
     // Gives zeros once the buffer is empty.
     T Consume() {
         let index = counter[0].decrement() - 1;
-        return index >= 0 ? elements[index] : T();
+        return index >= 0 ? elements[index] : __zero<T>();
     }
     void GetDimensions(out uint count, out uint stride) {
         elements.GetDimensions(count, stride);

@@ -25,14 +25,14 @@
 __op(min) T min<T : __Operable>(T x, T y);
 __op(max) T max<T : __Operable>(T x, T y);
 
-T min<T : IComparable>(T x, T y) {
+T min<T : IComparable>(T x, T y) where optional T : __Operable {
     if (T is __Operable)
         return __least(x, y);
     else
         return y.lessThan(x) ? y : x;
 }
 
-T max<T : IComparable>(T x, T y) {
+T max<T : IComparable>(T x, T y) where optional T : __Operable {
     if (T is __Operable)
         return __greatest(x, y);
     else

@@ -292,18 +292,18 @@ struct TorchTensor<T> {
     uint size(uint dimension) { return __tensorSize(handle, dimension); }
     uint stride(uint dimension) { return __tensorStride(handle, dimension); }
     T* data_ptr() { return (T*)__tensorData(handle); }
-    TensorView<T> getView() { return __tensorView(T(), handle); }
+    TensorView<T> getView() { return __tensorView(__zero<T>(), handle); }
     void fillValue(T value) { __tensorFill(handle, value); }
-    void fillZero() { fillValue(T()); }
+    void fillZero() { fillValue(__zero<T>()); }
 
-    static This alloc(uint i) { return { __tensorAllocate(T(), 1, i, 0, 0, 0, 0) }; }
-    static This alloc(uint i, uint j) { return { __tensorAllocate(T(), 2, i, j, 0, 0, 0) }; }
-    static This alloc(uint i, uint j, uint k) { return { __tensorAllocate(T(), 3, i, j, k, 0, 0) }; }
-    static This alloc(uint i, uint j, uint k, uint l) { return { __tensorAllocate(T(), 4, i, j, k, l, 0) }; }
+    static This alloc(uint i) { return { __tensorAllocate(__zero<T>(), 1, i, 0, 0, 0, 0) }; }
+    static This alloc(uint i, uint j) { return { __tensorAllocate(__zero<T>(), 2, i, j, 0, 0, 0) }; }
+    static This alloc(uint i, uint j, uint k) { return { __tensorAllocate(__zero<T>(), 3, i, j, k, 0, 0) }; }
+    static This alloc(uint i, uint j, uint k, uint l) { return { __tensorAllocate(__zero<T>(), 4, i, j, k, l, 0) }; }
     static This alloc(uint i, uint j, uint k, uint l, uint m) {
-        return { __tensorAllocate(T(), 5, i, j, k, l, m) };
+        return { __tensorAllocate(__zero<T>(), 5, i, j, k, l, m) };
     }
-    static This emptyLike(This other) { return { __tensorEmptyLike(T(), other.handle) }; }
+    static This emptyLike(This other) { return { __tensorEmptyLike(__zero<T>(), other.handle) }; }
     static This zerosLike(This other) {
         let tensor = emptyLike(other);
         tensor.fillZero();

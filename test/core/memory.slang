@@ -17,6 +17,9 @@ RWStructuredBuffer<Atomic<int>> counters;
 RWStructuredBuffer<float> sums;
 groupshared uint lanes;
 
+int secondY(IArray<Pair> items) { return items[1].y + items.getCount(); }
+void setFirst<A : IRWArray<float>>(inout A items, float value) { items[0] = value; }
+
 [numthreads(8, 1, 1)]
 void computeMain(uint thread : SV_GroupIndex) {
     if (thread == 0)
@@ -41,6 +44,9 @@ void computeMain(uint thread : SV_GroupIndex) {
     uint count, stride;
     pairs.GetDimensions(count, stride);
     EXPECT(count == 2 && stride == 8 && pairs.Load(1).y == 4);
+    var alias = sums;
+    setFirst(alias, 5);
+    EXPECT(secondY(pairs) == 6 && sums[0] == 5);
     bytes.Store(4, pairs[1]);
     bytes.Store2(12, uint2(5, 6));
     bytes.InterlockedMax(12, 9, original);
