@@ -3,9 +3,10 @@
 T __zero<T>() { return {}; }
 __op(length) uint __bufferLength<B>(B buffer);
 
-__buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> {
+__buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> : IArray<T> {
     __subscript(uint index) -> T { __op(element) ref; }
-    T Load(int index) { return this[uint(index)]; }
+    __subscript(int index) -> T { __op(element) ref; }
+    T Load(int index) { return this[index]; }
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
@@ -13,18 +14,16 @@ __buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> {
     }
 }
 
-__buffer(storage) struct RWStructuredBuffer<T, L = DefaultDataLayout> {
+__buffer(storage) struct RWStructuredBuffer<T, L = DefaultDataLayout> : IRWArray<T> {
     __subscript(uint index) -> T { __op(element) ref; }
-    T Load(int index) { return this[uint(index)]; }
+    __subscript(int index) -> T { __op(element) ref; }
+    T Load(int index) { return this[index]; }
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
         stride = uint(sizeof(T, L));
     }
 }
-
-extension<T, L> StructuredBuffer<T, L> : IArray<T> {}
-extension<T, L> RWStructuredBuffer<T, L> : IRWArray<T> {}
 
 // The counter is a buffer of its own, bound after the elements.
 struct AppendStructuredBuffer<T, L = DefaultDataLayout> {

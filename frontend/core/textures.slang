@@ -1,230 +1,147 @@
-// Textures: loads, stores and sampling at an explicit level. An array's layer is its last coordinate.
+// Textures: loads, stores and sampling at an explicit level. Each kind takes its methods from the interfaces here.
+// N counts the coordinates, of which an array's layer is the last.
 
 __op(texture_load) T __loadTexel<T, H, C>(H texture, C position, int level);
 __op(texture_store) void __storeTexel<H, C, T>(H texture, C position, T value);
-__op(texture_sample) T __sampleTexel<T, H, C>(H texture, SamplerState sampler, C position, float level);
-__op(texture_size) S __textureSize<S, H>(H texture, int level);
+__op(texture_sample) T __sampleTexel<T, H, S, C>(H texture, S sampler, no_diff C position, no_diff float level);
+__op(texture_size) vector<uint, N> __textureSize<let N : int, H>(H texture, int level);
+
+uint __levelCount<let N : int, H>(H texture) {
+    uint extent = 0, count = 1;
+    __target_switch {
+    case spirv: return spirv_asm { OpCapability ImageQuery; result:$$uint = OpImageQueryLevels $texture };
+    case wgsl: __intrinsic_asm "textureNumLevels($0)";
+    case metal: __intrinsic_asm "$0.get_num_mip_levels()";
+    case hlsl: __askHlslForLevels<N>(texture, extent, count); break;
+    default: break;
+    }
+    return count;
+}
+
+void __askHlslForLevels<let N : int, H>(H texture, inout uint extent, inout uint count) {
+    if (N == 1)
+        __intrinsic_asm "$0.GetDimensions(0, $*1, $*2)";
+    else if (N == 2)
+        __intrinsic_asm "$0.GetDimensions(0, $*1, $*1, $*2)";
+    else
+        __intrinsic_asm "$0.GetDimensions(0, $*1, $*1, $*1, $*2)";
+}
+
+// ---- Sizes ----
+
+interface __Extent1 {
+    void GetDimensions<U : __BuiltinArithmeticType>(out U width) { width = U(__textureSize<1>(this, 0).x); }
+    void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U levels) {
+        width = U(__textureSize<1>(this, int(level)).x);
+        levels = U(__levelCount<1>(this));
+    }
+}
+
+interface __Extent2 {
+    void __extent<U : __BuiltinArithmeticType>(uint level, out U width, out U height) {
+        let size = __textureSize<2>(this, int(level));
+        width = U(size.x);
+        height = U(size.y);
+    }
+    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) { __extent(0, width, height); }
+    void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U height, out U levels) {
+        __extent(level, width, height);
+        levels = U(__levelCount<2>(this));
+    }
+}
+
+interface __Extent3 {
+    void __extent<U : __BuiltinArithmeticType>(uint level, out U width, out U height, out U depth) {
+        let size = __textureSize<3>(this, int(level));
+        width = U(size.x);
+        height = U(size.y);
+        depth = U(size.z);
+    }
+    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U depth) {
+        __extent(0, width, height, depth);
+    }
+    void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U height, out U depth, out U levels) {
+        __extent(level, width, height, depth);
+        levels = U(__levelCount<3>(this));
+    }
+}
+
+// ---- Texels ----
+
+interface __Fetched<T, let N : int> {
+    __subscript(vector<uint, N> position) -> T { get { return __loadTexel<T>(this, vector<int, N>(position), 0); } }
+
+    // The level follows the coordinates.
+    T Load(vector<int, N + 1> location, vector<int, N> offset = 0) {
+        vector<int, N> position = offset;
+        [ForceUnroll] for (int i = 0; i < N; i++)
+            position[i] += location[i];
+        return __loadTexel<T>(this, position, location[N]);
+    }
+}
+
+interface __Sampled<T, let N : int> {
+    T SampleLevel(SamplerState sampler, no_diff vector<float, N> position, no_diff float level) {
+        return __sampleTexel<T>(this, sampler, position, level);
+    }
+    T Sample(SamplerState sampler, no_diff vector<float, N> position) {
+        static_assert(false, "a compute shader has no implicit level of detail; use SampleLevel");
+        return {};
+    }
+}
+
+// A texture that has its own sampler.
+interface __Combined<T, let N : int> {
+    T SampleLevel(no_diff vector<float, N> position, no_diff float level) {
+        return __sampleTexel<T>(this, this, position, level);
+    }
+}
+
+interface __Stored<T, let N : int> {
+    void Store(vector<uint, N> position, no_diff T value) { __storeTexel(this, vector<int, N>(position), value); }
+}
+
+interface __Updated<T, let N : int> : __Stored<T, N> {
+    T Load(vector<int, N> position) { return __loadTexel<T>(this, position, 0); }
+    __subscript(vector<uint, N> position) -> T {
+        get { return Load(vector<int, N>(position)); }
+        [nonmutating] set { Store(position, newValue); }
+    }
+}
+
+// ---- The kinds ----
 
 __handle struct SamplerState {}
 
-// ---- Read-only. `Load` takes the level after the coordinates. ----
+__handle struct Texture1D<T = float4> : __Extent1, __Fetched<T, 1>, __Sampled<T, 1> {}
+__handle struct Texture2D<T = float4> : __Extent2, __Fetched<T, 2>, __Sampled<T, 2> {}
+__handle struct Texture3D<T = float4> : __Extent3, __Fetched<T, 3>, __Sampled<T, 3> {}
+__handle struct Texture1DArray<T = float4> : __Extent2, __Fetched<T, 2>, __Sampled<T, 2> {}
+__handle struct Texture2DArray<T = float4> : __Extent3, __Fetched<T, 3>, __Sampled<T, 3> {}
+__handle struct TextureCube<T = float4> : __Extent2, __Sampled<T, 3> {}
+__handle struct TextureCubeArray<T = float4> : __Extent3, __Sampled<T, 4> {}
 
-__handle struct Texture1D<T = float4> {
-    __subscript(uint position) -> T { get { return __loadTexel<T>(this, int(position), 0); } }
-    T Load(int2 position) { return __loadTexel<T>(this, position.x, position.y); }
-    T SampleLevel(SamplerState sampler, no_diff float position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width) {
-        width = U(__textureSize<uint>(this, 0));
-    }
-}
+__handle struct Sampler1D<T = float4> : __Extent1, __Fetched<T, 1>, __Combined<T, 1> {}
+__handle struct Sampler2D<T = float4> : __Extent2, __Fetched<T, 2>, __Combined<T, 2> {}
+__handle struct Sampler3D<T = float4> : __Extent3, __Fetched<T, 3>, __Combined<T, 3> {}
+__handle struct Sampler1DArray<T = float4> : __Extent2, __Fetched<T, 2>, __Combined<T, 2> {}
+__handle struct Sampler2DArray<T = float4> : __Extent3, __Fetched<T, 3>, __Combined<T, 3> {}
+__handle struct SamplerCube<T = float4> : __Extent2, __Combined<T, 3> {}
 
-__handle struct Texture2D<T = float4> {
-    __subscript(uint2 position) -> T { get { return __loadTexel<T>(this, int2(position), 0); } }
-    T Load(int3 position) { return __loadTexel<T>(this, position.xy, position.z); }
-    T SampleLevel(SamplerState sampler, no_diff float2 position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-    }
-}
+__handle struct RWTexture1D<T = float4> : __Extent1, __Updated<T, 1> {}
+__handle struct RWTexture2D<T = float4> : __Extent2, __Updated<T, 2> {}
+__handle struct RWTexture3D<T = float4> : __Extent3, __Updated<T, 3> {}
+__handle struct RWTexture1DArray<T = float4> : __Extent2, __Updated<T, 2> {}
+__handle struct RWTexture2DArray<T = float4> : __Extent3, __Updated<T, 3> {}
 
-__handle struct Texture3D<T = float4> {
-    __subscript(uint3 position) -> T { get { return __loadTexel<T>(this, int3(position), 0); } }
-    T Load(int4 position) { return __loadTexel<T>(this, position.xyz, position.w); }
-    T SampleLevel(SamplerState sampler, no_diff float3 position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U depth) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        depth = U(size.z);
-    }
-}
+__handle struct WTexture1D<T = float4> : __Extent1, __Stored<T, 1> {}
+__handle struct WTexture2D<T = float4> : __Extent2, __Stored<T, 2> {}
+__handle struct WTexture3D<T = float4> : __Extent3, __Stored<T, 3> {}
+__handle struct WTexture1DArray<T = float4> : __Extent2, __Stored<T, 2> {}
+__handle struct WTexture2DArray<T = float4> : __Extent3, __Stored<T, 3> {}
 
-__handle struct Texture1DArray<T = float4> {
-    __subscript(uint2 position) -> T { get { return __loadTexel<T>(this, int2(position), 0); } }
-    T Load(int3 position) { return __loadTexel<T>(this, position.xy, position.z); }
-    T SampleLevel(SamplerState sampler, no_diff float2 position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U layers) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        layers = U(size.y);
-    }
-}
-
-__handle struct Texture2DArray<T = float4> {
-    __subscript(uint3 position) -> T { get { return __loadTexel<T>(this, int3(position), 0); } }
-    T Load(int4 position) { return __loadTexel<T>(this, position.xyz, position.w); }
-    T SampleLevel(SamplerState sampler, no_diff float3 position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U layers) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        layers = U(size.z);
-    }
-}
-
-__handle struct TextureCube<T = float4> {
-    T SampleLevel(SamplerState sampler, no_diff float3 position, no_diff float level) {
-        return __sampleTexel<T>(this, sampler, position, level);
-    }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-    }
-}
-
-__handle struct Buffer<T = float4> {
+__handle struct RWBuffer<T = float4> : __Extent1, __Updated<T, 1> {}
+__handle struct Buffer<T = float4> : __Extent1 {
+    T Load(int position) { return __loadTexel<T>(this, position, 0); }
     __subscript(uint position) -> T { get { return Load(int(position)); } }
-    T Load(int position) { return __loadTexel<T>(this, position, 0); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width) {
-        width = U(__textureSize<uint>(this, 0));
-    }
-}
-
-// ---- Writable ----
-
-__handle struct RWTexture1D<T = float4> {
-    __subscript(uint position) -> T {
-        get { return Load(int(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint position, T value) { __storeTexel(this, int(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width) {
-        width = U(__textureSize<uint>(this, 0));
-    }
-}
-
-__handle struct RWTexture2D<T = float4> {
-    __subscript(uint2 position) -> T {
-        get { return Load(int2(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int2 position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint2 position, T value) { __storeTexel(this, int2(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-    }
-}
-
-__handle struct RWTexture3D<T = float4> {
-    __subscript(uint3 position) -> T {
-        get { return Load(int3(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int3 position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint3 position, T value) { __storeTexel(this, int3(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U depth) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        depth = U(size.z);
-    }
-}
-
-__handle struct RWTexture1DArray<T = float4> {
-    __subscript(uint2 position) -> T {
-        get { return Load(int2(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int2 position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint2 position, T value) { __storeTexel(this, int2(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U layers) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        layers = U(size.y);
-    }
-}
-
-__handle struct RWTexture2DArray<T = float4> {
-    __subscript(uint3 position) -> T {
-        get { return Load(int3(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int3 position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint3 position, T value) { __storeTexel(this, int3(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U layers) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        layers = U(size.z);
-    }
-}
-
-__handle struct RWBuffer<T = float4> {
-    __subscript(uint position) -> T {
-        get { return Load(int(position)); }
-        [nonmutating] set { Store(position, newValue); }
-    }
-    T Load(int position) { return __loadTexel<T>(this, position, 0); }
-    void Store(uint position, T value) { __storeTexel(this, int(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width) {
-        width = U(__textureSize<uint>(this, 0));
-    }
-}
-
-// ---- Write-only ----
-
-__handle struct WTexture1D<T = float4> {
-    __subscript(uint position) -> T { [nonmutating] set { Store(position, newValue); } }
-    void Store(uint position, T value) { __storeTexel(this, int(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width) {
-        width = U(__textureSize<uint>(this, 0));
-    }
-}
-
-__handle struct WTexture2D<T = float4> {
-    __subscript(uint2 position) -> T { [nonmutating] set { Store(position, newValue); } }
-    void Store(uint2 position, T value) { __storeTexel(this, int2(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-    }
-}
-
-__handle struct WTexture3D<T = float4> {
-    __subscript(uint3 position) -> T { [nonmutating] set { Store(position, newValue); } }
-    void Store(uint3 position, T value) { __storeTexel(this, int3(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U depth) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        depth = U(size.z);
-    }
-}
-
-__handle struct WTexture1DArray<T = float4> {
-    __subscript(uint2 position) -> T { [nonmutating] set { Store(position, newValue); } }
-    void Store(uint2 position, T value) { __storeTexel(this, int2(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U layers) {
-        let size = __textureSize<uint2>(this, 0);
-        width = U(size.x);
-        layers = U(size.y);
-    }
-}
-
-__handle struct WTexture2DArray<T = float4> {
-    __subscript(uint3 position) -> T { [nonmutating] set { Store(position, newValue); } }
-    void Store(uint3 position, T value) { __storeTexel(this, int3(position), value); }
-    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U layers) {
-        let size = __textureSize<uint3>(this, 0);
-        width = U(size.x);
-        height = U(size.y);
-        layers = U(size.z);
-    }
 }

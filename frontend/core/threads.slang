@@ -23,3 +23,12 @@ T workgroupUniformLoad<T>(__ref T variable) {
 
 __op(trap, "abort() was called") void abort();
 void debugBreak() {}
+
+// Differences between neighbouring threads, which only Direct3D gives every compute shader.
+[__elementwise] T ddx<T : __BuiltinFloatingPointType>(no_diff T x) {
+    __target_switch { case hlsl: __intrinsic_asm "ddx($0)"; }
+}
+[__elementwise] T ddy<T : __BuiltinFloatingPointType>(no_diff T x) {
+    __target_switch { case hlsl: __intrinsic_asm "ddy($0)"; }
+}
+[__elementwise] T fwidth<T : __BuiltinFloatingPointType>(no_diff T x) { return abs(ddx(x)) + abs(ddy(x)); }

@@ -286,3 +286,63 @@ T WaveMultiPrefixBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
 vector<T, N> WaveMultiPrefixBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
     return WaveMultiPrefixExclusiveBitXor(x, mask);
 }
+
+// ---- CUDA's style, in which a mask lists the lanes that take part ----
+
+typealias WaveMask = uint;
+
+uint4 __wideMask(WaveMask mask) { return uint4(mask, 0, 0, 0); }
+WaveMask WaveMaskBallot(WaveMask mask, bool condition) { return WaveActiveBallot(condition).x & mask; }
+bool WaveMaskAnyTrue(WaveMask mask, bool condition) { return WaveMaskBallot(mask, condition) != 0; }
+bool WaveMaskAllTrue(WaveMask mask, bool condition) { return WaveMaskBallot(mask, !condition) == 0; }
+uint WaveMaskCountBits(WaveMask mask, bool condition) { return countbits(WaveMaskBallot(mask, condition)); }
+bool WaveMaskIsFirstLane(WaveMask mask) { return firstbitlow(mask) == WaveGetLaneIndex(); }
+
+[__elementwise] T WaveMaskReadLaneFirst<T : __BuiltinType>(WaveMask mask, T x) {
+    return __readLane(x, firstbitlow(mask));
+}
+[__elementwise] T WaveMaskReadLaneAt<T : __BuiltinType>(WaveMask mask, T x, int lane) {
+    return __readLane(x, uint(lane));
+}
+[__elementwise] T WaveMaskBroadcastLaneAt<T : __BuiltinType>(WaveMask mask, T x, int lane) {
+    return __readLane(x, uint(lane));
+}
+[__elementwise] T WaveMaskShuffle<T : __BuiltinType>(WaveMask mask, T x, int lane) {
+    return __readLane(x, uint(lane));
+}
+[__elementwise] T WaveMaskSum<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiSum(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskProduct<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiProduct(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskMin<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiMin(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskMax<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiMax(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskBitAnd<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiBitAnd(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskBitOr<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiBitOr(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskBitXor<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiBitXor(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixSum<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiPrefixSum(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixProduct<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiPrefixProduct(x, __wideMask(mask));
+}
+
+void AllMemoryBarrierWithWaveSync() {
+    __target_switch {
+    case cuda: __intrinsic_asm "__syncwarp()";
+    case metal: __intrinsic_asm "simdgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)";
+    case spirv: spirv_asm { OpControlBarrier Subgroup Subgroup AcquireRelease|UniformMemory|WorkgroupMemory };
+    }
+}
+void GroupMemoryBarrierWithWaveSync() { AllMemoryBarrierWithWaveSync(); }
