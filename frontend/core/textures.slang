@@ -31,6 +31,9 @@ void __askHlslForLevels<let N : int, H>(H texture, inout uint extent, inout uint
 
 interface __Extent1 {
     void GetDimensions<U : __BuiltinArithmeticType>(out U width) { width = U(__textureSize<1>(this, 0).x); }
+}
+
+interface __Levels1 : __Extent1 {
     void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U levels) {
         width = U(__textureSize<1>(this, int(level)).x);
         levels = U(__levelCount<1>(this));
@@ -44,6 +47,9 @@ interface __Extent2 {
         height = U(size.y);
     }
     void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height) { __extent(0, width, height); }
+}
+
+interface __Levels2 : __Extent2 {
     void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U height, out U levels) {
         __extent(level, width, height);
         levels = U(__levelCount<2>(this));
@@ -60,6 +66,9 @@ interface __Extent3 {
     void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U depth) {
         __extent(0, width, height, depth);
     }
+}
+
+interface __Levels3 : __Extent3 {
     void GetDimensions<U : __BuiltinArithmeticType>(uint level, out U width, out U height, out U depth, out U levels) {
         __extent(level, width, height, depth);
         levels = U(__levelCount<3>(this));
@@ -113,20 +122,20 @@ interface __Updated<T, let N : int> : __Stored<T, N> {
 
 __handle struct SamplerState {}
 
-__handle struct Texture1D<T = float4> : __Extent1, __Fetched<T, 1>, __Sampled<T, 1> {}
-__handle struct Texture2D<T = float4> : __Extent2, __Fetched<T, 2>, __Sampled<T, 2> {}
-__handle struct Texture3D<T = float4> : __Extent3, __Fetched<T, 3>, __Sampled<T, 3> {}
-__handle struct Texture1DArray<T = float4> : __Extent2, __Fetched<T, 2>, __Sampled<T, 2> {}
-__handle struct Texture2DArray<T = float4> : __Extent3, __Fetched<T, 3>, __Sampled<T, 3> {}
-__handle struct TextureCube<T = float4> : __Extent2, __Sampled<T, 3> {}
-__handle struct TextureCubeArray<T = float4> : __Extent3, __Sampled<T, 4> {}
+__handle struct Texture1D<T = float4> : __Levels1, __Fetched<T, 1>, __Sampled<T, 1> {}
+__handle struct Texture2D<T = float4> : __Levels2, __Fetched<T, 2>, __Sampled<T, 2> {}
+__handle struct Texture3D<T = float4> : __Levels3, __Fetched<T, 3>, __Sampled<T, 3> {}
+__handle struct Texture1DArray<T = float4> : __Levels2, __Fetched<T, 2>, __Sampled<T, 2> {}
+__handle struct Texture2DArray<T = float4> : __Levels3, __Fetched<T, 3>, __Sampled<T, 3> {}
+__handle struct TextureCube<T = float4> : __Levels2, __Sampled<T, 3> {}
+__handle struct TextureCubeArray<T = float4> : __Levels3, __Sampled<T, 4> {}
 
-__handle struct Sampler1D<T = float4> : __Extent1, __Fetched<T, 1>, __Combined<T, 1> {}
-__handle struct Sampler2D<T = float4> : __Extent2, __Fetched<T, 2>, __Combined<T, 2> {}
-__handle struct Sampler3D<T = float4> : __Extent3, __Fetched<T, 3>, __Combined<T, 3> {}
-__handle struct Sampler1DArray<T = float4> : __Extent2, __Fetched<T, 2>, __Combined<T, 2> {}
-__handle struct Sampler2DArray<T = float4> : __Extent3, __Fetched<T, 3>, __Combined<T, 3> {}
-__handle struct SamplerCube<T = float4> : __Extent2, __Combined<T, 3> {}
+__handle struct Sampler1D<T = float4> : __Levels1, __Fetched<T, 1>, __Combined<T, 1> {}
+__handle struct Sampler2D<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
+__handle struct Sampler3D<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
+__handle struct Sampler1DArray<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
+__handle struct Sampler2DArray<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
+__handle struct SamplerCube<T = float4> : __Levels2, __Combined<T, 3> {}
 
 __handle struct RWTexture1D<T = float4> : __Extent1, __Updated<T, 1> {}
 __handle struct RWTexture2D<T = float4> : __Extent2, __Updated<T, 2> {}
