@@ -237,7 +237,13 @@ static Place pointee(Flattener *f, Value *pointer) {
 
 // ---- Aggregates ----
 
-static uint32_t leaves_before(Type *type, uint32_t member) {
+// Of the member that `extract` or `insert` picks.
+static uint32_t leaves_before(Value *inst) {
+    Type *type = inst->operands[0]->type;
+    Value *index = inst->operands[1];
+    if (!is_constant(index))
+        fail(inst->loc, "the module is not legal for C: this index varies");
+    uint32_t member = (uint32_t)MIN(index->bits, type_member_count(type) - 1);
     if (type->kind != TYPE_STRUCT)
         return member * type_leaf_count(type->element);
     uint32_t count = 0;
@@ -254,14 +260,14 @@ static Item *flatten_extract(Flattener *f, Value *inst) {
     Item *whole = item_of(f, aggregate);
     if (is_large(whole->type))
         return read_item(f, place_member(&f->b, whole->place, index));
-    for (uint32_t i = 0, start = leaves_before(whole->type, index->bits); i < type_leaf_count(inst->type); i++)
+    for (uint32_t i = 0, start = leaves_before(inst); i < type_leaf_count(inst->type); i++)
         arrput(leaves, whole->leaves[start + i]);
     return item_of_leaves(inst->type, leaves);
 }
 
 static Item *flatten_insert(Flattener *f, Value *inst) {
     Item *whole = item_of(f, inst->operands[0]), *part = item_of(f, inst->operands[2]);
-    Value *index = inst->operands[1], **leaves = NULL;
+    Value *index = leaf_of(f, inst->operands[1]), **leaves = NULL;
     if (is_large(whole->type)) {
         Place place = copy_to_new_place(&f->b, whole);
         write_item(&f->b, place_member(&f->b, place, index), part);
@@ -270,7 +276,7 @@ static Item *flatten_insert(Flattener *f, Value *inst) {
     FOR_EACH (leaf, whole->leaves)
         arrput(leaves, leaf);
     FOR_EACH (leaf, part->leaves)
-        leaves[leaves_before(whole->type, index->bits) + leaf_index] = leaf;
+        leaves[leaves_before(inst) + leaf_index] = leaf;
     return item_of_leaves(inst->type, leaves);
 }
 
