@@ -32,19 +32,36 @@ PROGRAMS = {
         "float f0<let N : int64_t>() { return float(N); }\n"
         + chain("float f{0}<let N : int64_t>() {{ return f{1}<2 * N>() + f{1}<2 * N + 1>(); }}", 40),
     ),
-    "struct-doubling": kernel(
-        "S40 s = {}; o[0] = s" + ".a" * 40 + ".x;",
-        "struct S0 { float x; }\n" + chain("struct S{0} {{ S{1} a; S{1} b; }}", 40),
+    "generic-arguments": "struct W<T> { } typealias T0 = int;\n" + chain("typealias T{0} = W<T{1}>;", 300),
+    "dependencies": chain("static const int c{1} = c{0};", 2000) + "static const int c2000 = 1;",
+    "imports": "import module0;",
+    "bases": chain("interface I{0} {{ }}", 2100) + "struct S : " + ", ".join(f"I{i + 1}" for i in range(2100)) + " { }",
+    "group-size": "[numthreads(100000, 1, 1)] void computeMain() { }",
+    "reinterpreting": kernel("float a[100000] = {}; o[0] = reinterpret<int[100000]>(a)[int(o[1])];"),
+    "resource-choice": kernel(
+        "var b = o;" + chain("if (o[0] == {0}) b = r{0};", 5000) + "b[0] = 1;",
+        chain("RWStructuredBuffer<float> r{0};", 5000),
+    ),
+    "lockstep": kernel(
+        "f30();",
+        "void f0() { GroupMemoryBarrierWithGroupSync(); }\n" + chain("void f{0}() {{ f{1}(); f{1}(); }}", 30),
+    ),
+    "default-values": kernel(
+        "S600 s; o[0] = s.x;",
+        "struct S0 { float x = 1; }\n" + chain("struct S{0} {{ float x = S{1}().x; }}", 600),
     ),
     "array-size": kernel("float a[20000000]; a[int(o[0])] = 1; o[0] = a[1];"),
     "unrolling": kernel("[ForceUnroll] for (int i = 0; i < 10000000; i++) o[i] = sin(o[i]);"),
     "nested-unrolling": kernel(chain("[ForceUnroll] for (int i{0} = 0; i{0} < 100; i{0}++)", 5) + "o[0] += 1;"),
     "errors": kernel("".join(f"undeclared{i} = 1;\n" for i in range(1000))),
     "steps": kernel("while (o[0] == 0) o[1] += 1;"),
-    "interpreter-memory": kernel("int i = int(o[0]); float a[1000][1000][1000]; a[i][i][i] = 1; o[0] = a[1][1][1];"),
+    "array-scalars": kernel("int i = int(o[0]); float a[1000][1000][1000]; a[i][i][i] = 1; o[0] = a[1][1][1];"),
     "buffer-size": "//TEST_INPUT: set o = ubuffer(data=[0], count=500000000, stride=4)\n" + kernel("o[0] = 1;"),
     "printing": kernel('for (;;) printf("%1000d", 1);'),
     "ir-regions": ir("if %c {\n" * 600 + "}\n" * 600),
+    "ir-fields": ir(
+        "%0 = var : ptr<local, $S40>", "struct $S0 { }\n" + chain("struct $S{0} {{ a: $S{1}, b: $S{1} }}", 40)
+    ),
     "ir-types": ir("%0 = var : ptr<local, " + "array<1, " * 300 + "f32" + ">" * 301),
 }
 
