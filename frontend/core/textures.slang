@@ -12,7 +12,7 @@ uint __levelCount<let N : int, H>(H texture) {
     case spirv: return spirv_asm { OpCapability ImageQuery; result:$$uint = OpImageQueryLevels $texture };
     case wgsl: __intrinsic_asm "textureNumLevels($0)";
     case metal: __intrinsic_asm "$0.get_num_mip_levels()";
-    case hlsl: __askHlslForLevels<N>(texture, extent, count); break;
+    case hlsl: __askHlslForLevels<N>(texture, extent, count);
     default: break;
     }
     return count;

@@ -25,10 +25,21 @@ __op(trap, "abort() was called") void abort();
 void debugBreak() {}
 
 // Differences between neighbouring threads, which only Direct3D gives every compute shader.
+__op(trap, "ddx and ddy are available only in HLSL") void __refuseNeighbours();
+float __noNeighbours() {
+    __refuseNeighbours();
+    return asfloat(0x7fc00000); // a NaN, for targets that cannot trap
+}
 [__elementwise] T ddx<T : __BuiltinFloatingPointType>(no_diff T x) {
-    __target_switch { case hlsl: __intrinsic_asm "ddx($0)"; }
+    __target_switch {
+    case hlsl: __intrinsic_asm "ddx($0)";
+    default: return T(__noNeighbours());
+    }
 }
 [__elementwise] T ddy<T : __BuiltinFloatingPointType>(no_diff T x) {
-    __target_switch { case hlsl: __intrinsic_asm "ddy($0)"; }
+    __target_switch {
+    case hlsl: __intrinsic_asm "ddy($0)";
+    default: return T(__noNeighbours());
+    }
 }
 [__elementwise] T fwidth<T : __BuiltinFloatingPointType>(no_diff T x) { return abs(ddx(x)) + abs(ddy(x)); }

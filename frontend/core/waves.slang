@@ -343,6 +343,10 @@ void AllMemoryBarrierWithWaveSync() {
     case cuda: __intrinsic_asm "__syncwarp()";
     case metal: __intrinsic_asm "simdgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)";
     case spirv: spirv_asm { OpControlBarrier Subgroup Subgroup AcquireRelease|UniformMemory|WorkgroupMemory };
+    default:
+        AllMemoryBarrier();
+        if (WaveActiveAllTrue(true)) // a vote waits for the whole wave
+            AllMemoryBarrier();
     }
 }
 void GroupMemoryBarrierWithWaveSync() { AllMemoryBarrierWithWaveSync(); }

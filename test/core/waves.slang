@@ -5,6 +5,8 @@
 //TEST_INPUT: set verdict = out ubuffer(data=[0 0], stride=4)
 #include "Inputs/expect.slang"
 
+groupshared int posted[4];
+
 [numthreads(4, 1, 1)]
 void computeMain(uint lane : SV_GroupIndex) {
     let i = int(lane);
@@ -20,6 +22,10 @@ void computeMain(uint lane : SV_GroupIndex) {
     EXPECT(WaveGetLaneLeMask() == uint4((2u << lane) - 1, 0, 0, 0));
     if (i > 1)
         EXPECT(WaveGetActiveMask() == 12 && WaveReadLaneFirst(i) == 2);
+
+    posted[i] = i;
+    GroupMemoryBarrierWithWaveSync();
+    EXPECT(WaveMaskSum(15, posted[3 - i]) == 6 && posted[3 - i] == 3 - i);
 
     let partition = WaveMatch(i % 2);
     EXPECT(partition == uint4(5u << (lane % 2), 0, 0, 0));
