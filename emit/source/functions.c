@@ -99,7 +99,8 @@ static Form choose_form(Writer *w, Value *inst, uint32_t next_change) {
     if (is_initializer || has_statement_rule(w->e, inst))
         return FORM_STATEMENT;
     bool reads_what_changes = effects_of(inst) & (EFFECT_READS_LOCAL | EFFECT_READS_OUTSIDE);
-    bool same_line = !inst->loc.line || !plan->user->loc.line || inst->loc.line == plan->user->loc.line;
+    bool same_line =
+        is_terminator(plan->user) || !inst->loc.line || !plan->user->loc.line || inst->loc.line == plan->user->loc.line;
     if ((reads_what_changes && plan->last_read > next_change) || !same_line)
         return FORM_STATEMENT;
     return takes_expression(w->e, plan->user, inst) ? FORM_NESTED : FORM_STATEMENT;

@@ -37,7 +37,7 @@ void shader_read_log(const Shader *shader, Dispatch *dispatch);
 uint64_t shader_buffer_size(const Binding *binding);
 
 // The vulkan device, with the SPIR-V that `translate` makes of the module once it is legalised for `target`.
-typedef void Translator(Text *spirv, Module *module);
+typedef void Translator(Text *spirv, Module *module, const Shader *shader);
 void run_on_vulkan(Dispatch *dispatch, Target target, Translator *translate);
 
 #endif

@@ -81,7 +81,7 @@ static Program *compile(Dispatch *dispatch, Target target, Translator *translate
     LegalizeOptions options = {.checked = true, .portable_atomics = !has_needed_atomics(vk, dispatch->module)};
     program->shader = shader_prepare(dispatch, target, options);
     Text spirv = NULL;
-    translate(&spirv, dispatch->module);
+    translate(&spirv, dispatch->module, &program->shader);
 
     FOR_EACH (binding, dispatch->bindings)
         if (binding->kind == BINDING_POINTER)
@@ -138,7 +138,10 @@ void run_on_vulkan(Dispatch *dispatch, Target target, Translator *translate) {
     }
 }
 
-static void write_spirv(Text *spirv, Module *module) { emit_spirv(spirv, module, &(EmitOptions){0}); }
+static void write_spirv(Text *spirv, Module *module, const Shader *shader) {
+    (void)shader;
+    emit_spirv(spirv, module, &(EmitOptions){0});
+}
 static void run(Dispatch *dispatch) { run_on_vulkan(dispatch, TARGET_SPIRV, write_spirv); }
 
 static const char **list(void) {

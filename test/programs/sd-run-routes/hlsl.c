@@ -3,7 +3,8 @@
 #include "test/programs/sd-run-routes/routes.h"
 #include "tools/run/shader.h"
 
-static void translate(Text *spirv, Module *module) {
+static void translate(Text *spirv, Module *module, const Shader *shader) {
+    fill_in_lengths(module, shader);
     // glslang makes a register's number the binding, whatever its letter.
     FOR_EACH (global, module->globals) {
         const char *slot = attribute_get(global->attributes, "register");
@@ -18,7 +19,7 @@ static void translate(Text *spirv, Module *module) {
             attribute_set(&function->attributes, "name", "main");
     Text source = NULL;
     emit_source(&source, module, &(EmitOptions){0});
-    read_file(compile_to_file("glslangValidator --stdin --quiet -D -S comp -e main --target-env vulkan1.1 "
+    read_file(compile_to_file("glslangValidator --stdin --quiet -Od -D -S comp -e main --target-env vulkan1.1 "
                               "--hlsl-enable-16bit-types -o \"$OUT\" >&2",
                               source),
               spirv);

@@ -30,3 +30,18 @@ const char *compile_to_file(const char *command, Text source) {
         fail(NO_LOC, "this failed: %s", command);
     return path;
 }
+
+void fill_in_lengths(Module *module, const Shader *shader) {
+    FOR_EACH (function, module->functions) {
+        Value **lengths = NULL;
+        FOR_INSTS_DEEP (inst, function->body)
+            if (inst->op == OP_LENGTH)
+                arrput(lengths, inst);
+        FOR_EACH (length, lengths) {
+            Global *buffer = pointer_root(length->operands[0]->operands[0])->global;
+            Binding *binding = shader->slots[strtoul(attribute_get(buffer->attributes, "binding"), NULL, 10)][0];
+            value_replace(length, constant_bits(T_U32, binding_count(binding)));
+        }
+        function_resolve(function);
+    }
+}

@@ -1,6 +1,5 @@
 // Metal, compiled as C++ by clang against the stand-in header beside this file, and run on one core.
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #include "emit/emit.h"
 #include "test/programs/sd-run-routes/routes.h"
@@ -51,22 +50,6 @@ static Text as_cpp(const char *metal) {
     }
     text_printf(&source, launcher, arguments ? arguments : "");
     return source;
-}
-
-// Metal cannot ask for a buffer's length, which the bounds checks need.
-static void fill_in_lengths(Module *module, const Shader *shader) {
-    FOR_EACH (function, module->functions) {
-        Value **lengths = NULL;
-        FOR_INSTS_DEEP (inst, function->body)
-            if (inst->op == OP_LENGTH)
-                arrput(lengths, inst);
-        FOR_EACH (length, lengths) {
-            Global *buffer = pointer_root(length->operands[0]->operands[0])->global;
-            Binding *binding = shader->slots[strtoul(attribute_get(buffer->attributes, "binding"), NULL, 10)][0];
-            value_replace(length, constant_bits(T_U32, binding_count(binding)));
-        }
-        function_resolve(function);
-    }
 }
 
 static void run(Dispatch *dispatch) {
