@@ -2,6 +2,12 @@
 #include "emit/source/source.h"
 
 // clang-format off
+static const Snippet snippets[] = {
+    {"sd_lane_mask",
+     "static inline uint4 sd_lane_mask(ulong bits) {\n    return uint4((uint)bits, (uint)(bits >> 32), 0u, 0u);\n}\n"},
+    {0},
+};
+
 #define ATOMIC(op, kinds, name) {op, kinds, name "(($A atomic<$T>*)$0, $1, memory_order_relaxed)"}
 
 static const Rule rules[] = {
@@ -50,8 +56,7 @@ static const Rule rules[] = {
     {OP_WAVE_XOR,     BOOLS, "simd_xor((uint)$0) != 0u"},
     {OP_WAVE_FIRST,   BOOLS, "simd_broadcast_first((uint)$0) != 0u"},
     {OP_WAVE_READ,    BOOLS, "simd_shuffle((uint)$0, (ushort)$1) != 0u"},
-    {OP_WAVE_BALLOT,  BOOLS | BODY,
-     "ulong bits = (simd_vote::vote_t)simd_ballot($0);\nreturn uint4((uint)bits, (uint)(bits >> 32), 0u, 0u);"},
+    {OP_WAVE_BALLOT,  BOOLS, "${sd_lane_mask}((simd_vote::vote_t)simd_ballot($0))"},
     {0},
 };
 // clang-format on
@@ -149,6 +154,7 @@ const Dialect metal_dialect = {
     .spaces = {"thread", "thread", "threadgroup", "constant", "const device", "device", "device"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "half($0f)", "$0f"},
     .rules = {rules, c_family_rules, shader_math_rules, vector_operators},
+    .snippets = {snippets},
     C_LIKE_SYNTAX,
     .structure = "\nstruct $0 {\n$1};\n",
     .forward = "\nstruct $0;\n",

@@ -9,6 +9,8 @@ __asm__(
     ".pushsection .rodata\nmetal_stdlib: .incbin \"test/programs/sd-run-routes/metal_stdlib\"\n.byte 0\n.popsection");
 extern const char metal_stdlib[];
 
+enum { WIDEST_VECTOR = 32 };
+
 typedef void Launch(char **buffers, const uint32_t *groups, const uint32_t *size);
 
 // The kernel's arguments are named as the attributes of its parameters are.
@@ -76,9 +78,16 @@ static void run(Dispatch *dispatch) {
             shader_set_address(&shader, binding, (uintptr_t)binding->bytes);
     shader_gather_inputs(&shader);
     char **buffers = NULL;
-    FOR_EACH (slot, shader.slots)
-        arrput(buffers, slot[0]->bytes);
+    FOR_EACH (slot, shader.slots) {
+        char *room = allocate(LEN(slot[0]->bytes) + WIDEST_VECTOR);
+        arrput(buffers, room + (-(uintptr_t)room % WIDEST_VECTOR));
+        if (slot[0]->bytes)
+            memcpy(arrlast(buffers), slot[0]->bytes, LEN(slot[0]->bytes));
+    }
     ((Launch *)dlsym(library, "sd_launch"))(buffers, dispatch->groups, size);
+    FOR_EACH (slot, shader.slots)
+        if (slot[0]->bytes)
+            memcpy(slot[0]->bytes, buffers[slot_index], LEN(slot[0]->bytes));
     shader_read_log(&shader, dispatch);
 }
 
