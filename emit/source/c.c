@@ -11,11 +11,6 @@ static const Snippet snippets[] = {
     {"SD_PRINT", "${<stdio.h>}#ifndef SD_PRINT\n#define SD_PRINT printf\n#endif\n"},
     {"SD_TRAP", "${<stdio.h>}${<stdlib.h>}#ifndef SD_TRAP\n"
                 "#define SD_TRAP(message) (fprintf(stderr, \"%s\\n\", message), abort())\n#endif\n"},
-    {"sd_float_from_bits",
-     "static inline float sd_float_from_bits(uint32_t bits) {\n"
-     "    float number;\n"
-     "    memcpy(&number, &bits, sizeof number);\n"
-     "    return number;\n}\n"},
     {"half", "typedef struct {\n    uint16_t bits;\n} half;\n"},
     {"sd_from_half",
      "static inline float sd_from_half(${half} a) {\n"
@@ -163,7 +158,6 @@ const Dialect c_dialect = {
     .lane_subscript = "(($2*)&$0)[$1]",
     .element = "$0.data[$1]",
     .half_initializer = "{$0}",
-    .nonfinite = "${sd_float_from_bits}($0)",
     .has_addresses = true,
     .has_arrow = true,
     .context_spaces = 1 << SPACE_UNIFORM | 1 << SPACE_SHARED,

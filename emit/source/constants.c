@@ -17,7 +17,13 @@ static const char *float_text(Emitter *e, Type *type, uint64_t bits) {
         return FILL(e, pattern, digits);
     }
     uint64_t single = type->kind == TYPE_F32 ? bits : scalar_from_double(TYPE_F32, number);
-    return convert_text(e, type, T_F32, FILL(e, e->dialect->nonfinite, format("0x%08xu", (unsigned)single)));
+    if (e->dialect->nonfinite)
+        return convert_text(e, type, T_F32, FILL(e, e->dialect->nonfinite, format("0x%08xu", (unsigned)single)));
+    enum { QUIET_BIT = 1 << 22 };
+    const char *size = isinf(number) ? "INFINITY"
+                                     : format("__builtin_nan%sf(\"0x%x\")", single & QUIET_BIT ? "" : "s",
+                                              (unsigned)single % QUIET_BIT);
+    return convert_text(e, type, T_F32, JOIN(signbit(number) ? "-" : "", size));
 }
 
 static const char *scalar_text(Emitter *e, Type *type, uint64_t bits) {
@@ -58,12 +64,25 @@ static const char *constant_initializer(Emitter *e, Value *constant) {
     return initializer_text(e, constant->type, member_texts(e, constant, constant_initializer));
 }
 
+static bool is_finite(Value *constant) {
+    if (kind_is_float(constant->type->kind))
+        return isfinite(scalar_to_double(constant->type->kind, constant->bits));
+    for (uint32_t i = 0; i < constant->operand_count; i++)
+        if (!is_finite(constant->operands[i]))
+            return false;
+    return true;
+}
+
 const char *table_text(Emitter *e, Value *constant) {
     if (!*spelling(e, constant, 0)) {
         const char *name = JOIN("sd_table", decimal(e->tables++));
-        const char *type = type_text(e, constant->type);
-        const char *definition = FILL(e, e->dialect->table, type, name, constant_initializer(e, constant));
-        text_append(&e->globals, definition);
+        if (e->dialect->nonfinite && e->dialect->braces && !is_finite(constant)) { // no constant expression
+            define_helper(e, name, constant->type, NULL, 0, JOIN("return ", constant_text(e, constant), ";"));
+            name = JOIN(name, "()");
+        } else {
+            const char *type = type_text(e, constant->type);
+            text_append(&e->globals, FILL(e, e->dialect->table, type, name, constant_initializer(e, constant)));
+        }
         *spelling(e, constant, 0) = name;
     }
     return *spelling(e, constant, 0);

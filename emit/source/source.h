@@ -89,7 +89,7 @@ typedef struct {
     const char *element;           // from a buffer and an index
     const char *loop, *keep_loop, *unroll_loop; // the last two are lines before it, or NULL
     const char *half_initializer;               // from its bits, where an `f16` is a struct
-    const char *nonfinite;                      // an `f32` from its bits
+    const char *nonfinite;                      // an `f32` from its bits; NULL for C's own constants
     const char *line_comment;                   // for a language without #line, from file and line
     bool has_addresses;                         // otherwise a pointer is passed as its place
     bool has_arrow;

@@ -6,7 +6,8 @@ static bool is_sampler(Type *handle) { return equal(handle->name, "SamplerState"
 
 static HandleShape texture_shape(Emitter *e, Type *handle) {
     HandleShape shape = handle_shape(handle);
-    if (!shape.dimensions || shape.sampler || (shape.texel_buffer && e->target != TARGET_HLSL))
+    if (!shape.dimensions || (shape.sampler && e->target != TARGET_CUDA) ||
+        (shape.texel_buffer && e->target != TARGET_HLSL))
         unsupported(e, NO_LOC, handle->name);
     return shape;
 }
