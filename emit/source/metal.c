@@ -20,6 +20,7 @@ static const Rule rules[] = {
     {OP_CLZ,         INTS | VECTORS, "clz($0)"},
     {OP_BIT_REVERSE, INTS | VECTORS, "reverse_bits($0)"},
     {OP_CONVERT, SCALARS | TO(FLOATS) | VECTORS, "$T($0)"},
+    {OP_CONVERT, INTS | BOOLS | VECTORS,         "$T($0)"},
     {OP_BITCAST, FLOATS | VECTORS,               "as_type<$T>($0)"},
     {OP_BITCAST, INTS | TO(FLOATS) | VECTORS,    "as_type<$T>($0)"},
     {OP_BYTE_ELEMENT, ALL, "($T)($0 + $1)"},
