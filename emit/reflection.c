@@ -16,6 +16,7 @@ typedef struct {
 } Variable;
 
 static json_t *describe_type(Target target, Type *type, Attribute *attributes, Layout layout);
+static json_t *describe_shape(Target target, Type *type, Attribute *attributes, Layout layout);
 
 static void set(json_t *object, const char *key, json_t *value) { json_object_set_new(object, key, value); }
 static void set_text(json_t *object, const char *key, const char *text) { set(object, key, json_string(text)); }
@@ -130,9 +131,11 @@ static json_t *describe_constant_buffer(Target target, Type *type, Attribute *at
         append_slots(bindings, (SlotCursor){0}, *own);
     }
     set_bindings(container, bindings);
-    set(object, "elementType",
-        type->element->kind == TYPE_STRUCT ? describe_struct(target, type->element, layout, contents.start)
-                                           : describe_type(target, type->element, NULL, layout));
+    // Here, unlike in "elementVarLayout", the fields' slots count from the buffer's own.
+    json_t *element = describe_type(target, type->element, NULL, layout);
+    if (type->element->kind == TYPE_STRUCT)
+        json_object_update_new(element, describe_struct(target, type->element, layout, contents.start));
+    set(object, "elementType", element);
     set(object, "containerVarLayout", container);
     set(object, "elementVarLayout", describe_variable(target, contents, true));
     return object;
@@ -156,7 +159,8 @@ static json_t *describe_resource(Target target, Type *type, Layout layout) {
     if (shape.writable || (type->kind == TYPE_BUFFER && type->space == SPACE_STORAGE))
         set_text(object, "access", shape.writable && type->name[0] == 'W' ? "write" : "readWrite");
     if (type->element != T_VOID)
-        set(object, "resultType", describe_type(target, type->element, NULL, layout));
+        set(object, "resultType",
+            (type->kind == TYPE_BUFFER ? describe_type : describe_shape)(target, type->element, NULL, layout));
     return object;
 }
 

@@ -49,9 +49,13 @@ static SpvLoopControlMask loop_control(const Value *loop) {
     return loop->flags & (VALUE_UNROLL | VALUE_FORCE_UNROLL) ? SpvLoopControlUnrollMask : SpvLoopControlMaskNone;
 }
 
+// A loop that threads may leave at different times is tested at its top, so that its results are the header's phis.
+// Mesa's lavapipe, up to 22.3 at least, lets the threads that go on overwrite any other value of those that have left.
 static void write_loop(Writer *w, Value *loop) {
     enum { PHI_WORDS = 7, CARRIED_WORD = 5 };
     Block *body = loop_body(loop);
+    Value *again = body->last->operands[0];
+    bool tests_first = body->params && w->varies[again->id];
     Id before = w->label, header = new_id(w), start = new_id(w), latch = new_id(w), merge = new_id(w);
     spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(header));
     begin_block(w, header);
@@ -60,17 +64,34 @@ static void write_loop(Writer *w, Value *loop) {
         Id type = type_id(w, param->type), initial = spv_value_id(w, loop->operands[param_index]);
         define(w, param, spv_compute(w, SpvOpPhi, type, WORDS(initial, before, 0, latch)));
     }
+    Id goes_on = 0;
+    if (tests_first) {
+        Id type = type_id(w, T_BOOL);
+        goes_on = spv_compute(w, SpvOpPhi, type, WORDS(spv_constant_id(w, constant_bool(true)), before, 0, latch));
+    }
     spv_put(w, SECTION_CODE, SpvOpLoopMerge, WORDS(merge, latch, loop_control(loop)));
-    spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(start));
+    if (tests_first)
+        spv_put(w, SECTION_CODE, SpvOpBranchConditional, WORDS(goes_on, start, merge));
+    else
+        spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(start));
+
     begin_block(w, start);
     write_contents(w, body);
-    spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(latch));
+    if (tests_first)
+        spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(latch));
+    else
+        spv_put(w, SECTION_CODE, SpvOpBranchConditional, WORDS(spv_value_id(w, again), latch, merge));
     begin_block(w, latch);
-    spv_put(w, SECTION_CODE, SpvOpBranchConditional, WORDS(spv_value_id(w, body->last->operands[0]), header, merge));
+    spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(header));
+
+    uint32_t *carried = w->sections[SECTION_CODE] + phis + CARRIED_WORD;
     FOR_EACH (result, loop->control->results) {
-        Id carried = w->values[result->id] = spv_value_id(w, *region_yield(body, result_index));
-        w->sections[SECTION_CODE][phis + result_index * PHI_WORDS + CARRIED_WORD] = carried;
+        *carried = spv_value_id(w, *region_yield(body, result_index));
+        w->values[result->id] = tests_first ? w->values[body->params[result_index]->id] : *carried;
+        carried += PHI_WORDS;
     }
+    if (tests_first)
+        *carried = spv_value_id(w, again);
     begin_block(w, merge);
 }
 
@@ -111,7 +132,9 @@ static Id signature_id(Writer *w, Function *function) {
 void spv_write_function(Writer *w, Function *function) {
     w->function = function;
     w->loc = function->loc;
-    w->values = NEW_SCRATCH(Id, function_number(function));
+    uint32_t id_count = function_number(function);
+    w->values = NEW_SCRATCH(Id, id_count);
+    w->varies = spv_find_varying_values(function, id_count);
     Id id = w->functions[function->id].id, signature = signature_id(w, function);
     SpvFunctionControlMask control =
         function->flags & FUNCTION_NO_INLINE ? SpvFunctionControlDontInlineMask : SpvFunctionControlMaskNone;
@@ -132,4 +155,5 @@ void spv_write_function(Writer *w, Function *function) {
         spv_put(w, SECTION_CODE, SpvOpReturn, 0, NULL);
     spv_put(w, SECTION_CODE, SpvOpFunctionEnd, 0, NULL);
     scratch_free(w->values);
+    scratch_free(w->varies);
 }

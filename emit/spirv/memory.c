@@ -137,18 +137,6 @@ typedef struct {
     bool diverges; // threads may choose different resources
 } Chain;
 
-// Whether an index visibly depends on the thread. A loop's counter is taken to be uniform, as the language has it.
-static bool may_diverge(const Value *value, int depth) {
-    if (is_constant(value) || value->op == OP_GROUP_ID || (value->op == OP_PARAM && value->block->owner))
-        return false;
-    if (value->op == OP_LOAD)
-        return value->operands[0]->type->space != SPACE_UNIFORM;
-    bool diverges = depth == 0 || value->operand_count == 0 || value->op == OP_CALL || op_info[value->op].effects;
-    for (uint32_t i = 0; i < value->operand_count && !diverges; i++)
-        diverges = may_diverge(value->operands[i], depth - 1);
-    return diverges;
-}
-
 static void extend_chain(Writer *w, Chain *chain, Value *value) {
     Id index;
     switch (value->op) {
@@ -160,7 +148,7 @@ static void extend_chain(Writer *w, Chain *chain, Value *value) {
         if (value->type->kind == TYPE_BUFFER && value->type->element == T_VOID && !chain->view)
             chain->view = T_U32;
         extend_chain(w, chain, value->operands[0]);
-        chain->diverges = value->operands[0]->op == OP_ADDRESS && may_diverge(value->operands[0]->operands[1], 8);
+        chain->diverges = value->operands[0]->op == OP_ADDRESS && w->varies[value->operands[0]->operands[1]->id];
         return;
     case OP_BYTE_ELEMENT:
     case OP_ELEMENT:

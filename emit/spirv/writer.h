@@ -83,7 +83,8 @@ typedef struct {
 
     // The function being written:
     Function *function;
-    Id *values; // by id
+    Id *values;   // by id
+    bool *varies; // likewise
     Id label;
     Loc loc;
 } Writer;
@@ -145,6 +146,11 @@ Id spv_write_texture_op(Writer *w, Value *inst);
 Id spv_value_id(Writer *w, Value *value);
 Id spv_convert_id(Writer *w, Type *to, Type *from, Id value);
 Id spv_write_instruction(Writer *w, Value *inst); // but for control
+
+// ---- divergence.c ----
+
+// A scratch table by id. The function has been numbered.
+bool *spv_find_varying_values(Function *function, uint32_t id_count);
 
 // ---- functions.c ----
 

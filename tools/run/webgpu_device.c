@@ -110,6 +110,14 @@ static Gpu *open_adapter(void) {
     return gpu;
 }
 
+static const char *adapter_name(Gpu *gpu) {
+    WgpuAdapterInfo info = {0};
+    gpu->AdapterGetInfo(gpu->adapter, &info);
+    const char *name = info.device.data ? intern_span(info.device.data, info.device.length) : "an unnamed adapter";
+    gpu->AdapterInfoFreeMembers(info);
+    return name;
+}
+
 static void open_device(Gpu *gpu) {
     static const uint32_t useful[] = {WGPU_FEATURE_F16, WGPU_FEATURE_SUBGROUP};
     uint32_t features[COUNT_OF(useful)];
@@ -145,6 +153,7 @@ static WgpuObject create_group_layout(Gpu *gpu) {
 static Gpu *compile(Dispatch *dispatch) {
     Gpu *gpu = open_adapter();
     open_device(gpu);
+    shader_detect_cut_loops(dispatch->entry, adapter_name(gpu));
     gpu->shader = shader_prepare(dispatch, TARGET_WGSL, (LegalizeOptions){.checked = true});
     Text code = NULL;
     emit_source(&code, dispatch->module, &(EmitOptions){.omit_line_directives = true});
@@ -245,12 +254,8 @@ static void run(Dispatch *dispatch) {
 }
 
 static const char **list(void) {
-    Gpu *gpu = open_adapter();
-    WgpuAdapterInfo info = {0};
-    gpu->AdapterGetInfo(gpu->adapter, &info);
-    const char **names = NULL;
-    arrput(names, info.device.data ? intern_span(info.device.data, info.device.length) : "an unnamed adapter");
-    gpu->AdapterInfoFreeMembers(info);
+    const char **names = NULL, *name = adapter_name(open_adapter());
+    arrput(names, name);
     return names;
 }
 
