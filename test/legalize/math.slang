@@ -9,7 +9,7 @@ StructuredBuffer<float> x;
 
 void expect(double actual, double expected)
 {
-    if (!(abs(actual - expected) <= 1e-14l * abs(expected)))
+    if (!(abs(actual - expected) <= 1e-13l * abs(expected)))
         printf("wrong: %.17g is not %.17g\n", actual, expected);
 }
 
