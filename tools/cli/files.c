@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -35,6 +36,10 @@ static bool write_and_close(int file, const char *bytes, size_t size) {
     return close(file) == 0;
 }
 
+static bool names_open_file(const char *path) {
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 || fnmatch("/proc/*", path, 0) == 0;
+}
+
 // A regular file is written under another name and then renamed. Anything else cannot be replaced.
 typedef struct {
     const char *temporary, *destination;
@@ -45,7 +50,7 @@ static bool stage(const Output *output, Staged **staged) {
         return (!output->size || fwrite(output->bytes, output->size, 1, stdout) == 1) && fflush(stdout) == 0;
     struct stat status;
     bool exists = stat(output->path, &status) == 0;
-    if (exists && (!S_ISREG(status.st_mode) || strncmp(output->path, "/dev/", strlen("/dev/")) == 0)) {
+    if (exists && (!S_ISREG(status.st_mode) || names_open_file(output->path))) {
         int file = open(output->path, O_WRONLY | O_TRUNC);
         return file >= 0 && write_and_close(file, output->bytes, output->size);
     }
