@@ -8,6 +8,8 @@ static uint64_t align_up(uint64_t offset, uint32_t alignment) {
 static bool is_std(Layout layout) { return layout.rules >= LAYOUT_STD430; }
 static bool is_d3d(Layout layout) { return layout.rules == LAYOUT_D3D_CONSTANT; }
 
+static bool lacks_tail_padding(Layout layout) { return is_d3d(layout) || layout.rules == LAYOUT_NATURAL; }
+
 static uint32_t container_alignment(Layout layout, uint32_t members) {
     return layout.rules == LAYOUT_STD140 || is_d3d(layout) ? MAX(members, STD140_ALIGNMENT) : members;
 }
@@ -72,14 +74,15 @@ Extent layout_extent(Layout layout, Type *type) {
         if (!element.size)
             return element;
         uint64_t stride = stride_of(layout, element),
-                 unused = is_d3d(layout) && type->count ? stride - element.size : 0;
+                 unused = lacks_tail_padding(layout) && type->count ? stride - element.size : 0;
         return (Extent){stride * type->count - unused, container_alignment(layout, element.alignment)};
     }
     case TYPE_STRUCT: {
         Extent extent = place_fields(layout, type, UINT32_MAX);
         if (extent.size)
             extent.alignment = container_alignment(layout, extent.alignment);
-        return (Extent){is_d3d(layout) ? extent.size : align_up(extent.size, extent.alignment), extent.alignment};
+        return (Extent){lacks_tail_padding(layout) ? extent.size : align_up(extent.size, extent.alignment),
+                        extent.alignment};
     }
     case TYPE_POINTER: return (Extent){POINTER_SIZE, POINTER_SIZE};
     case TYPE_BUFFER:

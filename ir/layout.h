@@ -5,8 +5,8 @@
 #include "ir/types.h"
 
 typedef enum {
-    LAYOUT_NATURAL, // everything aligned to its scalars, as sizeof reports; `bool` takes 4 bytes
-    LAYOUT_C,       // the same with a 1-byte `bool`: the CPU target
+    LAYOUT_NATURAL, // as sizeof reports: all aligned to its scalars, with no padding at its end; `bool` takes 4 bytes
+    LAYOUT_C,       // the same with that padding and a 1-byte `bool`: the CPU target
     LAYOUT_CUDA,    // as LAYOUT_C, but vectors of 2 and 4 are aligned to their size, up to 16
     LAYOUT_STD430,
     LAYOUT_STD140,

@@ -122,9 +122,6 @@ static Expr *convert_argument(Checker *c, Expr *argument, Decl *param, Term *typ
                     converted->kind != EXPR_DEREF && !(converted->flags & EXPR_IS_REVERSIBLE);
     if (is_lossy && is_by_reference(param))
         *cost += COST_TRUNCATION;
-    if (is_lossy && (param->modifiers & (MOD_IN | MOD_OUT | MOD_REF)) == MOD_OUT && is_numeric(c, type) &&
-        is_shaped(type) == is_shaped(argument->type))
-        converted->flags |= EXPR_IS_REVERSIBLE; // only the way back is used
     return converted;
 }
 
@@ -134,6 +131,14 @@ static void infer_from_arguments(Inference *inference, Decl **params, Expr **arg
         if (argument)
             infer_from_argument(inference, info(params[argument_index])->type, by_lane ? &lane : argument);
     }
+}
+
+static int64_t overload_rank(const Decl *function) {
+    const Annotation *rank = find_annotation(primal_of((Decl *)function)->annotations, "OverloadRank");
+    const Expr *number = rank && LEN(rank->arguments) ? rank->arguments[0] : NULL;
+    if (number && number->kind == EXPR_UNARY)
+        return -(int64_t)(uint32_t)number->arguments[0]->integer;
+    return number ? (int64_t)number->integer : 0;
 }
 
 static Candidate try_candidate(Checker *c, Loc loc, Expr *callee, Member member, Expr **given) {
@@ -161,7 +166,8 @@ static Candidate try_candidate(Checker *c, Loc loc, Expr *callee, Member member,
     if (!reference)
         return candidate;
     candidate.fit = WRONG_ARGUMENT;
-    candidate.cost = shape ? COST_LIFT : 0;
+    // A last resort of the core library, such as `max` of anything comparable, loses to a call on each lane.
+    candidate.cost = shape ? COST_LIFT : is_core(function) && overload_rank(function) < 0 ? 2 * COST_LIFT : 0;
     FOR_EACH (argument, arguments) {
         Term *type = type_of(c, params[argument_index], reference);
         candidate.wanted_type = shape ? with_lane(c, shape, type) : type;
@@ -197,7 +203,15 @@ static bool accepts_parameters_of(Checker *c, Expr *callee, const Candidate *gen
     return attempt.fit == FITS && attempt.cost < COST_PROMOTION;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b) { return (a > b) - (a < b); }
+static int compare_numbers(int64_t a, int64_t b) { return (a > b) - (a < b); }
+static uint32_t written_parameter_count(const Decl *function) {
+    return LEN(info(function)->params) - has_this(function);
+}
+
+static uint32_t namespace_depth(const Decl *decl) {
+    return decl->parent && decl->parent->kind == DECL_NAMESPACE ? 1 + namespace_depth(decl->parent) : 0;
+}
+
 static bool is_defined(const Decl *function) { return primal_of((Decl *)function)->body != NULL; }
 
 // Negative if `a` is the better, 0 if neither is.
@@ -208,10 +222,12 @@ static int compare(Checker *c, Expr *callee, const Candidate *a, const Candidate
     order = order ? order : compare_numbers(!(f->modifiers & MOD_OVERRIDE), !(g->modifiers & MOD_OVERRIDE));
     order = order ? order : compare_numbers(is_core(f), is_core(g));
     order = order ? order : compare_numbers(LEN(f->generics) > 0, LEN(g->generics) > 0);
-    order = order ? order : compare_numbers(LEN(info(f)->params), LEN(info(g)->params));
+    order = order ? order : compare_numbers(written_parameter_count(f), written_parameter_count(g));
     order = order ? order : accepts_parameters_of(c, callee, a, b) - accepts_parameters_of(c, callee, b, a);
     order = order ? order : compare_numbers(free_parameter_count(f), free_parameter_count(g));
+    order = order ? order : compare_numbers(overload_rank(g), overload_rank(f));
     order = order ? order : compare_numbers(a->member.rank, b->member.rank);
+    order = order ? order : compare_numbers(namespace_depth(f), namespace_depth(g));
     order = order ? order : compare_numbers(!is_defined(f), !is_defined(g));
     return order ? order : compare_numbers(LEN(g->constraints), LEN(f->constraints));
 }
@@ -223,7 +239,7 @@ static void check_chosen(Checker *c, Expr *callee, Expr *call) {
         if (!is_by_reference(param) || !argument || (argument->flags & EXPR_IS_SCRATCH))
             continue;
         bool is_object = param == info(function)->this_var;
-        if (is_object && (param->modifiers & MOD_REF)) { // a temporary will do
+        if ((param->modifiers & MOD_REF) && (is_object || (param->modifiers & MOD_CONSTREF))) { // a temporary will do
             bool saved = begin_attempt(c);
             require_lvalue(c, argument, "");
             end_attempt(c, saved);

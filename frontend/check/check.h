@@ -13,7 +13,8 @@ typedef struct Unit {
     Decl **files;
     struct Unit **visible;  // itself, what it imports, and what those export
     struct Unit **exported; // what importing it makes visible
-    bool is_input, is_loading;
+    Decl *importing;        // while it is being loaded: the import that is being followed
+    bool is_input;
     bool hides_by_default; // has a `module` line, so that only what is public can be imported
 } Unit;
 
@@ -37,6 +38,7 @@ typedef struct DeclInfo {
     TypeKind scalar;
     const char *path;  // of a namespace, a module, or a function or type with `using` in it
     const char **used; // the paths of its `using namespace`
+    Decl *previous_case;
     bool has_chain;
     Decl **chain;     // its own generic parameters, after all those around it
     uint32_t index;   // of a generic parameter in its chain
@@ -63,6 +65,8 @@ typedef struct DeclInfo {
     bool is_synthesised;
     bool has_errors;
     bool diffs_known;
+    bool returns_place; // a call can be assigned to
+    bool gives_value;   // some statement of its body does
     // Variables:
     DiffKind diff; // of a parameter or, in a function, of its result
     bool is_assigned;
@@ -73,7 +77,11 @@ typedef struct DeclInfo {
     uint32_t bit_offset, bit_count;
     Decl *captured; // the variable that a lambda's field copies
     // Structs:
-    Decl **fields; // what it stores; a base struct is first
+    Decl **fields;        // what it stores; a base struct is first
+    Decl **named_fields;  // the same with bit fields rather than what holds them
+    Decl **listed_fields; // those of them that a list or the synthesised constructor fills
+    struct MemberIndex *member_index;
+    Decl **extensions; // the user's
     Decl *base_field;
     bool is_lambda;
     bool is_finite;             // known not to hold itself
@@ -123,6 +131,7 @@ typedef struct {
     Decl *local;    // innermost
     Decl **core;
     bool core_loaded;
+    const char **used; // under the path of a namespace: the paths of the `using`s in it
 } NameEntry;
 
 struct Checker {
@@ -134,8 +143,11 @@ struct Checker {
     InternSet terms;
     NameEntry *names;
     Unit **units;
-    Decl **extensions; // the user's
-    Decl **variables;  // the global ones, in the order of their declarations
+    Decl **extensions;         // the user's
+    uint32_t filed_extensions; // so many of them have been filed under what they extend, or are being
+    uint32_t filing_depth;
+    Decl **blanket_extensions; // of a generic parameter
+    Decl **variables;          // the global ones, in the order of their declarations
     const char **test_inputs;
     Decl *core_module;
     Decl *builtin_decls[BUILTIN_COUNT];
@@ -181,7 +193,15 @@ Decl *new_decl(DeclKind kind, const char *name, Decl *parent, Loc loc);
 Decl *new_variable(DeclKind kind, const char *name, Decl *parent, Term *type, uint32_t modifiers);
 const Annotation *find_annotation(Annotation *annotations, const char *name); // ignores case
 static inline bool has_annotation(const Decl *decl, const char *name) {
-    return find_annotation(decl->annotations, name);
+    return LEN(decl->annotations) && find_annotation(decl->annotations, name);
+}
+// A struct that lowers to its one field: Atomic<T>.
+static inline bool is_transparent(const Term *type) {
+    return is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) && has_annotation(type->decl, "__transparent");
+}
+static inline bool is_resource(const Term *type) {
+    return is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) &&
+           (has_annotation(type->decl, "__buffer") || has_annotation(type->decl, "__handle"));
 }
 Decl *enclosing_type_body(Decl *decl); // NULL if there is none
 bool is_requirement(const Decl *decl);
@@ -202,13 +222,18 @@ Member *lookup_name(Checker *c, const char *name);
 Member *lookup_in_namespace(Checker *c, const char *path, const char *name);
 Member *lookup_member(Checker *c, Term *type, const char *name);
 Decl *find_direct_member(Decl *container, const char *name);
+Decl **direct_members(Decl *container, const char *name); // all of this name; the caller frees the list
 bool is_unscoped_enum(const Decl *decl);
 bool is_accessible(Checker *c, Decl *decl);
+typedef enum { VISIBILITY_PRIVATE, VISIBILITY_INTERNAL, VISIBILITY_PUBLIC } Visibility;
+Visibility visibility_of(const Decl *decl);
 // Adds a "did you mean" note, from the members of `type` or, if that is NULL, from what is in scope.
 void suggest_name(Checker *c, Term *type, const char *name);
 
 // ---- facets.c ----
 
+// Checks the headers of the user's extensions, and lists each under what it extends.
+void file_extensions(Checker *c);
 Facet *facets_of(Checker *c, Term *type);
 // Like facets_of(), without reading the core library's extensions.
 Facet *near_facets_of(Checker *c, Term *type);
@@ -234,13 +259,18 @@ Decl **generic_chain(Checker *c, Decl *decl);
 Term *self_term(Checker *c, Decl *decl);
 Term *this_type(Checker *c, Decl *type_body);
 Term *type_of(Checker *c, Decl *decl, Term *reference);
-Decl **fields_of(Checker *c, Decl *structure);
 void check_variable(Checker *c, Decl *variable);
 // Everything about a declaration of the user's, whether or not anything uses it.
 void validate(Checker *c, Decl *decl);
 void validate_modifiers(Checker *c, Decl *decl);
 void read_group_size(Checker *c, Term *entry, uint32_t size[3]);
 void check_program(Checker *c);
+
+// ---- fields.c ----
+
+// Also sets the struct's `named_fields` and `listed_fields`.
+Decl **fields_of(Checker *c, Decl *structure);
+bool holds_atomic(Checker *c, Term *type); // at any depth
 
 // ---- constants.c ----
 
@@ -328,8 +358,6 @@ Expr *coerce(Checker *c, Expr *from, Term *to);
 // `Type(arguments)`.
 Expr *construct(Checker *c, Loc loc, Term *type, Expr **arguments);
 Expr *initialise_from_list(Checker *c, Expr *list, Term *type);
-// The fields that a list fills, in order: bit fields rather than what holds them.
-Decl **initialised_fields(Checker *c, Decl *structure);
 // The call of a struct's constructor that takes nothing, or NULL.
 Expr *default_initialiser(Checker *c, Loc loc, Term *type);
 
@@ -350,6 +378,7 @@ typedef struct {
     uint32_t first_free; // those before it are given
     uint32_t given;      // and so are those before this
     bool joins;          // two different types for one parameter give their common type
+    Term *lone_lane;     // a size that is 1 unless something else tells it: a scalar was given for a vector
     const char *problem;
     Constraint failed;
 } Inference;
@@ -379,6 +408,7 @@ void finish_thunk(Checker *c, Decl *thunk, Expr *result);
 // The function that satisfies a requirement for its This, or NULL.
 Decl *find_witness(Checker *c, Term *requirement);
 Term *required_this(Term *requirement);
+bool has_default(const Decl *decl); // of a requirement
 // Whether the requirement is differentiable and what satisfies it is not.
 bool drops_derivative(Checker *c, Decl *witness);
 void check_conformance(Checker *c, Term *type, const Facet *facet);

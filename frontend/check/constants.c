@@ -78,8 +78,17 @@ Term *constant_term(Checker *c, Expr *expr) {
     }
 }
 
+static bool divides_by_zero(const Term *term) {
+    for (uint32_t i = 0; i < term->count; i++)
+        if (term->args[i]->kind != TERM_CONSTANT)
+            return divides_by_zero(term->args[i]);
+    return term->kind == TERM_OPERATION; // any other would have been evaluated
+}
+
 Term *require_integer(Checker *c, Expr *checked, const char *what) {
     Term *value = has_failed(checked) ? c->error : constant_term(c, checked);
+    if (value && value->kind == TERM_OPERATION && !value->is_open && divides_by_zero(value))
+        return error_expr(c, checked->loc, "%s divides by zero", what)->type;
     if (value && (is_error(value) || !kind_is_float(scalar_kind_of(c, checked->type))))
         return value;
     return error_expr(c, checked->loc, "%s must be an integer that is known at compile time", what)->type;
@@ -93,15 +102,17 @@ static Term *enum_case_value(Checker *c, Decl *decl) {
         Expr *converted = try_conversion(c, value, tag, true, &cost);
         return require_integer(c, converted ? converted : coerce(c, value, tag), "an enum case");
     }
-    // In order, so that each case finds the one before it known.
-    Term *previous = NULL;
-    FOR_EACH (member, decl->parent->members) {
-        if (member == decl)
+    // From the earliest that is not known yet, so that each finds the one before it known.
+    Decl **waiting = NULL;
+    for (Decl *earlier = info(decl)->previous_case; earlier; earlier = info(earlier)->previous_case) {
+        arrput(waiting, earlier);
+        if (earlier->init || info(earlier)->progress[STEP_VALUE] != NOT_STARTED)
             break;
-        if (member->kind == DECL_ENUM_CASE)
-            previous =
-                info(member)->progress[STEP_VALUE] == FINISHED ? info(member)->value : constant_of_decl(c, member);
     }
+    Term *previous = NULL;
+    while (LEN(waiting))
+        previous = constant_of_decl(c, arrpop(waiting));
+    arrfree(waiting);
     bool is_flags = has_annotation(decl->parent, "Flags");
     if (!previous || (is_flags && previous == term_int(c, 0)))
         return term_int(c, is_flags);

@@ -72,24 +72,22 @@ static Term *member_type(Checker *c, Term *type, uint32_t index) {
         return is_fixed_pack(pack) && index < pack->count ? pack->args[index] : NULL;
     if (type->builtin == BUILTIN_ARRAY)
         return type->args[1]->kind != TERM_CONSTANT || index < type->args[1]->bits ? type->args[0] : NULL;
-    if (!is_decl_kind(type, DECL_STRUCT) || type->builtin == BUILTIN_SCALAR || is_shaped(type))
+    if (!is_decl_kind(type, DECL_STRUCT) || type->builtin == BUILTIN_SCALAR || is_shaped(type) ||
+        type->builtin == BUILTIN_OPTIONAL)
         return NULL;
-    Decl **fields = initialised_fields(c, type->decl);
+    fields_of(c, type->decl);
+    Decl **fields = info(type->decl)->listed_fields;
     return index < LEN(fields) ? type_of(c, fields[index], type) : NULL;
 }
 
-Decl **initialised_fields(Checker *c, Decl *structure) {
-    Decl **stored = fields_of(c, structure), **fields = NULL;
-    bool has_bit_fields = false;
-    FOR_EACH (member, structure->members)
-        has_bit_fields |= member->bit_width != NULL;
-    if (!has_bit_fields)
-        return stored;
-    FOR_EACH (member, structure->members)
-        if (member->kind == DECL_VARIABLE && is_instance_member(member) &&
-            (!member->bit_width || info(member)->bit_backing))
-            arrput(fields, member);
-    return fields;
+// Puts NULL, for its default, in the place of each field that a list does not fill.
+static Expr **among_all_fields(const Decl *structure, Expr **values) {
+    Expr **spread = NULL;
+    uint32_t next = 0;
+    FOR_EACH (field, info(structure)->named_fields)
+        if (next < LEN(values))
+            arrput(spread, field == info(structure)->listed_fields[next] ? values[next++] : NULL);
+    return spread;
 }
 
 static Expr *read_members(Checker *c, Loc loc, Term *type, ListReader *reader);
@@ -127,6 +125,8 @@ static Expr *read_members(Checker *c, Loc loc, Term *type, ListReader *reader) {
             return NULL;
         arrput(build->arguments, value);
     }
+    if (is_decl_kind(type, DECL_STRUCT) && LEN(info(type->decl)->listed_fields) < LEN(info(type->decl)->named_fields))
+        build->arguments = among_all_fields(type->decl, build->arguments);
     return build;
 }
 
@@ -158,8 +158,11 @@ Expr *initialise_from_list(Checker *c, Expr *list, Term *type) {
     if (!value && !LEN(items))
         value = new_expr(EXPR_BUILD, loc, type);
     if (!value && LEN(items) == 1 &&
-        (is_numeric(c, type) || types_agree(c, items[0]->type, type) || type->kind != TERM_DECL))
+        (is_numeric(c, type) || types_agree(c, items[0]->type, type) || type->kind != TERM_DECL ||
+         type->builtin == BUILTIN_OPTIONAL || !is_decl_kind(type, DECL_STRUCT)))
         value = try_conversion(c, items[0], type, false, &cost);
+    if (!value && type->builtin == BUILTIN_OPTIONAL)
+        return coerce(c, initialise_from_list(c, list, type->args[0]), type);
     if (!value && is_shaped(type))
         value = build_from_lanes(c, loc, type, items, true);
     if (!value)
@@ -187,8 +190,10 @@ Expr *construct(Checker *c, Loc loc, Term *type, Expr **arguments) {
         value = build_from_lanes(c, loc, type, arguments, false);
     if (!value)
         value = try_constructors(c, loc, type, arguments);
-    if (!value && is_single && !is_builtin && arguments[0]->kind != EXPR_LIST)
+    if (!value && is_single && !is_builtin && (arguments[0]->kind != EXPR_LIST || type->builtin == BUILTIN_OPTIONAL))
         value = try_conversion(c, arguments[0], type, true, &cost);
+    if (!value && !LEN(arguments) && type->kind != TERM_DECL && !is_interface(type))
+        value = new_expr(EXPR_BUILD, loc, type);
     bool has_own = declares_constructor(type) || (type->kind != TERM_DECL && !is_builtin);
     if (!value && !has_own && !is_interface(type))
         value = build_from_members(c, loc, type, arguments, false);

@@ -109,7 +109,8 @@ static Expr *to_optional(Checker *c, Expr *from, Term *to, Cost *cost) {
 
 static Expr *enum_conversion(Checker *c, Expr *from, Term *source, Term *to, bool is_explicit, Cost *cost) {
     if (is_decl_kind(source, DECL_ENUM) && is_numeric(c, to)) {
-        bool is_open = is_unscoped_enum(source->decl) || is_scalar_kind(to, TYPE_BOOL);
+        bool is_open =
+            is_unscoped_enum(source->decl) || is_scalar_kind(to, TYPE_BOOL) || to == type_of(c, source->decl, NULL);
         if (!is_explicit && !is_open)
             return NULL;
         Expr *tag = converted(from, type_of(c, source->decl, NULL), COST_PROMOTION, cost);
@@ -119,7 +120,8 @@ static Expr *enum_conversion(Checker *c, Expr *from, Term *source, Term *to, boo
     bool from_any_enum = source->kind != TERM_DECL && conforms_to_builtin(c, source, BUILTIN_ANY_ENUM);
     bool to_enum =
         is_decl_kind(to, DECL_ENUM) || (to->kind != TERM_DECL && conforms_to_builtin(c, to, BUILTIN_ANY_ENUM));
-    return is_explicit && ((from_number && to_enum) || (from_any_enum && is_numeric(c, to)))
+    return (is_explicit && from_number && to_enum) ||
+                   (from_any_enum && (is_explicit ? is_numeric(c, to) : is_scalar_kind(to, TYPE_BOOL)))
                ? converted(from, to, COST_LOSSY, cost)
                : NULL;
 }
@@ -168,6 +170,8 @@ static Expr *by_implicit_constructor(Checker *c, Expr *from, Term *to, Cost *cos
 static Expr *builtin_conversion(Checker *c, Expr *from, Term *source, Term *to, bool is_explicit, Cost *cost) {
     if (is_numeric(c, source) && is_numeric(c, to))
         return numeric_conversion(c, from, source, to, is_explicit, cost);
+    if (is_shaped(to) && types_agree(c, source, to->args[0])) // a generic element, in every lane
+        return converted(from, to, COST_SHAPE, cost);
     if (is_void(to) && is_explicit)
         return converted(from, to, 0, cost);
     if (is_interface(to))

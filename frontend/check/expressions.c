@@ -131,6 +131,11 @@ static Expr *check_member(Checker *c, Expr *syntax) {
 // Applies a generic type, alias or variable to its arguments, or to none if all have defaults.
 static Expr *apply_generic(Checker *c, Expr *generic) {
     const char *problem = NULL;
+    Decl *first = generic->members[0].decl;
+    if (!(generic->flags & EXPR_HAS_GENERIC_ARGUMENTS) && LEN(first->generics) &&
+        (first->generics[0]->modifiers & MOD_EACH))
+        return error_expr(c, generic->loc, "'%s' is generic; give its arguments, or write '%s<>'", first->name,
+                          first->name);
     FOR_EACH (member, generic->members) {
         Inference inference = begin_inference(c, member.decl, member.owner);
         Term *reference = give_generic_arguments(&inference, generic->arguments) ? finish_inference(&inference) : NULL;
@@ -337,9 +342,11 @@ static Expr *check_gathered(Checker *c, Expr *syntax, Term *type) {
 }
 
 static Expr *check_cast(Checker *c, Expr *syntax) {
-    Term *type = check_type(c, syntax->base);
-    Expr **arguments = NULL;
+    Expr *base = check_any(c, syntax->base), **arguments = NULL;
     arrput(arguments, check_value(c, syntax->arguments[0]));
+    if (base->kind == EXPR_OVERLOADS && is_callable(base->members[0].decl)) // `(f)(x)`
+        return call_expr(c, syntax->loc, base, arguments);
+    Term *type = require_type(c, base);
     bool is_zero_literal = (arguments[0]->flags & EXPR_IS_LITERAL) && arguments[0]->term == term_int(c, 0);
     if (is_zero_literal && is_decl_kind(type, DECL_STRUCT) && (!type->builtin || type->builtin == BUILTIN_ARRAY))
         return new_expr(EXPR_BUILD, syntax->loc, type);

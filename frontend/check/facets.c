@@ -84,7 +84,7 @@ static void add_declared(Checker *c, Term *type, Term *subject, Facet **facets) 
 static Term *apply_extension(Checker *c, Decl *extension, Term *type, Facet *facets) {
     check_header(c, extension);
     Term *target = info(extension)->type;
-    if (!target) {
+    if (!target || is_error(target)) {
         c->incomplete++;
         return NULL;
     }
@@ -95,7 +95,7 @@ static Term *apply_extension(Checker *c, Decl *extension, Term *type, Facet *fac
                 match = facet.supertype;
         type = match;
     }
-    if (!type || is_error(target))
+    if (!type)
         return NULL;
     Inference inference = begin_inference(c, extension, NULL);
     return unify(&inference, target, type) ? finish_inference(&inference) : NULL;
@@ -114,8 +114,21 @@ static void add_extensions(Checker *c, Term *type, Facet **facets, Decl **extens
     }
 }
 
+void file_extensions(Checker *c) {
+    // An extension's header may need what a later one gives, but not each the next without end.
+    enum { MAX_FILING_DEPTH = 8 };
+    c->incomplete += c->filing_depth;
+    while (c->filed_extensions < LEN(c->extensions) && c->filing_depth < MAX_FILING_DEPTH) {
+        Decl *extension = c->extensions[c->filed_extensions++];
+        c->filing_depth++;
+        check_header(c, extension);
+        c->filing_depth--;
+    }
+}
+
 // An extension may apply only thanks to a conformance that another gives, so this goes on until nothing is added.
 static void collect(Checker *c, Term *type, bool with_core) {
+    file_extensions(c);
     type->facets = NULL;
     type->facets_in_progress = true;
     add_declared(c, type, type, &type->facets);
@@ -130,7 +143,9 @@ static void collect(Checker *c, Term *type, bool with_core) {
                 info(decl)->extensions_key = format("extension %s", decl->name);
             add_extensions(c, type, &type->facets, core_declarations(c, info(decl)->extensions_key));
         }
-        add_extensions(c, type, &type->facets, c->extensions);
+        for (uint32_t i = 0; i < LEN(type->facets); i++)
+            add_extensions(c, type, &type->facets, info(type->facets[i].owner->decl)->extensions);
+        add_extensions(c, type, &type->facets, c->blanket_extensions);
     } while (before != LEN(type->facets));
     type->facets_in_progress = false;
 }
@@ -146,20 +161,21 @@ Facet *facets_of(Checker *c, Term *type) {
 }
 
 Facet *near_facets_of(Checker *c, Term *type) {
-    if (!type->facets_in_progress && !type->facets_known && (!type->facets || LEN(c->extensions)))
-        collect(c, type, false);
+    if (type->facets_in_progress || type->facets_known || type->near_facets_known)
+        return type->facets;
+    uint32_t incomplete = c->incomplete;
+    collect(c, type, false);
+    type->near_facets_known = incomplete == c->incomplete;
     return type->facets;
 }
 
-static Facet *facets_for_query(Checker *c, Term *type) {
-    // The core library's extensions of resources only add methods.
-    bool is_resource = is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) &&
-                       (has_annotation(type->decl, "__buffer") || has_annotation(type->decl, "__handle"));
-    return is_resource ? near_facets_of(c, type) : facets_of(c, type);
+// The core library's extensions of resources are long, and give none of the interfaces that the compiler asks about.
+static Facet *facets_for_query(Checker *c, Term *type, const Decl *supertype) {
+    return is_resource(type) && supertype && info(supertype)->builtin ? near_facets_of(c, type) : facets_of(c, type);
 }
 
 const Facet *find_facet(Checker *c, Term *type, Decl *supertype) {
-    Facet *facets = facets_for_query(c, type);
+    Facet *facets = facets_for_query(c, type, supertype);
     for (uint32_t i = 0; i < LEN(facets); i++)
         if (facets[i].owner->decl == supertype)
             return &facets[i];
@@ -188,7 +204,7 @@ bool conforms(Checker *c, Term *type, Term *supertype) {
     }
     if (type->builtin == BUILTIN_SCALAR && supertype->builtin == BUILTIN_DIFFERENTIABLE && kind_is_float(type->scalar))
         return true;
-    Facet *facets = facets_for_query(c, type);
+    Facet *facets = facets_for_query(c, type, supertype->decl);
     FOR_EACH (facet, facets)
         if (facet.supertype && facet.supertype->decl == supertype->decl && types_agree(c, facet.supertype, supertype))
             return true;
@@ -237,6 +253,11 @@ Term *resolve_associated(Checker *c, Term *requirement) {
         if (fallback)
             return substitute(c, fallback, requirement);
     }
+    if (base->is_open && base->kind != TERM_DECL && LEN(c->blanket_extensions) && !base->facets_in_progress) {
+        Member *members = lookup_member(c, base, decl->name);
+        if (LEN(members) && members[0].decl->parent->kind == DECL_EXTENSION && !is_core(members[0].decl))
+            return member_term(c, members[0]);
+    }
     Term key = {TERM_ASSOCIATED, .decl = decl, .count = requirement->count, .args = requirement->args};
     Term *associated = term_intern(c, key);
     return declared_equal(c, associated);
@@ -258,11 +279,15 @@ Term *member_term(Checker *c, Member member) {
     return value ? substitute(c, value, reference) : reference;
 }
 
+// `where T == int`, of a pack, holds for each member.
 static Term *equal_in_scope(Checker *c, Term *term, void *data) {
     (void)data;
+    Term *subject = term->kind == TERM_EACH ? term->args[0] : term;
     for (Decl *decl = c->scope.container; decl; decl = decl->parent)
         FOR_EACH (constraint, decl->constraints)
-            if (constraint.kind == CONSTRAINT_EQUALS && constraint.subject_term == term && constraint.bound_term)
+            if (constraint.kind == CONSTRAINT_EQUALS && constraint.bound_term && !constraint.optional &&
+                (constraint.subject_term == term || constraint.subject_term == subject) &&
+                is_pack(term) == is_pack(constraint.bound_term))
                 return constraint.bound_term;
     return NULL;
 }

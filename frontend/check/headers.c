@@ -113,8 +113,12 @@ static void check_constraint(Checker *c, Decl *decl, Constraint *constraint) {
                     term_name(subject));
         return;
     }
-    if (constraint->kind == CONSTRAINT_CONFORMS && !is_interface(bound) &&
-        (!is_decl_kind(bound, DECL_STRUCT) || bound->builtin)) {
+    if (is_equality && is_interface(bound)) {
+        check_error(c, constraint->bound->loc, "'%s' is an interface, which no type can be equal to", term_name(bound));
+        check_note(c, NO_LOC, "write 'where %s : %s'", term_name(subject), term_name(bound));
+        return;
+    }
+    if (constraint->kind == CONSTRAINT_CONFORMS && !is_interface(bound)) {
         check_error(c, constraint->bound->loc, "'%s' is not an interface, so it cannot be a constraint",
                     term_name(bound));
         check_note(c, NO_LOC, "to require this very type, write 'where %s == %s'", term_name(subject),
@@ -196,6 +200,8 @@ static void check_extension_target(Checker *c, Decl *extension) {
         target = constraint.subject_term;
     }
     info(extension)->type = target;
+    if (!is_core(extension) && !is_error(target))
+        arrput(*(target->kind == TERM_DECL ? &info(target->decl)->extensions : &c->blanket_extensions), extension);
 }
 
 static bool has_no_diff_type(const Expr *syntax) { return syntax && syntax->kind == EXPR_NO_DIFF; }
@@ -286,6 +292,30 @@ static void find_modes(Decl *function) {
         state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
 }
 
+// `set(value)` looks like a parameter with a type and no name.
+static const char *untyped_parameter_name(const Decl *param) {
+    if (!param->type_expr)
+        return info(param)->type ? NULL : param->name;
+    return !param->name && param->type_expr->kind == EXPR_NAME ? param->type_expr->name : NULL;
+}
+
+static bool is_reference_syntax(const Expr *type) {
+    return type && type->kind == EXPR_GENERIC && type->base->kind == EXPR_NAME && equal(type->base->name, "Ref");
+}
+
+// An atomic cannot be copied, so what holds one is read where it lies.
+static void pass_atomics_in_place(Checker *c, Decl *function) {
+    FOR_EACH (param, info(function)->params) {
+        Term *type = info(param)->type;
+        bool is_marked = (param->modifiers & MOD_CONSTREF) ||
+                         (param == info(function)->this_var && has_annotation(function, "constref"));
+        if (!is_by_reference(param) && (is_marked ? holds_atomic(c, type) : is_transparent(type)))
+            param->modifiers |= MOD_REF | MOD_CONSTREF;
+        if (param->modifiers & MOD_GROUPSHARED)
+            param->modifiers |= MOD_REF;
+    }
+}
+
 static void check_signature(Checker *c, Decl *function) {
     DeclInfo *state = info(function);
     Decl *owner = enclosing_type_body(function->parent),
@@ -309,8 +339,9 @@ static void check_signature(Checker *c, Decl *function) {
             arrput(state->params, param);
         if (is_setter && !LEN(function->params))
             arrput(function->params, new_variable(DECL_PARAMETER, "newValue", function, stored, no_diff));
-        if (is_setter && !function->params[0]->type_expr && !info(function->params[0])->type)
-            function->params[0] = new_variable(DECL_PARAMETER, function->params[0]->name, function, stored, no_diff);
+        const char *untyped = is_setter ? untyped_parameter_name(function->params[0]) : NULL;
+        if (untyped)
+            function->params[0] = new_variable(DECL_PARAMETER, untyped, function, stored, no_diff);
         function->modifiers |= no_diff;
         state->type = is_setter ? scalar_type(c, TYPE_VOID) : stored;
     }
@@ -323,6 +354,11 @@ static void check_signature(Checker *c, Decl *function) {
         state->type = function->type_expr ? check_type(c, function->type_expr) : scalar_type(c, TYPE_VOID);
     if (function->throws)
         state->thrown = check_type(c, function->throws);
+    state->returns_place = is_core(function) ? has_annotation(function, "__returnsRef")
+                                             : is_reference_syntax(function->type_expr) &&
+                                                   !name_entry(c, function->type_expr->base->name)->globals;
+    if (!is_core(function))
+        pass_atomics_in_place(c, function);
     find_modes(function);
 }
 
@@ -388,60 +424,4 @@ void check_body(Checker *c, Decl *decl) {
     }
     leave_scope(c, saved);
     info(decl)->progress[STEP_BODY] = FINISHED;
-}
-
-// Neighbouring bit fields share the smallest unsigned field that is as wide as the widest of their types.
-static void place_bit_field(Checker *c, Decl *structure, Decl *field, Decl **backing) {
-    Scope saved = enter_scope(c, structure);
-    Term *width = require_integer(c, check_value(c, field->bit_width), "a bit field's width");
-    TypeKind kind = scalar_kind_of(c, type_of(c, field, NULL));
-    uint32_t bits = kind_bits(kind);
-    if (!is_error(width) && (width->kind != TERM_CONSTANT || !kind_is_int(kind) || width->bits > bits))
-        check_error(c, field->loc, "a bit field needs an integer type and a constant width that fits it");
-    leave_scope(c, saved);
-    uint32_t count = (uint32_t)MIN(width->bits, bits);
-    if (*backing)
-        bits = MAX(bits, kind_bits(info(*backing)->type->scalar));
-    if (*backing && (!count || info(*backing)->bit_count + count > bits)) {
-        *backing = NULL;
-        bits = kind_bits(kind);
-    }
-    if (!count)
-        return;
-    if (!*backing) {
-        *backing = new_variable(DECL_VARIABLE, format("bits_%u", LEN(info(structure)->fields)), structure, NULL, 0);
-        arrput(info(structure)->fields, *backing);
-    }
-    info(*backing)->type = scalar_type(c, bits <= 8    ? TYPE_U8
-                                          : bits == 16 ? TYPE_U16
-                                          : bits == 32 ? TYPE_U32
-                                                       : TYPE_U64);
-    info(field)->bit_backing = *backing;
-    info(field)->bit_offset = info(*backing)->bit_count;
-    info(field)->bit_count = count;
-    info(*backing)->bit_count += count;
-}
-
-Decl **fields_of(Checker *c, Decl *structure) {
-    DeclInfo *state = info(structure);
-    check_header(c, structure);
-    if (!begin_step(structure, STEP_VALUE))
-        return state->fields;
-    if (LEN(state->bases) && is_decl_kind(state->bases[0], DECL_STRUCT))
-        arrput(state->fields, state->base_field = new_variable(DECL_VARIABLE, "base", structure, state->bases[0], 0));
-    Decl *backing = NULL;
-    FOR_EACH (member, structure->members) {
-        if (member->kind != DECL_VARIABLE || !is_instance_member(member))
-            continue;
-        if (member->bit_width) {
-            place_bit_field(c, structure, member, &backing);
-            continue;
-        }
-        backing = NULL;
-        arrput(state->fields, member);
-    }
-    FOR_EACH (field, state->fields)
-        info(field)->index = field_index;
-    state->progress[STEP_VALUE] = FINISHED;
-    return state->fields;
 }

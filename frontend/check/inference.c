@@ -156,6 +156,8 @@ static void unify_loosely(Inference *inference, Term *pattern, Term *actual) {
     if (pattern->kind == TERM_DECL && pattern->decl != actual->decl) {
         if (is_constant_buffer(actual))
             return unify_loosely(inference, pattern, actual->args[0]);
+        if (pattern->builtin == BUILTIN_VECTOR && is_numeric(c, actual) && !is_shaped(actual))
+            inference->lone_lane = pattern->args[1];
         if (is_shaped(pattern) ? !is_shaped(actual) : pattern->builtin == BUILTIN_OPTIONAL)
             return unify_loosely(inference, pattern->args[0], actual);
         const Facet *facet = is_shaped(pattern) || is_pack(actual) ? NULL : find_facet(c, actual, pattern->decl);
@@ -192,6 +194,8 @@ static void infer_from_constraints(Inference *inference, Decl *decl) {
         Term *actual = index >= 0 ? inference->args[index] : apply(inference, subject);
         if (constraint.kind == CONSTRAINT_EQUALS) {
             int other = free_index(inference, bound);
+            if (is_pack(subject) != is_pack(bound))
+                continue;
             if (!actual && (other < 0 || inference->args[other]))
                 inference->args[index] = apply(inference, bound);
             else if (actual && other >= 0 && !inference->args[other])
@@ -229,6 +233,17 @@ static bool converts(Checker *c, Term *from, Term *to, bool is_explicit) {
     return possible;
 }
 
+static bool all_equal(Checker *c, Term *subject, Term *bound) {
+    if (!is_pack(subject) || is_pack(bound))
+        return types_agree(c, subject, bound);
+    if (subject->kind != TERM_PACK)
+        return types_agree(c, term_each(c, subject), bound);
+    for (uint32_t i = 0; i < subject->count; i++)
+        if (!all_equal(c, subject->args[i], bound))
+            return false;
+    return true;
+}
+
 static bool check_constraints(Inference *inference, Decl *decl) {
     Checker *c = inference->c;
     FOR_EACH (constraint, decl->constraints) {
@@ -245,7 +260,7 @@ static bool check_constraints(Inference *inference, Decl *decl) {
         uint32_t incomplete = c->incomplete;
         bool holds = constraint.kind == CONSTRAINT_CONFORMS ? conforms(c, subject, bound)
                      : constraint.kind == CONSTRAINT_EQUALS
-                         ? types_agree(c, subject, bound)
+                         ? all_equal(c, subject, bound)
                          : converts(c, subject, bound, constraint.kind == CONSTRAINT_CONVERTS);
         // A type that is still being declared gets the benefit of the doubt, but not for applying an extension.
         if (holds || (incomplete != c->incomplete && decl->kind != DECL_EXTENSION && !is_callable(decl)))
@@ -269,6 +284,9 @@ Term *finish_inference(Inference *inference) {
     Decl *decl = inference->decl, **chain = chain_of(inference);
     Decl *declaring = info(decl)->derived_from ? primal_of(decl) : decl;
     Decl *outer = inference->first_free < LEN(chain) - LEN(decl->generics) ? decl->parent : NULL;
+    int lone_lane = inference->lone_lane ? free_index(inference, inference->lone_lane) : -1;
+    if (lone_lane >= 0 && !inference->args[lone_lane] && !info(chain[lone_lane])->value)
+        inference->args[lone_lane] = term_int(c, 1);
     infer_from_constraints(inference, declaring);
     if (outer)
         infer_from_constraints(inference, outer);

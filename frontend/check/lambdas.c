@@ -30,6 +30,7 @@ Expr *captured_expr(Checker *c, Loc loc, Decl *variable) {
         info(field)->captured = variable;
         info(field)->index = LEN(info(lambda)->fields);
         arrput(info(lambda)->fields, field);
+        arrput(info(lambda)->named_fields, field);
     }
     return field_expr(c, loc, variable_expr(c, loc, info(lambda->members[0])->this_var), field);
 }

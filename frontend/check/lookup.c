@@ -83,21 +83,25 @@ void end_block(Checker *c, uint32_t outer_start) {
 
 void check_using(Checker *c, Decl *directive, Decl *container) {
     Expr *target = check_any(c, directive->type_expr);
+    NameEntry *home = container->kind == DECL_NAMESPACE ? name_entry(c, info(container)->path) : NULL;
     if (target->kind == EXPR_NAMESPACE)
-        arrput(info(container)->used, target->name);
+        arrput(*(home ? &home->used : &info(container)->used), target->name);
     else if (!has_failed(target))
         check_error(c, directive->type_expr->loc, "'using' takes a namespace");
 }
 
-static bool is_public(const Decl *decl) {
+Visibility visibility_of(const Decl *decl) {
     if (decl->modifiers & (MOD_PRIVATE | MOD_INTERNAL))
-        return false;
-    if (!info(decl)->unit->hides_by_default || (decl->modifiers & MOD_PUBLIC) || info(decl)->is_synthesised)
-        return true;
+        return decl->modifiers & MOD_PRIVATE ? VISIBILITY_PRIVATE : VISIBILITY_INTERNAL;
+    if (is_core(decl) || !info(decl)->unit->hides_by_default || (decl->modifiers & MOD_PUBLIC) ||
+        info(decl)->is_synthesised)
+        return VISIBILITY_PUBLIC;
     DeclKind parent = decl->parent->kind;
-    return decl->kind == DECL_NAMESPACE || parent == DECL_ENUM || parent == DECL_INTERFACE || info(decl)->cbuffer ||
-           (parent == DECL_STRUCT && (decl->parent->modifiers & MOD_PUBLIC) && decl->kind != DECL_VARIABLE &&
-            decl->kind != DECL_FUNCTION);
+    bool follows_parent = decl->kind == DECL_NAMESPACE || parent == DECL_ENUM || parent == DECL_INTERFACE ||
+                          info(decl)->cbuffer ||
+                          (parent == DECL_STRUCT && (decl->parent->modifiers & MOD_PUBLIC) &&
+                           decl->kind != DECL_VARIABLE && decl->kind != DECL_FUNCTION);
+    return follows_parent ? VISIBILITY_PUBLIC : VISIBILITY_INTERNAL;
 }
 
 bool is_accessible(Checker *c, Decl *decl) {
@@ -105,7 +109,7 @@ bool is_accessible(Checker *c, Decl *decl) {
     if (is_core(decl) || !from || is_core(from) || info(from)->is_synthesised)
         return true;
     if (!(decl->modifiers & MOD_PRIVATE))
-        return info(decl)->unit == info(from)->unit || is_public(decl);
+        return info(decl)->unit == info(from)->unit || visibility_of(decl) == VISIBILITY_PUBLIC;
     Decl *owner = decl->parent->kind == DECL_EXTENSION ? info(decl->parent)->type->decl : decl->parent;
     for (; from; from = from->parent)
         if (from == owner || (from->kind == DECL_EXTENSION && info(from)->type && info(from)->type->decl == owner))
@@ -124,13 +128,34 @@ static bool is_visible(Checker *c, const Decl *decl) {
     return false;
 }
 
-static void add_globals(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
+static void add_declared_in(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
     FOR_EACH_OF (decl, name_entry(c, name)->globals) {
         if (info(home_of(decl))->path != path || !is_visible(c, decl))
             continue;
         bool is_foreign = c->scope.container && info(decl)->unit != info(c->scope.container)->unit;
         arrput(*found, ((Member){decl, NULL, rank + is_foreign, false}));
     }
+}
+
+static void add_path(const char ***paths, const char *path) {
+    FOR_EACH (known, *paths)
+        if (known == path)
+            return;
+    arrput(*paths, path);
+}
+
+// A namespace also offers what its own `using`s bring in.
+static void add_globals(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
+    if (!*path || !name_entry(c, path)->used)
+        return add_declared_in(c, found, path, name, rank);
+    const char **paths = NULL;
+    arrput(paths, path);
+    FOR_EACH (reached, paths) {
+        add_declared_in(c, found, reached, name, rank + (reached_index ? 2 : 0));
+        FOR_EACH_OF (used, name_entry(c, reached)->used)
+            add_path(&paths, used);
+    }
+    arrfree(paths);
 }
 
 static void add_core(Checker *c, Member **found, const char *name, uint32_t rank) {
@@ -146,27 +171,70 @@ Member *lookup_in_namespace(Checker *c, const char *path, const char *name) {
     return found;
 }
 
+// By name, the positions of a large container's members. The cases of its unscoped enums count as members.
+typedef struct MemberIndex {
+    struct {
+        const char *key;
+        uint32_t *value;
+    } * positions;
+    uint32_t count; // members may be added later
+} MemberIndex;
+
+static void index_member(MemberIndex *index, const char *name) {
+    if (hmgeti(index->positions, name) < 0)
+        hmput(index->positions, name, NULL);
+    uint32_t **positions = &hmgetp(index->positions, name)->value;
+    arrput(*positions, index->count);
+}
+
+static MemberIndex *member_index(Decl *container) {
+    enum { FEW_MEMBERS = 48 };
+    if (LEN(container->members) <= FEW_MEMBERS)
+        return NULL;
+    if (!info(container)->member_index)
+        info(container)->member_index = NEW(MemberIndex);
+    MemberIndex *index = info(container)->member_index;
+    for (; index->count < LEN(container->members); index->count++) {
+        Decl *member = container->members[index->count];
+        index_member(index, member->name);
+        FOR_EACH_OF (enum_case, is_unscoped_enum(member) ? member->members : NULL)
+            index_member(index, enum_case->name);
+    }
+    return index;
+}
+
+Decl **direct_members(Decl *container, const char *name) {
+    MemberIndex *index = member_index(container);
+    uint32_t *positions = index ? hmget(index->positions, name) : NULL;
+    uint32_t count = index ? LEN(positions) : LEN(container->members);
+    Decl **found = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        Decl *member = container->members[positions ? positions[i] : i];
+        if (member->name != name)
+            member = is_unscoped_enum(member) ? find_direct_member(member, name) : NULL;
+        if (member)
+            arrput(found, member);
+    }
+    return found;
+}
+
 Decl *find_direct_member(Decl *container, const char *name) {
-    FOR_EACH (member, container->members)
-        if (member->name == name)
-            return member;
-    return NULL;
+    Decl **found = direct_members(container, name), *first = found ? found[0] : NULL;
+    arrfree(found);
+    return first;
 }
 
 static void add_facet_members(Member **found, const Facet *facets, uint32_t count, const char *name) {
     for (uint32_t rank = 0; rank < count; rank++) {
-        Term *owner = facets[rank].owner;
-        FOR_EACH (member, owner->decl->members) {
-            if (is_unscoped_enum(member) && find_direct_member(member, name))
-                member = find_direct_member(member, name);
-            if (member->name == name)
-                arrput(*found, ((Member){member, owner, rank, false}));
-        }
+        Decl **members = direct_members(facets[rank].owner->decl, name);
+        FOR_EACH (member, members)
+            arrput(*found, ((Member){member, facets[rank].owner, rank, false}));
+        arrfree(members);
     }
 }
 
 // In a type that is known, what implements a requirement hides it, unless it has a default of another signature.
-static void drop_abstract(Member **found) {
+static void drop_abstract(Member **found, bool is_known) {
     uint32_t kept = 0;
     bool has_concrete = false;
     FOR_EACH (member, *found)
@@ -174,8 +242,9 @@ static void drop_abstract(Member **found) {
     if (!has_concrete)
         return;
     FOR_EACH (member, *found) {
+        bool overloads = member.decl->kind == DECL_FUNCTION || member.decl->kind == DECL_SUBSCRIPT;
         member.rank += is_requirement(member.decl) ? 1000 : 0;
-        if (!is_requirement(member.decl) || member.decl->kind == DECL_FUNCTION || member.decl->kind == DECL_SUBSCRIPT)
+        if (!is_requirement(member.decl) || (overloads && (!is_known || has_default(member.decl))))
             (*found)[kept++] = member;
     }
     arrsetlen(*found, kept);
@@ -187,7 +256,7 @@ Member *lookup_member(Checker *c, Term *type, const char *name) {
     Facet *facets =
         is_core_struct && find_direct_member(type->decl, name) ? near_facets_of(c, type) : facets_of(c, type);
     add_facet_members(&found, facets, LEN(facets), name);
-    drop_abstract(&found);
+    drop_abstract(&found, type->kind == TERM_DECL && !is_interface(type));
     // Bare lookups pass through here too, so the requirement is the sign that `Differential` is wanted.
     if (LEN(found) && found[0].decl->kind == DECL_ASSOCIATED_TYPE && is_decl_kind(type, DECL_STRUCT) &&
         info(found[0].decl->parent)->builtin == BUILTIN_DIFFERENTIABLE) {
@@ -301,7 +370,8 @@ static void consider_all(Suggestion *suggestion, Decl **decls) {
 }
 
 void suggest_name(Checker *c, Term *type, const char *name) {
-    if (c->scope.quiet)
+    enum { MAX_SUGGESTIONS = 20 }; // each reads every name
+    if (c->scope.quiet || error_count() > MAX_SUGGESTIONS)
         return;
     Suggestion suggestion = {name, NULL, (strlen(name) + 1) / 3 + 1};
     if (type) {

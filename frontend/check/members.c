@@ -369,7 +369,7 @@ static const char *why_fixed(Checker *c, Expr *expr) {
     case EXPR_CONVERT:
         return expr->flags & EXPR_IS_REVERSIBLE ? why_fixed(c, expr->base) : "it is the result of a conversion";
     case EXPR_DEREF: return is_constant_buffer(expr->base->type) ? "a constant buffer is read-only" : NULL;
-    case EXPR_INVOKE: return has_annotation(expr->term->decl, "__returnsRef") ? NULL : "it is the result of a call";
+    case EXPR_INVOKE: return info(expr->term->decl)->returns_place ? NULL : "it is the result of a call";
     case EXPR_STORAGE: {
         Decl *storage = expr->term->decl, *setter = find_accessor(storage, "set");
         bool has_object = is_instance_member(storage);

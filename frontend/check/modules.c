@@ -69,9 +69,13 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
         load_file(c, unit, (SourceInput){.path = path}, depth + 1);
         return;
     }
+    unit->importing = directive;
     Unit *imported = load_unit(c, (SourceInput){.path = path}, depth + 1);
-    if (imported->is_loading)
-        report_error(directive->loc, "module '%s' imports itself, directly or through others", directive->name);
+    if (imported->importing) {
+        report_error(imported->importing->loc, "this import leads back to the module that it is in");
+        report_note(directive->loc, "the circle closes here");
+    }
+    unit->importing = NULL;
     add_units(&unit->visible, imported->exported);
     if (directive->modifiers & MOD_EXPORTED)
         add_units(&unit->exported, imported->exported);
@@ -123,9 +127,7 @@ static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth) {
     arrput(unit->visible, unit);
     arrput(unit->exported, unit);
     arrput(c->units, unit);
-    unit->is_loading = true;
     load_file(c, unit, input, depth);
-    unit->is_loading = false;
     return unit;
 }
 

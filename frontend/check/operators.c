@@ -288,6 +288,8 @@ Expr *address_expr(Checker *c, Loc loc, Expr *operand) {
 }
 
 Expr *store_expr(Checker *c, Loc loc, Expr *target, Expr *value) {
+    if (is_transparent(target->type) && value->type != target->type)
+        return call_expr(c, loc, member_expr(c, loc, target, intern("store")), list_of(value, NULL));
     if (has_failed(target) || has_failed(value) || !require_lvalue(c, target, "assign to this"))
         return failed_expr(c, loc);
     Expr *store = new_expr(EXPR_STORE, loc, target->type);

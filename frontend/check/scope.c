@@ -87,8 +87,12 @@ void adopt(Decl *decl, Decl *parent, Unit *unit) {
         adopt(generic, decl, unit);
     FOR_EACH (param, decl->params)
         adopt(param, decl, unit);
-    FOR_EACH (member, decl->members)
+    Decl *previous_case = NULL;
+    FOR_EACH (member, decl->members) {
         adopt(member, decl, unit);
+        info(member)->previous_case = previous_case;
+        previous_case = member->kind == DECL_ENUM_CASE ? member : previous_case;
+    }
 }
 
 Decl *new_decl(DeclKind kind, const char *name, Decl *parent, Loc loc) {

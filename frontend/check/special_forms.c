@@ -16,8 +16,7 @@ static Expr *check_query(Checker *c, Expr *call, int query) {
     bool is_counted = query == QUERY_COUNT && (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_VECTOR);
     if (!measures && !is_counted && !tuple_members(type))
         return error_expr(c, call->loc, "'%s' takes a pack or a tuple, not '%s'", call->base->name, term_name(type));
-    if (measures &&
-        (is_void(type) || is_interface(type) || (type->kind == TERM_DECL && has_annotation(type->decl, "__buffer"))))
+    if (measures && (is_interface(type) || is_resource(type)))
         return error_expr(c, call->arguments[0]->loc, "'%s' has no size", term_name(type));
     Term *answer = term_query(c, query, type, LEN(call->arguments) > 1 ? check_type(c, call->arguments[1]) : NULL);
     if (measures || query == QUERY_COUNT)
@@ -135,6 +134,11 @@ Expr *check_type_test(Checker *c, Expr *syntax) {
         (actual->is_open || is_dynamic(actual)))
         return error_expr(c, syntax->arguments[0]->loc,
                           "'is' and 'as' test for a concrete type, and '%s' is an interface", term_name(wanted));
+    bool is_related =
+        actual->is_open || wanted->is_open || is_dynamic(actual) || is_interface(wanted) || conforms(c, actual, wanted);
+    if (!is_related)
+        return error_expr(c, syntax->loc, "this test can never succeed: '%s' is not '%s'", term_name(actual),
+                          term_name(wanted));
     if (syntax->kind == EXPR_AS)
         arrput(lets, let_expr(require_value(c, subject), &subject));
     Expr *test =

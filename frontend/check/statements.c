@@ -154,6 +154,7 @@ static void check_return(Checker *c, Stmt *stmt) {
             check_error(c, stmt->loc, "'return' cannot leave a 'defer'");
     if (stmt->expr)
         stmt->expr = check_value(c, stmt->expr);
+    state->gives_value |= stmt->expr != NULL;
     if (!state->type) // a lambda's first return
         state->type = stmt->expr ? stmt->expr->type : scalar_type(c, TYPE_VOID);
     bool gives_nothing = is_void(state->type) || function->kind == DECL_CONSTRUCTOR || state->result_var;
@@ -219,7 +220,10 @@ Stmt *check_statement(Checker *c, Stmt *stmt) {
         if (stmt->expr->kind == EXPR_TARGET_CODE)
             stmt->expr->type = scalar_type(c, TYPE_VOID);
         break;
-    case STMT_TARGET_CODE: stmt->expr = check_value(c, stmt->expr); break;
+    case STMT_TARGET_CODE:
+        stmt->expr = check_value(c, stmt->expr);
+        info(c->scope.function)->gives_value = true;
+        break;
     case STMT_IF:
         if (LEN(stmt->decls))
             expand_if_let(c, stmt);

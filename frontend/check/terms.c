@@ -103,12 +103,15 @@ Term *term_operation(Checker *c, Op op, TypeKind operands, TypeKind result, Term
     if (op == OP_SELECT && args[0]->kind == TERM_CONSTANT)
         return args[args[0]->bits ? 1 : 2];
     uint64_t in[3] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        if (args[i]->kind != TERM_CONSTANT)
-            return term_intern(c, (Term){TERM_OPERATION, .scalar = operands, .op = op, .bits = result, .count = count,
-                                         .args = (Term **)args});
+    bool is_known = true;
+    for (uint32_t i = 0; i < count && (is_known = args[i]->kind == TERM_CONSTANT); i++)
         in[i] = term_bits(args[i], operands);
-    }
+    if (!is_known || ((op == OP_DIV || op == OP_REM) && kind_is_int(operands) && !in[1]))
+        return term_intern(c, (Term){TERM_OPERATION, .scalar = operands, .op = op, .bits = result, .count = count,
+                                     .args = (Term **)args});
+    // Unlike a device, which takes the count modulo the width, slangc shifts every bit out of a constant.
+    if ((op == OP_SHL || op == OP_SHR) && in[1] >= kind_bits(operands))
+        return term_int(c, op == OP_SHR && kind_is_signed(operands) && (int64_t)in[0] < 0 ? -1 : 0);
     return term_constant(c, result,
                          op == OP_CONVERT ? eval_convert(result, operands, in[0])
                                           : eval_op(op, operands, in[0], in[1], in[2]));

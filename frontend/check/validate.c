@@ -41,7 +41,7 @@ static bool same_parameters(Checker *c, Decl *a, Decl *b) {
 static Decl **earlier_namesakes(Checker *c, Decl *decl) {
     bool is_global = decl->parent->kind == DECL_MODULE || decl->parent->kind == DECL_NAMESPACE;
     Decl **namesakes = NULL;
-    FOR_EACH_OF (other, is_global ? name_entry(c, decl->name)->globals : decl->parent->members) {
+    FOR_EACH_OF (other, is_global ? name_entry(c, decl->name)->globals : direct_members(decl->parent, decl->name)) {
         if (other == decl)
             break;
         if (other->name == decl->name && info(other)->unit == info(decl)->unit &&
@@ -221,23 +221,22 @@ static void apply_directive(Checker *c, Decl *decl) {
                     arrput(decl->annotations, annotation);
 }
 
-static void apply_extension_header(Checker *c, Decl *decl) {
-    if (decl->kind == DECL_EXTENSION)
-        check_header(c, decl);
-}
-
 static void apply_rule(Checker *c, Decl *decl) {
     if (is_callable(decl) && LEN(decl->annotations))
         attach_as_rule(c, decl);
 }
 
+static void visit_program(Checker *c, void (*visit)(Checker *c, Decl *decl)) {
+    FOR_EACH (unit, c->units)
+        FOR_EACH (file, unit->files)
+            visit_all(c, file, visit);
+}
+
 void check_program(Checker *c) {
-    // Each step changes what later lookups find, so it runs over the whole program first.
-    void (*const steps[])(Checker * c, Decl * decl) = {apply_directive, apply_extension_header, apply_rule};
-    for (size_t step = 0; step < COUNT_OF(steps); step++)
-        FOR_EACH (unit, c->units)
-            FOR_EACH (file, unit->files)
-                visit_all(c, file, steps[step]);
+    // Each of these changes what later lookups find.
+    visit_program(c, apply_directive);
+    file_extensions(c);
+    visit_program(c, apply_rule);
     FOR_EACH (unit, c->units)
         FOR_EACH (file, unit->files)
             validate(c, file);

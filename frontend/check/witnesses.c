@@ -48,7 +48,7 @@ Expr *with_generic_arguments(Checker *c, Expr *overloads, Term *reference, uint3
     return generic;
 }
 
-static bool has_default(const Decl *decl) {
+bool has_default(const Decl *decl) {
     if (decl->body || has_annotation(decl, "__op") || has_annotation(decl, "__builtin"))
         return true;
     FOR_EACH (accessor, decl->members)

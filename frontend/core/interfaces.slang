@@ -94,6 +94,10 @@ interface __BuiltinRealType : __BuiltinSignedArithmeticType, IFloat {
 
 interface __BuiltinFloatingPointType : __BuiltinRealType {}
 
+typealias IAtomicable = __BuiltinArithmeticType;
+typealias IArithmeticAtomicable = __BuiltinArithmeticType;
+typealias IBitAtomicable = __BuiltinIntegerType;
+
 interface __EnumType : __Bitwise, IDefaultInitializable {
     associatedtype __Tag : __BuiltinIntegerType;
 }

@@ -95,6 +95,12 @@ typealias ImmutablePtr<T> = Ptr<T, Access.Immutable>;
 struct ConstantBuffer<T, L = DefaultDataLayout> {}
 struct ParameterBlock<T> {}
 
+// As a function's result, it makes a call a place.
+typealias Ref<T> = T;
+
+extension<T, L> StructuredBuffer<T, L> : IArray<T> {}
+extension<T, L> RWStructuredBuffer<T, L> : IRWArray<T> {}
+
 [__builtin(reinterpret)] no_diff T reinterpret<T, U>(no_diff U value);
 [__builtin(bit_cast)] no_diff T bit_cast<T, U>(no_diff U value);
 [__builtin(convert)] T __slang_noop_cast<T, U>(U value);
@@ -104,6 +110,7 @@ struct ParameterBlock<T> {}
 [__builtin(convert)] vector<T, N> __realCast<T : __BuiltinArithmeticType, U : __BuiltinArithmeticType, let N : int>(vector<U, N> value);
 [__builtin(convert)] T __intCast<T : __BuiltinType, U : __BuiltinType>(U value);
 [__builtin(create_object)] no_diff T createDynamicObject<T, U>(uint typeId, no_diff U data);
+no_diff T createDynamicObject<T>(uint typeId) { return createDynamicObject<T, uint>(typeId, 0); }
 
 // ---- Tuples and optional values ----
 

@@ -49,9 +49,11 @@ typedef struct {
 } BuiltinCall;
 
 static const char *string_of(Mono *m, Value *string) {
-    if (!is_constant(string) || string->bits >= LEN(m->strings))
-        mono_fail(m, "this string must be a literal");
-    return m->strings[string->bits];
+    if (!is_constant(string))
+        mono_fail(m, "this string must be known at compile time");
+    uint32_t hash = (uint32_t)string->bits;
+    const char *text = hmget(m->strings, hash);
+    return text ? text : "";
 }
 
 static Value *builtin_reinterpret(BuiltinCall *call) {
@@ -154,13 +156,7 @@ static Value *builtin_static_assert(BuiltinCall *call) {
     return NULL;
 }
 
-static Value *builtin_hash_string(BuiltinCall *call) {
-    enum { MULTIPLIER = 65599 }; // as hosts that look strings up by hash compute it
-    uint32_t hash = 0;
-    for (const char *at = string_of(call->m, call->values[0]); *at; at++)
-        hash = hash * MULTIPLIER + (unsigned char)*at;
-    return constant_bits(T_I32, hash);
-}
+static Value *builtin_hash_string(BuiltinCall *call) { return build_convert(builder(call->m), T_I32, call->values[0]); }
 
 static Value *builtin_require_prelude(BuiltinCall *call) {
     Attribute **attributes = &call->m->module->attributes;

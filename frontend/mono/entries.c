@@ -74,7 +74,9 @@ static bool is_kernel(const Decl *function) {
     const Annotation *stage = find_annotation(function->annotations, "shader");
     if (stage)
         return LEN(stage->arguments) && stage->arguments[0]->name && equal(stage->arguments[0]->name, "compute");
-    return has_annotation(function, "numthreads") || is_cuda_kernel(function);
+    return has_annotation(function, "numthreads") || is_cuda_kernel(function) ||
+           (equal(function->name, "computeMain") && !function->generics && function->parent->kind == DECL_MODULE &&
+            is_void(info(function)->type));
 }
 
 static bool is_exported(const Decl *function) {

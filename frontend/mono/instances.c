@@ -203,8 +203,12 @@ static void emit_body(Mono *m, Instance *instance) {
         info(info(decl)->result_var)->place =
             temporary_place(m, result, constant_zero(instance->function->result), NULL);
     emit_statement(m, info(decl)->body);
-    if (!has_ended(m))
-        emit_return(m, NULL);
+    if (has_ended(m))
+        return;
+    if (decl->kind != DECL_CONSTRUCTOR && !is_void(result) && !info(decl)->gives_value && !info(decl)->result_var &&
+        !info(decl)->is_synthesised && !info(decl)->thrown)
+        fail(decl->loc, "'%s' must return a value of type '%s'", decl->name, term_name(result));
+    emit_return(m, NULL);
 }
 
 void emit_pending(Mono *m) {

@@ -94,6 +94,11 @@ typedef struct {
     uint32_t id;
 } Conformance;
 
+typedef struct {
+    uint32_t key;
+    const char *value;
+} KnownString;
+
 struct Mono {
     Checker *c;
     Module *module;
@@ -103,7 +108,7 @@ struct Mono {
     uint32_t arm_count; // of all unions
     Conformance *conformances;
     Instance **statics;      // the variables that an entry point initialises
-    const char **strings;    // a String is an index into these
+    KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
     Union **unfilled;
     uint32_t type_depth, global_depth, specialisation_count;
@@ -119,7 +124,6 @@ Term *concrete(Mono *m, Term *term);
 Type *lower_type(Mono *m, Term *type);   // of a concrete type
 Type *lower_member(Mono *m, Term *type); // likewise, but void is an empty struct
 uint64_t measure_type(void *mono, Query query, Term *type, Term *layout);
-bool is_transparent(const Term *type); // a struct that lowers to its one field
 bool holds_atomics(Mono *m, Term *type);
 void add_matrix_layout(Attribute **attributes, const Decl *variable);
 

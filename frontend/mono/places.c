@@ -152,7 +152,7 @@ Place *emit_place(Mono *m, Expr *expr) {
             return derived_place(m, PLACE_CONVERTED, expr);
         break;
     case EXPR_INVOKE:
-        if (is_core(expr->term->decl) && has_annotation(expr->term->decl, "__returnsRef")) {
+        if (info(expr->term->decl)->returns_place) {
             Term *reference = concrete(m, expr->term);
             return emit_reference(m, reference, argument_places(m, expr, reference));
         }

@@ -19,12 +19,14 @@ void leave_region(Mono *m, Builder outer, Value *yielded) {
     m->f.b = outer;
 }
 
+static void emit_scoped(Mono *m, Stmt *stmt);
+
 // Runs the deferred statements after the first `count`, latest first, and leaves them listed.
 static void run_defers(Mono *m, uint32_t count) {
     Stmt **all = m->f.defers;
     m->f.defers = NULL;
     for (uint32_t i = LEN(all); i > count && !has_ended(m); i--)
-        emit_statement(m, all[i - 1]);
+        emit_scoped(m, all[i - 1]);
     m->f.defers = all;
 }
 

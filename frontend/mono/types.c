@@ -29,10 +29,6 @@ static Type *empty_struct(Mono *m) { return lower_type(m, tuple_type(m->c, NULL,
 
 Type *lower_member(Mono *m, Term *type) { return is_void(type) ? empty_struct(m) : lower_type(m, type); }
 
-bool is_transparent(const Term *type) {
-    return is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) && has_annotation(type->decl, "__transparent");
-}
-
 bool holds_atomics(Mono *m, Term *type) {
     bool has_elements = type->builtin == BUILTIN_ARRAY ||
                         (is_decl_kind(type, DECL_STRUCT) && type->count && has_annotation(type->decl, "__buffer"));
@@ -186,6 +182,16 @@ Type *lower_type(Mono *m, Term *type) {
     return type->lowered;
 }
 
+// Where the last scalar ends.
+static uint64_t unpadded_size(Layout layout, Type *type) {
+    uint32_t count = type_member_count(type);
+    if (!count || (type->kind != TYPE_STRUCT && type->kind != TYPE_ARRAY) || layout.rules == LAYOUT_C)
+        return layout_extent(layout, type).size;
+    uint64_t offset = type->kind == TYPE_STRUCT ? layout_field_offset(layout, type, count - 1)
+                                                : (count - 1) * layout_stride(layout, type->element);
+    return offset + unpadded_size(layout, type_member(type, count - 1));
+}
+
 uint64_t measure_type(void *mono, Query query, Term *type, Term *rules) {
     static const struct {
         char name[20];
@@ -196,6 +202,6 @@ uint64_t measure_type(void *mono, Query query, Term *type, Term *rules) {
     for (size_t i = 0; rules && rules->decl && i < COUNT_OF(named); i++)
         if (equal(rules->decl->name, named[i].name))
             layout.rules = named[i].rules;
-    Extent extent = layout_extent(layout, lower_type(m, type));
-    return query == QUERY_SIZE ? extent.size : extent.alignment;
+    Type *lowered = type->builtin == BUILTIN_NULL ? T_U64 : lower_type(m, type);
+    return query == QUERY_SIZE ? unpadded_size(layout, lowered) : layout_extent(layout, lowered).alignment;
 }

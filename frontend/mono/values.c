@@ -64,7 +64,8 @@ static bool find_defaults(Mono *m, Term *type) {
         return has_defaults(m, type->args[0]);
     if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl))
         return false;
-    FOR_EACH_OF (field, initialised_fields(m->c, type->decl))
+    fields_of(m->c, type->decl);
+    FOR_EACH (field, info(type->decl)->named_fields)
         if (field->init || has_defaults(m, type_of(m->c, field, type)))
             return true;
     return default_initialiser(m->c, NO_LOC, type);
@@ -87,22 +88,24 @@ static Value *field_default(Mono *m, Place *object, Decl *field) {
     return emit_in(m, object->type, info(field)->init);
 }
 
+// A field that is not given, or is given as NULL, takes its default.
 static Value *build_struct(Mono *m, Term *type, Value **given) {
-    Decl **fields = initialised_fields(m->c, type->decl);
     Type *lowered = lower_type(m, type);
-    bool is_plain = fields == fields_of(m->c, type->decl) && !is_transparent(type);
-    for (uint32_t i = LEN(given); i < LEN(fields); i++)
-        is_plain &= !fields[i]->init;
-    if (is_plain) {
-        for (uint32_t i = LEN(given); i < LEN(fields); i++)
-            arrput(given, default_value(m, type_of(m->c, fields[i], type), true));
-        return gather(m, lowered, given);
+    Decl **stored = fields_of(m->c, type->decl), **fields = info(type->decl)->named_fields;
+    bool is_plain = LEN(fields) == LEN(stored) && !is_transparent(type);
+    FOR_EACH (field, fields) {
+        if (field_index == LEN(given))
+            arrput(given, NULL);
+        is_plain &= !field->bit_width && (given[field_index] || !field->init);
     }
-    Place *object = temporary_place(m, type, constant_zero(lowered), NULL);
-    FOR_EACH (field, fields)
-        store_place(m, field_place(m, object, field),
-                    field_index < LEN(given) ? given[field_index] : field_default(m, object, field));
-    return load_place(m, object);
+    Place *object = is_plain ? value_place(type, NULL) : temporary_place(m, type, constant_zero(lowered), NULL);
+    FOR_EACH (field, fields) {
+        if (!given[field_index])
+            given[field_index] = field_default(m, object, field);
+        if (!is_plain)
+            store_place(m, field_place(m, object, field), given[field_index]);
+    }
+    return is_plain ? gather(m, lowered, given) : load_place(m, object);
 }
 
 static Value *build_aggregate(Mono *m, Term *type, Value **given) {
@@ -138,9 +141,9 @@ static Value *emit_build(Mono *m, Expr *expr) {
     Term *type = concrete(m, expr->type);
     Value **given = NULL;
     FOR_EACH (argument, expr->arguments) {
-        Value *value = emit(m, argument);
+        Value *value = argument ? emit(m, argument) : NULL;
         // A pack whose length only the instance knows gives all its members.
-        bool spreads = is_pack(argument->type) && tuple_members(type);
+        bool spreads = value && is_pack(argument->type);
         for (uint32_t i = 0; i < (spreads ? type_member_count(value->type) : 1); i++)
             arrput(given, spreads ? build_extract(builder(m), value, i) : value);
     }
@@ -237,24 +240,38 @@ static Value *emit_target_code(Mono *m, Expr *expr) {
 }
 
 static Value *emit_string(Mono *m, const char *text) {
-    uint32_t index = 0;
-    while (index < LEN(m->strings) && m->strings[index] != text)
-        index++;
-    if (index == LEN(m->strings))
-        arrput(m->strings, text);
-    return constant_bits(T_U32, index);
+    enum { MULTIPLIER = 65599 }; // as hosts that look strings up by hash compute it
+    uint32_t hash = 0;
+    for (const char *at = text; *at; at++)
+        hash = hash * MULTIPLIER + (unsigned char)*at;
+    const char *known = hmget(m->strings, hash);
+    if (known && known != text)
+        mono_fail(m, "this string has the same hash as \"%s\"; change one of them", known);
+    hmput(m->strings, hash, text);
+    return constant_bits(T_U32, hash);
+}
+
+static Value *emit_operator(Mono *m, Expr *expr) {
+    Value *operands[3] = {NULL};
+    FOR_EACH (argument, expr->arguments)
+        operands[argument_index] = emit(m, argument);
+    Value *x = operands[0], *y = operands[1];
+    bool by_constant = x && y && is_constant(y) && kind_is_int(y->type->kind);
+    if (by_constant && (expr->op == OP_DIV || expr->op == OP_REM) && !y->bits &&
+        constant_term(m->c, expr->arguments[1]))
+        mono_fail(m, "this divides by zero");
+    if (by_constant && (expr->op == OP_SHL || expr->op == OP_SHR) && is_constant(x) && x->type == y->type) {
+        Term *args[] = {term_int(m->c, (int64_t)x->bits), term_int(m->c, (int64_t)y->bits)};
+        return constant_bits(x->type, term_operation(m->c, expr->op, x->type->kind, x->type->kind, args, 2)->bits);
+    }
+    return emit_operation(m, expr->op, LEN(expr->arguments), operands);
 }
 
 static Value *emit_by_kind(Mono *m, Expr *expr) {
     switch (expr->kind) {
     case EXPR_TERM: return term_value(m, concrete(m, expr->term), concrete(m, expr->type), expr);
     case EXPR_STRING: return emit_string(m, expr->name);
-    case EXPR_OPERATION: {
-        Value *operands[3] = {NULL};
-        FOR_EACH (argument, expr->arguments)
-            operands[argument_index] = emit(m, argument);
-        return emit_operation(m, expr->op, LEN(expr->arguments), operands);
-    }
+    case EXPR_OPERATION: return emit_operator(m, expr);
     case EXPR_CONVERT: return convert(m, emit(m, expr->base), concrete(m, expr->base->type), concrete(m, expr->type));
     case EXPR_BUILD: return emit_build(m, expr);
     case EXPR_CONDITIONAL: return emit_choice(m, expr);
@@ -262,9 +279,7 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
     case EXPR_LET: expr->value = emit(m, expr->base); return emit(m, expr->arguments[0]);
     case EXPR_BOUND: return expr->base->value;
     case EXPR_INVOKE:
-        return is_core(expr->term->decl) && has_annotation(expr->term->decl, "__returnsRef")
-                   ? load_place(m, emit_place(m, expr))
-                   : emit_invoke(m, expr);
+        return info(expr->term->decl)->returns_place ? load_place(m, emit_place(m, expr)) : emit_invoke(m, expr);
     case EXPR_EXPAND: return emit_expansion(m, expr);
     case EXPR_PACK_PART: return emit_pack_part(m, expr);
     case EXPR_ADDRESS: return emit_address(m, expr);
