@@ -1,0 +1,122 @@
+// What the two modes share. A request is resolved in three steps: its primal is copied into it and flattened
+// (prepare.c); the values that carry derivatives are found (activity.c); and the body is transformed in place
+// (forward.c, or reverse.c with zones.c).
+#ifndef SD_PASSES_AUTODIFF_AUTODIFF_H
+#define SD_PASSES_AUTODIFF_AUTODIFF_H
+
+#include "ir/derivative.h"
+#include "passes/rewrite.h"
+
+typedef struct {
+    Function *derivatives[MODE_COUNT]; // those that calls of it have needed
+    uint64_t size;                     // with all calls inlined
+    uint32_t call_count;
+    bool is_differentiated_again; // of a request
+    bool is_being_resolved;
+    bool has_doubtful_seeds; // of a request: a seed may be zero because its output lies on a path not taken
+} FunctionFacts;
+
+// One run of sd-fwd or sd-bwd.
+typedef struct {
+    Module *module;
+    FunctionFacts **facts; // by function id
+    Function **pending;
+    uint32_t depth;
+} Autodiff;
+
+// A parameter of a request that has a derivative, and the one that passes it.
+typedef struct {
+    Value *primal, *derivative;
+} ParamPair;
+
+// A request while it is resolved.
+typedef struct {
+    Autodiff *autodiff;
+    Function *function, *primal;
+    Mode mode;
+    ParamPair *params;
+    Value *result_derivative; // the parameter for the seed, or for where the result's tangent goes
+    struct {
+        Value *key, *value;
+    } * pointer_differentials; // in reverse mode: of the DIFF_POINTER arguments of calls
+} Derivation;
+
+// ---- requests.c ----
+
+FunctionFacts *function_facts(Autodiff *autodiff, Function *function);
+// Gives a request a body that can be differentiated again.
+void resolve_completely(Autodiff *autodiff, Function *request);
+// What to call, with the derived signature, for the derivative of a call.
+Function *derivative_of_call(Derivation *d, Value *call, Mode mode);
+bool has_derivative_in(const Function *function, Mode mode);
+
+// ---- prepare.c ----
+
+void measure_functions(Autodiff *autodiff);
+// Copies the primal into the request, and inlines, unrolls and scalarises it.
+void prepare_body(Derivation *d);
+// Once a rule has been called for them, calls that have one are ordinary code to the checkpoint planner.
+void inline_primal_calls(Derivation *d);
+
+// ---- activity.c ----
+
+// By id: whether a value has a derivative, of one of `kinds` (a bit for each DiffKind), that matters.
+// For a local pointer: whether what it addresses has. For a call: whether it is to be differentiated.
+bool *find_active(Derivation *d, uint32_t kinds);
+// The member of the differential that goes with a member, or NULL if none does.
+Value *differential_index(Type *aggregate, Value *index);
+_Noreturn void fail_no_derivative(const Value *inst);
+
+// ---- partials.c ----
+
+// One elementwise instruction, as its derivative rule sees it.
+typedef struct {
+    Builder *b;
+    Value *inst;
+    Value *(*primal)(Builder *b, Value *value); // makes a primal value usable at `b`; NULL if it is already
+    bool seed_may_be_zero;                      // and must then give zero, whatever it multiplies
+} Site;
+
+bool has_partials(Op op);
+// Whether a rule scales its seed by something that might not be finite.
+bool has_unbounded_partial(const Value *inst, uint32_t operand);
+// The partial derivative by an operand, times `seed`: a tangent of that operand, or the adjoint of the result.
+// NULL is zero.
+Value *apply_partial(const Site *site, uint32_t operand, Value *seed);
+
+// ---- forward.c, reverse.c ----
+
+void differentiate_forward(Derivation *d);
+// The part of forward mode that reverse mode needs too.
+void propagate_pointer_differentials(Derivation *d);
+void differentiate_reverse(Derivation *d);
+
+// ---- zones.c ----
+
+// A part of the reverse sweep that runs under one condition: a region's, or that `root`'s adjoint is not zero.
+typedef struct Zone {
+    struct Zone *parent;
+    Value *root;     // NULL for a region's zone
+    Value **adopted; // instructions from before it whose adjoints all come from within it, last first
+    uint32_t depth;
+    bool is_loop;
+    bool is_risky; // has a rule that could turn a zero into a NaN
+} Zone;
+
+typedef struct {
+    Zone *zone;   // where its adjoint is complete
+    Zone *guard;  // the zone that it is the root of, if its adjoint may be zero there
+    bool is_sure; // it reaches an output whenever `zone` runs
+    bool is_adopted;
+    Zone *region; // of a terminator: its region's zone
+} Placement;
+
+// By id.
+Placement *find_zones(Derivation *d, const bool *active, uint32_t size);
+
+// ---- checkpoint.c, tape.c ----
+
+void plan_function(Function *function);
+void tape_function(Function *function);
+
+#endif

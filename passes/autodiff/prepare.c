@@ -1,0 +1,177 @@
+// Brings a request's primal into the form that is differentiated: one body, in SSA values, with few calls.
+#include "passes/autodiff/autodiff.h"
+
+enum {
+    SMALL_SIZE = 120,        // a callee of this many instructions is always inlined
+    MAX_COPIED_SIZE = 20000, // and so is one whose copies together stay under this
+    MAX_BODY_SIZE = 2000000,
+    UNROLL_BUDGET = 1024,
+    // A long loop that carries much is checkpointed in blocks of iterations, which are recomputed in registers.
+    MIN_BLOCKED_TAPE_SCALARS = 1024,
+    MAX_BLOCK_SIZE = 1200,
+    MAX_BLOCK_ITERATIONS = 8,
+};
+
+void measure_functions(Autodiff *autodiff) {
+    Function **order = module_call_order(autodiff->module);
+    FOR_EACH (function, order) {
+        uint64_t size = 0;
+        FOR_INSTS_DEEP (inst, function->body) {
+            FunctionFacts *callee = inst->op == OP_CALL ? function_facts(autodiff, inst->callee) : NULL;
+            size += callee ? callee->size + 1 : 1;
+            if (callee)
+                callee->call_count++;
+        }
+        function_facts(autodiff, function)->size = MIN(size, UINT32_MAX);
+    }
+    arrfree(order);
+}
+
+// Whether a call's derivative may run the callee a second time, in a function of its own.
+static bool can_run_twice(Function *callee) {
+    FOR_EACH (param, function_params(callee))
+        if ((param->flags & VALUE_DIFF) && type_diff_kind(carried_type(param)) == DIFF_POINTER)
+            return false;
+    return type_diff_kind(callee->result) != DIFF_POINTER &&
+           !(function_effects(callee) & (EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT));
+}
+
+typedef struct {
+    Derivation *d;
+    uint64_t size;
+    bool is_again;
+} Flattening;
+
+static bool is_worth_copying(Flattening *f, Value *call) {
+    Function *callee = call->callee;
+    const FunctionFacts *facts = function_facts(f->d->autodiff, callee);
+    bool is_small = facts->size <= SMALL_SIZE || !callee->loc.line || (callee->flags & FUNCTION_INLINE);
+    if (!is_small && f->d->mode == MODE_FWD)
+        return false;
+    bool is_cheap = is_small || facts->call_count <= 1 || facts->size * facts->call_count <= MAX_COPIED_SIZE;
+    if (!is_cheap && can_run_twice(callee))
+        return false;
+    f->size += block_size(callee->body);
+    if (f->size > MAX_BODY_SIZE)
+        fail(call->loc, "differentiating '%s' needs its calls inlined, past the limit of %d instructions",
+             f->d->primal->name, MAX_BODY_SIZE);
+    return true;
+}
+
+static bool wants_inlining(Value *call, void *data) {
+    Flattening *f = data;
+    Function *callee = call->callee;
+    if (call_is_differentiable(call) && callee->substitute && !callee->rules[f->d->mode]) {
+        call->callee = callee->substitute;
+        f->is_again = true;
+        return false;
+    }
+    bool is_opaque = callee->rules[f->d->mode] || !has_derivative_in(callee, f->d->mode);
+    return !(call_is_differentiable(call) && is_opaque) && is_worth_copying(f, call);
+}
+
+static void flatten_calls(Derivation *d) {
+    enum { MAX_ROUNDS = 100 };
+    Flattening f = {d, 0, true};
+    for (int round = 0; f.is_again; round++) {
+        if (round == MAX_ROUNDS)
+            fail(d->primal->loc, "the substitutes or derivatives that '%s' uses go round in a circle", d->primal->name);
+        f.is_again = false;
+        inline_calls(d->function, wants_inlining, &f);
+        FOR_INSTS_DEEP (inst, d->function->body) {
+            if (inst->op == OP_CALL && is_request(inst->callee) && call_is_differentiable(inst)) {
+                resolve_completely(d->autodiff, inst->callee);
+                f.is_again = true;
+            }
+        }
+    }
+}
+
+static bool wants_primal_inlined(Value *call, void *data) {
+    Flattening *f = data;
+    if (call->flags & VALUE_ADJOINT)
+        return false;
+    if (call_is_differentiable(call) && call->callee->substitute)
+        call->callee = call->callee->substitute;
+    call->flags |= VALUE_NO_DIFF;
+    return is_transformable(call->callee) && is_worth_copying(f, call);
+}
+
+void inline_primal_calls(Derivation *d) {
+    d->function->flags &= ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD);
+    inline_calls(d->function, wants_primal_inlined, &(Flattening){.d = d});
+    d->function->flags |= FUNCTION_FWD | FUNCTION_BWD;
+}
+
+static void block_long_loop(Value *loop) {
+    uint32_t carried = 0, size = 0, factor = MAX_BLOCK_ITERATIONS;
+    FOR_EACH (param, loop_body(loop)->params)
+        carried += type_is_float(param->type);
+    FOR_INSTS_DEEP (inst, loop_body(loop)) {
+        if (inst->op == OP_LOOP || (inst->flags & VALUE_PREFER_STORE) ||
+            (inst->op != OP_IF && (effects_of(inst) & ~(Effects)EFFECT_READS_CONSTANT)))
+            return;
+        size++;
+    }
+    TripCount trips = carried > 1 && !(loop->flags & VALUE_KEEP_LOOP) ? loop_trip_count(loop) : (TripCount){0};
+    while (factor > 1 && (trips.most % factor || size * factor > MAX_BLOCK_SIZE))
+        factor--;
+    if (!trips.exact || (uint64_t)trips.most * carried < MIN_BLOCKED_TAPE_SCALARS || factor < 3)
+        return;
+    unroll_loop_by(loop, factor);
+    FOR_INSTS_DEEP (inst, loop_body(loop))
+        inst->flags |= is_terminator(inst) ? 0 : VALUE_PREFER_RECOMPUTE;
+}
+
+static bool is_first_call(Value *call, void *first) { return call == first; }
+
+// What is passed for output is worked on in a variable, so that it can become SSA values.
+static void copy_primal(Derivation *d) {
+    Builder b = builder_at_end(d->function->body, d->primal->loc);
+    Value **params = function_params(d->function), **arguments = NULL, **targets = NULL;
+    FOR_EACH (param, function_params(d->primal)) {
+        Value *own = *params++, *argument = own;
+        if (param->flags & VALUE_DIFF)
+            arrput(d->params, ((ParamPair){own, *params++}));
+        if (is_local_pointer(own) && !type_contains(own->type->element, TYPE_ARRAY)) {
+            argument = build_var(&b, own->type->element, own->name);
+            if (!(own->flags & VALUE_OUT))
+                build_store(&b, argument, build_load(&b, own));
+        }
+        arrput(arguments, argument);
+        arrput(targets, own);
+    }
+    d->result_derivative = params < function_params(d->function) + LEN(function_params(d->function)) ? *params : NULL;
+    Value *result = build_call(&b, d->primal, arguments);
+    FOR_EACH (target, targets)
+        if (arguments[target_index] != target)
+            build_store(&b, target, build_load(&b, arguments[target_index]));
+    build_return(&b, result);
+    // Whatever its size and its rules for the other mode, this one call is inlined.
+    inline_calls(d->function, is_first_call, result);
+    arrfree(arguments);
+    arrfree(targets);
+}
+
+static void tidy(Function *function) {
+    promote_variables(function);
+    simplify_function(function);
+    optimize_memory(function);
+}
+
+void prepare_body(Derivation *d) {
+    Function *function = d->function;
+    copy_primal(d);
+    flatten_calls(d);
+    tidy(function);
+    if (d->mode == MODE_BWD) {
+        if (unroll_loops(function, UNROLL_BUDGET))
+            tidy(function);
+        scalarize_function(function);
+        simplify_function(function);
+        FOR_INSTS_DEEP (inst, function->body)
+            if (inst->op == OP_LOOP)
+                block_long_loop(inst);
+    }
+    function_resolve(function);
+}
