@@ -12,9 +12,7 @@ FAST_LINKER := $(if $(shell command -v mold),-fuse-ld=mold)
 SD_CPPFLAGS := -std=gnu11 -I. -I$(BUILD)/gen
 SD_CFLAGS := $(OPT) -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror \
 	-fPIC -fno-semantic-interposition -ftls-model=initial-exec
-LINK = $(CC) $(OPT) $(FAST_LINKER) -Wl,--as-needed $(if $(PARTIAL),$(PARTIAL_FLAGS)) $(LDFLAGS)
-PARTIAL_FLAGS = -Xlinker --unresolved-symbols=ignore-all -u module_number $(foreach pass,$(if $(wildcard ir/module.c),pass_strip_derivatives pass_forward pass_reverse \
-	plan_checkpoints pass_tape),$(if $(shell grep -rl '^void $(pass)\b' --include=*.c passes/autodiff),,-Xlinker --defsym=$(pass)=module_number))
+LINK = $(CC) $(OPT) $(FAST_LINKER) -Wl,--as-needed $(LDFLAGS)
 JANSSON := -l:libjansson.a
 SPIRV_TOOLS := -lSPIRV-Tools -lstdc++
 LIBRARIES = $(SPIRV_TOOLS) $(JANSSON) -lm -ldl -pthread
