@@ -52,9 +52,10 @@ static bool can_take_over(const Copy *c, uint32_t end) {
 // The source is a temporary that could have been computed in the target.
 static bool can_build_in_place(const Copy *c) {
     Value *first = c->from->all[0];
-    return c->source->op == OP_VAR && arrlast(c->from->all) == c->load &&
-           block_contains(c->store->block, first->block) && !outlives_iteration(c->from, c->store) &&
-           !is_accessed_between(c->to->all, first->id - 1, c->store->id - 1);
+    if (c->source->op != OP_VAR || arrlast(c->from->all) != c->load || !block_contains(c->store->block, first->block))
+        return false;
+    uint32_t start = ancestor_in(c->store->block, first)->id;
+    return !outlives_iteration(c->from, c->store) && !is_accessed_between(c->to->all, start - 1, c->store->id - 1);
 }
 
 // Makes `pointer` stand for a variable, if it can be defined early enough.

@@ -91,6 +91,21 @@ class Writer:
         self.variables.append(variable)
         return variable
 
+    def fill_and_copy(self):
+        """Fills an array that starts without contents, element by element, and copies it."""
+        array, counter, saved = (
+            self.emit(f"var : ptr<local, {ARRAY}>"),
+            self.name(),
+            (self.values[:], self.variables[:]),
+        )
+        self.emit(f"loop ({counter} = 0) {self.rng.choice(['', '[keep_loop]'])} {{")
+        element = self.value("i32")
+        self.lines.append(f"store {self.emit(f'address {array}, {counter}')}, {element}")
+        following = self.emit(f"add {counter}, 1")
+        self.lines += [f"next {self.emit(f'lt {following}, 4')}, {following}", "}"]
+        self.values, self.variables = saved
+        self.lines.append(f"store {self.pointer(ARRAY)[0]}, {self.emit(f'load {array}')}")
+
     def region(self, depth, result=None, exit_chance=0.3, counter=None):
         saved = self.values[:], self.variables[:]
         if counter:
@@ -154,6 +169,8 @@ class Writer:
         roll, type_ = self.rng.uniform(0, 1 if depth < 4 else 0.62), self.rng.choice(TYPES)
         if roll < 0.12:
             self.declare(type_)
+        elif roll < 0.17:
+            self.fill_and_copy()
         elif roll < 0.45:
             value = self.value(type_)
             self.lines.append(f"store {self.pointer(type_)[0]}, {value}")
