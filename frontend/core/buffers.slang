@@ -10,7 +10,7 @@ __buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> : IArray<T>
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
-        stride = uint(sizeof(T, L));
+        stride = uint(sizeof(T[2], L) - sizeof(T, L));
     }
 }
 
@@ -21,7 +21,7 @@ __buffer(storage) struct RWStructuredBuffer<T, L = DefaultDataLayout> : IRWArray
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
-        stride = uint(sizeof(T, L));
+        stride = uint(sizeof(T[2], L) - sizeof(T, L));
     }
 }
 

@@ -48,6 +48,8 @@ static Decl *begin_named_decl(Parser *parser, const Decl *head, DeclKind kind, c
 
 // Lists a finished declaration, and trades the names inside it for its own.
 static void finish_decl(Parser *parser, Declaration *declaration, Decl *decl, NameKind kind) {
+    if ((decl->kind == DECL_VARIABLE || decl->kind == DECL_ALIAS) && !(decl->modifiers & MATRIX_LAYOUT))
+        decl->modifiers |= parser->type_modifiers & MATRIX_LAYOUT;
     add_child(declaration->parent, declaration->decls, decl);
     close_name_scope(parser, declaration->scope);
     if (kind != NAME_UNKNOWN)
@@ -654,6 +656,7 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
 void parse_declaration(Parser *parser, Decl *parent, Annotation *annotations, Decl ***decls) {
     enter_nesting(parser);
     Declaration declaration = {parent, decls, open_name_scope(parser), {.annotations = annotations}};
+    parser->type_modifiers = 0;
     parse_modifiers(parser, &declaration.head);
     if (at_keyword(parser, KEYWORD_INIT))
         parse_function_tail(parser, &declaration,

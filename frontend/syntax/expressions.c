@@ -57,11 +57,11 @@ static Expr **parse_bracketed(Parser *parser, Expr *(*parse_item)(Parser *)) {
 
 Expr **parse_expr_list(Parser *parser) { return parse_bracketed(parser, parse_expr); }
 
-// Modifiers such as `unorm` and `dyn` change nothing in a type.
+// Modifiers such as `unorm` and `dyn` change nothing in a type. A matrix layout goes to what is being declared.
 static void skip_type_modifiers(Parser *parser) {
     while (role_of(parser->at) == ROLE_MODIFIER && !at_keyword(parser, KEYWORD_NO_DIFF) &&
            is_modifier_word(parser, parser->at))
-        advance(parser);
+        parser->type_modifiers |= keyword_table[advance(parser)->keyword].modifiers;
 }
 
 Expr *parse_generic_argument(Parser *parser) {

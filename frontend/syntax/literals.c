@@ -4,6 +4,8 @@
 #endif
 #include "frontend/syntax/lexer.h"
 
+#include <fenv.h>
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -26,12 +28,32 @@ static bool spelled_as(const char *at, const char *end, const char *spellings) {
     return false;
 }
 
+static double read_double(const char *text, char **end, int rounding) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); // a host's locale may use a decimal comma
+    int saved = fegetround();
+    fesetround(rounding);
+    double value = strtod_l(text, end, plain);
+    fesetround(saved);
+    freelocale(plain);
+    return value;
+}
+
+// A double that lands exactly halfway between two floats or halves would be rounded twice. Its neighbour on the side
+// of the true value rounds as that does.
+static void avoid_double_rounding(const Token *token, Expr *literal) {
+    uint64_t bits, halfway = 1ULL << (DBL_MANT_DIG - FLT_MANT_DIG - 1);
+    memcpy(&bits, &literal->real, sizeof(bits));
+    if (token->length <= DBL_DIG || isinf(literal->real) || bits & (halfway - 1) ||
+        !(literal->has_suffix || bits & halfway))
+        return;
+    double below = read_double(token->text, NULL, FE_DOWNWARD);
+    literal->real = below < literal->real ? below : read_double(token->text, NULL, FE_UPWARD);
+}
+
 static void read_float(const Token *token, Expr *literal) {
     const char *end = token->text + token->length;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); // a host's locale may use a decimal comma
     char *suffix;
-    literal->real = strtod_l(token->text, &suffix, plain);
-    freelocale(plain);
+    literal->real = read_double(token->text, &suffix, FE_TONEAREST);
     if (strncmp(suffix, "#INF", 4) == 0) {
         literal->real = INFINITY;
         suffix += 4;
@@ -39,9 +61,10 @@ static void read_float(const Token *token, Expr *literal) {
     literal->kind = EXPR_FLOAT;
     literal->scalar = TYPE_F32;
     literal->has_suffix = suffix < end;
-    if (suffix >= end || spelled_as(suffix, end, "f F"))
-        return;
-    if (spelled_as(suffix, end, "h H hf HF fh FH")) {
+    if (suffix >= end || spelled_as(suffix, end, "f F")) {
+        avoid_double_rounding(token, literal);
+    } else if (spelled_as(suffix, end, "h H hf HF fh FH")) {
+        avoid_double_rounding(token, literal);
         literal->scalar = TYPE_F16;
     } else if (spelled_as(suffix, end, "l L lf LF fl FL")) {
         literal->scalar = TYPE_F64;

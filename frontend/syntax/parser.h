@@ -29,7 +29,8 @@ typedef struct {
     const char *end_name;
     uint32_t error_count;
     bool has_tuples;
-    bool in_angle_brackets; // so `>` is not an operator
+    bool in_angle_brackets;  // so `>` is not an operator
+    uint32_t type_modifiers; // met inside the current declaration's type
     uint32_t depth;
     uint32_t height; // the greatest depth that the current chain reaches
     KnownName *names;

@@ -254,6 +254,19 @@ UNIT_TEST(literals_have_the_types_that_their_spelling_gives) {
     EXPRESSION("\"a\\x41\\u00e9\" R\"x(\\\")x\"", "(string:aA\xc3\xa9\\\")");
 }
 
+UNIT_TEST(a_float_literal_is_rounded_once) {
+    ck_assert((float)parse_expression_text("test", "16777217.00000000000000000001f")->real == 16777218.0F);
+    ck_assert((float)parse_expression_text("test", "16777218.99999999999999999999")->real == 16777218.0F);
+    ck_assert(parse_expression_text("test", "16777217.00000000000000000001l")->real == 16777217.0);
+    ck_assert(parse_expression_text("test", "1.00000000000000000001")->real == 1.0);
+}
+
+UNIT_TEST(a_matrix_layout_inside_a_type_belongs_to_the_declaration) {
+    Decl **decls = parse_source("ConstantBuffer<row_major float2x2> a; float2x2 b;").module->members;
+    ck_assert_uint_eq(decls[0]->modifiers, MOD_ROW_MAJOR);
+    ck_assert_uint_eq(decls[1]->modifiers, 0);
+}
+
 UNIT_TEST(macros_expand_as_in_c) {
     EXPANSION("#define A B + 1\n#define B A", "A", "(+ A 1)");
     EXPANSION("#define F(x) x * 2", "F(F(a)) + F", "(+ (* (* a 2) 2) F)");
