@@ -1,9 +1,5 @@
 // Atomic operations: on Atomic<T>, and on any scalar in a buffer or in shared memory.
 
-typealias IAtomicable = __BuiltinArithmeticType;
-typealias IArithmeticAtomicable = __BuiltinArithmeticType;
-typealias IBitAtomicable = __BuiltinIntegerType;
-
 enum MemoryOrder { Relaxed, Acquire, Release, AcquireRelease, SeqCst }
 
 void __fenceBefore(MemoryOrder order) {
