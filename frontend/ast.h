@@ -99,7 +99,8 @@ struct Expr {
     struct Member *members;
     Expr *launch;        // of a kernel: what __dispatch_kernel does before the call
     Stmt *handler;       // of a call that may throw: its catch, or NULL to throw it on
-    struct Value *value; // belongs to the monomorphiser
+    struct Value *value; // these two belong to the monomorphiser
+    struct Place *place;
 };
 
 typedef enum {

@@ -15,7 +15,7 @@ typedef struct Unit {
     struct Unit **exported; // what importing it makes visible
     Decl *importing;        // while it is being loaded: the import that is being followed
     bool is_input;
-    bool hides_by_default; // has a `module` line, so that only what is public can be imported
+    bool hides_by_default; // has a `module` line or states a visibility, so only what is public can be imported
 } Unit;
 
 typedef enum { RULE_FWD = MODE_FWD, RULE_BWD = MODE_BWD, RULE_SUBSTITUTE, RULE_KIND_COUNT } RuleKind;
@@ -85,6 +85,7 @@ typedef struct DeclInfo {
     Decl *base_field;
     bool is_lambda;
     bool is_finite;             // known not to hold itself
+    bool is_unsized;            // ends in an array with no size
     const char *extensions_key; // under which the core library lists its extensions
     struct Place *place;        // belongs to the monomorphiser
 } DeclInfo;
@@ -105,7 +106,7 @@ enum {
     EXPR_IS_UNDIFFERENTIATED = 1 << 5, // a call under no_diff
     EXPR_HAS_GENERIC_ARGUMENTS = 1 << 6,
     EXPR_IS_REVERSIBLE = 1 << 7, // a conversion that can be assigned through
-    EXPR_READS_TARGET = 1 << 8,  // a compound assignment
+    EXPR_READS_TARGET = 1 << 8,  // a compound assignment, and its operation
     EXPR_CARRIES = 1 << 10,      // these two belong to lost_derivatives.c
     EXPR_IS_REPORTED = 1 << 11,
     EXPR_IS_SCRATCH = 1 << 9, // a value that may be passed for output, and is then dropped
@@ -260,17 +261,27 @@ Term *self_term(Checker *c, Decl *decl);
 Term *this_type(Checker *c, Decl *type_body);
 Term *type_of(Checker *c, Decl *decl, Term *reference);
 void check_variable(Checker *c, Decl *variable);
+void find_modes(Decl *function); // from its attributes, with its own rules
 // Everything about a declaration of the user's, whether or not anything uses it.
 void validate(Checker *c, Decl *decl);
-void validate_modifiers(Checker *c, Decl *decl);
-void read_group_size(Checker *c, Term *entry, uint32_t size[3]);
 void check_program(Checker *c);
+
+// ---- placement.c, attributes.c ----
+
+// Whether a declaration may stand where it does, with its modifiers and attributes.
+void check_placement(Checker *c, Decl *decl);
+void check_attributes(Checker *c, Decl *decl);
+void check_statement_attributes(Checker *c, Stmt *stmt);
+void read_group_size(Checker *c, Term *entry, uint32_t size[3]);
 
 // ---- fields.c ----
 
 // Also sets the struct's `named_fields` and `listed_fields`.
 Decl **fields_of(Checker *c, Decl *structure);
 bool holds_atomic(Checker *c, Term *type); // at any depth
+bool holds_resource(Checker *c, Term *type);
+bool is_unsized(Checker *c, Term *type);
+void check_fields(Checker *c, Decl *structure);
 
 // ---- constants.c ----
 
@@ -395,6 +406,7 @@ const char *inference_problem(const Inference *inference);
 
 Stmt *check_statement(Checker *c, Stmt *syntax);
 Stmt *new_stmt(StmtKind kind, Loc loc, Expr *expr);
+bool may_run_past(const Stmt *stmt); // its end
 Stmt *find_handler(Checker *c, Loc loc, Term *thrown); // the catch for it, or NULL if the function throws it on
 
 // ---- witnesses.c, differentials.c, rules.c, lost_derivatives.c ----

@@ -110,7 +110,12 @@ static Expr *read_value(Checker *c, Loc loc, Term *type, ListReader *reader, boo
             arrput(parts, reader->items[reader->next++]);
         return LEN(parts) ? build_from_lanes(c, loc, type, parts, true) : NULL;
     }
-    return (reader->flattens || is_base) && member_type(c, type, 0) && (is_base || !declares_constructor(type))
+    if (reader->flattens && !is_base && declares_constructor(type)) {
+        Expr **arguments = NULL;
+        arrput(arguments, reader->items[reader->next++]);
+        return try_constructors(c, loc, type, arguments);
+    }
+    return (reader->flattens || is_base) && member_type(c, type, 0)
                ? read_members(c, loc, type, reader)
                : NULL;
 }

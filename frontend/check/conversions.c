@@ -150,7 +150,8 @@ static bool is_constrained_to_convert(Checker *c, const Term *from, const Term *
 }
 
 static Expr *by_implicit_constructor(Checker *c, Expr *from, Term *to, Cost *cost) {
-    if (!is_decl_kind(to, DECL_STRUCT) || to->builtin == BUILTIN_SCALAR || is_shaped(to) || c->in_implicit_constructor)
+    if (!is_decl_kind(to, DECL_STRUCT) || c->in_implicit_constructor ||
+        ((to->builtin == BUILTIN_SCALAR || is_shaped(to)) && !info(to->decl)->extensions))
         return NULL;
     Member *implicit = NULL;
     FOR_EACH_OF (member, lookup_member(c, to, intern("__init")))

@@ -78,18 +78,59 @@ Decl **fields_of(Checker *c, Decl *structure) {
     return state->fields;
 }
 
-static bool holds_atomic_within(Checker *c, Term *type, uint32_t *budget) {
+static bool holds(Checker *c, Term *type, bool (*is_wanted)(const Term *type), uint32_t *budget) {
     if (type->builtin == BUILTIN_ARRAY)
-        return holds_atomic_within(c, type->args[0], budget);
+        return holds(c, type->args[0], is_wanted, budget);
     if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl))
-        return is_transparent(type);
+        return is_wanted(type);
     FOR_EACH_OF (field, fields_of(c, type->decl))
-        if (*budget && --*budget && holds_atomic_within(c, type_of(c, field, type), budget))
+        if (*budget && --*budget && holds(c, type_of(c, field, type), is_wanted, budget))
             return true;
     return false;
 }
 
-bool holds_atomic(Checker *c, Term *type) {
-    uint32_t budget = 1000; // the struct may hold itself, which is reported later
-    return holds_atomic_within(c, type, &budget);
+// The struct may hold itself, which is reported later.
+enum { FIELDS_SEARCHED = 150 };
+
+bool holds_atomic(Checker *c, Term *type) { return holds(c, type, is_transparent, &(uint32_t){FIELDS_SEARCHED}); }
+bool holds_resource(Checker *c, Term *type) { return holds(c, type, is_resource, &(uint32_t){FIELDS_SEARCHED}); }
+
+static bool holds_itself(Checker *c, Term *type, const Decl *structure, uint32_t depth) {
+    enum { MAX_NESTING = 250 };
+    if (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_OPTIONAL)
+        return holds_itself(c, type->args[0], structure, depth);
+    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) || info(type->decl)->is_finite)
+        return false;
+    if (depth && type->decl == structure)
+        return true;
+    if (depth > MAX_NESTING)
+        fail(type->decl->loc, "'%s' holds itself, or structs nest deeper than the limit of %d", type->decl->name,
+             MAX_NESTING);
+    FOR_EACH_OF (field, fields_of(c, type->decl)) {
+        if (holds_itself(c, type_of(c, field, NULL), structure, depth + 1))
+            return true;
+        info(type->decl)->is_unsized = is_unsized(c, info(field)->type);
+    }
+    info(type->decl)->is_finite = true;
+    return false;
+}
+
+bool is_unsized(Checker *c, Term *type) {
+    if (type->builtin == BUILTIN_ARRAY)
+        return type->args[1] == term_int(c, UNSIZED);
+    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl))
+        return false;
+    if (holds_itself(c, type, type->decl, 0))
+        fail(type->decl->loc, "'%s' holds itself", type->decl->name);
+    return info(type->decl)->is_unsized;
+}
+
+void check_fields(Checker *c, Decl *structure) {
+    is_unsized(c, self_term(c, structure));
+    Decl **fields = fields_of(c, structure);
+    for (uint32_t i = 0; i + 1 < LEN(fields); i++) {
+        Term *type = info(fields[i])->type;
+        if (is_unsized(c, type) && !(type->builtin == BUILTIN_ARRAY && is_resource(type->args[0])))
+            check_error(c, fields[i]->loc, "'%s' has no fixed size, so it must be the last field", fields[i]->name);
+    }
 }

@@ -275,7 +275,7 @@ static uint8_t declared_modes(const Decl *decl) {
     return has_annotation(decl, "ForwardDifferentiable") ? FWD : 0;
 }
 
-static void find_modes(Decl *function) {
+void find_modes(Decl *function) {
     DeclInfo *state = info(function);
     state->modes |= declared_modes(function);
     if (function->kind == DECL_ACCESSOR)

@@ -341,6 +341,10 @@ static const char *why_variable_is_fixed(Decl *variable) {
         return "'this' can be changed only in a method marked [mutating]";
     if (variable->modifiers & (MOD_CONST | MOD_CONSTREF))
         return format("'%s' is a constant", variable->name);
+    Term *type = info(variable)->type;
+    if (variable->kind == DECL_PARAMETER && !is_by_reference(variable) && type->kind == TERM_DECL &&
+        has_annotation(type->decl, "__NonCopyableType"))
+        return format("'%s' cannot be copied; declare the parameter 'inout'", term_name(type));
     if (variable->kind == DECL_CBUFFER || is_shader_parameter(variable))
         return format("'%s' is a shader parameter; declare it 'static' to have a variable", variable->name);
     info(variable)->is_assigned = true;

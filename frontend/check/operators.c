@@ -128,9 +128,6 @@ static Expr *enum_binary(Checker *c, Loc loc, const Operator *symbol, Expr *left
         (symbol->family == BITWISE || symbol->family == EQUALITY || symbol->family == ORDERING))
         return operation(loc, symbol->op, symbol->family == BITWISE ? left->type : scalar_type(c, TYPE_BOOL), left,
                          right);
-    if (left->type != right->type && is_enum(c, left->type) && is_enum(c, right->type) && symbol->family != LOGICAL &&
-        symbol->family != ARITHMETIC)
-        return NULL;
     left = as_tag(c, left);
     right = as_tag(c, right);
     return is_numeric(c, left->type) && is_numeric(c, right->type) ? numeric_binary(c, loc, symbol, left, right) : NULL;
@@ -305,6 +302,7 @@ static Expr *update_expr(Checker *c, Loc loc, const char *symbol, Expr *target, 
     store->base = target;
     store->flags = EXPR_READS_TARGET;
     Expr *value = binary_expr(c, loc, symbol, wrap_expr(EXPR_BOUND, store, target->type), operand);
+    value->flags |= value->kind == EXPR_OPERATION ? EXPR_READS_TARGET : 0;
     bool keeps_shape = is_shaped(value->type) == is_shaped(target->type) && is_numeric(c, value->type);
     arrput(store->arguments, (keeps_shape ? cast : coerce)(c, value, target->type));
     return store;
@@ -324,6 +322,8 @@ static Expr *check_unary(Checker *c, Expr *syntax) {
     if (result || !symbol[1])
         return result ? result
                       : error_expr(c, syntax->loc, "there is no '%s' for '%s'", symbol, term_name(operand->type));
+    if (is_enum(c, operand->type) || is_scalar_kind(lane_type(operand->type), TYPE_BOOL))
+        return error_expr(c, syntax->loc, "there is no '%s' for '%s'", symbol, term_name(operand->type));
     Expr *one = int_expr(c, syntax->loc, 1);
     if (!is_numeric(c, operand->type) && operand->type->builtin != BUILTIN_POINTER)
         one = construct(c, syntax->loc, operand->type, list_of(one, NULL));

@@ -80,6 +80,8 @@ void adopt(Decl *decl, Decl *parent, Unit *unit) {
     decl->parent = parent;
     decl->info = NEW(DeclInfo);
     info(decl)->unit = unit;
+    if (decl->modifiers & (MOD_PUBLIC | MOD_INTERNAL | MOD_PRIVATE) && unit)
+        unit->hides_by_default = true;
     bool has_accessors = decl->kind == DECL_PROPERTY || decl->kind == DECL_SUBSCRIPT;
     if (has_accessors && !LEN(decl->members))
         arrput(decl->members, new_decl(DECL_ACCESSOR, "get", decl, decl->loc));

@@ -27,7 +27,7 @@ static void check_local(Checker *c, Decl *decl) {
         check_using(c, decl, function);
     } else if (decl->kind == DECL_VARIABLE) {
         check_variable(c, decl);
-        validate_modifiers(c, decl);
+        check_placement(c, decl);
         if (!decl->init && (decl->modifiers & MOD_CONST) && !is_error(info(decl)->type))
             check_error(c, decl->loc, "the constant '%s' needs a value", decl->name);
         declare_local(c, decl);
@@ -67,9 +67,7 @@ static void check_loop(Checker *c, Stmt *loop) {
     if (loop->init)
         check_statement(c, loop->init);
     const Annotation *bound = find_annotation(loop->annotations, "MaxIters");
-    if (bound && LEN(bound->arguments) != 1)
-        check_error(c, bound->loc, "[MaxIters] takes one number");
-    else if (bound)
+    if (bound && LEN(bound->arguments))
         loop->term = require_integer(c, check_value(c, bound->arguments[0]), "the bound in [MaxIters]");
     if (loop->expr && loop->kind == STMT_LOOP)
         loop->expr = check_condition(c, loop->expr);
@@ -83,8 +81,9 @@ static void check_loop(Checker *c, Stmt *loop) {
 
 static void check_case(Checker *c, Stmt *label, Term *selector) {
     Cost cost = 0;
-    Expr *value = check_value(c, label->expr),
-         *converted = try_conversion(c, value, selector, scalar_kind_of(c, value->type), &cost);
+    Expr *value = check_value(c, label->expr);
+    bool is_explicit = scalar_kind_of(c, value->type) && !is_decl_kind(selector, DECL_ENUM);
+    Expr *converted = try_conversion(c, value, selector, is_explicit, &cost);
     label->term = require_integer(c, converted ? converted : coerce(c, value, selector), "a case");
 }
 
@@ -154,6 +153,10 @@ static void check_return(Checker *c, Stmt *stmt) {
             check_error(c, stmt->loc, "'return' cannot leave a 'defer'");
     if (stmt->expr)
         stmt->expr = check_value(c, stmt->expr);
+    if (stmt->expr && info(function->parent)->is_lambda && state->gives_value && !has_failed(stmt->expr) &&
+        !types_agree(c, stmt->expr->type, state->type))
+        stmt->expr = error_expr(c, stmt->loc, "the lambda returns '%s' before, and '%s' here", term_name(state->type),
+                                term_name(stmt->expr->type));
     state->gives_value |= stmt->expr != NULL;
     if (!state->type) // a lambda's first return
         state->type = stmt->expr ? stmt->expr->type : scalar_type(c, TYPE_VOID);
@@ -208,7 +211,43 @@ static void check_block(Checker *c, Stmt *block) {
     end_block(c, outer);
 }
 
+static bool constant_is_true(const Expr *condition) {
+    return condition->kind == EXPR_TERM && condition->term->kind == TERM_CONSTANT && condition->term->bits;
+}
+
+static bool switch_may_run_past(const Stmt *stmt) {
+    bool has_default = stmt->kind == STMT_TARGET_SWITCH, goes_on = true;
+    FOR_EACH (inner, stmt->statements) {
+        has_default |= inner->kind == STMT_CASE && !inner->expr;
+        goes_on = inner->kind == STMT_CASE || (goes_on && may_run_past(inner));
+    }
+    return goes_on || (!has_default && !is_decl_kind(stmt->expr->type, DECL_ENUM));
+}
+
+bool may_run_past(const Stmt *stmt) {
+    if (!stmt || stmt->is_left)
+        return true;
+    switch (stmt->kind) {
+    case STMT_BLOCK:
+        FOR_EACH (inner, stmt->statements)
+            if (!may_run_past(inner))
+                return false;
+        return true;
+    case STMT_IF:
+    case STMT_CATCH: return may_run_past(stmt->body) || may_run_past(stmt->otherwise);
+    case STMT_LOOP: return stmt->expr && !constant_is_true(stmt->expr);
+    case STMT_DO_WHILE: return !constant_is_true(stmt->expr) && (stmt->is_continued || may_run_past(stmt->body));
+    case STMT_SWITCH:
+    case STMT_TARGET_SWITCH: return switch_may_run_past(stmt);
+    case STMT_DECLS:
+    case STMT_EXPR:
+    case STMT_DEFER: return true;
+    default: return false;
+    }
+}
+
 Stmt *check_statement(Checker *c, Stmt *stmt) {
+    check_statement_attributes(c, stmt);
     switch (stmt->kind) {
     case STMT_BLOCK: check_block(c, stmt); break;
     case STMT_DECLS:

@@ -1,40 +1,40 @@
 // Checks every declaration of the user's, used or not, and the rules that no use would find.
 #include "frontend/check/check.h"
 
-void validate_modifiers(Checker *c, Decl *decl) {
-    uint32_t modifiers = decl->modifiers;
-    bool is_variable = decl->kind == DECL_VARIABLE, is_data = is_variable || decl->kind == DECL_PARAMETER;
-    if ((modifiers & (MOD_OUT | MOD_REF)) && decl->kind != DECL_PARAMETER && decl->parent->kind != DECL_MODULE)
-        check_error(c, decl->loc, "'out', 'inout' and '__ref' are for parameters");
-    if ((modifiers & (MOD_GROUPSHARED | MOD_UNIFORM)) && !is_data)
-        check_error(c, decl->loc, "'groupshared' and 'uniform' are for variables");
-    if ((modifiers & MOD_CONST) && (modifiers & MOD_OUT))
-        check_error(c, decl->loc, "'%s' cannot be both 'const' and an output", decl->name);
-    if (__builtin_popcount(modifiers & (MOD_PUBLIC | MOD_INTERNAL | MOD_PRIVATE)) > 1)
-        check_error(c, decl->loc, "'%s' can have only one of 'public', 'internal' and 'private'", decl->name);
-    const Annotation *member = find_annotation(decl->annotations, "DerivativeMember");
-    if (member && !(is_variable && is_instance_member(decl)))
-        check_error(c, member->loc, "[DerivativeMember] is for a field of a struct");
-    const Annotation *treated = find_annotation(decl->annotations, "TreatAsDifferentiable");
-    if (treated && is_requirement(decl) && !decl->body)
-        check_error(c, treated->loc,
-                    "[TreatAsDifferentiable] is for an implementation; mark a requirement [Differentiable]");
-    if (is_variable && !decl->init && !is_shader_parameter(decl) && is_callable(decl->parent) &&
-        info(decl)->type->builtin == BUILTIN_ARRAY && info(decl)->type->args[1] == term_int(c, UNSIZED))
-        check_error(c, decl->loc, "the local array '%s' needs a size", decl->name);
+
+static bool same_constraints(Checker *c, Decl *a, Decl *b) {
+    FOR_EACH (constraint, a->constraints) {
+        Constraint other = b->constraints[constraint_index];
+        if (!constraint.bound_term || !other.bound_term || constraint.kind != other.kind ||
+            substitute_args(c, other.subject_term, b, self_term(c, a)->args) != constraint.subject_term ||
+            substitute_args(c, other.bound_term, b, self_term(c, a)->args) != constraint.bound_term)
+            return false;
+    }
+    return true;
+}
+
+// The type of `b` or of a parameter of it, with the generic parameters of `a` for its own.
+static Term *type_as_in(Checker *c, Decl *part, Decl *b, Decl *a) {
+    return substitute_args(c, info(part)->type, b, self_term(c, a)->args);
 }
 
 static bool same_parameters(Checker *c, Decl *a, Decl *b) {
+    if (LEN(a->params) != LEN(b->params))
+        return false;
     check_header(c, a);
     check_header(c, b);
-    if (LEN(a->params) != LEN(b->params) || LEN(a->generics) || LEN(b->generics) || LEN(a->constraints) ||
-        LEN(b->constraints) || has_annotation(a, "__prefix") != has_annotation(b, "__prefix"))
+    if (LEN(a->generics) != LEN(b->generics) || LEN(a->constraints) != LEN(b->constraints) ||
+        has_annotation(a, "__prefix") != has_annotation(b, "__prefix"))
         return false;
+    FOR_EACH (param, a->generics)
+        if (param->kind != b->generics[param_index]->kind || param->modifiers != b->generics[param_index]->modifiers ||
+            info(param)->type != info(b->generics[param_index])->type)
+            return false;
     FOR_EACH (param, a->params)
-        if (info(param)->type != info(b->params[param_index])->type ||
+        if (info(param)->type != type_as_in(c, b->params[param_index], b, a) ||
             is_by_reference(param) != is_by_reference(b->params[param_index]))
             return false;
-    return true;
+    return same_constraints(c, a, b);
 }
 
 // The declarations before `decl` in its scope with its name.
@@ -51,49 +51,76 @@ static Decl **earlier_namesakes(Checker *c, Decl *decl) {
     return namesakes;
 }
 
+// What is wrong with having both, or NULL.
+static const char *conflict_between(Checker *c, Decl *decl, Decl *other) {
+    if (!is_callable(decl) || !is_callable(other)) {
+        bool is_linked = (decl->modifiers | other->modifiers) & MOD_EXTERN;
+        bool reopens = decl->kind == DECL_NAMESPACE && other->kind == DECL_NAMESPACE;
+        return is_linked || reopens || LEN(decl->generics) != LEN(other->generics) ? NULL : "declared";
+    }
+    if (!same_parameters(c, decl, other) || has_annotation(decl, "__specialized_for_target") ||
+        has_annotation(other, "__specialized_for_target"))
+        return NULL;
+    if (decl->body && other->body)
+        return "defined with these parameters";
+    return types_agree(c, info(decl)->type, type_as_in(c, other, other, decl))
+               ? NULL
+               : "declared with these parameters and another result";
+}
+
 static void check_redeclaration(Checker *c, Decl *decl) {
     if (!decl->name || decl->kind == DECL_NAMESPACE || decl->kind == DECL_SUBSCRIPT || decl->kind == DECL_CBUFFER ||
-        equal(decl->name, "struct"))
+        is_callable(decl->parent) || equal(decl->name, "struct"))
         return;
-    FOR_EACH_OF (other, earlier_namesakes(c, decl)) {
-        bool overloads = is_callable(decl) && is_callable(other);
-        if (overloads
-                ? !decl->body || !other->body || !same_parameters(c, decl, other)
-                : ((decl->modifiers | other->modifiers) & MOD_EXTERN) || LEN(decl->generics) != LEN(other->generics))
+    Decl **namesakes = earlier_namesakes(c, decl);
+    FOR_EACH (other, namesakes) {
+        const char *conflict = conflict_between(c, decl, other);
+        if (!conflict)
             continue;
-        check_error(c, decl->loc, "'%s' is already %s", decl->name,
-                    overloads ? "defined with these parameters" : "declared");
+        check_error(c, decl->loc, "'%s' is already %s", decl->name, conflict);
         check_note(c, other->loc, "the earlier one is here");
-        return;
+        break;
     }
+    arrfree(namesakes);
 }
 
-void read_group_size(Checker *c, Term *entry, uint32_t size[3]) {
-    enum { MAX_GROUP_SIZE = 1 << 16 };
-    const Annotation *annotation = find_annotation(entry->decl->annotations, "numthreads");
-    size[0] = size[1] = size[2] = 1;
-    if (!annotation)
-        return;
-    Scope saved = enter_scope(c, entry->decl);
-    for (uint32_t i = 0; i < MIN(LEN(annotation->arguments), 3); i++) {
-        Term *count = substitute(
-            c, require_integer(c, check_value(c, annotation->arguments[i]), "a count in [numthreads]"), entry);
-        if (count->kind == TERM_CONSTANT && (count->bits < 1 || count->bits > MAX_GROUP_SIZE))
-            check_error(c, annotation->loc, "a count in [numthreads] must be from 1 to %d, not %s", MAX_GROUP_SIZE,
-                        term_name(count));
-        size[i] = (uint32_t)count->bits;
-    }
-    if (LEN(annotation->arguments) < 1 || LEN(annotation->arguments) > 3)
-        check_error(c, annotation->loc, "[numthreads] takes one to three counts");
-    leave_scope(c, saved);
+static void check_distinct(Checker *c, Decl **params) {
+    FOR_EACH (param, params)
+        for (uint32_t i = 0; i < param_index && param->name; i++)
+            if (params[i]->name == param->name)
+                return check_error(c, param->loc, "there is already a parameter '%s'", param->name);
 }
+
+static bool is_before(Loc a, Loc b) { return a.line != b.line ? a.line < b.line : a.column < b.column; }
+
+static void check_generic_constraint(Checker *c, Decl *decl, const Constraint *constraint) {
+    Decl *subject = constraint->subject_term->kind == TERM_PARAM ? constraint->subject_term->decl : NULL;
+    if (!subject || subject->parent != decl || constraint->kind != CONSTRAINT_CONFORMS)
+        return;
+    FOR_EACH (param, decl->generics)
+        if (is_before(constraint->bound->loc, param->loc) && term_mentions(constraint->bound_term, term_param(c, param))) {
+            check_error(c, constraint->bound->loc, "this constraint names '%s', which is declared after it", param->name);
+            check_note(c, NO_LOC, "declare '%s' first, or use a 'where' clause", param->name);
+        }
+    Term *fallback = info(subject)->value;
+    if (fallback && !fallback->is_open && !constraint->bound_term->is_open && !constraint->optional &&
+        !conforms(c, fallback, constraint->bound_term))
+        check_error(c, subject->init->loc, "the default '%s' does not conform to '%s'", term_name(fallback),
+                    term_name(constraint->bound_term));
+}
+
+static void check_generic_parameters(Checker *c, Decl *decl) {
+    FOR_EACH (param, decl->generics)
+        if (param_index && (decl->generics[param_index - 1]->modifiers & MOD_EACH) && !(param->modifiers & MOD_EACH) &&
+            !info(param)->is_synthesised)
+            check_error(c, param->loc, "'%s' must come before the packs", param->name);
+    FOR_EACH (constraint, decl->constraints)
+        if (constraint.bound_term && constraint.bound)
+            check_generic_constraint(c, decl, &constraint);
+}
+
 
 static void validate_kernel(Checker *c, Decl *function) {
-    uint32_t size[3], seen = 0;
-    read_group_size(c, self_term(c, function), size);
-    FOR_EACH (annotation, function->annotations)
-        if (equal(annotation.name, "numthreads") && seen++)
-            check_error(c, annotation.loc, "'%s' already has [numthreads]", function->name);
     if (!has_annotation(function, "CudaKernel"))
         return;
     if (!is_void(info(function)->type))
@@ -118,31 +145,22 @@ static bool has_rules_for_its_modes(const Decl *function) {
 static void validate_function(Checker *c, Decl *function) {
     FOR_EACH (param, function->params) {
         check_body(c, param);
-        validate_modifiers(c, param);
+        check_placement(c, param);
+        if (param_index && function->params[param_index - 1]->init && !param->init && !is_pack(info(param)->type))
+            check_error(c, param->loc, "this parameter needs a default value, as the one before it has");
     }
     check_rules(c, function);
     if (LEN(function->annotations))
         validate_kernel(c, function);
     check_body(c, function);
+    if (info(function)->gives_value && !info(function)->has_errors && !is_void(info(function)->type) &&
+        function->kind != DECL_CONSTRUCTOR && may_run_past(info(function)->body))
+        report_warning(function->loc, "'%s' may end without returning a value; it then gives zeros", function->name);
     if (info(function)->modes && info(function)->body && !info(function)->has_errors &&
         !is_differential_method(function) && !has_rules_for_its_modes(function))
         check_lost_derivatives(c, function);
 }
 
-static bool holds(Checker *c, Term *type, const Decl *structure, uint32_t depth) {
-    enum { MAX_NESTING = 250 };
-    if (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_OPTIONAL)
-        return holds(c, type->args[0], structure, depth);
-    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) || info(type->decl)->is_finite)
-        return false;
-    if (depth > MAX_NESTING || (depth && type->decl == structure))
-        return true;
-    FOR_EACH_OF (field, fields_of(c, type->decl))
-        if (holds(c, type_of(c, field, NULL), structure, depth + 1))
-            return true;
-    info(type->decl)->is_finite = true;
-    return false;
-}
 
 static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {
     Term *term = term_param(c, param);
@@ -156,16 +174,14 @@ static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {
 
 static void validate_type(Checker *c, Decl *decl) {
     Term *type = this_type(c, decl);
-    if (decl->kind == DECL_STRUCT && holds(c, type, decl, 0))
-        fail(decl->loc, "'%s' holds itself, or structs nest deeper than the limit of 250", decl->name);
+    if (decl->kind == DECL_STRUCT)
+        check_fields(c, decl);
     if (decl->kind == DECL_ENUM && !decl->name && (decl->modifiers & MOD_ENUM_CLASS))
         check_error(c, decl->loc, "an 'enum class' needs a name");
     if (decl->kind == DECL_EXTENSION)
         FOR_EACH (param, decl->generics)
             if (!is_mentioned(c, decl, param))
                 check_error(c, param->loc, "nothing in the extended type says what '%s' is", param->name);
-    if (decl->kind == DECL_EXTENSION && is_interface(type))
-        return;
     uint32_t errors = error_count();
     if (decl->kind == DECL_STRUCT && LEN(info(decl)->bases))
         check_differential_members(c, decl);
@@ -182,8 +198,11 @@ void validate(Checker *c, Decl *decl) {
     check_header(c, decl);
     Scope saved = enter_scope(c, decl);
     if (decl->parent) {
-        validate_modifiers(c, decl);
+        check_placement(c, decl);
         check_redeclaration(c, decl);
+        check_distinct(c, decl->generics);
+        check_distinct(c, decl->params);
+        check_generic_parameters(c, decl);
     }
     if (is_type_body(decl))
         validate_type(c, decl);
@@ -213,12 +232,25 @@ static void apply_directive(Checker *c, Decl *decl) {
         check_using(c, decl, decl->parent);
         leave_scope(c, saved);
     }
-    // What is said on a function's declaration holds for its definition.
-    if (decl->kind == DECL_FUNCTION && decl->body && !is_type_body(decl->parent))
-        FOR_EACH_OF (other, earlier_namesakes(c, decl))
-            if (other->kind == DECL_FUNCTION && !other->body && LEN(other->params) == LEN(decl->params))
-                FOR_EACH (annotation, other->annotations)
-                    arrput(decl->annotations, annotation);
+}
+
+// What is said on a function's declaration holds for its definition.
+static void join_declaration(Checker *c, Decl *declared) {
+    if (declared->kind != DECL_FUNCTION || declared->body || is_type_body(declared->parent))
+        return;
+    FOR_EACH_OF (defined, name_entry(c, declared->name)->globals) {
+        if (defined->kind != DECL_FUNCTION || !defined->body || info(defined)->unit != info(declared)->unit ||
+            info(defined->parent)->path != info(declared->parent)->path || !same_parameters(c, declared, defined))
+            continue;
+        FOR_EACH (annotation, declared->annotations)
+            if (!has_annotation(defined, annotation.name))
+                arrput(defined->annotations, annotation);
+        FOR_EACH (param, defined->params)
+            param->init = param->init ? param->init : declared->params[param_index]->init;
+        defined->modifiers |= declared->modifiers & MOD_PUBLIC;
+        arrfree(info(defined)->rules);
+        find_modes(defined);
+    }
 }
 
 static void apply_rule(Checker *c, Decl *decl) {
@@ -236,6 +268,7 @@ void check_program(Checker *c) {
     // Each of these changes what later lookups find.
     visit_program(c, apply_directive);
     file_extensions(c);
+    visit_program(c, join_declaration);
     visit_program(c, apply_rule);
     FOR_EACH (unit, c->units)
         FOR_EACH (file, unit->files)

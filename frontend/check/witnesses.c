@@ -163,10 +163,43 @@ static void report_missing(Checker *c, Term *type, const Facet *facet, Decl *req
         check_note(c, requirement->loc, "the requirement is here");
 }
 
+static bool same_direction(const Decl *a, const Decl *b) {
+    return is_by_reference(a) == is_by_reference(b) && (!is_by_reference(a) || !((a->modifiers ^ b->modifiers) & MOD_IN));
+}
+
+// Blames a method that takes what the requirement does, if it passes or returns something else.
+static bool report_near_miss(Checker *c, Term *requirement, Member member) {
+    Decl *required = requirement->decl, *method = member.decl;
+    if (method->kind != DECL_FUNCTION || is_core(method) || is_requirement(method) || LEN(method->generics) ||
+        LEN(method->params) != LEN(required->params))
+        return false;
+    Decl *turned = NULL;
+    FOR_EACH (param, method->params) {
+        if (!types_agree(c, type_of(c, param, member.owner), type_of(c, required->params[param_index], requirement)))
+            return false;
+        turned = same_direction(param, required->params[param_index]) ? turned : param;
+    }
+    Term *result = type_of(c, method, member.owner), *wanted = type_of(c, required, requirement);
+    Cost cost = 0;
+    if (turned)
+        check_error(c, turned->loc, "'%s' is not passed as in '%s'", turned->name,
+                    describe_signature(c, required, requirement));
+    else if (wanted->kind != TERM_ASSOCIATED && !try_conversion(c, new_expr(EXPR_BUILD, NO_LOC, result), wanted, false, &cost))
+        check_error(c, method->loc, "'%s' returns '%s', but '%s' must return '%s'", qualified_name(method),
+                    term_name(result), qualified_name(required), term_name(wanted));
+    else
+        return false;
+    return true;
+}
+
 static void check_function_requirement(Checker *c, Term *type, const Facet *facet, Decl *requirement) {
     check_header(c, requirement);
-    Decl *witness = witness_in(c, term_member(c, requirement, facet->owner), c->scope.container);
+    Term *reference = term_member(c, requirement, facet->owner);
+    Decl *witness = witness_in(c, reference, c->scope.container);
     Decl *implementation = witness ? info(witness)->implementation : NULL;
+    FOR_EACH_OF (member, requirement->kind == DECL_FUNCTION ? lookup_member(c, type, requirement->name) : NULL)
+        if ((!witness || member.decl == implementation) && report_near_miss(c, reference, member))
+            return;
     if (!witness) {
         report_missing(c, type, facet, requirement, format("'%s'", describe_signature(c, requirement, facet->owner)));
     } else if (drops_derivative(c, witness) && !is_core(requirement)) {
@@ -180,16 +213,45 @@ static void check_function_requirement(Checker *c, Term *type, const Facet *face
     }
 }
 
+// Whether the type's member of that name is of the right sort: a type, or a constant of the right type.
+static bool is_right_sort(Checker *c, Term *type, Term *requirement) {
+    Member *members = lookup_member(c, type, requirement->decl->name);
+    Decl *given = LEN(members) && !is_requirement(members[0].decl) ? members[0].decl : NULL;
+    if (!given || requirement->decl->kind == DECL_ASSOCIATED_TYPE)
+        return !given || given->kind == DECL_ALIAS || is_type_body(given);
+    if (given->kind != DECL_ENUM_CASE && (given->kind != DECL_VARIABLE || (~given->modifiers & (MOD_STATIC | MOD_CONST))))
+        return false;
+    Term *actual = type_of(c, given, members[0].owner), *wanted = type_of(c, requirement->decl, requirement);
+    return types_agree(c, actual, wanted) ||
+           (kind_is_int(scalar_kind_of(c, actual)) && kind_is_int(scalar_kind_of(c, wanted)));
+}
+
+static void check_associated_constraints(Checker *c, Term *type, const Facet *facet, Term *requirement) {
+    FOR_EACH (constraint, requirement->decl->constraints) {
+        if (!constraint.bound_term || constraint.kind > CONSTRAINT_EQUALS || constraint.optional)
+            continue;
+        Term *subject = substitute(c, constraint.subject_term, requirement),
+             *bound = substitute(c, constraint.bound_term, requirement);
+        bool is_equality = constraint.kind == CONSTRAINT_EQUALS;
+        if (!(is_equality ? types_agree : conforms)(c, subject, bound))
+            report_missing(c, type, facet, requirement->decl,
+                           format("'%s', which is '%s', to %s '%s'", term_name(constraint.subject_term),
+                                  term_name(subject), is_equality ? "be" : "conform to", term_name(bound)));
+    }
+}
+
 static void check_type_requirement(Checker *c, Term *type, const Facet *facet, Decl *requirement) {
     Term *reference = term_member(c, requirement, facet->owner), *actual = resolve_associated(c, reference);
-    if (actual->kind == TERM_ASSOCIATED && actual->decl == requirement && associated_base(actual) == type &&
-        type->kind == TERM_DECL) {
-        report_missing(
-            c, type, facet, requirement,
-            format("a %s '%s'", requirement->kind == DECL_VARIABLE ? "constant" : "type", requirement->name));
+    bool is_missing = actual->kind == TERM_ASSOCIATED && actual->decl == requirement && associated_base(actual) == type;
+    if (type->kind == TERM_DECL && (is_missing || !is_right_sort(c, type, reference))) {
+        const char *sort = requirement->kind == DECL_VARIABLE
+                               ? format("static const %s", term_name(type_of(c, requirement, reference)))
+                               : "typealias";
+        report_missing(c, type, facet, requirement, format("'%s %s'", sort, requirement->name));
         return;
     }
     check_header(c, requirement);
+    check_associated_constraints(c, type, facet, reference);
     FOR_EACH (bound, info(requirement)->bases)
         if (!conforms(c, actual, substitute(c, bound, reference)))
             report_missing(c, type, facet, requirement,

@@ -180,3 +180,14 @@ extension<T : IDifferentiable, let hasValue : bool> Conditional<T, hasValue> : I
 [__builtin(nothing)] void __requireComputeDerivative();
 void unmodified<T>(inout T value) {}
 void unused<T>(T value) {}
+
+// What generic code can ask about a type. Each answer is a constant of the instance.
+[__builtin(same_type)] bool __type_equals<T, U>();
+[__builtin(same_type)] bool __type_equals<T, U>(no_diff T first, no_diff U second);
+[__builtin(lane_kind, "f")] bool __isFloat<T>();
+[__builtin(lane_kind, "f16")] bool __isHalf<T>();
+[__builtin(lane_kind, "i")] bool __isSignedInt<T>();
+[__builtin(lane_kind, "u")] bool __isUnsignedInt<T>();
+[__builtin(lane_kind, "bool")] bool __isBool<T>();
+[__builtin(lane_kind, "i", "u")] bool __isInt<T>();
+[__builtin(is_vector)] bool __isVector<T>();

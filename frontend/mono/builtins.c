@@ -166,6 +166,25 @@ static Value *builtin_require_prelude(BuiltinCall *call) {
     return NULL;
 }
 
+static Value *builtin_same_type(BuiltinCall *call) {
+    return constant_bool(call->reference->args[0] == call->reference->args[1]);
+}
+
+static Value *builtin_is_vector(BuiltinCall *call) {
+    return constant_bool(call->reference->args[0]->builtin == BUILTIN_VECTOR);
+}
+
+// Whether the IR's name for the type's scalars begins as one of the annotation's further arguments does.
+static Value *builtin_lane_kind(BuiltinCall *call) {
+    Term *lane = lane_type(call->reference->args[0]);
+    Expr **prefixes = find_annotation(call->reference->decl->annotations, "__builtin")->arguments;
+    FOR_EACH (prefix, prefixes)
+        if (prefix_index && lane->builtin == BUILTIN_SCALAR &&
+            strncmp(type_name(type_scalar(lane->scalar)), prefix->name, strlen(prefix->name)) == 0)
+            return constant_bool(true);
+    return constant_bool(false);
+}
+
 static const struct {
     char name[16];
     Value *(*emit)(BuiltinCall *call); // NULL if there is nothing to do
@@ -186,6 +205,9 @@ static const struct {
     {"static_assert", builtin_static_assert},
     {"hash_string", builtin_hash_string},
     {"require_prelude", builtin_require_prelude},
+    {"same_type", builtin_same_type},
+    {"is_vector", builtin_is_vector},
+    {"lane_kind", builtin_lane_kind},
     {"nothing", NULL},
 };
 

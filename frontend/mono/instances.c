@@ -186,8 +186,10 @@ static void emit_body(Mono *m, Instance *instance) {
     check_body(m->c, decl);
     stop_if_errors();
     if (!info(decl)->body) {
-        m->f.b.loc = instance->origin;
-        mono_fail(m, "'%s' is declared but has no definition", qualified_name(decl));
+        report_error(decl->loc.line ? decl->loc : instance->origin, "'%s' is declared but has no definition",
+                     qualified_name(decl));
+        report_note(instance->origin, "it is needed here");
+        stop_if_errors();
     }
     FOR_EACH (param, info(decl)->params) {
         Place *place = info(param)->place = places[param_index];

@@ -186,12 +186,19 @@ static Value *emit_choice(Mono *m, Expr *expr) {
     return chosen ? control_add_result(branch, chosen->type) : NULL;
 }
 
+// The target of `x += f(x)` is read only when the value needs it, which is after the call.
+static Value *bound_value(Mono *m, Expr *binder) {
+    if (!binder->value && binder->kind == EXPR_STORE)
+        binder->value = load_place(m, binder->place);
+    return binder->value;
+}
+
 static Value *emit_store(Mono *m, Expr *expr) {
-    Place *target = emit_place(m, expr->base);
-    Value *old = expr->value = expr->flags & EXPR_READS_TARGET ? load_place(m, target) : NULL;
+    Place *target = expr->place = emit_place(m, expr->base);
+    expr->value = NULL;
     Value *value = emit(m, expr->arguments[0]);
     store_place(m, target, value);
-    return expr->flags & EXPR_GIVES_OLD ? old : value;
+    return expr->flags & EXPR_GIVES_OLD ? expr->value : value;
 }
 
 static Value *emit_expansion(Mono *m, Expr *expr) {
@@ -253,8 +260,10 @@ static Value *emit_string(Mono *m, const char *text) {
 
 static Value *emit_operator(Mono *m, Expr *expr) {
     Value *operands[3] = {NULL};
-    FOR_EACH (argument, expr->arguments)
-        operands[argument_index] = emit(m, argument);
+    for (uint32_t i = 0; i < LEN(expr->arguments); i++) {
+        uint32_t next = expr->flags & EXPR_READS_TARGET ? LEN(expr->arguments) - 1 - i : i;
+        operands[next] = emit(m, expr->arguments[next]);
+    }
     Value *x = operands[0], *y = operands[1];
     bool by_constant = x && y && is_constant(y) && kind_is_int(y->type->kind);
     if (by_constant && (expr->op == OP_DIV || expr->op == OP_REM) && !y->bits &&
@@ -277,7 +286,7 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
     case EXPR_CONDITIONAL: return emit_choice(m, expr);
     case EXPR_STORE: return emit_store(m, expr);
     case EXPR_LET: expr->value = emit(m, expr->base); return emit(m, expr->arguments[0]);
-    case EXPR_BOUND: return expr->base->value;
+    case EXPR_BOUND: return bound_value(m, expr->base);
     case EXPR_INVOKE:
         return info(expr->term->decl)->returns_place ? load_place(m, emit_place(m, expr)) : emit_invoke(m, expr);
     case EXPR_EXPAND: return emit_expansion(m, expr);
