@@ -58,6 +58,7 @@ typedef struct DeclInfo {
     Term *stands_for;              // of a thunk: the function whose signature it has
     Decl *implementation;          // and the one that it calls, if any
     Decl *derived_from;
+    Decl **variants; // of a core function: what fwd_diff and bwd_diff of it choose among
     Mode mode;
     Rule *rules;
     uint8_t modes; // a bit for each Mode in which its body may be differentiated
@@ -343,11 +344,14 @@ bool is_numeric(Checker *c, Term *type);         // a scalar, a vector or a matr
 Term *common_type(Checker *c, Term *a, Term *b); // NULL if there is none
 // sizeof, fwd_diff and other calls that are not of functions; NULL if `call` is not one.
 Expr *check_special_form(Checker *c, Expr *call);
-Expr *derivative_expr(Checker *c, Loc loc, Expr *function, Mode mode);
 Expr *check_type_test(Checker *c, Expr *syntax);
 Expr *check_lambda(Checker *c, Expr *syntax);
 Expr *function_as_lambda(Checker *c, Expr *overloads);
 Expr *captured_expr(Checker *c, Loc loc, Decl *variable);
+
+// ---- derivative_calls.c ----
+
+Expr *derivative_expr(Checker *c, Loc loc, Expr *function, Mode mode);
 
 // ---- conversions.c, construction.c ----
 
@@ -406,7 +410,7 @@ const char *inference_problem(const Inference *inference);
 
 Stmt *check_statement(Checker *c, Stmt *syntax);
 Stmt *new_stmt(StmtKind kind, Loc loc, Expr *expr);
-bool may_run_past(const Stmt *stmt); // its end
+bool may_run_past(const Stmt *stmt);                   // its end
 Stmt *find_handler(Checker *c, Loc loc, Term *thrown); // the catch for it, or NULL if the function throws it on
 
 // ---- witnesses.c, differentials.c, rules.c, lost_derivatives.c ----

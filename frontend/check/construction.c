@@ -63,6 +63,7 @@ typedef struct {
     Expr **items;
     uint32_t next;
     bool flattens; // the braces of inner aggregates may be left out
+    uint32_t depth;
 } ListReader;
 
 // NULL past the last, and where the members cannot be counted.
@@ -115,9 +116,12 @@ static Expr *read_value(Checker *c, Loc loc, Term *type, ListReader *reader, boo
         arrput(arguments, reader->items[reader->next++]);
         return try_constructors(c, loc, type, arguments);
     }
-    return (reader->flattens || is_base) && member_type(c, type, 0)
-               ? read_members(c, loc, type, reader)
-               : NULL;
+    if ((!reader->flattens && !is_base) || !member_type(c, type, 0) || reader->depth > MAX_TERM_DEPTH)
+        return NULL;
+    reader->depth++; // the struct may hold itself, which is reported later
+    value = read_members(c, loc, type, reader);
+    reader->depth--;
+    return value;
 }
 
 static Expr *read_members(Checker *c, Loc loc, Term *type, ListReader *reader) {
@@ -136,7 +140,7 @@ static Expr *read_members(Checker *c, Loc loc, Term *type, ListReader *reader) {
 }
 
 static Expr *build_from_members(Checker *c, Loc loc, Term *type, Expr **items, bool flattens) {
-    ListReader reader = {items, 0, flattens};
+    ListReader reader = {items, .flattens = flattens};
     Expr *build = read_members(c, loc, type, &reader);
     return reader.next == LEN(items) ? build : NULL;
 }

@@ -35,6 +35,8 @@ static Cost scalar_cost(TypeKind from, TypeKind to) {
 static Cost lane_cost(Checker *c, const Expr *value, Term *from, Term *to, bool is_explicit) {
     if (types_agree(c, from, to))
         return 0;
+    if (is_void(from) || is_void(to))
+        return NO_CONVERSION;
     if (from->builtin == BUILTIN_SCALAR && to->builtin == BUILTIN_SCALAR) {
         Cost as_literal = value->flags & EXPR_IS_LITERAL ? literal_cost(value, to->scalar) : NO_CONVERSION;
         return MIN(as_literal, scalar_cost(from->scalar, to->scalar));

@@ -128,6 +128,19 @@ static Expr *check_member(Checker *c, Expr *syntax) {
     return members_expr(c, syntax->loc, NULL, members);
 }
 
+static bool check_shape(Checker *c, Loc loc, const Term *type) {
+    for (uint32_t i = 1; i < type->count; i++) {
+        bool counts_rows = i + 1 < type->count;
+        uint32_t most = counts_rows ? MAX_MATRIX_ROWS : MAX_SHAPE_SIZE;
+        if (type->args[i]->kind != TERM_CONSTANT || (type->args[i]->bits >= 1 && type->args[i]->bits <= most))
+            continue;
+        check_error(c, loc, "%s has 1 to %u %s, not %s", counts_rows ? "a matrix" : "a vector or a row", most,
+                    counts_rows ? "rows" : "elements", term_name(type->args[i]));
+        return false;
+    }
+    return true;
+}
+
 // Applies a generic type, alias or variable to its arguments, or to none if all have defaults.
 static Expr *apply_generic(Checker *c, Expr *generic) {
     const char *problem = NULL;
@@ -150,11 +163,8 @@ static Expr *apply_generic(Checker *c, Expr *generic) {
             variable->term = reference;
             return variable;
         }
-        for (uint32_t i = 1; is_shaped(reference) && i < reference->count; i++)
-            if (reference->args[i]->kind == TERM_CONSTANT &&
-                (reference->args[i]->bits < 1 || reference->args[i]->bits > MAX_SHAPE_SIZE))
-                return error_expr(c, generic->loc, "a vector or a matrix has 1 to %d elements each way, not %s",
-                                  MAX_SHAPE_SIZE, term_name(reference->args[i]));
+        if (is_shaped(reference) && !check_shape(c, generic->loc, reference))
+            return failed_expr(c, generic->loc);
         return type_expr(generic->loc,
                          member.decl->kind == DECL_ALIAS ? type_of(c, member.decl, reference) : reference);
     }

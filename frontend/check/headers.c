@@ -200,6 +200,12 @@ static void check_extension_target(Checker *c, Decl *extension) {
         target = constraint.subject_term;
     }
     info(extension)->type = target;
+    FOR_EACH (member, extension->members) { // `extern` names a field again, to give it attributes
+        bool restates = member->kind == DECL_VARIABLE && (member->modifiers & MOD_EXTERN) && target->kind == TERM_DECL;
+        Decl *field = restates ? find_direct_member(target->decl, member->name) : NULL;
+        FOR_EACH_OF (annotation, field ? member->annotations : NULL)
+            arrput(field->annotations, annotation);
+    }
     if (!is_core(extension) && !is_error(target))
         arrput(*(target->kind == TERM_DECL ? &info(target->decl)->extensions : &c->blanket_extensions), extension);
 }
@@ -232,7 +238,7 @@ static void check_variable_type(Checker *c, Decl *variable) {
     }
     if (!type)
         type = error_expr(c, variable->loc, "'%s' needs a type or an initial value", variable->name)->type;
-    if (is_void(type) && variable->kind != DECL_PARAMETER)
+    if (is_void(type) && variable->kind != DECL_PARAMETER && variable->type_expr)
         type = error_expr(c, variable->loc, "variable '%s' cannot have type void", variable->name)->type;
     if (variable->kind == DECL_VALUE_PARAMETER && !is_error(type) && type->kind == TERM_DECL &&
         (scalar_kind_of(c, type) == TYPE_VOID || kind_is_float(scalar_kind_of(c, type))))

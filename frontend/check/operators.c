@@ -276,12 +276,14 @@ Expr *address_expr(Checker *c, Loc loc, Expr *operand) {
     Expr *root = operand;
     while (root->kind == EXPR_FIELD || root->kind == EXPR_ELEMENT)
         root = root->base;
-    Term *pointer =
-        root->kind == EXPR_DEREF ? root->base->type : builtin_type(c, BUILTIN_POINTER, operand->type, NULL, NULL);
+    Term *pointer = root->kind == EXPR_DEREF && !is_constant_buffer(root->base->type)
+                        ? root->base->type
+                        : builtin_type(c, BUILTIN_POINTER, operand->type, NULL, NULL);
     Term *space = root->kind == EXPR_VARIABLE && (root->decl->modifiers & MOD_GROUPSHARED)
                       ? term_int(c, ADDRESS_SPACE_GROUP_SHARED)
                       : pointer->args[2];
-    return wrap_expr(EXPR_ADDRESS, operand, builtin_type(c, BUILTIN_POINTER, operand->type, pointer->args[1], space));
+    Term *args[] = {operand->type, pointer->args[1], space, pointer->args[3]};
+    return wrap_expr(EXPR_ADDRESS, operand, term_decl(c, pointer->decl, args));
 }
 
 Expr *store_expr(Checker *c, Loc loc, Expr *target, Expr *value) {

@@ -19,9 +19,11 @@ static const char *why_misplaced(const Decl *decl) {
         return "'associatedtype' belongs in an interface; here write 'typealias'";
     if (decl->kind == DECL_SUBSCRIPT && !is_type_body(parent))
         return "'__subscript' belongs in a struct, an interface or an extension";
-    if (decl->kind == DECL_VARIABLE && parent->kind == DECL_EXTENSION && is_instance_member(decl))
+    if (decl->kind == DECL_VARIABLE && parent->kind == DECL_EXTENSION && is_instance_member(decl) &&
+        !(decl->modifiers & MOD_EXTERN))
         return "an extension cannot add a field; add a property";
-    return decl->kind == DECL_EXTENSION && !is_global_scope(parent) ? "an extension belongs at the top of a file" : NULL;
+    return decl->kind == DECL_EXTENSION && !is_global_scope(parent) ? "an extension belongs at the top of a file"
+                                                                    : NULL;
 }
 
 static const char *why_modifiers_are_wrong(const Decl *decl) {
@@ -41,7 +43,8 @@ static const char *why_modifiers_are_wrong(const Decl *decl) {
         return "an 'out' or 'inout' parameter cannot have a default value";
     if ((modifiers & MOD_GROUPSHARED) && decl->init)
         return "a 'groupshared' variable cannot have an initial value; let a thread write it";
-    bool lacks_value = decl->kind == DECL_VARIABLE && !decl->init && !is_requirement(decl) && !is_callable(decl->parent);
+    bool lacks_value =
+        decl->kind == DECL_VARIABLE && !decl->init && !is_requirement(decl) && !is_callable(decl->parent);
     if (lacks_value && (modifiers & (MOD_STATIC | MOD_CONST | MOD_EXTERN)) == (MOD_STATIC | MOD_CONST))
         return "a 'static const' needs a value, or 'extern' to take one from another module";
     return NULL;
@@ -57,7 +60,8 @@ static void check_accessor(Checker *c, Decl *accessor) {
         check_error(c, accessor->params[0]->loc, "the new value must have type '%s'", term_name(stored));
     FOR_EACH (other, accessor->parent->members)
         if (is_requirement(accessor) && accessor->body && !other->body)
-            return check_error(c, accessor->loc, "'%s' has a default, so '%s' needs one too", accessor->name, other->name);
+            return check_error(c, accessor->loc, "'%s' has a default, so '%s' needs one too", accessor->name,
+                               other->name);
 }
 
 // A struct, an enum or an interface in `type` that other modules cannot name; or NULL.
@@ -95,7 +99,7 @@ static void check_stored_type(Checker *c, Decl *variable) {
     bool needs_size = variable->kind == DECL_VARIABLE && is_callable(variable->parent);
     if (needs_size && !variable->init && is_unsized(c, type))
         check_error(c, variable->loc, "the local variable '%s' needs a size", variable->name);
-    if (is_void(type) && variable->name)
+    if (is_void(type) && variable->name && variable->type_expr)
         check_error(c, variable->loc, "'%s' cannot have type void", variable->name);
     if (is_resource(type) && type->count && has_annotation(type->decl, "__buffer") && holds_resource(c, type->args[0]))
         check_error(c, variable->loc, "the elements of a buffer cannot hold resources");

@@ -16,7 +16,7 @@ static Expr *check_query(Checker *c, Expr *call, int query) {
     bool is_counted = query == QUERY_COUNT && (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_VECTOR);
     if (!measures && !is_counted && !tuple_members(type))
         return error_expr(c, call->loc, "'%s' takes a pack or a tuple, not '%s'", call->base->name, term_name(type));
-    if (measures && (is_interface(type) || is_resource(type)))
+    if (measures && is_resource(type))
         return error_expr(c, call->arguments[0]->loc, "'%s' has no size", term_name(type));
     Term *answer = term_query(c, query, type, LEN(call->arguments) > 1 ? check_type(c, call->arguments[1]) : NULL);
     if (measures || query == QUERY_COUNT)
@@ -31,24 +31,6 @@ static Expr *check_query(Checker *c, Expr *call, int query) {
 static Expr *check_nonempty(Checker *c, Expr *call, int unused) {
     (void)unused;
     return binary_expr(c, call->loc, intern("!="), check_query(c, call, QUERY_COUNT), int_expr(c, call->loc, 0));
-}
-
-Expr *derivative_expr(Checker *c, Loc loc, Expr *function, Mode mode) {
-    if (function->kind == EXPR_TYPE)
-        function = overloads_expr(loc, function, lookup_member(c, function->term, intern("__init")));
-    else if (function->type && !has_failed(function) && LEN(lookup_member(c, function->type, intern("operator()"))))
-        function = member_expr(c, loc, function, intern("operator()"));
-    if (has_failed(function))
-        return function;
-    if (function->kind != EXPR_OVERLOADS || !LEN(function->members) || !is_callable(function->members[0].decl))
-        return error_expr(c, loc, "%s_diff takes a function", mode == MODE_FWD ? "fwd" : "bwd");
-    Expr *derivative = memcpy(NEW(Expr), function, sizeof(Expr));
-    derivative->members = NULL;
-    FOR_EACH (member, function->members) {
-        member.decl = derivative_signature(c, member.decl, mode);
-        arrput(derivative->members, member);
-    }
-    return derivative;
 }
 
 static Expr *check_derivative(Checker *c, Expr *call, int mode) {

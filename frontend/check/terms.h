@@ -35,16 +35,17 @@ typedef enum {
 } Query;
 
 // X(enumerator, name): the core library's types that the compiler knows.
-#define BUILTIN_TYPE_LIST(X)                                                                                  \
-    X(VECTOR, "vector")                                                                                       \
-    X(MATRIX, "matrix")                                                                                       \
-    X(ARRAY, "Array") X(POINTER, "Ptr") X(TUPLE, "Tuple") X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair") \
-        X(POINTER_PAIR, "DifferentialPtrPair") X(CONSTANT_BUFFER, "ConstantBuffer")                           \
-            X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String") X(NONE, "__None") X(NULL, "__Null")      \
-                X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                                        \
-                    X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")        \
-                        X(ANY_INTEGER, "__BuiltinIntegerType") X(ANY_REAL, "__BuiltinRealType")               \
-                            X(ANY_ENUM, "__EnumType") X(ANY_ARITHMETIC, "__BuiltinArithmeticType")            \
+#define BUILTIN_TYPE_LIST(X)                                                                             \
+    X(VECTOR, "vector")                                                                                  \
+    X(MATRIX, "matrix")                                                                                  \
+    X(ARRAY, "Array")                                                                                    \
+    X(POINTER, "Ptr") X(TUPLE, "Tuple") X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair")              \
+        X(POINTER_PAIR, "DifferentialPtrPair") X(CONSTANT_BUFFER, "ConstantBuffer")                      \
+            X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String") X(NONE, "__None") X(NULL, "__Null") \
+                X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                                   \
+                    X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")   \
+                        X(ANY_INTEGER, "__BuiltinIntegerType") X(ANY_REAL, "__BuiltinRealType")          \
+                            X(ANY_ENUM, "__EnumType") X(ANY_ARITHMETIC, "__BuiltinArithmeticType")       \
                                 X(ANY_LOGICAL, "__BuiltinLogicalType") X(FUNCTION, "IFunc")
 
 #define X(id, name) BUILTIN_##id,
@@ -53,6 +54,7 @@ typedef enum { BUILTIN_NOT, BUILTIN_SCALAR, BUILTIN_TYPE_LIST(X) BUILTIN_COUNT }
 
 enum { ADDRESS_SPACE_GROUP_SHARED = 1 }; // as the core library's AddressSpace has it
 enum { UNSIZED = -1, MAX_TERM_DEPTH = 200, MAX_SHAPE_SIZE = 4 };
+enum { MAX_MATRIX_ROWS = 1024 }; // a matrix with more than MAX_SHAPE_SIZE is an array of its rows
 
 // One source of a type's members: the type itself, a base, an extension or an interface.
 typedef struct {
@@ -60,6 +62,8 @@ typedef struct {
     Term *supertype; // what the type is by this facet; NULL for an extension
     Loc origin;      // where the conformance was declared
 } Facet;
+
+typedef enum { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES } Answer;
 
 struct Term {
     TermKind kind;
@@ -79,10 +83,11 @@ struct Term {
     Term *equal_to;
     Decl *witness; // of a requirement: the function that satisfies it
     Type *lowered; // the rest belongs to the monomorphiser
+    Type *stored;  // where a host can see it, if that differs
     struct Instance *instances;
     struct Union *as_union;
     bool is_being_lowered;
-    uint8_t has_defaults; // 0 until known, then 1 + the answer
+    Answer has_defaults : 2, holds_interface : 2;
 };
 
 Term *term_intern(Checker *c, Term key);

@@ -1,7 +1,6 @@
 // Checks every declaration of the user's, used or not, and the rules that no use would find.
 #include "frontend/check/check.h"
 
-
 static bool same_constraints(Checker *c, Decl *a, Decl *b) {
     FOR_EACH (constraint, a->constraints) {
         Constraint other = b->constraints[constraint_index];
@@ -98,13 +97,15 @@ static void check_generic_constraint(Checker *c, Decl *decl, const Constraint *c
     if (!subject || subject->parent != decl || constraint->kind != CONSTRAINT_CONFORMS)
         return;
     FOR_EACH (param, decl->generics)
-        if (is_before(constraint->bound->loc, param->loc) && term_mentions(constraint->bound_term, term_param(c, param))) {
-            check_error(c, constraint->bound->loc, "this constraint names '%s', which is declared after it", param->name);
+        if (is_before(constraint->bound->loc, param->loc) &&
+            term_mentions(constraint->bound_term, term_param(c, param))) {
+            check_error(c, constraint->bound->loc, "this constraint names '%s', which is declared after it",
+                        param->name);
             check_note(c, NO_LOC, "declare '%s' first, or use a 'where' clause", param->name);
         }
     Term *fallback = info(subject)->value;
-    if (fallback && !fallback->is_open && !constraint->bound_term->is_open && !constraint->optional &&
-        !conforms(c, fallback, constraint->bound_term))
+    if (fallback && !is_callable(decl) && !fallback->is_open && !constraint->bound_term->is_open &&
+        !constraint->optional && !conforms(c, fallback, constraint->bound_term))
         check_error(c, subject->init->loc, "the default '%s' does not conform to '%s'", term_name(fallback),
                     term_name(constraint->bound_term));
 }
@@ -118,7 +119,6 @@ static void check_generic_parameters(Checker *c, Decl *decl) {
         if (constraint.bound_term && constraint.bound)
             check_generic_constraint(c, decl, &constraint);
 }
-
 
 static void validate_kernel(Checker *c, Decl *function) {
     if (!has_annotation(function, "CudaKernel"))
@@ -160,7 +160,6 @@ static void validate_function(Checker *c, Decl *function) {
         !is_differential_method(function) && !has_rules_for_its_modes(function))
         check_lost_derivatives(c, function);
 }
-
 
 static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {
     Term *term = term_param(c, param);

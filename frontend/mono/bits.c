@@ -1,7 +1,5 @@
-// Values as bytes: reinterpretation, and byte-address buffers.
+// Values as bytes: reinterpretation, byte-address buffers, and pointers with a layout of their own.
 #include "frontend/mono/mono.h"
-
-enum { MAX_REINTERPRETED_SCALARS = 1 << 16 };
 
 // A scalar, and where it lies.
 typedef struct {
@@ -9,15 +7,20 @@ typedef struct {
     uint64_t offset, size;
 } Piece;
 
-static Layout natural_layout(Mono *m) { return (Layout){LAYOUT_NATURAL, !m->c->options->row_major}; }
+static const Layout NATURAL = {LAYOUT_NATURAL, false};
 
-static uint64_t member_offset(Layout layout, Type *type, uint32_t index) {
-    return type->kind == TYPE_STRUCT ? layout_field_offset(layout, type, index)
-                                     : index * layout_stride(layout, type->element);
+// Where each member lies, in turn; `end` starts at 0.
+static uint64_t next_offset(Layout layout, Type *aggregate, uint32_t index, uint64_t *end) {
+    Extent extent = layout_extent(layout, type_member(aggregate, index));
+    if (aggregate->kind != TYPE_STRUCT)
+        return index * (aggregate->kind == TYPE_VECTOR ? extent.size : layout_stride(layout, aggregate->element));
+    uint64_t offset = round_up(*end, extent.alignment);
+    *end = offset + extent.size;
+    return offset;
 }
 
 static void require_plain(Mono *m, Type *type) {
-    if (type_is_resource(type) || attribute_get(type->attributes, "interface"))
+    if (type_is_resource(type))
         mono_fail(m, "%s has no fixed bytes to reinterpret", type_name(type));
     if (type_leaf_count(type) > MAX_REINTERPRETED_SCALARS)
         mono_fail(m, "%s has more than the limit of %d scalars to reinterpret", type_name(type),
@@ -33,25 +36,27 @@ static Value *cast_scalar(Mono *m, Value *value, Type *to) {
     return build(builder(m), by_value ? OP_CONVERT : OP_BITCAST, to, 1, &value);
 }
 
-static void split(Mono *m, Piece **pieces, Value *value, uint64_t offset) {
+static void split(Mono *m, Layout layout, Piece **pieces, Value *value, uint64_t offset) {
     Type *type = value->type;
     require_plain(m, type);
     if (!type_is_aggregate(type))
-        arrput(*pieces, ((Piece){value, offset, layout_extent(natural_layout(m), type).size}));
+        arrput(*pieces, ((Piece){value, offset, layout_extent(layout, type).size}));
+    uint64_t end = 0;
     for (uint32_t i = 0; type_is_aggregate(type) && i < type_member_count(type); i++)
-        split(m, pieces, build_extract(builder(m), value, i), offset + member_offset(natural_layout(m), type, i));
+        split(m, layout, pieces, build_extract(builder(m), value, i), offset + next_offset(layout, type, i, &end));
 }
 
 typedef Value *ReadScalar(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size);
 
-static Value *assemble(Mono *m, Type *type, uint64_t offset, ReadScalar *read, void *source) {
+static Value *assemble(Mono *m, Layout layout, Type *type, uint64_t offset, ReadScalar *read, void *source) {
     require_plain(m, type);
     if (!type_is_aggregate(type))
-        return read(m, source, type, offset, layout_extent(natural_layout(m), type).size);
+        return read(m, source, type, offset, layout_extent(layout, type).size);
     Value **members = NULL;
+    uint64_t end = 0;
     for (uint32_t i = 0; i < type_member_count(type); i++)
         arrput(members,
-               assemble(m, type_member(type, i), offset + member_offset(natural_layout(m), type, i), read, source));
+               assemble(m, layout, type_member(type, i), offset + next_offset(layout, type, i, &end), read, source));
     return gather(m, type, members);
 }
 
@@ -86,31 +91,59 @@ Value *reinterpret(Mono *m, Value *value, Type *to) {
     Pieces pieces = {0};
     if (value->type == to)
         return value;
-    split(m, &pieces.pieces, value, 0);
-    return assemble(m, to, 0, read_pieces, &pieces);
+    split(m, NATURAL, &pieces.pieces, value, 0);
+    return assemble(m, NATURAL, to, 0, read_pieces, &pieces);
 }
 
-static Value *scalar_address(Mono *m, Value *const *start, Type *type, uint64_t offset) {
+// Memory: an offset in a byte-address buffer or, with no buffer, an address.
+typedef struct {
+    Value *buffer, *start;
+} Memory;
+
+static Value *scalar_address(Mono *m, const Memory *memory, Type *type, uint64_t offset, uint64_t size) {
     Builder *b = builder(m);
-    Type *stored = type->kind == TYPE_BOOL ? T_U32 : type->kind == TYPE_POINTER ? T_U64 : type;
-    Value *operands[] = {start[0], build2(b, OP_ADD, start[1], constant_bits(T_U32, offset))};
-    return build_exact(b, OP_BYTE_ELEMENT, type_pointer(start[0]->type->space, stored), 2, operands);
+    Type *stored = type->kind == TYPE_BOOL || type->kind == TYPE_POINTER ? unsigned_type(size) : type;
+    Value *at = build2(b, OP_ADD, memory->start, constant_bits(memory->start->type, offset));
+    if (!memory->buffer)
+        return build(b, OP_BITCAST, type_pointer(SPACE_DEVICE, stored), 1, &at);
+    return build_exact(b, OP_BYTE_ELEMENT, type_pointer(memory->buffer->type->space, stored), 2,
+                       (Value *[]){memory->buffer, at});
 }
 
-static Value *read_buffer(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size) {
-    (void)size;
-    return cast_scalar(m, build_load(builder(m), scalar_address(m, source, type, offset)), type);
+static Value *read_memory(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size) {
+    return cast_scalar(m, build_load(builder(m), scalar_address(m, source, type, offset, size)), type);
+}
+
+static void write_memory(Mono *m, Layout layout, Memory memory, Value *value) {
+    Piece *pieces = NULL;
+    split(m, layout, &pieces, value, 0);
+    FOR_EACH (piece, pieces) {
+        Value *address = scalar_address(m, &memory, piece.value->type, piece.offset, piece.size);
+        build_store(builder(m), address, cast_scalar(m, piece.value, address->type->element));
+    }
 }
 
 Value *load_bytes(Mono *m, Value *buffer, Value *offset, Type *type) {
-    return assemble(m, type, 0, read_buffer, (Value *[]){buffer, offset});
+    return assemble(m, NATURAL, type, 0, read_memory, &(Memory){buffer, offset});
 }
 
 void store_bytes(Mono *m, Value *buffer, Value *offset, Value *value) {
-    Piece *pieces = NULL;
-    split(m, &pieces, value, 0);
-    FOR_EACH (piece, pieces) {
-        Value *address = scalar_address(m, (Value *[]){buffer, offset}, piece.value->type, piece.offset);
-        build_store(builder(m), address, cast_scalar(m, piece.value, address->type->element));
-    }
+    write_memory(m, NATURAL, (Memory){buffer, offset}, value);
+}
+
+Value *load_laid_out(Mono *m, Value *address, Layout layout, Type *type) {
+    return assemble(m, layout, type, 0, read_memory, &(Memory){NULL, address});
+}
+
+void store_laid_out(Mono *m, Value *address, Layout layout, Value *value) {
+    write_memory(m, layout, (Memory){NULL, address}, value);
+}
+
+Value *member_address(Mono *m, Value *address, Layout layout, Type *aggregate, Value *index) {
+    Builder *b = builder(m);
+    if (aggregate->kind == TYPE_STRUCT)
+        return build2(b, OP_ADD, address,
+                      constant_bits(T_U64, layout_field_offset(layout, aggregate, (uint32_t)index->bits)));
+    Value *stride = constant_bits(T_U64, next_offset(layout, aggregate, 1, NULL));
+    return build2(b, OP_ADD, address, build2(b, OP_MUL, build_convert(b, T_U64, index), stride));
 }

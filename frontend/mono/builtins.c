@@ -56,8 +56,14 @@ static const char *string_of(Mono *m, Value *string) {
     return text ? text : "";
 }
 
+static Value *stored_argument(BuiltinCall *call, uint32_t index) {
+    return repack(call->m, call->values[index], lower_stored(call->m, call->places[index]->type));
+}
+
 static Value *builtin_reinterpret(BuiltinCall *call) {
-    return detached(call->m, reinterpret(call->m, call->values[0], lower_type(call->m, call->result)));
+    Mono *m = call->m;
+    Value *stored = reinterpret(m, stored_argument(call, 0), lower_stored(m, call->result));
+    return detached(m, repack(m, stored, lower_member(m, call->result)));
 }
 
 static Value *builtin_bit_cast(BuiltinCall *call) {
@@ -74,11 +80,12 @@ static Value *builtin_convert(BuiltinCall *call) {
 }
 static Value *builtin_detach(BuiltinCall *call) { return detached(call->m, call->values[0]); }
 static Value *builtin_load_bytes(BuiltinCall *call) {
-    return load_bytes(call->m, call->values[0], call->values[1], lower_type(call->m, call->result));
+    Value *stored = load_bytes(call->m, call->values[0], call->values[1], lower_stored(call->m, call->result));
+    return repack(call->m, stored, lower_member(call->m, call->result));
 }
 
 static Value *builtin_store_bytes(BuiltinCall *call) {
-    store_bytes(call->m, call->values[0], call->values[1], call->values[2]);
+    store_bytes(call->m, call->values[0], call->values[1], stored_argument(call, 2));
     return NULL;
 }
 
@@ -217,8 +224,10 @@ Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result)
         return emit_op(m, op, reference, arguments, result);
     const char *name = find_annotation(reference->decl->annotations, "__builtin")->arguments[0]->name;
     BuiltinCall call = {m, reference, type_of(m->c, reference->decl, reference), arguments, NULL};
-    FOR_EACH (place, arguments)
-        arrput(call.values, load_place(m, place));
+    FOR_EACH (place, arguments) {
+        Value *value = load_place(m, place);
+        arrput(call.values, value ? value : constant_zero(lower_member(m, place->type)));
+    }
     size_t i = 0;
     while (!equal(builtins[i].name, name))
         i++;

@@ -49,12 +49,44 @@ static uint64_t address_spaces(Mono *m, Term *reference, Place **arguments, bool
         Place *place = arguments[param_index];
         if (!is_by_reference(param) || place->kind != PLACE_POINTER || param_index >= MAX_SPECIALISED_PARAMS)
             continue;
+        if (place->value->type->element != lower_member(m, place->type))
+            continue;
         bool is_kept = is_differentiated && !(param->modifiers & (MOD_NO_DIFF | MOD_REF)) &&
                        type_diff_kind(place->value->type->element);
         if (!is_kept)
             spaces |= (uint64_t)place->value->type->space << (param_index * SPACE_BITS);
     }
     return spaces;
+}
+
+// A callee is written again for each String that it is given, and each type that its interface parameters are known to
+// hold, which are then passed bare. Returns what is known, as Instance has it.
+static Term *unwrap_known(Mono *m, Term *reference, Place ***arguments) {
+    Decl *function = reference->decl;
+    bool has_any = false;
+    FOR_EACH (place, *arguments)
+        has_any |= is_interface(place->type) || place->type->builtin == BUILTIN_STRING;
+    if (!has_any || LEN(info(function)->rules) || info(function)->derived_from || needs_dispatch(m, reference))
+        return NULL;
+    Term **known = NULL;
+    Place **bare = NULL;
+    has_any = false;
+    FOR_EACH (place, *arguments) {
+        Value *value =
+            place->kind == PLACE_VALUE && !is_by_reference(info(function)->params[place_index]) ? place->value : NULL;
+        Term *fact = NULL;
+        if (is_interface(place->type) && known_tag(value) >= 0) {
+            fact = place->type->as_union->arms[known_tag(value)];
+            place = value_place(fact, value->operands[2]);
+        } else if (value && place->type->builtin == BUILTIN_STRING && is_constant(value)) {
+            fact = term_int(m->c, (int64_t)value->bits);
+        }
+        has_any |= fact != NULL;
+        arrput(known, fact ? fact : scalar_type(m->c, TYPE_VOID));
+        arrput(bare, place);
+    }
+    *arguments = bare;
+    return has_any ? term_pack(m->c, known, LEN(known)) : NULL;
 }
 
 static bool can_pass_directly(Place *place, Value *param, Value **earlier) {
@@ -120,6 +152,12 @@ Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) 
     uint32_t flags = site && (site->flags & EXPR_IS_DIRECT) ? INSTANCE_DIRECT : 0;
     if (is_intrinsic(decl) && !LEN(info(decl)->rules) && (flags || !is_requirement(decl)))
         return emit_intrinsic(m, reference, arguments, lower_type(m, type_of(m->c, decl, reference)));
+    Value *result = NULL;
+    if (!flags && dispatch_at_once(m, reference, arguments, site, &result))
+        return result;
+    if (!decl->body && LEN(info(decl)->rules) && !is_core(decl) && !m->f.is_differentiable &&
+        linked_definition(m->c, decl) == decl)
+        fail_undefined(decl, m->f.b.loc);
     bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED));
     uint64_t spaces =
         address_spaces(m, reference, arguments, m->f.is_differentiable && !no_diff && has_derivative(decl));
@@ -127,14 +165,16 @@ Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) 
     if (!flags && needs_tag(m, reference))
         arrput(operands, tag_for(m, reference, site));
     Function *callee =
-        site && site->launch ? entry_point(m, reference) : instance_of(m, reference, spaces, flags)->function;
+        site && site->launch
+            ? entry_point(m, reference)
+            : specialised_instance(m, reference, spaces, flags, unwrap_known(m, reference, &arguments))->function;
     if (site && site->launch)
         emit(m, site->launch);
     if (!info(decl)->thrown)
         return call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
     Term *outcome = builtin_type(m->c, BUILTIN_OPTIONAL, substitute(m->c, info(decl)->thrown, reference), NULL, NULL);
     arrput(arguments, temporary_place(m, outcome, constant_zero(lower_type(m, outcome)), NULL));
-    Value *result = call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
+    result = call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
     check_for_error(m, arrlast(arguments), site);
     return result;
 }
@@ -185,7 +225,7 @@ Place *emit_reference(Mono *m, Term *reference, Place **arguments) {
         Value *buffer = load_place(m, arguments[0]);
         return pointer_place(type, emit_intrinsic(m, reference,
                                                   (arguments[0] = value_place(arguments[0]->type, buffer), arguments),
-                                                  type_pointer(buffer->type->space, lower_member(m, type))));
+                                                  type_pointer(buffer->type->space, lower_stored(m, type))));
     }
     check_body(m->c, decl);
     stop_if_errors();

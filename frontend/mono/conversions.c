@@ -1,17 +1,17 @@
 // The built-in conversions, once both types are known.
 #include "frontend/mono/mono.h"
 
-static bool is_lanes(Type *type) { return type_is_scalar(type_lane(type->kind == TYPE_MATRIX ? type->element : type)); }
+static bool is_lanes(const Term *type, const Type *lowered) { return is_shaped(type) || type_is_scalar(lowered); }
 
 Value *convert_lanes(Mono *m, Value *value, Type *to) {
     Builder *b = builder(m);
     Type *from = value->type;
-    if (to->kind == TYPE_MATRIX && from->kind != TYPE_VECTOR) {
-        Value *rows[MAX_SHAPE_SIZE];
+    if (has_rows(to) && from->kind != TYPE_VECTOR) {
+        Value **rows = NEW_ARRAY(Value *, to->count);
         for (uint32_t i = 0; i < to->count; i++) {
-            Value *row = from->kind != TYPE_MATRIX ? value
-                         : i < from->count         ? build_extract(b, value, i)
-                                                   : constant_zero(to->element);
+            Value *row = !has_rows(from)   ? value
+                         : i < from->count ? build_extract(b, value, i)
+                                           : constant_zero(to->element);
             rows[i] = convert_lanes(m, row, to->element);
         }
         return build_construct(b, to, rows);
@@ -75,7 +75,7 @@ Value *convert(Mono *m, Value *value, Term *from, Term *to) {
     if (is_dynamic(from) || is_dynamic(to))
         return convert_dynamic(m, value, from, to);
     Type *lowered = lower_type(m, to);
-    if (is_lanes(value->type) && is_lanes(lowered))
+    if (is_lanes(from, value->type) && is_lanes(to, lowered))
         return convert_lanes(m, value, lowered);
     if ((lowered->kind == TYPE_POINTER || value->type->kind == TYPE_POINTER) && !type_is_aggregate(lowered) &&
         !type_is_aggregate(value->type))

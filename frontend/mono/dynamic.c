@@ -2,14 +2,12 @@
 // autodiff and the optimiser need know nothing of them, and arms that a value cannot hold fold away.
 // Since instances keep adding arms, the functions that branch on a tag are written last.
 #include "frontend/mono/mono.h"
-#include <stdlib.h>
 
-static Term *root_interface(Term *type) {
+Term *root_interface(Term *type) {
     return type->kind == TERM_ASSOCIATED ? root_interface(associated_base(type)) : type;
 }
 
-// What a dynamic type is when the interface value that it comes from holds `arm`.
-static Term *type_for_arm(Checker *c, Term *type, Term *arm) {
+Term *type_for_arm(Checker *c, Term *type, Term *arm) {
     if (type->kind != TERM_ASSOCIATED)
         return arm;
     Term **args = memcpy(NEW_ARRAY(Term *, type->count), type->args, type->count * sizeof(Term *));
@@ -26,17 +24,25 @@ static bool contains_type(const Type *type, const Type *part) {
     return type->kind == TYPE_ARRAY && contains_type(type->element, part);
 }
 
-static void map_arms(Union *u) {
+// An arm's differential may be known only later than the arm, so the end of the work does them all again.
+static void map_arms(Union *u, uint32_t first) {
     Type *lowered = u->lowered, *differential = lowered->differential;
-    for (uint32_t i = 1; differential && i < MIN(LEN(lowered->fields), LEN(differential->fields)); i++)
+    u->mapped = differential ? MIN(LEN(lowered->fields), LEN(differential->fields)) : 0;
+    for (uint32_t i = MAX(first, 1); i < u->mapped; i++)
         if (type_differential(lowered->fields[i].type) == differential->fields[i].type)
             lowered->fields[i].differential = (int32_t)i;
+}
+
+static void add_arm(Union *u, Term *arm) {
+    if (hmgeti(u->tags, arm) < 0)
+        hmput(u->tags, arm, LEN(u->arms));
+    arrput(u->arms, arm);
 }
 
 static void catch_up(Mono *m, Union *u) {
     while (LEN(u->arms) < LEN(u->root->arms)) {
         Term *arm = type_for_arm(m->c, u->type, u->root->arms[LEN(u->arms)]);
-        arrput(u->arms, arm);
+        add_arm(u, arm);
     }
     for (uint32_t next; (next = LEN(u->lowered->fields)) <= LEN(u->arms);) {
         Term *arm = u->arms[next - 1];
@@ -53,10 +59,10 @@ static void update_followers(Mono *m, Union *root) {
     FOR_EACH (follower, root->followers)
         catch_up(m, follower);
     FOR_EACH (follower, root->followers)
-        map_arms(follower);
+        map_arms(follower, follower->mapped);
 }
 
-static Union *union_of(Mono *m, Term *type) {
+Union *union_of(Mono *m, Term *type) {
     lower_type(m, type);
     return type->as_union;
 }
@@ -67,6 +73,7 @@ Type *lower_union(Mono *m, Term *type) {
     u->lowered = type->lowered = module_add_struct(m->module, term_name(type));
     attribute_set(&u->lowered->attributes, "interface", "");
     type_add_field(u->lowered, "tag", T_U32);
+    hmput(m->unions, u->lowered, u);
     u->root = union_of(m, root_interface(type));
     arrput(u->root->followers, u);
     u->lowered->diff_kind = diff_kind_of(m->c, type);
@@ -83,12 +90,11 @@ void fill_unions(Mono *m) {
 
 // The tag of a type in a union, which gains an arm for it if it is the interface's own; otherwise -1 if it has none.
 static int tag_of(Mono *m, Union *u, Term *type) {
-    FOR_EACH (arm, u->arms)
-        if (arm == type)
-            return (int)arm_index;
+    if (hmgeti(u->tags, type) >= 0)
+        return (int)hmget(u->tags, type);
     if (u != u->root)
         return -1;
-    arrput(u->arms, type);
+    add_arm(u, type);
     m->arm_count++;
     int index = (int)LEN(u->arms) - 1;
     update_followers(m, u);
@@ -96,7 +102,7 @@ static int tag_of(Mono *m, Union *u, Term *type) {
 }
 
 // Without folding, which would fix the number of fields.
-static Value *inject(Mono *m, Union *u, uint32_t index, Value *value) {
+Value *inject(Mono *m, Union *u, uint32_t index, Value *value) {
     Value *tagged = build_exact(builder(m), OP_INSERT, u->lowered, 3,
                                 (Value *[]){constant_zero(u->lowered), constant_index(0), constant_bits(T_U32, index)});
     return value ? build_exact(builder(m), OP_INSERT, u->lowered, 3,
@@ -104,21 +110,8 @@ static Value *inject(Mono *m, Union *u, uint32_t index, Value *value) {
                  : tagged;
 }
 
-// Converts between a type and what it is for one arm of `root`, whose tag is known.
-static Value *convert_for_arm(Mono *m, Value *value, Term *from, Term *to, Union *root, uint32_t index) {
-    if (from == to || !value)
-        return value;
-    if (is_dynamic(from) && root_interface(from) == root->type && type_for_arm(m->c, from, root->arms[index]) == to)
-        return build_extract(builder(m), value, index + 1);
-    if (is_dynamic(to) && root_interface(to) == root->type && type_for_arm(m->c, to, root->arms[index]) == from)
-        return inject(m, union_of(m, to), index, value);
-    return convert(m, value, from, to);
-}
-
-typedef void EmitArm(Mono *m, Deferred *self, uint32_t index);
-
 // A binary search, so that many arms do not nest deeply. Each arm returns.
-static void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, EmitArm *emit_arm, Deferred *self) {
+void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, EmitArm *emit_arm, Deferred *self) {
     if (count == 1)
         emit_arm(m, self, first);
     if (count <= 1)
@@ -132,20 +125,27 @@ static void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, E
     }
 }
 
-static Function *deferred_function(Mono *m, Deferred wanted, const char *verb, Type *param, Type *second) {
-    FOR_EACH (known, m->deferred)
-        if (known.write == wanted.write && known.from == wanted.from && known.to == wanted.to &&
-            known.detail == wanted.detail)
-            return known.function;
-    Function *function = wanted.function =
-        module_add_function(m->module, format("%s.%s", term_name(wanted.to), verb), lower_type(m, wanted.to));
+Function *deferred_function(Mono *m, Deferred wanted, const char *verb, Type *result, Type *param, Type *second) {
+    DeferredKey key = {wanted.write, wanted.from, wanted.to, wanted.detail};
+    Function *function = hmget(m->deferred_functions, key);
+    if (function)
+        return function;
+    function = wanted.function = module_add_function(m->module, format("%s.%s", term_name(wanted.to), verb), result);
+    hmput(m->deferred_functions, key, function);
     wanted.loc = m->f.b.loc;
-    function->flags = FUNCTION_FWD | FUNCTION_BWD | (type_diff_kind(function->result) ? FUNCTION_DIFF_RESULT : 0);
+    function->flags = FUNCTION_FWD | FUNCTION_BWD | (type_diff_kind(result) ? FUNCTION_DIFF_RESULT : 0);
     block_add_param(function->body, param, NULL)->flags = type_diff_kind(param) ? VALUE_DIFF : 0;
     if (second)
         block_add_param(function->body, second, NULL);
     arrput(m->deferred, wanted);
     return function;
+}
+
+int known_tag(const Value *value) {
+    if (!value || value->op != OP_INSERT || value->operands[0]->op != OP_INSERT)
+        return -1;
+    const Value *tagged = value->operands[0], *tag = tagged->operands[2];
+    return is_zero(tagged->operands[0]) && is_zero(tagged->operands[1]) && is_constant(tag) ? (int)tag->bits : -1;
 }
 
 // ---- Conversions ----
@@ -164,11 +164,14 @@ static void write_conversion(Mono *m, Deferred *self) {
 }
 
 Value *convert_dynamic(Mono *m, Value *value, Term *from, Term *to) {
-    if (is_dynamic(from))
-        return build_call(
-            builder(m),
-            deferred_function(m, (Deferred){write_conversion, .from = from, .to = to}, "from", value->type, NULL),
-            &value);
+    if (is_interface(from) && is_interface(to) && known_tag(value) >= 0 &&
+        conforms(m->c, from->as_union->arms[known_tag(value)], to))
+        return convert(m, value->operands[2], from->as_union->arms[known_tag(value)], to);
+    if (is_dynamic(from)) {
+        Deferred conversion = {write_conversion, .from = from, .to = to};
+        return build_call(builder(m), deferred_function(m, conversion, "from", lower_type(m, to), value->type, NULL),
+                          &value);
+    }
     Union *u = union_of(m, to);
     int index = tag_of(m, u, from);
     if (index < 0)
@@ -190,7 +193,7 @@ Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted) {
     if (!is_dynamic(type) || !value || type == wanted)
         return constant_bool(conforms(m->c, type, wanted));
     Deferred test = {write_type_test, .from = type, .to = scalar_type(m->c, TYPE_BOOL), .detail = wanted};
-    return build_call(builder(m), deferred_function(m, test, "is", value->type, NULL), &value);
+    return build_call(builder(m), deferred_function(m, test, "is", T_BOOL, value->type, NULL), &value);
 }
 
 static void constant_arm(Mono *m, Deferred *self, uint32_t index) {
@@ -205,173 +208,8 @@ static void write_constant(Mono *m, Deferred *self) {
 Value *select_by_tag(Mono *m, Value *object, Term *constant, Term *type) {
     Value *tag = build_extract(builder(m), object, 0);
     Deferred select = {write_constant, .from = root_interface(constant), .to = type, .detail = constant};
-    return build_call(builder(m), deferred_function(m, select, constant->decl->name, T_U32, NULL), &tag);
-}
-
-// ---- createDynamicObject ----
-
-static void add_conformance(Mono *m, const char *text, Loc loc) {
-    Checker *c = m->c;
-    const char *colon = text, *equals = strrchr(text, '=');
-    while ((colon = strchr(colon, ':')) && colon[1] == ':')
-        colon += 2;
-    if (!colon || (equals && equals < colon))
-        fail(loc, "a conformance is written 'Type:Interface=ID', not '%s'", text);
-    Scope saved = enter_scope(c, NULL);
-    Conformance conformance = {
-        check_type(c, parse_expression_text("conformance", intern_span(text, (size_t)(colon - text)))),
-        check_type(c, parse_expression_text("conformance",
-                                            equals ? intern_span(colon + 1, (size_t)(equals - colon - 1)) : colon + 1)),
-        equals ? (uint32_t)strtoul(equals + 1, NULL, 0) : LEN(m->conformances)};
-    if (!conforms(c, conformance.type, conformance.interface))
-        fail(loc, "'%s' does not conform to '%s'", term_name(conformance.type), term_name(conformance.interface));
-    leave_scope(c, saved);
-    stop_if_errors();
-    arrput(m->conformances, conformance);
-}
-
-void read_conformances(Mono *m) {
-    static const char keyword[] = "type_conformance";
-    Loc loc = {1, 1, source_register(m->c->options->inputs[0].path, NULL, 0)};
-    FOR_EACH (text, m->c->options->conformances)
-        add_conformance(m, text, loc);
-    FOR_EACH (line, m->c->test_inputs)
-        if (strncmp(line, keyword, strlen(keyword)) == 0)
-            add_conformance(m, line + strlen(keyword), loc);
-}
-
-// With no conformance given, the plain structs that conform are numbered in the order of their declarations.
-static void list_conformances(Mono *m, Decl *container, Term *interface, Conformance **found) {
-    FOR_EACH (decl, container->members) {
-        if (decl->kind == DECL_STRUCT && !LEN(decl->generics) && conforms(m->c, self_term(m->c, decl), interface)) {
-            Conformance conformance = {self_term(m->c, decl), interface, LEN(*found)};
-            arrput(*found, conformance);
-        }
-        if (decl->kind == DECL_NAMESPACE)
-            list_conformances(m, decl, interface, found);
-    }
-}
-
-static Conformance *conformances_to(Mono *m, Term *interface) {
-    Conformance *found = NULL;
-    for (int exactly = 1; exactly >= 0 && !found; exactly--)
-        FOR_EACH (conformance, m->conformances)
-            if (exactly ? conformance.interface == interface : conforms(m->c, conformance.type, interface))
-                arrput(found, conformance);
-    FOR_EACH_OF (unit, found ? NULL : m->c->units)
-        FOR_EACH (file, unit->files)
-            list_conformances(m, file, interface, &found);
-    return found;
-}
-
-static void write_creation(Mono *m, Deferred *self) {
-    Builder *b = builder(m);
-    Value *id = function_params(self->function)[0], *data = function_params(self->function)[1];
-    Conformance *conformances = conformances_to(m, self->to);
-    if (!conformances)
-        mono_fail(m, "no type is known to conform to '%s'; name one with -conformance Type:%s=ID", term_name(self->to),
-                  term_name(self->to));
-    FOR_EACH (conformance, conformances) {
-        Value *branch = build_if(b, build2(b, OP_EQ, id, constant_bits(T_U32, conformance.id)));
-        Builder outer = enter_region(m, branch, 0);
-        build_return(b, convert(m, reinterpret(m, detached(m, data), lower_type(m, conformance.type)), conformance.type,
-                                self->to));
-        leave_region(m, outer, NULL);
-        leave_region(m, enter_region(m, branch, 1), NULL);
-    }
-    // As in slangc, an unknown id gives the last type.
-    Term *last = arrlast(conformances).type;
-    build_return(b, convert(m, reinterpret(m, detached(m, data), lower_type(m, last)), last, self->to));
-}
-
-Value *create_object(Mono *m, Term *interface, Value *id, Value *data, Term *data_type) {
-    if (!is_interface(interface))
-        mono_fail(m, "createDynamicObject makes an interface value, and '%s' is not one", term_name(interface));
-    Deferred creation = {write_creation, .from = data_type, .to = interface};
-    return build_call(builder(m), deferred_function(m, creation, "create", T_U32, data->type), (Value *[]){id, data});
-}
-
-// ---- Calls ----
-
-// The parameter whose value tells what a generic parameter is, or -1.
-static int telling_parameter(Checker *c, Term *reference, uint32_t generic) {
-    Term *param = term_param(c, info(reference->decl)->chain[generic]);
-    FOR_EACH (candidate, info(reference->decl)->params)
-        if (root_interface(info(candidate)->type) == param && (candidate->modifiers & (MOD_IN | MOD_OUT)) != MOD_OUT)
-            return (int)candidate_index;
-    return -1;
-}
-
-// The generic argument that is an interface value's type, to be replaced by each of its arms; or -1.
-static int opened_argument(Mono *m, Term *reference) {
-    Decl *decl = reference->decl, **chain = info(decl)->chain;
-    for (uint32_t i = reference->count; i--;) {
-        if (!is_dynamic(reference->args[i]) || info(decl)->derived_from)
-            continue;
-        if (is_requirement(decl) && chain[i] == info(enclosing_type_body(decl))->this_param)
-            return (int)i;
-        bool is_inferred = chain[i]->parent == decl || chain[i]->parent->kind == DECL_EXTENSION;
-        if (is_inferred && LEN(term_param(m->c, chain[i])->bounds) && telling_parameter(m->c, reference, i) >= 0)
-            return (int)i;
-    }
-    return -1;
-}
-
-bool needs_dispatch(Mono *m, Term *reference) { return opened_argument(m, reference) >= 0; }
-
-bool needs_tag(Mono *m, Term *reference) {
-    if (info(reference->decl)->derived_from)
-        reference = term_decl(m->c, primal_of(reference->decl), reference->args);
-    int opened = opened_argument(m, reference);
-    return opened >= 0 && telling_parameter(m->c, reference, (uint32_t)opened) < 0;
-}
-
-static void dispatch_arm(Mono *m, Deferred *self, uint32_t index) {
-    Checker *c = m->c;
-    Term *reference = self->instance->reference;
-    Union *u = self->from->as_union;
-    Term **args = memcpy(NEW_ARRAY(Term *, reference->count), reference->args, reference->count * sizeof(Term *));
-    int opened = opened_argument(m, reference);
-    for (uint32_t i = 0; i < reference->count; i++) // what was found through it goes with it
-        if (i == (uint32_t)opened || (args[i]->kind == TERM_ASSOCIATED && root_interface(args[i]) == u->root->type &&
-                                      is_requirement(reference->decl)))
-            args[i] = type_for_arm(c, args[i], u->root->arms[index]);
-    Term *target = term_decl(c, reference->decl, args);
-    Place **given = parameter_places(m, self->instance), **passed = NULL;
-    FOR_EACH (param, info(reference->decl)->params) {
-        Place *place = given[param_index];
-        Term *type = type_of(c, param, target);
-        Value *value =
-            type == place->type ? NULL : convert_for_arm(m, load_place(m, place), place->type, type, u->root, index);
-        arrput(passed, !value                   ? place
-                       : is_by_reference(param) ? temporary_place(m, type, value, NULL)
-                                                : value_place(type, value));
-    }
-    Value *result = emit_call(m, target, passed, NULL);
-    FOR_EACH (param, info(reference->decl)->params)
-        if (is_by_reference(param) && passed[param_index] != given[param_index])
-            store_place(m, given[param_index],
-                        convert_for_arm(m, load_place(m, passed[param_index]), passed[param_index]->type,
-                                        given[param_index]->type, u->root, index));
-    emit_return(m, convert_for_arm(m, result, type_of(c, reference->decl, target),
-                                   type_of(c, reference->decl, reference), u->root, index));
-}
-
-static void write_dispatch(Mono *m, Deferred *self) {
-    Term *reference = self->instance->reference;
-    int telling = telling_parameter(m->c, reference, (uint32_t)opened_argument(m, reference));
-    Value *tag = telling < 0
-                     ? function_params(self->function)[0]
-                     : build_extract(builder(m), load_place(m, parameter_places(m, self->instance)[telling]), 0);
-    branch_on_tag(m, tag, 0, LEN(self->from->as_union->arms), dispatch_arm, self);
-}
-
-void defer_dispatch(Mono *m, Instance *instance) {
-    Term *opened = instance->reference->args[opened_argument(m, instance->reference)];
-    union_of(m, opened);
-    if (LEN(info(instance->reference->decl)->rules)) // each arm has its own
-        instance->function->flags |= FUNCTION_FWD | FUNCTION_BWD;
-    arrput(m->deferred, ((Deferred){write_dispatch, instance->function, instance, opened, .loc = instance->origin}));
+    return build_call(builder(m), deferred_function(m, select, constant->decl->name, lower_type(m, type), T_U32, NULL),
+                      &tag);
 }
 
 void write_deferred(Mono *m) {
@@ -392,4 +230,6 @@ void write_deferred(Mono *m) {
         }
         emit_pending(m);
     }
+    for (ptrdiff_t i = 0; i < hmlen(m->unions); i++)
+        map_arms(m->unions[i].value, 0);
 }

@@ -71,7 +71,7 @@ void declare_parameters(Mono *m) {
         bool is_new;
         m->f.b.loc = decl->loc;
         Instance *instance = find_instance(self_term(m->c, decl), 0, 0, &is_new);
-        instance->global = add_global(m, instance->reference, SPACE_UNIFORM, lower_type(m, info(decl)->type));
+        instance->global = add_global(m, instance->reference, SPACE_UNIFORM, lower_stored(m, info(decl)->type));
         describe_parameter(m, instance->global, decl);
     }
 }

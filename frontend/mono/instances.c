@@ -53,6 +53,10 @@ static uint32_t function_flags(const Decl *decl) {
     return flags | (info(decl)->is_synthesised ? FUNCTION_INLINE : 0);
 }
 
+static Term *known_argument(const Instance *instance, uint32_t index) {
+    return instance->known && !is_void(instance->known->args[index]) ? instance->known->args[index] : NULL;
+}
+
 static void declare_function(Mono *m, Instance *instance) {
     Checker *c = m->c;
     Term *reference = instance->reference;
@@ -75,7 +79,8 @@ static void declare_function(Mono *m, Instance *instance) {
         Term *type = type_of(c, param, reference);
         if (is_entry && is_system_value(m, param, type))
             continue;
-        Type *lowered = lower_member(m, type);
+        Term *known = known_argument(instance, param_index);
+        Type *lowered = is_entry ? lower_stored(m, type) : lower_member(m, known && is_interface(type) ? known : type);
         Space space = param_index < MAX_SPECIALISED_PARAMS
                           ? instance->spaces >> (param_index * SPACE_BITS) & ((1 << SPACE_BITS) - 1)
                           : SPACE_LOCAL;
@@ -100,12 +105,16 @@ static Decl *definition_of(Mono *m, Decl *decl) {
 }
 
 Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags) {
+    return specialised_instance(m, reference, spaces, flags, NULL);
+}
+
+Instance *specialised_instance(Mono *m, Term *reference, uint64_t spaces, uint32_t flags, Term *known) {
     Checker *c = m->c;
     if (is_error(reference) || reference->is_open)
         mono_fail(m, "the arguments of '%s' are not known here", term_name(reference));
     check_header(c, reference->decl);
     if (definition_of(m, reference->decl) != reference->decl)
-        return instance_of(m, term_decl(c, definition_of(m, reference->decl), reference->args), spaces, flags);
+        reference = term_decl(c, definition_of(m, reference->decl), reference->args);
     bool dispatches = !(flags & INSTANCE_DIRECT) && needs_dispatch(m, reference), is_new;
     if (is_requirement(reference->decl) && !(flags & INSTANCE_DIRECT) && !dispatches) {
         Decl *witness = find_witness(c, reference);
@@ -114,9 +123,12 @@ Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags)
                       describe_signature(c, reference->decl, reference));
         reference = self_term(c, witness);
     }
-    Instance *instance = find_instance(reference, spaces, flags, &is_new);
+    Instance *instance =
+        find_instance(known ? term_pack(c, (Term *[]){reference, known}, 2) : reference, spaces, flags, &is_new);
     if (!is_new)
         return instance;
+    instance->reference = reference;
+    instance->known = known;
     if (LEN(m->module->functions) > MAX_INSTANCES)
         mono_fail(m, "the program needs more than the limit of %d function instances", MAX_INSTANCES);
     instance->origin = m->f.b.loc.line ? m->f.b.loc : c->last_loc;
@@ -143,6 +155,14 @@ Frame enter_function(Mono *m, Function *function, Instance *instance) {
     return outer;
 }
 
+static Value *parameter_value(Mono *m, Instance *instance, uint32_t index, Term *type, Value *param) {
+    Term *known = known_argument(instance, index);
+    Value *value = param->flags & VALUE_DIFF ? param : detached(m, param);
+    if (instance->flags & INSTANCE_ENTRY)
+        return repack(m, value, lower_member(m, type));
+    return !known ? value : is_interface(type) ? convert(m, value, known, type) : constant_bits(T_U32, known->bits);
+}
+
 Place **parameter_places(Mono *m, Instance *instance) {
     Decl *decl = instance->reference->decl;
     Value **values = function_params(instance->function);
@@ -154,7 +174,7 @@ Place **parameter_places(Mono *m, Instance *instance) {
         Value *value = is_entry && is_system_value(m, param, type) ? system_value(m, param, type) : values[next++];
         Place *place = is_by_reference(param) && !is_entry
                            ? pointer_place(type, value)
-                           : value_place(type, value->flags & VALUE_DIFF ? value : detached(m, value));
+                           : value_place(type, parameter_value(m, instance, param_index, type, value));
         place->no_diff = place->kind == PLACE_POINTER && !(value->flags & VALUE_DIFF);
         arrput(places, place);
     }
@@ -176,6 +196,13 @@ void emit_return(Mono *m, Value *result) {
     build_return(builder(m), result && !(function->flags & FUNCTION_DIFF_RESULT) ? detached(m, result) : result);
 }
 
+void fail_undefined(const Decl *function, Loc use) {
+    report_error(function->loc.line ? function->loc : use, "'%s' is declared but has no definition",
+                 qualified_name(function));
+    report_note(use, "it is needed here");
+    stop_if_errors();
+}
+
 static void emit_body(Mono *m, Instance *instance) {
     Decl *decl = instance->reference->decl;
     Place **places = parameter_places(m, instance);
@@ -185,12 +212,12 @@ static void emit_body(Mono *m, Instance *instance) {
     }
     check_body(m->c, decl);
     stop_if_errors();
-    if (!info(decl)->body) {
-        report_error(decl->loc.line ? decl->loc : instance->origin, "'%s' is declared but has no definition",
-                     qualified_name(decl));
-        report_note(instance->origin, "it is needed here");
-        stop_if_errors();
+    if (!info(decl)->body && LEN(info(decl)->rules)) { // only its derivatives are used
+        build_text(builder(m), OP_TRAP, T_VOID, format("'%s' has no definition", qualified_name(decl)), 0, NULL);
+        return emit_return(m, NULL);
     }
+    if (!info(decl)->body)
+        fail_undefined(decl, instance->origin);
     FOR_EACH (param, info(decl)->params) {
         Place *place = info(param)->place = places[param_index];
         if (place->kind == PLACE_VALUE && info(param)->is_assigned) {

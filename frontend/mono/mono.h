@@ -10,6 +10,7 @@
 typedef enum {
     PLACE_VALUE,     // value: nowhere, so it can only be read
     PLACE_POINTER,   // value: its address
+    PLACE_LAID_OUT,  // value: its address as a number, in device memory that has another layout than the IR's
     PLACE_PART,      // member `value` of parent, which has no address
     PLACE_SWIZZLE,   // of parent, by expr
     PLACE_ACCESSOR,  // the property or subscript `reference`, with arguments
@@ -26,6 +27,7 @@ typedef struct Place {
     Expr *expr;
     Decl *field;
     Term *reference;
+    Layout layout;
     bool no_diff; // what is read or written here has no derivative
 } Place;
 
@@ -41,6 +43,7 @@ typedef struct Instance {
     Term *reference;
     uint64_t spaces; // SPACE_BITS for each parameter: where what it is passed by reference lies
     uint32_t flags;
+    Term *known;      // NULL, or for each parameter: the type in its interface value, its String, or void
     Loc origin;       // where the user's code first needed it
     Function *primal; // of a rule
     Function *function;
@@ -56,6 +59,12 @@ typedef struct Union {
     Type *lowered;
     struct Union *root, **followers;
     Term **arms;
+    struct {
+        Term *key;
+        uint32_t value;
+    } * tags;
+    uint32_t mapped; // fields whose differentials have been looked for
+    struct Conformance *conformances;
 } Union;
 
 typedef struct Mono Mono;
@@ -68,6 +77,11 @@ typedef struct Deferred {
     Term *from, *to, *detail;
     Loc loc;
 } Deferred;
+
+typedef struct {
+    void (*write)(struct Mono *m, struct Deferred *self);
+    Term *from, *to, *detail;
+} DeferredKey;
 
 // Where a break, a continue or a throw goes.
 typedef struct {
@@ -89,7 +103,7 @@ typedef struct {
     Value *error_out; // of a function that throws: its Optional error
 } Frame;
 
-typedef struct {
+typedef struct Conformance {
     Term *type, *interface;
     uint32_t id;
 } Conformance;
@@ -105,8 +119,17 @@ struct Mono {
     Frame f;
     Instance **pending;
     Deferred *deferred;
+    struct {
+        DeferredKey key;
+        Function *value;
+    } * deferred_functions;
+    struct {
+        Type *key;
+        Union *value;
+    } * unions;
     uint32_t arm_count; // of all unions
     Conformance *conformances;
+    bool has_read_conformances;
     Instance **statics;      // the variables that an entry point initialises
     KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
@@ -116,6 +139,13 @@ struct Mono {
 
 static inline Builder *builder(Mono *m) { return &m->f.b; }
 static inline bool has_ended(const Mono *m) { return m->f.b.block->last && is_terminator(m->f.b.block->last); }
+static inline Type *rows_type(Type *row, uint32_t count) {
+    return (count > MAX_SHAPE_SIZE ? type_array : type_matrix)(row, count);
+}
+static inline uint64_t round_up(uint64_t size, uint32_t alignment) {
+    return (size + alignment - 1) / alignment * alignment;
+}
+static inline bool has_rows(const Type *type) { return type->kind == TYPE_MATRIX || type->kind == TYPE_ARRAY; }
 _Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
 // ---- types.c ----
@@ -123,18 +153,22 @@ _Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
 Term *concrete(Mono *m, Term *term);
 Type *lower_type(Mono *m, Term *type);   // of a concrete type
 Type *lower_member(Mono *m, Term *type); // likewise, but void is an empty struct
+Layout layout_named(const Term *name);   // by one of the core library's IBufferDataLayout types, or NULL
 uint64_t measure_type(void *mono, Query query, Term *type, Term *layout);
+void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type));
 bool holds_atomics(Mono *m, Term *type);
 void add_matrix_layout(Attribute **attributes, const Decl *variable);
 
 // ---- instances.c, globals.c, entries.c ----
 
 Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags);
+Instance *specialised_instance(Mono *m, Term *reference, uint64_t spaces, uint32_t flags, Term *known);
 Instance *find_instance(Term *reference, uint64_t spaces, uint32_t flags, bool *is_new);
 Frame enter_function(Mono *m, Function *function, Instance *instance); // returns the frame to restore
 Place **parameter_places(Mono *m, Instance *instance);
 void emit_return(Mono *m, Value *result);
 void emit_pending(Mono *m);
+void fail_undefined(const Decl *function, Loc use);
 Place *global_place(Mono *m, Term *reference);
 void emit_static_local(Mono *m, Decl *variable);
 void declare_parameters(Mono *m);
@@ -155,6 +189,7 @@ Place *field_place(Mono *m, Place *object, Decl *field);
 Value *load_place(Mono *m, Place *place);
 void store_place(Mono *m, Place *place, Value *value);
 Value *detached(Mono *m, Value *value);
+bool has_own_layout(const Term *type); // a pointer to a PLACE_LAID_OUT
 
 Value *emit(Mono *m, Expr *expr);                     // NULL for void
 Value *emit_in(Mono *m, Term *reference, Expr *expr); // under another declaration's generic arguments
@@ -178,9 +213,13 @@ Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result)
 
 Value *convert(Mono *m, Value *value, Term *from, Term *to);
 Value *convert_lanes(Mono *m, Value *value, Type *to);
+enum { MAX_REINTERPRETED_SCALARS = 1 << 16 };
 Value *reinterpret(Mono *m, Value *value, Type *to);
 Value *load_bytes(Mono *m, Value *buffer, Value *offset, Type *type);
 void store_bytes(Mono *m, Value *buffer, Value *offset, Value *value);
+Value *member_address(Mono *m, Value *address, Layout layout, Type *aggregate, Value *index);
+Value *load_laid_out(Mono *m, Value *address, Layout layout, Type *type);
+void store_laid_out(Mono *m, Value *address, Layout layout, Value *value);
 
 void emit_statement(Mono *m, Stmt *stmt);
 void emit_throw(Mono *m, Stmt *handler, Value *error);
@@ -188,21 +227,45 @@ void emit_throw(Mono *m, Stmt *handler, Value *error);
 Builder enter_region(Mono *m, Value *control, int region);
 void leave_region(Mono *m, Builder outer, Value *yielded);
 
-// ---- dynamic.c, derivatives.c ----
+// ---- dynamic.c ----
 
 Type *lower_union(Mono *m, Term *type);
+Union *union_of(Mono *m, Term *type);
 void fill_unions(Mono *m);
+Term *root_interface(Term *type); // what an associated type was found through
+// What a dynamic type is when the interface value that it comes from holds `arm`.
+Term *type_for_arm(Checker *c, Term *type, Term *arm);
+Value *inject(Mono *m, Union *u, uint32_t index, Value *value);
+int known_tag(const Value *value); // of what inject() made, whose third operand is the contents; otherwise -1
+typedef void EmitArm(Mono *m, Deferred *self, uint32_t index);
+void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, EmitArm *emit_arm, Deferred *self);
+// `second`, the type of another parameter, may be NULL.
+Function *deferred_function(Mono *m, Deferred wanted, const char *verb, Type *result, Type *param, Type *second);
+void write_deferred(Mono *m);
 // The value of an interface's constant for the type that `object` has.
 Value *select_by_tag(Mono *m, Value *object, Term *constant, Term *type);
 Value *convert_dynamic(Mono *m, Value *value, Term *from, Term *to);
 Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted);
-Value *create_object(Mono *m, Term *interface, Value *id, Value *data, Term *data_type);
+
+// ---- dispatch.c ----
+
 // Whether a call must choose its callee by an interface value's type; and whether that comes as an extra tag.
 bool needs_dispatch(Mono *m, Term *reference);
 bool needs_tag(Mono *m, Term *reference);
+// Makes such a call if the type is known already. Returns whether it did.
+bool dispatch_at_once(Mono *m, Term *reference, Place **arguments, const Expr *site, Value **result);
 void defer_dispatch(Mono *m, Instance *instance);
-void write_deferred(Mono *m);
+
+// ---- objects.c ----
+
 void read_conformances(Mono *m);
+Value *create_object(Mono *m, Term *interface, Value *id, Value *data, Term *data_type);
+bool holds_interface(Mono *m, Term *type); // not counting what pointers refer to
+// The type in memory that a host can see; and a value from that to its usual type, or back.
+Type *lower_stored(Mono *m, Term *type);
+Value *repack(Mono *m, Value *value, Type *to);
+
+// ---- derivatives.c ----
 
 void attach_rules(Mono *m, Instance *instance);
 Function *request_for(Instance *instance, Mode mode);

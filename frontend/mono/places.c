@@ -48,6 +48,12 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
         index = constant_index((uint32_t)index->bits);
     else if (index->type != T_I32 && index->type != T_U32)
         index = build_convert(builder(m), T_I32, index);
+    if (aggregate->kind == PLACE_LAID_OUT) {
+        Place *part = same_place(aggregate, type);
+        part->type = type;
+        part->value = member_address(m, aggregate->value, aggregate->layout, lower_stored(m, aggregate->type), index);
+        return part;
+    }
     Place *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
     place->value = aggregate->kind == PLACE_POINTER ? build2(builder(m), OP_ADDRESS, aggregate->value, index) : index;
     place->no_diff |= whole->kind == TYPE_STRUCT && whole->fields[index->bits].differential < 0;
@@ -104,11 +110,25 @@ static Place *storage_place(Mono *m, Expr *expr) {
     return place;
 }
 
+bool has_own_layout(const Term *type) {
+    return type->builtin == BUILTIN_POINTER && layout_named(type->args[3]).rules != LAYOUT_NATURAL &&
+           !type->args[2]->bits && !kind_is_int(type->args[0]->scalar) && !kind_is_float(type->args[0]->scalar);
+}
+
 static Place *dereference_place(Mono *m, Expr *expr) {
     Value *pointer = emit(m, expr->base);
     if (pointer->type->kind == TYPE_BUFFER)
         pointer = build2(builder(m), OP_ELEMENT, pointer, constant_index(0));
-    return pointer_place(concrete(m, expr->type), pointer);
+    Term *type = concrete(m, expr->base->type);
+    Place *place = pointer_place(type->args[0], pointer);
+    if (has_own_layout(type)) {
+        place->kind = PLACE_LAID_OUT;
+        place->value = build(builder(m), OP_BITCAST, T_U64, 1, &pointer);
+        place->layout = layout_named(type->args[3]);
+    }
+    if (is_void(place->type))
+        mono_fail(m, "a 'void*' refers to nothing; cast it first");
+    return place;
 }
 
 static Place *derived_place(Mono *m, PlaceKind kind, Expr *expr) {
@@ -236,7 +256,10 @@ static Value *call_accessor(Mono *m, Place *place, const char *name, Value *valu
 static Value *load_raw(Mono *m, Place *place) {
     switch (place->kind) {
     case PLACE_VALUE: return place->value;
-    case PLACE_POINTER: return build_load(builder(m), place->value);
+    case PLACE_POINTER: return repack(m, build_load(builder(m), place->value), lower_member(m, place->type));
+    case PLACE_LAID_OUT:
+        return repack(m, load_laid_out(m, place->value, place->layout, lower_stored(m, place->type)),
+                      lower_member(m, place->type));
     case PLACE_PART: return build2(builder(m), OP_EXTRACT, load_raw(m, place->parent), place->value);
     case PLACE_SWIZZLE: return load_swizzle(m, place);
     case PLACE_ACCESSOR: return call_accessor(m, place, "get", NULL);
@@ -269,9 +292,10 @@ void store_place(Mono *m, Place *place, Value *value) {
     case PLACE_POINTER:
         if (place->value->type->space == SPACE_UNIFORM || place->value->type->space == SPACE_READONLY)
             mono_fail(m, "cannot write here: the memory is read-only");
-        if (place->value->type->element != value->type)
-            mono_fail(m, "cannot store %s in %s", type_name(value->type), type_name(place->value->type->element));
-        build_store(builder(m), place->value, value);
+        build_store(builder(m), place->value, repack(m, value, place->value->type->element));
+        break;
+    case PLACE_LAID_OUT:
+        store_laid_out(m, place->value, place->layout, repack(m, value, lower_stored(m, place->type)));
         break;
     case PLACE_PART:
         store_place(m, place->parent, build3(builder(m), OP_INSERT, load_raw(m, place->parent), place->value, value));

@@ -78,9 +78,20 @@ static void add_differential(Mono *m, Term *type, Type *lowered) {
     }
 }
 
-static Type *lower_struct(Mono *m, Term *type) {
-    Checker *c = m->c;
+void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type)) {
     Term *pack = tuple_members(type);
+    for (uint32_t i = 0; pack && i < pack->count; i++)
+        type_add_field(lowered, format("_%u", i), lower(m, pack->args[i]));
+    FOR_EACH_OF (field, pack ? NULL : fields_of(m->c, type->decl)) {
+        Term *member = type_of(m->c, field, type);
+        type_add_field(lowered, field->name, lower(m, member));
+        add_matrix_layout(&arrlast(lowered->fields).attributes, field);
+        if (holds_atomics(m, member))
+            attribute_set(&arrlast(lowered->fields).attributes, "atomic", "");
+    }
+}
+
+static Type *lower_struct(Mono *m, Term *type) {
     const char *name = term_name(type);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))
@@ -90,15 +101,7 @@ static Type *lower_struct(Mono *m, Term *type) {
         attribute_set(&lowered->attributes, "py_export",
                       LEN(exported->arguments) && exported->arguments[0]->name ? exported->arguments[0]->name : name);
     type->is_being_lowered = true;
-    for (uint32_t i = 0; pack && i < pack->count; i++)
-        type_add_field(lowered, format("_%u", i), lower_member(m, pack->args[i]));
-    FOR_EACH_OF (field, pack ? NULL : fields_of(c, type->decl)) {
-        Term *member = type_of(c, field, type);
-        type_add_field(lowered, field->name, lower_member(m, member));
-        add_matrix_layout(&arrlast(lowered->fields).attributes, field);
-        if (holds_atomics(m, member))
-            attribute_set(&arrlast(lowered->fields).attributes, "atomic", "");
-    }
+    add_fields(m, type, lowered, lower_member);
     type->is_being_lowered = false;
     // Only now, since a differential may hold this type and this type's fields may be on the way to it.
     arrput(m->undifferentiated, type);
@@ -112,7 +115,7 @@ static Type *lower_nominal(Mono *m, Term *type) {
         return lower_type(m, type_of(m->c, decl, NULL));
     if (buffer)
         return type_buffer(equal(buffer->arguments[0]->name, "storage") ? SPACE_STORAGE : SPACE_READONLY,
-                           type->count ? lower_member(m, type->args[0]) : T_VOID);
+                           type->count ? lower_stored(m, type->args[0]) : T_VOID);
     if (is_core(decl) && has_annotation(decl, "__handle"))
         return type_handle(decl->name, type->count ? lower_type(m, type->args[0]) : T_VOID);
     if (is_transparent(type))
@@ -129,10 +132,11 @@ static Type *lower_lanes(Mono *m, Term *type, Term *count) {
 
 static Type *lower_pointer(Mono *m, Term *type) {
     Term *pointee = type->args[0];
-    bool is_shared = type->args[2] == term_int(m->c, ADDRESS_SPACE_GROUP_SHARED);
-    return type_pointer(is_shared ? SPACE_SHARED : SPACE_DEVICE, pointee->lowered   ? pointee->lowered
-                                                                 : is_void(pointee) ? type_scalar(TYPE_U8)
-                                                                                    : lower_type(m, pointee));
+    if (type->args[2] == term_int(m->c, ADDRESS_SPACE_GROUP_SHARED))
+        return type_pointer(SPACE_SHARED, pointee->lowered ? pointee->lowered : lower_member(m, pointee));
+    if (pointee->is_being_lowered && !holds_interface(m, pointee))
+        return type_pointer(SPACE_DEVICE, pointee->lowered);
+    return type_pointer(SPACE_DEVICE, is_void(pointee) ? type_scalar(TYPE_U8) : lower_stored(m, pointee));
 }
 
 static Type *lower_uncached(Mono *m, Term *type) {
@@ -146,7 +150,7 @@ static Type *lower_uncached(Mono *m, Term *type) {
     case BUILTIN_SCALAR: return type_scalar(type->scalar);
     case BUILTIN_VECTOR: return lower_lanes(m, type, type->args[1]);
     case BUILTIN_MATRIX:
-        return type_matrix(lower_lanes(m, type, type->args[2]), lower_count(m, type->args[1], 1, MAX_SHAPE_SIZE, type));
+        return rows_type(lower_lanes(m, type, type->args[2]), lower_count(m, type->args[1], 1, MAX_MATRIX_ROWS, type));
     case BUILTIN_ARRAY: {
         bool is_unsized = type->args[1] == term_int(m->c, UNSIZED);
         uint32_t count = is_unsized ? 0 : lower_count(m, type->args[1], 0, MAX_ARRAY_COUNT, type);
@@ -157,7 +161,7 @@ static Type *lower_uncached(Mono *m, Term *type) {
     }
     case BUILTIN_POINTER: return lower_pointer(m, type);
     case BUILTIN_CONSTANT_BUFFER:
-    case BUILTIN_PARAMETER_BLOCK: return type_buffer(SPACE_UNIFORM, lower_member(m, type->args[0]));
+    case BUILTIN_PARAMETER_BLOCK: return type_buffer(SPACE_UNIFORM, lower_stored(m, type->args[0]));
     case BUILTIN_STRING: return T_U32;
     default: return lower_nominal(m, type);
     }
@@ -192,16 +196,20 @@ static uint64_t unpadded_size(Layout layout, Type *type) {
     return offset + unpadded_size(layout, type_member(type, count - 1));
 }
 
-uint64_t measure_type(void *mono, Query query, Term *type, Term *rules) {
+Layout layout_named(const Term *name) {
     static const struct {
         char name[20];
         LayoutRules rules;
     } named[] = {{"Std430DataLayout", LAYOUT_STD430}, {"Std140DataLayout", LAYOUT_STD140}, {"CDataLayout", LAYOUT_C}};
+    for (size_t i = 0; name && name->decl && i < COUNT_OF(named); i++)
+        if (equal(name->decl->name, named[i].name))
+            return (Layout){named[i].rules, false};
+    return (Layout){LAYOUT_NATURAL, false};
+}
+
+uint64_t measure_type(void *mono, Query query, Term *type, Term *rules) {
     Mono *m = mono;
-    Layout layout = {LAYOUT_NATURAL, !m->c->options->row_major};
-    for (size_t i = 0; rules && rules->decl && i < COUNT_OF(named); i++)
-        if (equal(rules->decl->name, named[i].name))
-            layout.rules = named[i].rules;
-    Type *lowered = type->builtin == BUILTIN_NULL ? T_U64 : lower_type(m, type);
+    Layout layout = {layout_named(rules).rules, !m->c->options->row_major};
+    Type *lowered = type->builtin == BUILTIN_NULL ? T_U64 : lower_stored(m, type);
     return query == QUERY_SIZE ? unpadded_size(layout, lowered) : layout_extent(layout, lowered).alignment;
 }

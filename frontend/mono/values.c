@@ -25,7 +25,7 @@ void append_lanes(Mono *m, Value ***lanes, Value *value) {
 Value *from_lanes(Mono *m, Type *type, Value **lanes, uint32_t *next) {
     if (!type_is_aggregate(type))
         return *next < LEN(lanes) ? build_convert(builder(m), type, lanes[(*next)++]) : constant_zero(type);
-    Value *members[MAX_SHAPE_SIZE];
+    Value **members = NEW_ARRAY(Value *, type->count);
     for (uint32_t i = 0; i < type->count; i++)
         members[i] = from_lanes(m, type->element, lanes, next);
     return build_construct(builder(m), type, members);
@@ -34,14 +34,14 @@ Value *from_lanes(Mono *m, Type *type, Value **lanes, uint32_t *next) {
 Value *emit_operation(Mono *m, Op op, uint32_t count, Value **operands) {
     Builder *b = builder(m);
     Type *first = operands[0]->type, *last = operands[count - 1]->type;
-    if (first->kind == TYPE_MATRIX) {
-        Value *rows[MAX_SHAPE_SIZE], *parts[3];
+    if (has_rows(first)) {
+        Value **rows = NEW_ARRAY(Value *, first->count), *parts[3];
         for (uint32_t row = 0; row < first->count; row++) {
             for (uint32_t i = 0; i < count; i++)
                 parts[i] = build_extract(b, operands[i], row);
             rows[row] = emit_operation(m, op, count, parts);
         }
-        return build_construct(b, type_matrix(rows[0]->type, first->count), rows);
+        return build_construct(b, rows_type(rows[0]->type, first->count), rows);
     }
     bool needs_number = op_info[op].elements == ELEMENTS_NUMBER || op_info[op].elements == ELEMENTS_INT;
     if (needs_number && type_is_bool(first)) { // in generic code
@@ -60,6 +60,7 @@ Value *emit_operation(Mono *m, Op op, uint32_t count, Value **operands) {
 // ---- Aggregates and defaults ----
 
 static bool find_defaults(Mono *m, Term *type) {
+    lower_member(m, type); // which refuses a type that holds itself
     if (type->builtin == BUILTIN_ARRAY)
         return has_defaults(m, type->args[0]);
     if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl))
@@ -73,8 +74,8 @@ static bool find_defaults(Mono *m, Term *type) {
 
 bool has_defaults(Mono *m, Term *type) {
     if (!type->has_defaults)
-        type->has_defaults = 1 + find_defaults(m, type);
-    return type->has_defaults - 1;
+        type->has_defaults = find_defaults(m, type) ? ANSWER_YES : ANSWER_NO;
+    return type->has_defaults == ANSWER_YES;
 }
 
 // In the struct's own terms; an initialiser may read the fields before it.
@@ -229,6 +230,8 @@ static Value *emit_pack_part(Mono *m, Expr *expr) {
 
 static Value *emit_address(Mono *m, Expr *expr) {
     Place *place = emit_place(m, expr->base);
+    if (place->kind == PLACE_LAID_OUT)
+        return build(builder(m), OP_BITCAST, lower_type(m, concrete(m, expr->type)), 1, &place->value);
     if (place->kind != PLACE_POINTER || place->value->type != lower_type(m, concrete(m, expr->type)))
         mono_fail(m, "only groupshared memory, and what a pointer refers to, has an address");
     return place->value;
@@ -265,6 +268,12 @@ static Value *emit_operator(Mono *m, Expr *expr) {
         operands[next] = emit(m, expr->arguments[next]);
     }
     Value *x = operands[0], *y = operands[1];
+    if (expr->op == OP_OFFSET && has_own_layout(concrete(m, expr->type))) {
+        Value *address =
+            member_address(m, build(builder(m), OP_BITCAST, T_U64, 1, &x),
+                           layout_named(concrete(m, expr->type)->args[3]), type_array(x->type->element, 0), y);
+        return build(builder(m), OP_BITCAST, x->type, 1, &address);
+    }
     bool by_constant = x && y && is_constant(y) && kind_is_int(y->type->kind);
     if (by_constant && (expr->op == OP_DIV || expr->op == OP_REM) && !y->bits &&
         constant_term(m->c, expr->arguments[1]))
