@@ -18,7 +18,7 @@ extern const char lanes_prelude[] __attribute__((visibility("hidden")));
 static const char host_types[] = "\n"
                                  "#ifdef __GNUC__\n"
                                  "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
-"#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+                                 "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
                                  "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
                                  "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
                                  "#endif\n"

@@ -531,6 +531,8 @@ void write_vector_function(Emitter *e, const GroupCode *code, const Variations *
 
 // ---- What has no vector form ----
 
+enum { MAX_VECTOR_STACK_BYTES = 1 << 22 }; // half of a usual stack
+
 static bool fits_lanes(const Variations *variations, Value *value) {
     Type *type = value->op == OP_VAR || is_pointer_step(value) ? NULL : value->type;
     return !type || type == T_VOID || is_uniform(variations, value) || (type_is_scalar(type) && type->kind != TYPE_F16);
@@ -562,8 +564,12 @@ static bool can_write(const Variations *variations, Value *inst) {
 }
 
 bool can_vectorize(const GroupCode *code, const Variations *variations) {
-    FOR_INSTS_DEEP (inst, code->function->body)
-        if (!can_write(variations, inst))
+    uint64_t stack_bytes = 0;
+    FOR_INSTS_DEEP (inst, code->function->body) {
+        if (inst->op == OP_VAR && variation_of(variations, inst).varying)
+            stack_bytes += MAX_LANES * layout_extent((Layout){LAYOUT_NATURAL, false}, inst->type->element).size;
+        if (!can_write(variations, inst) || stack_bytes > MAX_VECTOR_STACK_BYTES)
             return false;
+    }
     return true;
 }

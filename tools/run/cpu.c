@@ -1,5 +1,7 @@
 // The `cpu` device: compiles the C target's output with the system's compiler, and shares the groups among all cores.
-#define _GNU_SOURCE
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT: for sched_getaffinity
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
