@@ -107,10 +107,11 @@ $(BUILD)/lib/pkgconfig/sd.pc: tools/libsd/sd.pc.in
 
 # ---- Using it ----
 
+DEMO := sd-parse docs/examples/gradient.slang | sd-lower | sd-bwd | sd-checkpoint | sd-tape | sd-opt | sd-run
 demo: tools
 	@cat docs/examples/gradient.slang
-	@export PATH="$(abspath $(BUILD))/bin:$$PATH"; set -v; \
-	sd-parse docs/examples/gradient.slang | sd-lower | sd-bwd | sd-checkpoint | sd-tape | sd-opt | sd-run
+	@printf '\n$$ %s\n' '$(DEMO)'
+	@export PATH="$(abspath $(BUILD))/bin:$$PATH"; $(DEMO)
 
 PLUGIN_HEADERS := $(wildcard ir/*.h) ir/ops.def passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
 	passes/legalize/legalize.h

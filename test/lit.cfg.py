@@ -30,7 +30,7 @@ config.environment.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99
 
 config.substitutions += [
     # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.
-    ("%golden", "sd-cat -o" if lit_config.params.get("refresh") else "sd-diff -"),
+    ("%golden", f"sed 's|{root}/||' | sd-cat -o" if lit_config.params.get("refresh") else "sd-diff -"),
     ("%root", str(root)),
     ("%build", str(build)),
     ("%cc", lit_config.params.get("cc", "cc")),

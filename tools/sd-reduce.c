@@ -61,14 +61,16 @@ static Verdict run_script(Session *session, const char *candidate, bool show_out
         fail(NO_LOC, "cannot write '%s': %s", session->candidate_path, strerror(errno));
     session->tests++;
     pid_t child = start_script(session, show_output);
-    int received = sigtimedwait(&session->awaited, NULL, &(struct timespec){.tv_sec = session->timeout_seconds});
-    int status = -1;
-    kill(-child, SIGKILL);
-    waitpid(child, &status, 0);
+    int received, status = -1;
+    do // the signal may be a stale one, from another child
+        received = sigtimedwait(&session->awaited, NULL, &(struct timespec){.tv_sec = session->timeout_seconds});
+    while (received == SIGCHLD && waitpid(child, &status, WNOHANG) == 0);
+    if (received != SIGCHLD) {
+        kill(-child, SIGKILL);
+        waitpid(child, NULL, 0);
+    }
     if (received == SIGINT || received == SIGTERM)
         return VERDICT_STOP;
-    if (received != SIGCHLD) // takes the one that killing it has raised
-        sigtimedwait(&session->awaited, NULL, &(struct timespec){0});
     return status == 0 ? VERDICT_INTERESTING : VERDICT_DULL;
 }
 

@@ -3,6 +3,11 @@
 
 #include "ir/formats.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 typedef struct {
     Oracle oracle;
     Text best;
@@ -16,8 +21,10 @@ typedef struct {
     const char *text;
     const ShrinkStep *step;
     Selection selection;
-    Text result;
+    FILE *to_parent;
 } Attempt;
+
+enum { STEP_SECONDS = 10 };
 
 uint32_t count_lines(const char *text) {
     uint32_t lines = 0;
@@ -31,17 +38,48 @@ static bool is_smaller(const char *text, const char *than) {
     return lines != limit ? lines < limit : strlen(text) < strlen(than);
 }
 
-static void make_candidate(void *data) {
+// Sends how many opportunities the step has met and then, if it is valid, the candidate with its NUL.
+static void send_candidate(void *data) {
     Attempt *attempt = data;
     Module *module = module_read("<candidate>", attempt->text, strlen(attempt->text));
     attempt->step->apply(module, &attempt->selection);
+    fwrite(&attempt->selection.met, sizeof attempt->selection.met, 1, attempt->to_parent);
+    fflush(attempt->to_parent);
     FOR_EACH (function, module->functions)
         function_resolve(function);
     module_forget_effects(module);
     module_verify(module);
-    module_write(&attempt->result, module, FORMAT_TEXT);
+    Text candidate = NULL;
+    module_write(&candidate, module, FORMAT_TEXT);
     // What the verifier takes for granted, such as that a callee is still in the module, the reader checks.
-    module_read("<candidate>", attempt->result, arrlenu(attempt->result));
+    module_read("<candidate>", candidate, arrlenu(candidate));
+    fwrite(candidate, arrlenu(candidate) + 1, 1, attempt->to_parent);
+    fflush(attempt->to_parent);
+}
+
+// In a process of its own, because some steps run passes, and the fault being reduced may be a crash in one of those.
+// Returns NULL if there is no valid candidate.
+static Text make_candidate(const char *text, const ShrinkStep *step, Selection *selection) {
+    int ends[2];
+    pid_t child = pipe(ends) == 0 ? fork() : -1;
+    if (child < 0)
+        fail(NO_LOC, "cannot start a process: %s", strerror(errno));
+    if (child == 0) {
+        alarm(STEP_SECONDS);
+        context_run(context_create(), send_candidate, &(Attempt){text, step, *selection, fdopen(ends[1], "w")});
+        _exit(0);
+    }
+    close(ends[1]);
+    Text candidate = NULL;
+    char bytes[BUFSIZ];
+    if (read(ends[0], &selection->met, sizeof selection->met) > 0)
+        for (ssize_t size; (size = read(ends[0], bytes, sizeof bytes)) > 0;)
+            text_append_span(&candidate, bytes, (size_t)size);
+    close(ends[0]);
+    waitpid(child, NULL, 0);
+    if (candidate && arrlast(candidate) != 0)
+        arrfree(candidate);
+    return candidate;
 }
 
 static bool is_interesting(Reducer *reducer, const char *candidate, const ShrinkStep *step) {
@@ -54,17 +92,15 @@ static bool is_interesting(Reducer *reducer, const char *candidate, const Shrink
     return verdict == VERDICT_INTERESTING;
 }
 
-// Returns whether the candidate has become the best. Each is made in a context of its own, so that memory stays flat.
+// Returns whether the candidate has become the best.
 static bool try_step(Reducer *reducer, const ShrinkStep *step, Selection *selection) {
-    Attempt attempt = {reducer->best, step, *selection, NULL};
-    Context *context = context_create();
-    bool better = context_run(context, make_candidate, &attempt) && is_interesting(reducer, attempt.result, step);
+    Text candidate = make_candidate(reducer->best, step, selection);
+    bool better = candidate && is_interesting(reducer, candidate, step);
     if (better) {
         arrfree(reducer->best);
-        text_append(&reducer->best, attempt.result);
+        text_append(&reducer->best, candidate);
     }
-    context_destroy(context);
-    *selection = attempt.selection;
+    arrfree(candidate);
     return better;
 }
 

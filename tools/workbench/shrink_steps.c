@@ -68,6 +68,18 @@ static void inline_some_calls(Module *module, Selection *selection) {
     tidy(module);
 }
 
+// Few faults need variables, or the derivative requests that keep whole functions alive.
+static void run_whole_passes(Module *module, Selection *selection) {
+    static const char *const pipelines[] = {"lower", "inline,promote,dce", "fwd,bwd,inline,promote,dce", "fwd,bwd,opt"};
+    const char *chosen = NULL;
+    for (size_t i = 0; i < COUNT_OF(pipelines); i++)
+        if (take(selection) && !chosen)
+            chosen = pipelines[i];
+    if (chosen)
+        run_passes(NULL, module, chosen);
+    tidy(module);
+}
+
 // ---- Instructions ----
 
 static bool has_constants(Type *type) {
@@ -288,6 +300,7 @@ const ShrinkStep shrink_steps[] = {
     {"remove results", remove_results},
     {"store earlier values", store_earlier_value},
     {"inline calls", inline_some_calls},
+    {"run passes", run_whole_passes},
     {"remove functions", remove_functions},
     {"remove globals", remove_globals},
     {"remove test inputs", remove_test_inputs},
