@@ -2,7 +2,7 @@
 
 Value *build_exact(Builder *b, Op op, Type *type, uint32_t count, Value *const *operands) {
     Value *inst = value_new(op, type, count, operands);
-    inst->loc = b->loc;
+    inst->loc = op == OP_YIELD || op == OP_NEXT ? NO_LOC : b->loc; // no form of the IR keeps theirs
     inst->flags = is_terminator(inst) ? 0 : b->flags;
     inst_insert(b->block, b->before, inst);
     return inst;

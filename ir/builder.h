@@ -13,7 +13,10 @@ typedef struct {
 } Builder;
 
 static inline Builder builder_at_end(Block *block, Loc loc) { return (Builder){block, NULL, loc, 0}; }
-static inline Builder builder_before(Value *inst) { return (Builder){inst->block, inst, inst->loc, 0}; }
+static inline Builder builder_before(Value *inst) {
+    bool has_no_location = inst->op == OP_YIELD || inst->op == OP_NEXT;
+    return (Builder){inst->block, inst, has_no_location ? inst->block->owner->loc : inst->loc, 0};
+}
 static inline Builder builder_after(Value *inst) { return (Builder){inst->block, inst->next, inst->loc, 0}; }
 // Appends to a region of a control op, with the location and flags of `outer`.
 static inline Builder builder_in(const Builder *outer, Value *control, int region) {

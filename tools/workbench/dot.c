@@ -16,13 +16,17 @@ static const struct {
 } roles[ROLE_COUNT] = {{"primal", "#f2f2f2"}, {"tangent", "#b9dcf7"}, {"adjoint", "#f9c9a8"}, {"taped", "#c6e8b0"}};
 
 static Role role_of(const Value *value) {
-    if (value->flags & (VALUE_TAPE | VALUE_STORED) || value->op == OP_SAVED)
+    bool is_stored = value->flags & VALUE_STORED && !is_control(value);
+    if (is_stored || value->flags & VALUE_TAPE || value->op == OP_SAVED)
         return ROLE_TAPED;
     if (value->flags & VALUE_ADJOINT || value->op == OP_REVERSE || value->op == OP_GRADIENT)
         return ROLE_ADJOINT;
     if (value->flags & VALUE_TANGENT)
         return ROLE_TANGENT;
-    return value->op == OP_RESULT ? role_of(value->owner) : ROLE_PRIMAL;
+    if (value->op == OP_RESULT)
+        return role_of(value->owner);
+    bool belongs_to_owner = (value->op == OP_PARAM || is_terminator(value)) && value->block->owner;
+    return belongs_to_owner ? role_of(value->block->owner) : ROLE_PRIMAL;
 }
 
 static const char *quoted(const char *text) {
@@ -128,6 +132,8 @@ static void draw_block(Drawing *d, Block *block) {
     FOR_EACH (param, block->params)
         draw_node(d, param, format("%s: %s", d->labels[param->id], type_name(param->type)));
     FOR_INSTS (inst, block) {
+        if (inst->op == OP_RETURN && !inst->operand_count && !block->owner)
+            continue;
         draw_node(d, inst, instruction_label(d, inst));
         for (uint32_t i = 0; i < inst->operand_count; i++)
             if (is_local_value(inst->operands[i]))
