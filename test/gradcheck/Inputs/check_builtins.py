@@ -18,7 +18,9 @@ TINY = [(1e-5, 2e-5, 1.5e-5), (1e-12, 0.7, 3e-12), (0.7, 1e-12, 0.2), (-3e-9, 2e
 EDGE = [(0, 2, 1), (0, 1, 0), (0, 0, 0), (-2, 3, 1), (-1.5, 2, 0), (2, 0, 1), (0.999, 1.001, 0.5), (1.001, 0.999, 2)]
 EDGE += [(30, 2, 0.5), (-30, 0.5, 2), (3e6, 2e6, 1e6)]
 WEIGHTS = [1, 0.5, -0.75, 0.25, 0.875, -0.375, 0.625]
-DECLARATION = re.compile(r"^(\[__elementwise\] )?(?:__op\(\w+\) )?(\w+(?:<[^>]*>)?) ([a-z]\w*)(<[^>]*>)?\(([^)]*)\)", re.M)
+DECLARATION = re.compile(
+    r"^(\[__elementwise\] )?(?:__op\(\w+\) )?(\w+(?:<[^>]*>)?) ([a-z]\w*)(<[^>]*>)?\(([^)]*)\)", re.M
+)
 
 
 def shape_of(type_name, sizes):
@@ -104,7 +106,8 @@ SLOPES = """{
     REAL x = REAL(points[3 * id.x]), y = REAL(points[3 * id.x + 1]), z = REAL(points[3 * id.x + 2]);
     printf("%.9g ", NAME(x, y, z));
     for (int i = 0; i < 3; i++)
-        printf("%.9g ", fwd_diff(NAME)(diffPair(x, REAL(i == 0)), diffPair(y, REAL(i == 1)), diffPair(z, REAL(i == 2))).d);
+        printf("%.9g ",
+            fwd_diff(NAME)(diffPair(x, REAL(i == 0)), diffPair(y, REAL(i == 1)), diffPair(z, REAL(i == 2))).d);
     var dx = diffPair(x); var dy = diffPair(y); var dz = diffPair(z);
     bwd_diff(NAME)(dx, dy, dz, REAL(1));
     printf("%.9g %.9g %.9g\\n", dx.d, dy.d, dz.d);
