@@ -85,9 +85,9 @@ static bool has_name(const Function *function, const char *wanted) {
     return false;
 }
 
-// The core library has differentiable functions too.
+// Those of the core library have no location.
 static bool is_users_function(const Function *function) {
-    return function->loc.line || function->flags & FUNCTION_EXPORT;
+    return function->flags & FUNCTION_EXPORT || (function->loc.line && !is_wrapper(function));
 }
 
 static Function **choose_functions(const Settings *s, Module *module) {

@@ -68,7 +68,8 @@ static uint64_t decision(const Code *code, const Slot *registers) {
     case OP_MIN:
     case OP_MAX: return compare(a, b);
     case OP_CLAMP: return compare(a, b) * 3 + compare(a, scalar_to_double(code->kind, registers[code->c]));
-    case OP_COPYSIGN: return compare(a, 0) * 3 + compare(b, 0);
+    case OP_COPYSIGN: // where it jumps, its slope is 0 along the jump too
+        return b == 0 ? registers[code->a] : compare(a, 0) * 3 + compare(b, 0);
     case OP_REM: return (Float64){.number = trunc(a / b) + 0.0}.bits;
     case OP_ATAN2: return b > 0 ? 3 : compare(a, 0);
     default: return registers[code->to];

@@ -288,7 +288,7 @@ static void check_samples(Checker *c, const GradcheckOptions *options) {
 
 static void build_reference(void *data) {
     Checker *c = data;
-    c->reference = make_reference(c->check->function);
+    c->reference = make_reference(c->reference);
 }
 
 // The compiler folds constants in their own precision.
@@ -310,7 +310,8 @@ Gradcheck check_gradient(Function *function, const GradcheckOptions *options) {
         return check;
 
     check.verdict = VERDICT_ERROR;
-    make_derivatives(function, options->optimize, c.derivatives, check.unavailable);
+    c.reference = isolate_function(function);
+    make_derivatives(c.reference, options->optimize, c.derivatives, check.unavailable);
     if (!c.derivatives[MODE_FWD] && !c.derivatives[MODE_BWD])
         check.reason = "neither derivative can be made";
     else

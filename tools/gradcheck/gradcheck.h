@@ -46,6 +46,8 @@ typedef struct {
 } Gradcheck;
 
 bool is_differentiable(const Function *function);
+// Whether the front end made it, to pass between pairs and the signatures of ir/derivative.h.
+bool is_wrapper(const Function *function);
 // Leaves the function's module as it is.
 Gradcheck check_gradient(Function *function, const GradcheckOptions *options);
 // Whether an assignment names a parameter of the function or a uniform of its module.
@@ -61,7 +63,10 @@ const char *shell_quote(const char *text);
 
 // ---- subject.c ----
 
-// A copy of the function whose true derivative is what autodiff should give, if each `detach` in it is held still.
+// The same function in a copy of its module, where it is the only root.
+Function *isolate_function(Function *function);
+// Changes an isolated function's module. Gives a function whose true derivative is what autodiff should give, if
+// each `detach` in it is held still.
 Function *make_reference(Function *function);
 // Gives each mode's derivative in a copy of the module, or NULL and the reason.
 void make_derivatives(Function *function, bool optimize, Function *derivatives[MODE_COUNT],

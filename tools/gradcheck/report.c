@@ -30,6 +30,14 @@ static const char *reproduction(const Gradcheck *check, const char *command) {
 
 // ---- Text ----
 
+// The name that the user gave it.
+static const char *rule_name(const Function *rule) {
+    FOR_INSTS_DEEP (inst, rule->body)
+        if (is_wrapper(rule) && inst->op == OP_CALL && (inst->callee->loc.line || is_wrapper(inst->callee)))
+            return rule_name(inst->callee);
+    return rule->name;
+}
+
 static void print_disagreement(Text *out, const Gradcheck *check, const char *command) {
     const Disagreement *found = &check->disagreement;
     if (found->input)
@@ -42,7 +50,7 @@ static void print_disagreement(Text *out, const Gradcheck *check, const char *co
         const Function *rule = check->function->rules[mode];
         text_printf(out, "    %-12s %.9g%s", mode_words[mode], found->slopes[mode],
                     found->wrong[mode] ? "  <- wrong" : "");
-        text_append(out, found->wrong[mode] && rule ? format(", from the custom rule '%s'\n", rule->name) : "\n");
+        text_append(out, found->wrong[mode] && rule ? format(", from the custom rule '%s'\n", rule_name(rule)) : "\n");
     }
     if (isnan(found->expected))
         text_append(out, "    the modes differ at a kink\n");

@@ -15,8 +15,17 @@ bool is_differentiable(const Function *function) {
     return !is_request(function) && (function->flags & (FUNCTION_FWD | FUNCTION_BWD) || has_custom_rule(function));
 }
 
-// The same function in a copy of its module, where it is the only root.
-static Function *isolate(Function *function) {
+bool is_wrapper(const Function *function) {
+    static const char *const suffixes[] = {".fwd_diff", ".bwd_diff", ".custom_fwd", ".custom_bwd", ".witness", ".rule"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *found = strstr(function->name, suffixes[i]);
+        if (found && strchr(".", found[strlen(suffixes[i])]))
+            return true;
+    }
+    return false;
+}
+
+Function *isolate_function(Function *function) {
     Module *module = module_copy(function->module);
     FOR_EACH (other, module->functions)
         other->flags &= ~(FUNCTION_ENTRY | FUNCTION_EXPORT);
@@ -109,7 +118,6 @@ static Function *held_copy(Function **copies, Function *function) {
 }
 
 Function *make_reference(Function *function) {
-    function = isolate(function);
     Module *module = function->module;
     if (module_features(module) & FEATURE_REQUESTS)
         run_passes(NULL, module, "fwd,bwd");
@@ -134,7 +142,7 @@ typedef struct {
 
 static void derive(void *data) {
     Derivation *derivation = data;
-    Function *primal = isolate(derivation->function);
+    Function *primal = isolate_function(derivation->function);
     Module *module = primal->module;
     const char *names[MODE_COUNT] = {0};
     primal->flags &= ~FUNCTION_EXPORT;

@@ -52,15 +52,15 @@ static char one_of(Generator *g, const char *letters) { return letters[below(g, 
 static const char *new_name(Generator *g, char prefix) { return format("%c%u", prefix, g->names++); }
 
 static const char *type_text(char kind) {
-    static const char *const names[128] = {
-        [0] = "void",       ['f'] = "float",    ['2'] = "float2", ['3'] = "float3",  ['4'] = "float4",
-        ['m'] = "float2x2", ['a'] = "float[4]", ['p'] = "Pack",   ['q'] = "Pack[2]", ['i'] = "int"};
+    static const char *const names[128] = {[0] = "void",      ['f'] = "float",    ['2'] = "float2",   ['3'] = "float3",
+                                           ['4'] = "float4",  ['m'] = "float2x2", ['a'] = "float[4]", ['p'] = "Pack",
+                                           ['q'] = "Pack[2]", ['i'] = "int",      ['w'] = "float[24]"};
     return names[(int)kind];
 }
 
 static char random_kind(Generator *g) {
     if (g->uses & USES_AGGREGATES && one_in(g, 3))
-        return one_of(g, "aap");
+        return one_of(g, "aaappw");
     if (g->uses & USES_VECTORS && one_in(g, 3))
         return one_of(g, "2233m");
     return 'f';
@@ -122,6 +122,7 @@ static const char *simplest(Generator *g, char kind) {
     case '3': return expand(g, "float3($t, $2)", 0);
     case 'm': return expand(g, "float2x2($2, $2)", 0);
     case 'a': return expand(g, "makeArray($t, $2)", 0);
+    case 'w': return expand(g, "makeRow($t, $t)", 0);
     case 'p': return expand(g, "makePack($t, $2, n)", 0);
     default: return expand(g, "$c", 0);
     }
@@ -134,7 +135,7 @@ static const char *expression(Generator *g, char kind, int fuel) {
         const Helper *helper = &g->helpers[below(g, LEN(g->helpers))];
         text = helper->result == stored && helper->written < 0 ? call(g, helper, fuel - 1) : NULL;
     }
-    if (!text && fuel > 0 && !one_in(g, strchr("apmi", kind) ? 2 : 5))
+    if (!text && fuel > 0 && !one_in(g, strchr("apmiw", kind) ? 2 : 5))
         text = from_template(g, kind, fuel - 1);
     if (!text && fuel >= 0 && !one_in(g, 12))
         text = place(g, stored, false, fuel);
@@ -269,6 +270,8 @@ static void write_switch(Generator *g) {
 static const char *loop_attribute(Generator *g, uint32_t trips, bool constant) {
     if (constant && trips <= 4 && one_in(g, 4))
         return "[ForceUnroll] ";
+    if (g->uses & USES_EFFECTS)
+        return format("[MaxIters(%u)] ", trips + 1);
     uint32_t bounds[] = {trips, trips, 1 + below(g, trips), (trips + 3) / 4, 2 * trips, 0, 0};
     uint32_t bound = bounds[below(g, COUNT_OF(bounds))];
     return bound ? format("[MaxIters(%u)] ", bound) : "";
@@ -441,7 +444,9 @@ const char *generate_program(uint64_t seed) {
     Generator generator = {.random = {seed}}, *g = &generator;
     g->uses = random_bits(&g->random) & USES_ALL;
     g->uses &= one_in(g, 2) ? USES_ALL : random_bits(&g->random) | USES_AGGREGATES;
+    g->uses &= one_in(g, 2) ? USES_ALL : ~USES_EFFECTS;
     text_printf(&g->out, "//TEST_INPUT: set results = out ubuffer(count=%d, stride=4)\n", THREADS * RESULTS);
+    text_printf(&g->out, "//TEST_INPUT: set cells = ubuffer(count=%d, stride=4)\n", THREADS * 3);
     text_append(&g->out, "//TEST_INPUT: set table = ubuffer(data=[");
     for (int i = 0; i < TABLE_SIZE; i++)
         text_printf(&g->out, " %.4f", random_between(&g->random, -1.5, 1.5));

@@ -50,6 +50,13 @@ const Template templates[] = {
     {'t', "twice(makeRound($t), $t, n)", USES_INTERFACES},
     {'t', "$p.total()", USES_AGGREGATES},
     {'t', "(table[$i % 8] * $t)", USES_BUFFERS},
+    {'t', "(cells[me + $i % 2] * $t)", USES_EFFECTS},
+    {'t', "(remembered * $t)", USES_EFFECTS},
+    {'t', "counted($t)", USES_EFFECTS},
+    {'t', "float(sin(double($t) * double($t)))", USES_SUGAR},
+    {'t', "mean($2, $2).y", USES_SUGAR},
+    {'t', "mean($p, $p).s", USES_SUGAR | USES_AGGREGATES},
+    {'t', "both($t, $t)._1", USES_SUGAR},
 
     {'2', "float2($t, $t)", 0},
     {'2', "$3.zx", 0},
@@ -70,6 +77,7 @@ const Template templates[] = {
     {'m', "transpose($m)", 0},
     {'m', "sin(mul($m, $m))", 0},
     {'a', "makeArray($t, $2)", 0},
+    {'w', "makeRow($t, $t)", 0},
     {'p', "makePack($t, $2, $i % 4)", 0},
 
     {'i', "($i + $k)", 0},
@@ -103,6 +111,13 @@ const Template templates[] = {
     {'s', "@m = $m;", USES_VECTORS},
     {'s', "@a[$i % 4] = $t;", USES_AGGREGATES},
     {'s', "@a[$i % 4] *= sin($a[$i % 4]);", USES_AGGREGATES},
+    {'s', "@w[($i * 5 + $i) % 24] = $t;", USES_AGGREGATES},
+    {'s', "@w[$i % 24] += 0.25 * sin($x * $y);", USES_AGGREGATES},
+    {'s', "@w = $w;", USES_AGGREGATES},
+    {'s', "cells[me + $i % 2] = detach($t);", USES_EFFECTS},
+    {'s', "remembered = detach($t);", USES_EFFECTS},
+    {'s', "{ Optional<float> $u = positive($t); if ($v.hasValue) @f = $v.value; }", USES_SUGAR},
+    {'s', "{ defer @f = $t; @f = $t; }", USES_SUGAR},
     {'s', "@a = $a;", USES_AGGREGATES},
     {'s', "@p = $p;", USES_AGGREGATES},
     {'s', "@p.stir($t, n);", USES_AGGREGATES},
@@ -120,6 +135,7 @@ const Path paths[] = {
     {'4', 'f', ".x"}, {'4', 'f', ".y"}, {'4', 'f', ".z"}, {'4', 'f', ".w"}, {'4', '2', ".wy"}, {'4', '3', ".zxw"},
     {'m', 'f', "[1][0]"}, {'m', 'f', "[$i % 2][$i % 2]"}, {'m', '2', "[$i % 2]"},
     {'a', 'f', "[$i % 4]"}, {'a', 'f', "[$i % 4]"}, {'a', 'f', "[$k - 1]"},
+    {'w', 'w', ""}, {'w', 'f', "[$i % 24]"}, {'w', 'f', "[($i * 5) % 24]"},
     {'p', 'f', ".s"}, {'p', 'f', ".v.y"}, {'p', 'f', ".w[$i % 3]"}, {'p', '2', ".v"}, {'p', 'i', ".k"},
     {'q', 'p', "[$i % 2]"}, {'q', 'f', "[$i % 2].w[$i % 3]"}, {'q', 'f', "[1].s"}, {'q', '2', "[$i % 2].v"},
     {0, 0, 0},
@@ -129,13 +145,29 @@ const Template declarations[] = {
     {'d',
      "RWStructuredBuffer<float> results;\n"
      "StructuredBuffer<float> table;\n"
+     "RWStructuredBuffer<float> cells;\n"
+     "static int me;\n"
+     "static float remembered;\n"
+     "float takeEffects() { float sum = cells[me] + cells[me + 1] + cells[me + 2] + remembered;"
+     " cells[me] = 0.5; cells[me + 1] = -0.75; cells[me + 2] = 0.0; remembered = 0.25; return sum; }\n"
      "struct Pack : IDifferentiable\n{\n"
      "    float s;\n    float2 v;\n    int k;\n    float w[3];\n"
      "    [Differentiable] float total() { return 0.25 * (s + v.x + w[k % 3]); }\n"
      "    [mutating] [Differentiable] void stir(float x, int n) { w[n % 3] = s * cos(x); s = sin(v.y + x); v = v.yx; }\n"
      "}\n"
      "[Differentiable] Pack makePack(float x, float2 v, int k) { Pack p = { x, v, k, { v.y, 0.5, -x } }; return p; }\n"
-     "[Differentiable] float[4] makeArray(float x, float2 v) { float a[4] = { x, v.x, 0.25, v.y }; return a; }\n", 0},
+     "[Differentiable] float[4] makeArray(float x, float2 v) { float a[4] = { x, v.x, 0.25, v.y }; return a; }\n"
+     "[Differentiable] float[24] makeRow(float x, float y)"
+     " { float a[24]; [MaxIters(24)] for (int i = 0; i < 24; i++) a[i] = i % 2 == 0 ? x : y * (i / 32.0); return a; }\n", 0},
+    {'d',
+     "void count() { cells[me + 2] += 0.125; }\n"
+     "[Differentiable] [PreferRecompute] float counted(float x) { count(); return sin(x + cells[me + 2]); }\n", USES_EFFECTS},
+    {'d',
+     "[Differentiable] float2 mean(float2 x, float2 y) { return 0.5 * (x + y); }\n"
+     "[Differentiable] T either<T : IDifferentiable>(bool c, T x, T y) { if (c) return x; return y; }\n"
+     "[Differentiable] Pack mean(Pack x, Pack y) { x.s = 0.5 * (x.s + either(x.k > y.k, x, y).v.x); return x; }\n"
+     "[Differentiable] Tuple<float, float> both(float x, float y) { return makeTuple(y, x * cos(y)); }\n"
+     "[Differentiable] Optional<float> positive(float x) { if (x > 0.125) return sqrt(x); return none; }\n", USES_SUGAR},
     {'d',
      "float plain(float x) { return cos(x); }\n"
      "[Differentiable] float blend(float x, no_diff float y) { return x * y + y; }\n", USES_DETACH},
@@ -187,12 +219,12 @@ const char kernel_text[] =
     " float x[4] = { t[4], t[5], t[6], t[7] }, vx[4] = { t[18], t[19], t[20], t[21] };"
     " Pack p = { t[8], float2(t[9], t[10]), 3 - n, { t[11], t[12], t[13] } }; Pack.Differential vp = Pack.dzero();"
     " vp.s = t[22]; vp.v = float2(t[23], t[24]); vp.w = { t[25], t[26], t[27] }; float3 w = float3(1.0, t[20], -0.5);\n"
-    "    float3 y = subject(a, x, p, n); let dy = fwd_diff(subject)(diffPair(a, va), diffPair(x, vx), diffPair(p, vp), n);"
-    " var da = diffPair(a, va); var dx = diffPair(x, vx); var dp = diffPair(p, vp); bwd_diff(subject)(da, dx, dp, n, w);\n"
+    "    me = 3 * n; takeEffects(); float3 y = subject(a, x, p, n); float e0 = takeEffects(); let dy = fwd_diff(subject)(diffPair(a, va), diffPair(x, vx), diffPair(p, vp), n);"
+    " float e1 = takeEffects(); var da = diffPair(a, va); var dx = diffPair(x, vx); var dp = diffPair(p, vp); bwd_diff(subject)(da, dx, dp, n, w);\n"
     "    float g[14] = { da.d.x, da.d.y, da.d.z, da.d.w, dx.d[0], dx.d[1], dx.d[2], dx.d[3],"
     " dp.d.s, dp.d.v.x, dp.d.v.y, dp.d.w[0], dp.d.w[1], dp.d.w[2] }; float sum = 0.0;"
     " for (int k = 0; k < 14; k++) { results[o + 11 + k] = g[k]; sum += g[k] * t[14 + k]; }"
     " for (int k = 0; k < 3; k++) { results[o + 2 + k] = y[k]; results[o + 5 + k] = dy.p[k]; results[o + 8 + k] = dy.d[k]; }"
-    " results[o] = dot(dy.d, w); results[o + 1] = sum;\n"
+    " results[o] = dot(dy.d, w); results[o + 1] = sum + abs(e1 - e0) + abs(takeEffects() - e0);\n"
     "}\n";
 // clang-format on

@@ -1,6 +1,7 @@
 // The pieces that generate.c puts together. In a template:
 //
 //   $f any float   $t a tame float   $2 $3 tame vectors   $m a tame matrix   $a float[4]   $p a Pack   $q Pack[2]
+//   $w float[24]
 //   $i a small int, never negative   $b a bool   $c a constant   $k a constant from 1 to 4
 //   $x some float in a variable      $y the same again       $u a new name   $v the same again
 //   @f, @2 and so on: a place of that type that may be written
@@ -20,7 +21,9 @@ typedef enum {
     USES_VECTORS = 1 << 5,
     USES_AGGREGATES = 1 << 6,
     USES_BUFFERS = 1 << 7,
-    USES_ALL = (1 << 8) - 1,
+    USES_SUGAR = 1 << 8,   // generics, tuples, `Optional`, `defer` and doubles
+    USES_EFFECTS = 1 << 9, // memory outside the function is written, so each loop has a bound that holds
+    USES_ALL = (1 << 10) - 1,
 } Uses;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "tools/run/device.h"
 
 // The kernel runs THREADS threads. Each writes RESULTS floats, which begin with the two sides of <Jv, w> = <v, J'w>.
+// The second is off if the side effects of the three calls differ.
 enum { THREADS = 4, RESULTS = 25 };
 
 // generate.c. The function to check is called `subject`.

@@ -41,12 +41,15 @@ static size_t limit_of(const Reducer *r) { return strstr(r->source, "[shader(") 
 
 // Tries each line alone, with the block after it, and replaced by that block.
 static void remove_lines(Reducer *r) {
-    for (size_t start = next_line(r->source, next_line(r->source, 0)); start < limit_of(r);) {
+    for (size_t start = strstr(r->source, "struct Pack") - r->source; start < limit_of(r);) {
         size_t end = next_line(r->source, start), brace = end + strspn(r->source + end, " ");
         bool has_block = r->source[brace] == '{', is_block = r->source[start + strspn(r->source + start, " ")] == '{';
         size_t block = has_block ? brace : start + strspn(r->source + start, " ");
         size_t block_end = has_block || is_block ? next_line(r->source, closing(r->source, block)) : end;
-        if (try_replacing(r, start, block_end, "", 0) || (has_block && try_replacing(r, start, end, "", 0)))
+        // Without its last `return`, a function would give garbage: a fault of another kind.
+        bool is_needed = strncmp(r->source + start, "    return", strlen("    return")) == 0;
+        if (!is_needed &&
+            (try_replacing(r, start, block_end, "", 0) || (has_block && try_replacing(r, start, end, "", 0))))
             continue;
         start = end;
     }
@@ -59,6 +62,8 @@ static void simplify_expression(Reducer *r, size_t open) {
     size_t start = open, end = closing(source, open);
     while (isalnum((unsigned char)source[start - 1]))
         start--;
+    if (strncmp(source + start, "MaxIters", strlen("MaxIters")) == 0)
+        return;
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (try_replacing(r, start, end, constants[i], strlen(constants[i])))
             return;
