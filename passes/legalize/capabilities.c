@@ -51,6 +51,11 @@ static void check_inst(Checker *checker, Value *inst) {
         if (!checker->l->options.checked) // the host that asks for the checks knows the lengths
             require(checker, HAS_BUFFER_LENGTH, "reading the length of a buffer");
         break;
+    case OP_TARGET_CODE: // an empty one stands for a missing default
+        if (!inst->text[0])
+            fail(checker->loc, "this __target_switch has no case for the target '%s'",
+                 target_info[checker->l->target].name);
+        break;
     case OP_PRINT: require(checker, HAS_PRINT, "printf"); break;
     default: break;
     }

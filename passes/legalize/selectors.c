@@ -95,8 +95,7 @@ static Value *chosen_operand(Value *use) {
 // Builds a copy of `use` for each candidate. Returns its value, or NULL if it has none.
 static Value *dispatch(Selectors *s, Builder *b, Value *use) {
     Value *chosen = chosen_operand(use);
-    // Its type becomes `u32` at the end of this step, and then the cast does nothing.
-    Value *selector = build_exact(b, OP_CONVERT, T_U32, 1, &chosen);
+    Value *selector = build_number(b, chosen);
     Value *number = build2(b, OP_SHR, selector, constant_int(T_U32, INDEX_BITS));
     Value *result = use->type->kind == TYPE_VOID ? NULL : constant_zero(use->type);
     FOR_EACH (candidate, s->candidates) {
@@ -144,12 +143,6 @@ static Type *resource_to_number(TypeMap *map, Type *type) {
 
 static bool is_direct(Value *inst) { return resource_global(inst) != NULL; }
 
-static Value *drop_idle_cast(void *data, Builder *b, Value *inst) {
-    (void)data, (void)b;
-    bool idle = (inst->op == OP_CONVERT || inst->op == OP_DETACH) && inst->operands[0]->type == inst->type;
-    return idle ? inst->operands[0] : NULL;
-}
-
 static bool has_resource_variable(Module *module) {
     FOR_EACH (global, module->globals)
         if (global->address->type->space != SPACE_UNIFORM && type_has_resource(global_type(global)))
@@ -179,8 +172,5 @@ void select_resources_by_number(Legalizer *l) {
     TypeMap map = {.module = module, .special = resource_to_number};
     FOR_EACH (global, module->globals)
         global->address->type = map_type(&map, global->address->type);
-    map_function_types(&map, is_direct);
-    rewrite_module(module, drop_idle_cast, NULL);
-    FOR_EACH (function, module->functions)
-        remove_dead_code(function);
+    finish_numbering(&map, is_direct);
 }

@@ -51,6 +51,11 @@ Type *map_type(TypeMap *map, Type *type);
 // Maps the type of every value in the functions, but for the instructions that `keep`, unless NULL, picks.
 void map_function_types(TypeMap *map, bool (*keep)(Value *inst));
 
+// For steps that turn resources or pointers into `u32`: the number that a value will be once finish_numbering() has
+// mapped the types.
+Value *build_number(Builder *b, Value *value);
+void finish_numbering(TypeMap *map, bool (*keep)(Value *inst));
+
 static inline bool is_atomic(const Value *inst) { return op_info[inst->op].shape == SHAPE_ATOMIC; }
 // Whether the first operand is a pointer that the instruction reads or writes through.
 static inline bool is_access(const Value *inst) {

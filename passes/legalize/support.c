@@ -101,6 +101,21 @@ void map_function_types(TypeMap *map, bool (*keep)(Value *inst)) {
     }
 }
 
+Value *build_number(Builder *b, Value *value) { return build_exact(b, OP_CONVERT, T_U32, 1, &value); }
+
+static Value *drop_idle_cast(void *data, Builder *b, Value *inst) {
+    (void)data, (void)b;
+    bool idle = (inst->op == OP_CONVERT || inst->op == OP_DETACH) && inst->operands[0]->type == inst->type;
+    return idle ? inst->operands[0] : NULL;
+}
+
+void finish_numbering(TypeMap *map, bool (*keep)(Value *inst)) {
+    map_function_types(map, keep);
+    rewrite_module(map->module, drop_idle_cast, NULL);
+    FOR_EACH (function, map->module->functions)
+        remove_dead_code(function);
+}
+
 // ---- Pointers and resources ----
 
 Global *resource_global(Value *resource) {

@@ -1,10 +1,9 @@
 #include "tools/run/shader.h"
 
-#include "ir/builder.h"
 #include "ir/eval.h"
 #include "ir/target_bindings.h"
 
-enum { LOG_BYTES = 1 << 22, PROBE_ITERATIONS = 8 };
+enum { LOG_BYTES = 1 << 22 };
 
 static void drop_attribute(Attribute *attributes, const char *key) {
     for (uint32_t i = LEN(attributes); i-- > 0;)
@@ -55,36 +54,6 @@ Shader shader_add_log(Module *module) {
         shader.log->global = log;
     }
     return shader;
-}
-
-static bool has_loop(Module *module) {
-    FOR_EACH (function, module->functions)
-        FOR_INSTS_DEEP (inst, function->body)
-            if (inst->op == OP_LOOP)
-                return true;
-    return false;
-}
-
-// Once a thread has spent lavapipe's budget of iterations, each later loop ends after its first. So the kernel ends
-// with a short loop, which the driver cannot count ahead.
-void shader_detect_cut_loops(Function *entry, const char *processor) {
-    if (!strstr(processor, "llvmpipe") || !has_loop(entry->module))
-        return;
-    Builder b = builder_before(entry->body->last);
-    b.loc = entry->loc;
-    Value *group = build_extract(&b, build(&b, OP_GROUP_ID, type_vector(T_U32, 3), 0, NULL), 0);
-    Value *opaque_zero = build2(&b, OP_SHR, group, constant_int(T_U32, 31));
-    Value *count = build2(&b, OP_ADD, build_convert(&b, T_I32, opaque_zero), constant_index(PROBE_ITERATIONS));
-    CountedLoop loop = counted_loop_begin(&b, count);
-    counted_loop_end(&loop);
-    Value *branch = build_if(&b, build2(&b, OP_LT, loop.loop->control->results[0], constant_index(PROBE_ITERATIONS)));
-    Builder then = builder_in(&b, branch, 0), otherwise = builder_in(&b, branch, 1);
-    build_text(&then, OP_TRAP, T_VOID,
-               intern("lavapipe stops a thread's loops after 65535 iterations in all; run this kernel on a GPU or with "
-                      "--device cpu"),
-               0, NULL);
-    build_yield(&then, 0, NULL);
-    build_yield(&otherwise, 0, NULL);
 }
 
 Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options) {

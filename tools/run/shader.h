@@ -26,7 +26,7 @@ typedef struct {
 // A shader with only its log, which is the module's last uniform if it has one.
 Shader shader_add_log(Module *module);
 // On a processor that cuts long loops short without a word, makes the kernel trap if that has happened.
-void shader_detect_cut_loops(Function *entry, const char *processor);
+void shader_adapt_to_processor(Function *entry, const char *processor);
 // Legalises the dispatch's module.
 Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options);
 // Tells the kernel where the memory of a BINDING_POINTER is.

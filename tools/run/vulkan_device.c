@@ -78,7 +78,7 @@ static Program *compile(Dispatch *dispatch, Target target, Translator *translate
     Program *program = NEW(Program);
     Vulkan *vk = program->vk = vulkan_open();
     check_group_size(vk, dispatch->entry);
-    shader_detect_cut_loops(dispatch->entry, vk->properties.deviceName);
+    shader_adapt_to_processor(dispatch->entry, vk->properties.deviceName);
     LegalizeOptions options = {.checked = true, .portable_atomics = !has_needed_atomics(vk, dispatch->module)};
     program->shader = shader_prepare(dispatch, target, options);
     Text spirv = NULL;

@@ -153,7 +153,7 @@ static WgpuObject create_group_layout(Gpu *gpu) {
 static Gpu *compile(Dispatch *dispatch) {
     Gpu *gpu = open_adapter();
     open_device(gpu);
-    shader_detect_cut_loops(dispatch->entry, adapter_name(gpu));
+    shader_adapt_to_processor(dispatch->entry, adapter_name(gpu));
     gpu->shader = shader_prepare(dispatch, TARGET_WGSL, (LegalizeOptions){.checked = true});
     Text code = NULL;
     emit_source(&code, dispatch->module, &(EmitOptions){.omit_line_directives = true});
