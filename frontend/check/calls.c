@@ -294,7 +294,7 @@ static Expr *explain_failure(Checker *c, Loc loc, Expr **arguments, Candidate *c
 static Expr *resolve(Checker *c, Loc loc, Expr *callee, Expr **arguments, Cost *cost) {
     Candidate *candidates = NULL, *best = NULL, *rival = NULL;
     FOR_EACH (member, callee->members)
-        arrput(candidates, try_candidate(c, loc, callee, member, arguments));
+        arrput(candidates, try_candidate(c, loc, callee, lift_derivative(c, member, arguments), arguments));
     for (Candidate *candidate = candidates; candidate < candidates + LEN(candidates); candidate++) {
         if (candidate->fit != FITS || (best && best->call->term == candidate->call->term))
             continue;

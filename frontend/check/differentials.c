@@ -125,6 +125,24 @@ void check_differential_members(Checker *c, Decl *structure) {
 
 // ---- Signatures ----
 
+bool takes_derivatives_by_type(const Decl *function) {
+    const Term *model = info(function)->stands_for;
+    if (model)
+        return is_requirement(model->decl) && takes_derivatives_by_type(model->decl);
+    if (is_requirement(function) && has_annotation(enclosing_type_body(function->parent), "TreatAsDifferentiable"))
+        return true;
+    return is_core(function) && !info(function)->is_synthesised;
+}
+
+static DiffKind diff_in_signature(Checker *c, const Decl *function, Term *type) {
+    // The core library writes some functions once for integers and floats; only the floats are differentiated.
+    Term *lane = lane_type(type);
+    bool may_be_float = is_core(function) && lane->kind == TERM_PARAM &&
+                        conforms_to_builtin(c, lane, BUILTIN_ANY_ARITHMETIC) &&
+                        !conforms_to_builtin(c, lane, BUILTIN_ANY_INTEGER);
+    return may_be_float ? DIFF_VALUE : diff_kind_of(c, type);
+}
+
 void find_parameter_diffs(Checker *c, Decl *function) {
     check_header(c, function);
     DeclInfo *state = info(function);
@@ -133,8 +151,10 @@ void find_parameter_diffs(Checker *c, Decl *function) {
     state->diffs_known = true;
     Scope saved = enter_scope(c, function);
     FOR_EACH (param, state->params)
-        info(param)->diff = param->modifiers & MOD_NO_DIFF ? DIFF_NONE : diff_kind_of(c, info(param)->type);
-    state->diff = function->modifiers & MOD_NO_DIFF || !state->type ? DIFF_NONE : diff_kind_of(c, state->type);
+        info(param)->diff =
+            param->modifiers & MOD_NO_DIFF ? DIFF_NONE : diff_in_signature(c, function, info(param)->type);
+    state->diff =
+        function->modifiers & MOD_NO_DIFF || !state->type ? DIFF_NONE : diff_in_signature(c, function, state->type);
     leave_scope(c, saved);
 }
 
@@ -188,6 +208,41 @@ Decl *derivative_signature(Checker *c, Decl *function, Mode mode) {
         arrput(state->params, new_variable(DECL_PARAMETER, "seed", derived, differential_of(c, primal->type), 0));
     leave_scope(c, saved);
     return primal->derivatives[mode] = derived;
+}
+
+// A function of vectors or matrices that calls an elementwise one.
+static Decl *lift(Checker *c, Decl *elementwise, Term *shape) {
+    Term *reference = term_decl(c, elementwise, shape->args);
+    Decl *lifted = begin_thunk(c, reference, c->scope.container);
+    Expr *call = new_expr(EXPR_INVOKE, NO_LOC, NULL), **lets = NULL;
+    FOR_EACH (param, info(lifted)->params)
+        info(param)->type = with_lane(c, shape, info(param)->type);
+    if (!is_void(info(lifted)->type))
+        info(lifted)->type = with_lane(c, shape, info(lifted)->type);
+    call->type = info(lifted)->type;
+    call->term = reference;
+    call->flags = EXPR_IS_LIFTED;
+    call->arguments = thunk_arguments(c, lifted, false, &lets);
+    finish_thunk(c, lifted, call);
+    return lifted;
+}
+
+static Decl *derived_likewise(Checker *c, Decl *function, const Decl *model) {
+    Decl *inner = info(model)->derived_from;
+    return inner ? derivative_signature(c, derived_likewise(c, function, inner), info(model)->mode) : function;
+}
+
+Member lift_derivative(Checker *c, Member member, Expr **arguments) {
+    Decl *primal = primal_of(member.decl);
+    if (primal == member.decl || !LEN(arguments) || LEN(primal->generics) != 1 ||
+        !has_annotation(primal, "__elementwise"))
+        return member;
+    Term *shape = arguments[0]->type;
+    while (shape->builtin == BUILTIN_PAIR)
+        shape = shape->args[0];
+    if (is_shaped(shape))
+        member.decl = derived_likewise(c, lift(c, primal, shape), member.decl);
+    return member;
 }
 
 Decl *primal_of(Decl *function) {

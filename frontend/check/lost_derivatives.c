@@ -107,7 +107,7 @@ static void check_outputs(Analysis *a, Expr *call) {
 
 static Flow flow_of_call(Analysis *a, Expr *call) {
     Decl *callee = call->term->decl;
-    bool is_storage = call->kind == EXPR_STORAGE, by_type = is_core(callee) && !info(callee)->is_synthesised;
+    bool is_storage = call->kind == EXPR_STORAGE, by_type = takes_derivatives_by_type(callee);
     bool differentiable = is_storage ? has_differentiable_accessor(a, callee, "get") || find_accessor(callee, "ref")
                                      : has_derivative(callee);
     if (!by_type && differentiable)

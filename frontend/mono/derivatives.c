@@ -168,7 +168,8 @@ static void take_from_rule(Mono *m, const Crossing *x, Mode mode) {
     Value *value = x->is_output ? load_place(m, x->place) : NULL;
     if (value && mode == MODE_FWD)
         build_store(builder(m), x->primal, x->role == ROLE_PAIR ? pair_part(m, x->type, value, PRIMAL) : value);
-    if (x->differential && type_is_local_pointer(x->differential->type) && (value || x->role == ROLE_SEED))
+    if (x->differential && type_is_local_pointer(x->differential->type) && (value || mode == MODE_BWD) &&
+        type_diff_kind(carried_type(x->primal)) != (mode == MODE_BWD ? DIFF_POINTER : DIFF_NONE))
         build_store(builder(m), x->differential,
                     x->role == ROLE_PAIR ? pair_part(m, x->type, value, DIFFERENTIAL) : zero_differential(m, x->type));
 }

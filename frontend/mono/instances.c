@@ -31,10 +31,9 @@ static const char *function_name(Mono *m, Term *reference) {
     return name ? intern(name) : term_name(reference);
 }
 
-// The core library's generics carry whatever derivatives their arguments have.
 static bool carries_derivative(const Decl *function, const Decl *part, Type *lowered) {
-    bool by_type = is_core(function) && !info(function)->is_synthesised;
-    return type_diff_kind(lowered) && (by_type ? !(part->modifiers & MOD_NO_DIFF) : info(part)->diff != DIFF_NONE);
+    return type_diff_kind(lowered) &&
+           (takes_derivatives_by_type(function) ? !(part->modifiers & MOD_NO_DIFF) : info(part)->diff != DIFF_NONE);
 }
 
 static uint32_t function_flags(const Decl *decl) {

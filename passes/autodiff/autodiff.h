@@ -95,7 +95,7 @@ void differentiate_reverse(Derivation *d);
 
 // A part of the reverse sweep that runs under one condition: a region's, or that `root`'s adjoint is not zero.
 typedef struct Zone {
-    struct Zone *parent;
+    struct Zone *parent, *other_arm;
     Value *root;     // NULL for a region's zone
     Value **adopted; // instructions from before it whose adjoints all come from within it, last first
     uint32_t depth;

@@ -178,7 +178,8 @@ static void reverse_guarded(Reverse *r, Value *root, int arm, Value **seed) {
         return;
     bool was_in_guard = r->in_guard;
     r->in_guard = true;
-    apply_rule(r, root, *seed);
+    if (*seed)
+        apply_rule(r, root, *seed);
     FOR_EACH (inst, r->placements[root->id].guard->adopted)
         reverse_scalar(r, inst);
     r->in_guard = was_in_guard;
@@ -190,12 +191,16 @@ static void reverse_scalar(Reverse *r, Value *inst) {
     if (!seed)
         return;
     r->b.loc = inst->loc;
-    if (!guard)
+    bool is_harmless = true; // a zero seed stays zero in the root's own rule
+    for (uint32_t i = 0; guard && i < inst->operand_count; i++)
+        is_harmless &= !is_active(r, inst->operands[i]) || !has_unbounded_partial(inst, i);
+    if (is_harmless)
         apply_rule(r, inst, seed);
-    else if (guard->is_risky && r->is_final)
-        build_branch(r, build1(&r->b, OP_NONZERO, seed), reverse_guarded, inst, &seed);
-    else
-        reverse_guarded(r, inst, 0, &seed);
+    Value *guarded_seed = is_harmless ? NULL : seed;
+    if (guard && guard->is_risky && r->is_final)
+        build_branch(r, build1(&r->b, OP_NONZERO, seed), reverse_guarded, inst, &guarded_seed);
+    else if (guard)
+        reverse_guarded(r, inst, 0, &guarded_seed);
 }
 
 static void reverse_extract(Reverse *r, Value *inst) {
@@ -328,7 +333,6 @@ static void reverse_inst(Reverse *r, Value *inst);
 // `seeds` are the adjoints of what the region hands on. Ends before the caller takes its parameters' adjoints.
 static void reverse_region(Reverse *r, Block *region, Value **seeds) {
     Value *anchor = r->anchors[region->last->id] = build_exact(&r->b, OP_FENCE, T_VOID, 0, NULL);
-    bool was_in_guard = r->in_guard;
     FOR_EACH (seed, seeds)
         accumulate(r, *region_yield(region, seed_index), seed);
     FOR_INSTS_REVERSED (inst, region)
@@ -336,7 +340,6 @@ static void reverse_region(Reverse *r, Block *region, Value **seeds) {
             reverse_inst(r, inst);
     FOR_EACH (inst, r->placements[region->last->id].region->adopted)
         reverse_scalar(r, inst);
-    r->in_guard = was_in_guard;
     inst_remove(anchor);
 }
 

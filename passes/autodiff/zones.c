@@ -6,6 +6,15 @@
 #include "passes/autodiff/autodiff.h"
 
 typedef struct {
+    Value *value;
+    Zone *arm;
+} ArmUse;
+
+typedef struct {
+    struct {
+        ArmUse key;
+        bool value;
+    } * sure_in_arms;
     const bool *active;
     Placement *placements;
     bool *is_doubted; // by the id of a loop's parameter: it does not always matter to the next iteration
@@ -15,7 +24,7 @@ typedef struct {
 
 static Zone *new_zone(Zone *parent, Value *root, bool is_loop) {
     Zone *zone = NEW(Zone);
-    *zone = (Zone){parent, root, .depth = parent ? parent->depth + 1 : 0, .is_loop = is_loop};
+    *zone = (Zone){parent, .root = root, .depth = parent ? parent->depth + 1 : 0, .is_loop = is_loop};
     return zone;
 }
 
@@ -25,12 +34,27 @@ static bool is_movable(const Value *value) {
     return type_is_scalar(value->type) && (has_partials(value->op) || value->op == OP_SELECT);
 }
 
+// A value that is sure to be used in both arms of a branch is sure to be used around it.
+static Zone *widest_sure_zone(Zoning *z, Value *value, Zone *zone, const Zone *home) {
+    while (zone->depth > home->depth && (zone->is_loop || zone->other_arm)) {
+        if (zone->other_arm && hmgeti(z->sure_in_arms, ((ArmUse){value, zone->other_arm})) < 0) {
+            hmput(z->sure_in_arms, ((ArmUse){value, zone}), true);
+            break;
+        }
+        zone = zone->parent;
+    }
+    return zone;
+}
+
 // Notes that a rule in `zone` adds to the adjoint of `value`; `is_sure` if it always does when that zone runs.
 static void note_use(Zoning *z, Value *value, Zone *zone, bool is_sure) {
     if (!is_local_value(value) || !z->active[value->id] || is_local_pointer(value))
         return;
     Placement *placement = &z->placements[value->id];
-    Zone *home = home_zone(z, value), *allowed = zone;
+    Zone *home = home_zone(z, value);
+    if (is_sure)
+        zone = widest_sure_zone(z, value, zone, home);
+    Zone *allowed = zone;
     bool is_sure_there = is_sure;
     // A rule stays out of loops, and some cannot move at all. A loop runs at least once.
     for (; zone->depth > home->depth; zone = zone->parent) {
@@ -81,8 +105,11 @@ static void place_block(Zoning *z, Block *block, Zone *zone);
 
 static void place_control(Zoning *z, Value *inst, Zone *outer) {
     bool is_loop = inst->op == OP_LOOP;
+    Zone *zones[] = {new_zone(outer, NULL, is_loop), is_loop ? NULL : new_zone(outer, NULL, false)};
     FOR_REGIONS (region, inst) {
-        Zone *zone = z->placements[region->last->id].region = new_zone(outer, NULL, is_loop);
+        bool is_else = region != inst->control->regions[0];
+        Zone *zone = z->placements[region->last->id].region = zones[is_else];
+        zone->other_arm = zones[!is_else];
         FOR_EACH (result, inst->control->results) {
             Value *param = is_loop ? region->params[result_index] : NULL;
             if (z->active[result->id] || (param && z->active[param->id]))
@@ -125,13 +152,18 @@ static void place_block(Zoning *z, Block *block, Zone *zone) {
 }
 
 Placement *find_zones(Derivation *d, const bool *active, uint32_t size) {
-    Zoning z = {active, NEW_SCRATCH(Placement, size), NEW_SCRATCH(bool, size), true,
+    Zoning z = {NULL,
+                active,
+                NEW_SCRATCH(Placement, size),
+                NEW_SCRATCH(bool, size),
+                true,
                 !function_facts(d->autodiff, d->function)->has_doubtful_seeds};
     while (z.has_new_doubt) {
         z.has_new_doubt = false;
         memset(z.placements, 0, size * sizeof(Placement));
         Block *body = d->function->body;
         place_block(&z, body, z.placements[body->last->id].region = new_zone(NULL, NULL, false));
+        hmfree(z.sure_in_arms);
     }
     scratch_free(z.is_doubted);
     return z.placements;
