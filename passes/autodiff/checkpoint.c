@@ -65,7 +65,7 @@ static void add_snapshots(Function *function) {
     Memory memory = find_memory(function);
     Value **loads = NULL;
     FOR_INSTS_DEEP (loop, function->body) {
-        if (loop->op != OP_LOOP || (loop->flags & VALUE_ADJOINT))
+        if (loop->op != OP_LOOP)
             continue;
         uint32_t stamp = context_next_stamp();
         FOR_INSTS_DEEP (inst, loop_body(loop)) {

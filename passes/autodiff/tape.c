@@ -266,7 +266,7 @@ static void record_loop(Taper *t, Value *loop, Builder *after) {
 
 static void record_primal(Taper *t, Block *region) {
     FOR_INSTS (inst, region) {
-        if (!inst->id || (inst->flags & VALUE_ADJOINT))
+        if (!inst->id) // a copy in the sweep
             continue;
         Builder after = {region, inst->next, inst->loc, VALUE_TAPE};
         if (inst->op == OP_LOOP && (inst->flags & VALUE_STORED))
@@ -304,7 +304,7 @@ void tape_function(Function *function) {
     t.recomputed_in = NEW_SCRATCH(Block *, t.memory.size);
     bool may_overflow = false;
     FOR_INSTS_DEEP (inst, function->body) {
-        if (inst->op != OP_LOOP || (inst->flags & VALUE_ADJOINT))
+        if (inst->op != OP_LOOP)
             continue;
         loop_state(&t, inst)->trips = loop_trip_count(inst);
         may_overflow |= may_outrun_tapes(&t, inst) && !(inst->flags & VALUE_REPLAY);
