@@ -108,6 +108,8 @@ static Value *fold_select(Builder *b, Value *condition, Value *x, Value *y) {
         return build3(b, OP_SELECT, condition, operand(x, 1), y);
     if (y->op == OP_SELECT && operand(y, 0) == condition)
         return build3(b, OP_SELECT, condition, x, operand(y, 2));
+    if (condition->op == OP_NONZERO && operand(condition, 0) == x && is_zero(y))
+        return x;
     if (x->type != condition->type)
         return NULL;
     if (is_all_ones(x) || x == condition)

@@ -92,3 +92,20 @@ bool is_unchanged(const AccessTable *table, Value *pointer, Value *from, Value *
     Value *write = first_after(accesses->writes, from->id);
     return !write || write->id > reach(from, to);
 }
+
+bool is_private_to_iteration(Value *pointer, Value *loop, Value **list) {
+    enum { MAX_ACCESSES = 16 };
+    Block *body = loop_body(loop);
+    if (pointer->op != OP_ADDRESS || block_contains(body, value_block(pointer->operands[0])))
+        return false;
+    uint32_t first = count_up_to(list, loop->id), end = count_up_to(list, body->last->id);
+    if (end - first > MAX_ACCESSES)
+        return false;
+    for (uint32_t i = first; i < end; i++)
+        if (list[i]->op == OP_CALL || list[i]->operands[0] != pointer)
+            return false;
+    Value *index = pointer->operands[1];
+    Induction induction;
+    return index->op == OP_PARAM && index->block == body && loop_induction(loop, index->index, &induction) &&
+           is_constant(induction.step) && !is_zero(induction.step);
+}

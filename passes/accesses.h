@@ -32,6 +32,9 @@ Value *last_before(Value **list, uint32_t position);
 uint32_t reach(Value *from, Value *to);
 // Whether what `pointer` addresses is the same at `to` as just after `from`, which dominates it.
 bool is_unchanged(const AccessTable *table, Value *pointer, Value *from, Value *to);
+// Whether `pointer` addresses another element in each iteration of `loop`, and the accesses of `list` within the loop
+// all go through it.
+bool is_private_to_iteration(Value *pointer, Value *loop, Value **list);
 static inline bool is_immutable(const Value *pointer) {
     return pointer->type->space == SPACE_UNIFORM || pointer->type->space == SPACE_READONLY;
 }

@@ -6,7 +6,7 @@ static bool is_never_read(const Accesses *accesses, Value *store) {
         return false;
     uint32_t position = store->id;
     for (Block *block = store->block; block != accesses->root->block; block = block_parent(block))
-        if (block->owner->op == OP_LOOP)
+        if (block->owner->op == OP_LOOP && !is_private_to_iteration(store->operands[0], block->owner, accesses->reads))
             position = block->owner->id;
     return !first_after(accesses->reads, position);
 }

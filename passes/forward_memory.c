@@ -59,7 +59,16 @@ static Value *known_contents(const Forwarder *f, Value *load) {
     Value *write = last_before(accesses->writes, load->id);
     bool is_cleared = write && write->op == OP_STORE && is_zero(write->operands[1]) &&
                       (write->operands[0] == accesses->root || write->operands[0] == pointer);
-    return is_cleared && still_holds(f, write, load) ? constant_zero(load->type) : NULL;
+    if (!is_cleared || !block_contains(write->block, load->block))
+        return NULL;
+    // Only a loop around the load can have written since.
+    for (Block *block = load->block; block != write->block; block = block_parent(block)) {
+        Value *next = first_after(accesses->writes, load->id);
+        if (block->owner->op == OP_LOOP && next && next->id < block->last->id &&
+            !is_private_to_iteration(pointer, block->owner, accesses->writes))
+            return NULL;
+    }
+    return constant_zero(load->type);
 }
 
 static void forward_region(Forwarder *f, Block *region) {

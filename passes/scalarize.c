@@ -5,7 +5,8 @@
 enum { MAX_SPLIT_LEAVES = 32, MAX_ELEMENTWISE_OPERANDS = 3 };
 
 static bool should_split(Type *type) {
-    return type_is_aggregate(type) && may_split(type) && type_leaf_count(type) <= MAX_SPLIT_LEAVES;
+    return type_is_aggregate(type) && type_member_count(type) <= MAX_SPLIT_LEAVES &&
+           type_leaf_count(type) <= MAX_SPLIT_LEAVES && may_split(type);
 }
 
 static void append_leaves(Builder *b, Value *value, Value ***leaves) {

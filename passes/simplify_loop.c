@@ -46,6 +46,32 @@ static Value *simpler_next_value(const LoopFacts *facts, uint32_t index, Builder
     return b ? build_step(b, body->params[index], induction) : continuing;
 }
 
+// Lets counters that run in step be one.
+static void merge_counters(Simplifier *simplifier, const LoopFacts *facts) {
+    enum { MAX_COUNTERS = 8 };
+    struct {
+        Value *param;
+        Induction induction;
+    } counters[MAX_COUNTERS];
+    Value **initial = facts->loop->operands;
+    uint32_t count = 0;
+    FOR_EACH (param, loop_body(facts->loop)->params) {
+        Induction own;
+        if (count == MAX_COUNTERS || param->replacement || !find_induction(facts, param->index, &own))
+            continue;
+        for (uint32_t i = 0; i < count && !param->replacement; i++) {
+            if (initial[counters[i].param->index] == initial[param->index] && counters[i].induction.step == own.step &&
+                counters[i].induction.down == own.down) {
+                value_replace(param, counters[i].param);
+                simplifier->again = true;
+            }
+        }
+        counters[count].param = param;
+        counters[count].induction = own;
+        count += !param->replacement;
+    }
+}
+
 void simplify_loop(Simplifier *simplifier, Value *loop) {
     Block *body = loop_body(loop);
     TripCount trips = loop_trip_count(loop);
@@ -70,6 +96,7 @@ void simplify_loop(Simplifier *simplifier, Value *loop) {
     }
     if (trips.exact)
         compute_final_counters(&facts, trips.most);
+    merge_counters(simplifier, &facts);
     if (has_simpler_next)
         arrput(simplifier->exit_loops, loop);
 }

@@ -5,6 +5,8 @@ enum {
     TINY_SIZE = 48,            // instructions, for all copies of a body
     MAX_REGISTER_LEAVES = 128, // a larger array would not fit in registers anyway
     MAX_INDEX_STEPS = 32,      // instructions looked at for one index
+    MAX_NEEDS_PER_VALUE = 4,
+    TRIANGLE_BONUS = 4, // budgets: as loops, such nests have counts that vary and tapes that are half empty
     MAX_EARLY_EXIT_TRIPS = 16,
     GROWTH_IN_BUDGETS = 16, // what a function may grow by, beyond its own size
 };
@@ -20,7 +22,9 @@ typedef struct {
     Need *needs;
     // By id:
     bool *chosen;
-    bool *hopeless; // an array that stays in memory whatever is unrolled
+    bool *triangular;   // a loop whose count is exact once the loops around it are unrolled
+    bool *gives_bounds; // such a loop around it
+    bool *hopeless;     // an array that stays in memory whatever is unrolled
 } Chooser;
 
 // Whether unrolling makes `value` a constant. Notes the loops that this takes.
@@ -45,6 +49,20 @@ static bool note_needs(Chooser *c, Value *array, Value *value, uint32_t *steps) 
         if (!note_needs(c, array, value->operands[i], steps))
             return false;
     return true;
+}
+
+// A loop whose bound is an outer counter is best unrolled with that outer loop or not at all.
+static void note_outer_loops(Chooser *c, Need need) {
+    uint32_t steps = 0, own_count = LEN(c->needs), count = own_count;
+    bool is_known = note_needs(c, need.array, loop_body(need.loop)->last->operands[0], &steps);
+    for (uint32_t i = own_count; is_known && i < LEN(c->needs); i++) {
+        if (c->needs[i].loop != need.loop) {
+            c->gives_bounds[c->needs[i].loop->id] = true;
+            c->needs[count++] = c->needs[i];
+        }
+    }
+    arrsetlen(c->needs, count);
+    c->triangular[need.loop->id] = count > own_count;
 }
 
 static void note_access(Chooser *c, Value *inst) {
@@ -75,10 +93,11 @@ static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     if (loop->flags & VALUE_KEEP_LOOP || !(is_asked || is_needed || (take_tiny && size <= TINY_SIZE)))
         return size;
     TripCount trips = loop_trip_count(loop);
-    uint64_t unrolled = MIN(size * trips.most, UINT32_MAX);
+    uint64_t unrolled = MIN(size * (c->triangular[loop->id] ? trips.most / 2 + 1 : trips.most), UINT32_MAX);
+    uint64_t budget = (uint64_t)c->budget * (c->gives_bounds[loop->id] ? TRIANGLE_BONUS : 1);
     bool is_worth =
         is_needed ? trips.exact || trips.most <= MAX_EARLY_EXIT_TRIPS : trips.exact && unrolled <= TINY_SIZE;
-    if (!trips.most || !(is_asked || (is_worth && unrolled <= MIN(c->budget, c->growth_left))))
+    if (!trips.most || !(is_asked || (is_worth && unrolled <= MIN(budget, c->growth_left))))
         return size;
     if (!is_asked)
         c->growth_left -= unrolled - size;
@@ -118,11 +137,17 @@ bool mark_loops_worth_unrolling(Function *function, uint32_t budget) {
     if (!has_loops(function))
         return false;
     uint32_t size = function_number(function);
-    Chooser c = {.budget = budget, .chosen = NEW_SCRATCH(bool, size), .hopeless = NEW_SCRATCH(bool, size)};
+    Chooser c = {.budget = budget,
+                 .chosen = NEW_SCRATCH(bool, size),
+                 .triangular = NEW_SCRATCH(bool, size),
+                 .gives_bounds = NEW_SCRATCH(bool, size),
+                 .hopeless = NEW_SCRATCH(bool, size)};
     FOR_EACH (param, function_params(function))
         c.hopeless[param->id] = true;
     FOR_INSTS_DEEP (inst, function->body)
         note_access(&c, inst);
+    for (uint32_t i = 0; i < LEN(c.needs) && LEN(c.needs) < MAX_NEEDS_PER_VALUE * size; i++)
+        note_outer_loops(&c, c.needs[i]);
     if (c.needs) {
         // An array gains nothing unless all of its loops can be unrolled, so try first and then choose again.
         choose_for_hopeful_arrays(&c, function, size, false);
@@ -139,6 +164,8 @@ bool mark_loops_worth_unrolling(Function *function, uint32_t budget) {
         any |= asks_to_be_unrolled(inst);
     }
     arrfree(c.needs);
+    scratch_free(c.triangular);
+    scratch_free(c.gives_bounds);
     scratch_free(c.hopeless);
     scratch_free(c.chosen);
     return any;

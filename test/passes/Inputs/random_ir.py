@@ -92,19 +92,25 @@ class Writer:
         return variable
 
     def fill_and_copy(self):
-        """Fills an array that starts without contents, element by element, and copies it."""
-        array, counter, saved = (
-            self.emit(f"var : ptr<local, {ARRAY}>"),
-            self.name(),
-            (self.values[:], self.variables[:]),
-        )
+        """Fills or updates an array element by element, and copies it."""
+        array, counter, is_update = self.emit(f"var : ptr<local, {ARRAY}>"), self.name(), self.rng.random() < 0.5
+        target, root = self.pointer(ARRAY)
+        if is_update:
+            self.lines.append(f"store {array}, {self.rng.choice([f'zero:{ARRAY}', self.value(ARRAY)])}")
+            self.variables.append((array, ARRAY))
+        saved = self.values[:], self.variables[:]
         self.emit(f"loop ({counter} = 0) {self.rng.choice(['', '[keep_loop]'])} {{")
-        element = self.value("i32")
-        self.lines.append(f"store {self.emit(f'address {array}, {counter}')}, {element}")
+        self.variables.append(root)
+        element, value = self.emit(f"address {array}, {counter}"), self.value("i32")
+        if is_update:
+            value = self.emit(f"add {self.emit(f'load {element}')}, {value}")
+            self.lines.append(f'print "%d\\n", {value}')
+        self.lines.append(f"store {element}, {value}")
         following = self.emit(f"add {counter}, 1")
         self.lines += [f"next {self.emit(f'lt {following}, 4')}, {following}", "}"]
         self.values, self.variables = saved
-        self.lines.append(f"store {self.pointer(ARRAY)[0]}, {self.emit(f'load {array}')}")
+        if self.rng.random() < 0.7:
+            self.lines.append(f"store {target}, {self.emit(f'load {array}')}")
 
     def region(self, depth, result=None, exit_chance=0.3, counter=None):
         saved = self.values[:], self.variables[:]
