@@ -6,15 +6,10 @@
 
 // ---- Errors ----
 
-static void count_syntax_error(Parser *parser) {
-    if (++parser->error_count == MAX_SYNTAX_ERRORS)
-        fail(parser->at->loc, "too many syntax errors; stopping here");
-}
-
 void syntax_error(Parser *parser, Loc loc, const char *pattern, ...) {
     if (parser->failed_at)
         return;
-    count_syntax_error(parser);
+    parser->has_errors = true;
     Text message = NULL;
     va_list arguments;
     va_start(arguments, pattern);
@@ -184,9 +179,9 @@ static ParsedFile parse_module(Preprocessed source) {
     note_type_names(&parser);
     Decl *module = new_syntax_decl(DECL_MODULE, source.tokens->loc, NULL);
     for (parse_members(&parser, module); at_token(&parser, '}'); parse_members(&parser, module)) {
-        if (parser.error_count == 0)
+        if (!parser.has_errors) // or recovery left it over
             report_error(parser.at->loc, "this '}' closes nothing");
-        count_syntax_error(&parser);
+        parser.has_errors = true;
         advance(&parser);
     }
     close_parser(&parser);

@@ -11,7 +11,6 @@
 enum {
     MAX_SYNTAX_NESTING = 1000, // brackets, statements and declarations within each other
     MAX_SYNTAX_HEIGHT = 2500,  // the same, and each link of a chain such as `a + b + c` or `a.b.c`
-    MAX_SYNTAX_ERRORS = 50,
 };
 
 // What the declarations seen so far say about a name.
@@ -27,8 +26,7 @@ typedef struct {
     Token *first, *end; // *end is TOKEN_END
     Token *failed_at;   // not NULL while an error is unwinding
     const char *end_name;
-    uint32_t error_count;
-    bool has_tuples;
+    bool has_errors, has_tuples;
     bool in_angle_brackets;  // so `>` is not an operator
     uint32_t type_modifiers; // met inside the current declaration's type
     uint32_t depth;
