@@ -201,6 +201,8 @@ static void reverse_scalar(Reverse *r, Value *inst) {
         build_branch(r, build1(&r->b, OP_NONZERO, seed), reverse_guarded, inst, &guarded_seed);
     else if (guard)
         reverse_guarded(r, inst, 0, &guarded_seed);
+    FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
+        set_adjoint(r, adopted, NULL);
 }
 
 static void reverse_extract(Reverse *r, Value *inst) {
