@@ -32,21 +32,25 @@ float drive(int row, float input, float state[UNITS])
 }
 
 [Differentiable]
+float[UNITS] advance(float input, float state[UNITS])
+{
+    float updated[UNITS];
+    [MaxIters(UNITS)]
+    for (int u = 0; u < UNITS; u++)
+    {
+        float gate = 1.0 / (1.0 + exp(-drive(u, input, state)));
+        updated[u] = lerp(state[u], tanh(drive(UNITS + u, input, state)), gate);
+    }
+    return updated;
+}
+
+[Differentiable]
 float summarise(float inputs[LENGTH])
 {
     float state[UNITS] = {};
     [MaxIters(LENGTH)]
     for (int i = 0; i < LENGTH; i++)
-    {
-        float updated[UNITS];
-        [MaxIters(UNITS)]
-        for (int u = 0; u < UNITS; u++)
-        {
-            float gate = 1.0 / (1.0 + exp(-drive(u, inputs[i], state)));
-            updated[u] = lerp(state[u], tanh(drive(UNITS + u, inputs[i], state)), gate);
-        }
-        state = updated;
-    }
+        state = advance(inputs[i], state);
     float energy = 0.0;
     [ForceUnroll]
     for (int u = 0; u < UNITS; u++)
