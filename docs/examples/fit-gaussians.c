@@ -10,14 +10,14 @@
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
 
-// The fields of a Gaussian, in the shader's order.
-enum { X, Y, LOG_WIDTH, LOG_HEIGHT, ANGLE, LOGIT_OPACITY, RED, GREEN, BLUE, FIELDS };
+// The fields of a Gaussian, in the shader's order. Its shape is a triangular matrix that takes it to the unit one.
+enum { X, Y, SHAPE_XX, SHAPE_XY, SHAPE_YY, LOGIT_OPACITY, RED, GREEN, BLUE, FIELDS };
 enum { CHANNELS = 3, GROUP_WIDTH = 16, GROUP_HEIGHT = 4, MAX_SIDE = 4096, MAX_NUMBER = 1000000 };
 
 static const char usage[] = "usage: fit-gaussians [OPTION]... SHADER OUTPUT.png\n"
                             "  --device NAME  cpu (default), vulkan, cuda, webgpu or interp\n"
                             "  --image FILE   the image to fit; by default a landscape that the program draws\n"
-                            "  --size N       the height of that landscape (128)\n"
+                            "  --size N       the height of that landscape (160)\n"
                             "  --count N      Gaussians (400)\n"
                             "  --steps N      steps of gradient descent (600)\n";
 
@@ -129,9 +129,7 @@ static float *first_guess(Image target, uint32_t count) {
         double x = fmod(0.5 + 0.7548776662 * i, 1) * target.width, y = fmod(0.5 + 0.5698402910 * i, 1) * target.height;
         g[X] = (float)(x / longer_side);
         g[Y] = (float)(y / longer_side);
-        g[LOG_WIDTH] = g[LOG_HEIGHT] =
-            (float)log(0.4 * sqrt((double)target.width * target.height / count) / longer_side);
-        g[ANGLE] = (float)i;
+        g[SHAPE_XX] = g[SHAPE_YY] = (float)(2.5 * longer_side / sqrt((double)target.width * target.height / count));
         g[LOGIT_OPACITY] = 1;
         memcpy(g + RED, target.colors + ((size_t)y * target.width + (size_t)x) * CHANNELS, CHANNELS * sizeof(float));
     }
@@ -144,7 +142,7 @@ typedef struct {
 
 static void adam_step(float *values, const float *gradients, Moments *moments, size_t count, uint32_t step,
                       float pace) {
-    static const float rates[FIELDS] = {0.002F, 0.002F, 0.04F, 0.04F, 0.05F, 0.1F, 0.01F, 0.01F, 0.01F};
+    static const float rates[FIELDS] = {0.002F, 0.002F, 2, 2, 2, 0.1F, 0.01F, 0.01F, 0.01F};
     float mean_bias = 1 - powf(0.9F, (float)step), square_bias = 1 - powf(0.99F, (float)step);
     for (size_t i = 0; i < count; i++) {
         Moments *m = &moments[i];
@@ -218,7 +216,7 @@ int main(int argc, char **argv) {
                                           {"steps", required_argument, NULL, 's'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    Options options = {.device = "cpu", .size = 128, .count = 400, .steps = 600};
+    Options options = {.device = "cpu", .size = 160, .count = 400, .steps = 600};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'd': options.device = optarg; break;

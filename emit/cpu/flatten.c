@@ -578,9 +578,30 @@ uint32_t *count_uses(Function *function) {
     return uses;
 }
 
+static void drop_unused_results(Value *branch, uint32_t *uses) {
+    Value **results = branch->control->results;
+    uint32_t kept = 0;
+    FOR_EACH (result, results) {
+        FOR_REGIONS (region, branch) {
+            Value *yielded = region->last->operands[result_index];
+            region->last->operands[kept] = yielded;
+            uses[yielded->id] -= !uses[result->id];
+        }
+        result->index = kept;
+        results[kept] = result;
+        kept += uses[result->id] > 0;
+    }
+    FOR_REGIONS (region, branch)
+        region->last->operand_count = kept;
+    if (results)
+        arrsetlen(branch->control->results, kept);
+}
+
 // Splitting makes every leaf of a value, of which the kernel may want few.
 static void drop_unused_leaves(Block *block, uint32_t *uses) {
     FOR_INSTS_REVERSED (inst, block) {
+        if (inst->op == OP_IF)
+            drop_unused_results(inst, uses);
         FOR_REGIONS (region, inst)
             drop_unused_leaves(region, uses);
         if (inst->type == T_VOID || uses[inst->id] || effects_of(inst) & EFFECT_WRITES_OUTSIDE)
