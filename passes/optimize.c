@@ -3,6 +3,7 @@
 
 // In instructions, for all copies of a loop's body.
 enum { UNROLL_BUDGET = 2048 };
+enum { UNROLL_ROUNDS = 2 };
 
 static void tidy(Function *function) {
     promote_variables(function);
@@ -12,7 +13,8 @@ static void tidy(Function *function) {
 
 static void optimize_function(Function *function) {
     tidy(function);
-    if (unroll_loops(function, UNROLL_BUDGET))
+    // An array that unrolling has turned into values may hold the bounds of other loops.
+    for (int round = 0; round < UNROLL_ROUNDS && unroll_loops(function, UNROLL_BUDGET); round++)
         tidy(function);
     promote_variables(function);
     simplify_function(function);

@@ -6,10 +6,10 @@
 
 enum {
     MAX_SPLIT_MEMBERS = 4096,
-    // Splitting an array makes each load or store of the whole cost an instruction for each element. This many are
-    // allowed outright, and that many more for each use of a single element.
+    // Splitting a part makes each load or store of the whole cost an instruction for each member. This many are
+    // allowed outright, and that many more for each use of a single member.
     FREE_SPLIT_COST = 1024,
-    SPLIT_COST_PER_ELEMENT_USE = 16,
+    SPLIT_COST_PER_MEMBER_USE = 16,
 };
 
 typedef enum {
@@ -28,6 +28,7 @@ struct Part {
     Part *leaf;     // the cell or variable that it is or lies in
     Value *value;   // of a cell, its current value; in memory, its address
     PartKind kind;
+    uint32_t index; // in its parent
     uint32_t whole_uses, member_uses;
     uint32_t seen_at;  // the control op that last listed it as written
     bool needs_memory; // a pointer to it escapes, or it is an array indexed at run time
@@ -65,8 +66,10 @@ static Part *new_part(Promotion *p, Type *type, Value *variable, Part *parent) {
 static Part *member_part(Promotion *p, Part *part, uint32_t index) {
     if (!part->members)
         part->members = NEW_SCRATCH(Part *, type_member_count(part->type));
-    if (!part->members[index])
+    if (!part->members[index]) {
         part->members[index] = new_part(p, type_member(part->type, index), part->variable, part);
+        part->members[index]->index = index;
+    }
     return part->members[index];
 }
 
@@ -111,11 +114,13 @@ static PartKind choose_kind(const Part *part, uint64_t whole_uses) {
     Type *type = part->type;
     if (part->needs_memory)
         return PART_MEMORY;
-    if (!part->members || type->kind == TYPE_VECTOR || !may_split(type))
-        return part->holds_memory ? PART_MEMORY : PART_CELL;
-    uint64_t allowed = FREE_SPLIT_COST + (uint64_t)SPLIT_COST_PER_ELEMENT_USE * part->member_uses;
-    bool is_long = type->kind == TYPE_ARRAY && type->count > SPLIT_COST_PER_ELEMENT_USE;
-    return is_long && whole_uses * type->count > allowed ? PART_MEMORY : PART_SPLIT;
+    uint32_t count = type_member_count(type);
+    uint64_t allowed = FREE_SPLIT_COST + (uint64_t)SPLIT_COST_PER_MEMBER_USE * part->member_uses;
+    bool is_costly = part->members && count > SPLIT_COST_PER_MEMBER_USE && whole_uses * count > allowed;
+    if (part->members && !is_costly && type->kind != TYPE_VECTOR && may_split(type))
+        return PART_SPLIT;
+    // As a value, a long array would be copied by each `insert`.
+    return part->holds_memory || (is_costly && type->kind == TYPE_ARRAY) ? PART_MEMORY : PART_CELL;
 }
 
 static void decide(Promotion *p, Part *part, Part *leaf, uint64_t whole_uses) {
@@ -134,10 +139,7 @@ static const char *part_name(const Part *part) {
     const char *name = part->variable->name;
     if (!name || !part->parent || part->parent->type->kind != TYPE_STRUCT)
         return name;
-    uint32_t field = 0;
-    while (part->parent->members[field] != part)
-        field++;
-    return part->parent->type->fields[field].name;
+    return part->parent->type->fields[part->index].name;
 }
 
 static void declare(Builder *b, Part *part) {
