@@ -48,6 +48,25 @@ static const Snippet snippets[] = {
      "    uint lane;\n"
      "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
      "    return lane;\n}\n"},
+    {"sd_accumulate",
+     "// Lanes that all add to one address sum their values first: atomics on one address take turns.\n"
+     "static __device__ inline void sd_accumulate(float* address, float value) {\n"
+     "#if __CUDA_ARCH__ >= 700\n"
+     "    uint mask = __activemask(), lane = ${sd_lane}();\n"
+     "    int is_shared;\n"
+     "    __match_all_sync(mask, (unsigned long long)address, &is_shared);\n"
+     "    if (is_shared) {\n"
+     "        uint rank = __popc(mask & ((1u << lane) - 1)), above = mask & (~1u << lane);\n"
+     "        for (uint step = 1; step < __popc(mask); step *= 2) {\n"
+     "            float other = __shfl_sync(mask, value, __ffs(above) - 1);\n"
+     "            value += above ? other : 0.0f;\n"
+     "            above &= __ballot_sync(mask, !(rank & step));\n"
+     "        }\n"
+     "        value = rank ? 0.0f : value;\n"
+     "    }\n"
+     "#endif\n"
+     "    if (value != 0.0f)\n"
+     "        atomicAdd(address, value);\n}\n"},
     {"sd_shuffle",
      "template <typename T> static __device__ inline T sd_shuffle(uint mask, T value, uint lane) {\n"
      "    uint words[(sizeof(T) + 3) / 4] = {};\n"
@@ -242,6 +261,31 @@ static const char *load_text(Emitter *e, Value *load, const char *pointer) {
     return is_read_only && !restricted_buffer(e, root) ? read_only_load(e, load->type, pointer) : NULL;
 }
 
+// ---- Gradients that many threads add to ----
+
+// Whether the value is computed from the thread's position without a load. Gives up when the budget is spent.
+static bool follows_thread(Value *value, int *budget) {
+    if (value->op == OP_THREAD_ID || value->op == OP_LANE_INDEX)
+        return true;
+    if (!is_local_value(value) || value->op == OP_LOAD || --*budget < 0)
+        return false;
+    if (value->op == OP_RESULT && value->owner->op == OP_IF)
+        FOR_REGIONS (region, value->owner)
+            if (follows_thread(*region_yield(region, value->index), budget))
+                return true;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (follows_thread(value->operands[i], budget))
+            return true;
+    return false;
+}
+
+static const char *accumulation_text(Emitter *e, Value *add, const char *const *operands) {
+    int budget = 64;
+    if (!e->result_unused || add->type != T_F32 || follows_thread(add->operands[0], &budget))
+        return NULL;
+    return is_zero(add->operands[1]) ? "" : fill_all(e, "${sd_accumulate}($0, $1)", operands, 2);
+}
+
 // ---- The dialect ----
 
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
@@ -259,6 +303,7 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
             return NULL;
         return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
                            NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
+    case OP_ATOMIC_ADD: return accumulation_text(e, inst, operands);
     case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
     case OP_TRAP:
         return JOIN(use_snippet(e, "__assertfail"), "(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");

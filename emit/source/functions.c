@@ -288,10 +288,11 @@ static void write_operation(Writer *w, Value *inst) {
         e->result = plan->text;
         write_line(e, instruction_text(e, inst, operands));
     } else {
+        e->result_unused = !plan->user;
         const char *text = instruction_text(e, inst, operands);
         bool is_initializer = text[0] == '{';
         if (!plan->user)
-            write_line(e, JOIN(text, ";"));
+            write_line(e, JOIN(text, *text ? ";" : ""));
         else if (!is_initializer && take_over_variable(w, inst, plan->carrier))
             write_assignment(e, plan->text, text);
         else

@@ -140,6 +140,7 @@ struct Emitter {
     Function *function;      // the one being written
     const char **parameters; // their names
     const char *result;      // the variable of the instruction being written, if it has a STATEMENT rule
+    bool result_unused;      // of the instruction being written
     const Rule **rules[OP_COUNT];
     struct NameUse *names;
     struct Spelling *spellings; // of functions, globals, fields and tables
