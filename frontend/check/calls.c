@@ -1,6 +1,8 @@
 // Overload resolution.
 #include "frontend/check/check.h"
 
+enum { MAX_LISTED = 8 }; // overloads, in an error
+
 typedef enum { WRONG_COUNT, WRONG_GENERICS, WRONG_ARGUMENT, NEEDS_OBJECT, FITS } Fit;
 
 typedef struct {
@@ -261,7 +263,6 @@ static void check_chosen(Checker *c, Expr *callee, Expr *call) {
 }
 
 static Expr *explain_failure(Checker *c, Loc loc, Expr **arguments, Candidate *candidates) {
-    enum { MAX_LISTED = 8 };
     Candidate *nearest = &candidates[0];
     uint32_t as_near = 0;
     FOR_EACH (candidate, candidates)
@@ -291,10 +292,26 @@ static Expr *explain_failure(Checker *c, Loc loc, Expr **arguments, Candidate *c
     return failed_expr(c, loc);
 }
 
+static bool is_plain_struct(const Term *type) {
+    return is_decl_kind(type, DECL_STRUCT) && !is_core(type->decl) && !type->count &&
+           info(type->decl)->progress[STEP_VALUE] == FINISHED && !info(type->decl)->base_field &&
+           !info(type->decl)->has_conversions;
+}
+
+// A quick test, for names such as `operator+` that have an overload for each of many structs.
+static bool is_plainly_for_another_type(const Decl *function, Expr **arguments) {
+    Term *wanted = LEN(function->params) && LEN(arguments) && !info(function)->derived_from
+                       ? info(function->params[0])->type
+                       : NULL;
+    return wanted && wanted != arguments[0]->type && is_plain_struct(wanted) && is_plain_struct(arguments[0]->type) &&
+           !info(wanted->decl)->extensions;
+}
+
 static Expr *resolve(Checker *c, Loc loc, Expr *callee, Expr **arguments, Cost *cost) {
     Candidate *candidates = NULL, *best = NULL, *rival = NULL;
     FOR_EACH (member, callee->members)
-        arrput(candidates, try_candidate(c, loc, callee, lift_derivative(c, member, arguments), arguments));
+        if (member_index < MAX_LISTED || !is_plainly_for_another_type(member.decl, arguments))
+            arrput(candidates, try_candidate(c, loc, callee, member, arguments));
     for (Candidate *candidate = candidates; candidate < candidates + LEN(candidates); candidate++) {
         if (candidate->fit != FITS || (best && best->call->term == candidate->call->term))
             continue;

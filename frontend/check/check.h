@@ -39,6 +39,7 @@ typedef struct DeclInfo {
     const char *path;  // of a namespace, a module, or a function or type with `using` in it
     const char **used; // the paths of its `using namespace`
     Decl *previous_case;
+    Decl *loaded; // of an import or an `__include`: the file
     bool has_chain;
     Decl **chain;     // its own generic parameters, after all those around it
     uint32_t index;   // of a generic parameter in its chain
@@ -46,8 +47,9 @@ typedef struct DeclInfo {
     Term *self;       // the declaration applied to its own parameters
     Term *type;       // of a variable; a function's result; what an alias or extension names; an enum's tag
     Term **bases;
-    Term *value; // of a constant or an enum case; a generic parameter's default
-    Expr *init;  // checked
+    uint32_t stamp; // of the last search that met it
+    Term *value;    // of a constant or an enum case; a generic parameter's default
+    Expr *init;     // checked
     // Functions:
     Decl **params; // `this` first, unless it is static or a constructor
     Decl *this_var;
@@ -85,6 +87,7 @@ typedef struct DeclInfo {
     Decl **extensions; // the user's
     Decl *base_field;
     bool is_lambda;
+    bool has_conversions;       // an `__implicit_conversion` constructor
     bool is_finite;             // known not to hold itself
     bool is_unsized;            // ends in an array with no size
     const char *extensions_key; // under which the core library lists its extensions
@@ -128,13 +131,18 @@ typedef struct {
 } Scope;
 
 typedef struct {
-    const char *key;
-    Decl **globals; // of every module and namespace
-    Decl *local;    // innermost
+    const Checker *checker;
+    Decl **globals;   // of every module and namespace
+    Decl **top_level; // those of them that are in no namespace
+    Decl *local;      // innermost
     Decl **core;
     bool core_loaded;
     const char **used; // under the path of a namespace: the paths of the `using`s in it
 } NameEntry;
+
+typedef struct {
+    const void *first, *second;
+} PairKey;
 
 struct Checker {
     const FrontendOptions *options;
@@ -143,8 +151,16 @@ struct Checker {
     uint32_t depth;      // of checks on demand
     uint32_t incomplete; // counts answers given while something that they depend on was in progress
     InternSet terms;
-    NameEntry *names;
-    Unit **units;
+    struct {
+        PairKey key; // a namespace's path and a name
+        Decl **value;
+    } * in_namespaces;
+    struct {
+        PairKey key; // an initialiser list and a type
+        Expr *value; // NULL if it cannot be one
+    } * converted_lists;
+    uintptr_t stack_top;
+    Unit **units, **inputs;
     Decl **extensions;         // the user's
     uint32_t filed_extensions; // so many of them have been filed under what they extend, or are being
     uint32_t filing_depth;
@@ -184,6 +200,7 @@ static inline bool has_this(const Decl *function) {
 Checker *checker_new(const FrontendOptions *options);
 void check_error(Checker *c, Loc loc, const char *pattern, ...) PRINTF_LIKE(3, 4);
 void check_note(Checker *c, Loc loc, const char *pattern, ...) PRINTF_LIKE(3, 4);
+void guard_stack(Checker *c);
 Scope enter_scope(Checker *c, Decl *container);
 void leave_scope(Checker *c, Scope saved);
 // Between these, errors are not reported; the second says whether there were none.
@@ -213,7 +230,10 @@ const char *qualified_name(const Decl *decl);
 // ---- modules.c, lookup.c ----
 
 void load_inputs(Checker *c);
-NameEntry *name_entry(Checker *c, const char *name); // valid until the next call
+// The global variables in the order in which slangc binds those that are parameters.
+Decl **variables_in_binding_order(Checker *c);
+NameEntry *name_entry(Checker *c, const char *name);
+Decl **declared_in(Checker *c, const char *path, const char *name); // in any module
 Decl **core_declarations(Checker *c, const char *name);
 void declare_global(Checker *c, Decl *decl);
 void declare_local(Checker *c, Decl *decl);

@@ -41,14 +41,17 @@ static Term *member_of_constant(Checker *c, Expr *aggregate, Term *index) {
     if (!aggregate || aggregate->kind != EXPR_BUILD || !index || index->kind != TERM_CONSTANT ||
         index->bits >= LEN(aggregate->arguments))
         return NULL;
-    FOR_EACH (member, aggregate->arguments)
-        if (!member || (is_shaped(aggregate->type) && is_shaped(member->type)))
+    FOR_EACH_OF (member, is_shaped(aggregate->type) ? aggregate->arguments : NULL)
+        if (is_shaped(member->type))
             return NULL;
+    if (!aggregate->arguments[index->bits])
+        return NULL;
     Term *value = constant_term(c, aggregate->arguments[index->bits]);
     return value ? substitute(c, value, reference) : NULL;
 }
 
 Term *constant_term(Checker *c, Expr *expr) {
+    guard_stack(c);
     switch (expr->kind) {
     case EXPR_ERROR: return c->error;
     case EXPR_TERM:
@@ -65,7 +68,13 @@ Term *constant_term(Checker *c, Expr *expr) {
     case EXPR_CONVERT: return operation_term(c, OP_CONVERT, &expr->base, 1, expr->type);
     case EXPR_INVOKE: return intrinsic_term(c, expr);
     case EXPR_ELEMENT: return member_of_constant(c, expr->base, constant_term(c, expr->arguments[0]));
-    case EXPR_FIELD: return member_of_constant(c, expr->base, term_int(c, info(expr->decl)->index));
+    case EXPR_FIELD: { // bit fields make a list's places differ from the struct's
+        Decl **named = info(expr->decl->parent)->named_fields;
+        uint32_t index = info(expr->decl)->index;
+        return index < LEN(named) && named[index] == expr->decl && !expr->decl->bit_width
+                   ? member_of_constant(c, expr->base, term_int(c, index))
+                   : NULL;
+    }
     case EXPR_EACH: {
         Term *pack = constant_term(c, expr->base);
         return pack ? term_each(c, pack) : NULL;

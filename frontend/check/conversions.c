@@ -153,7 +153,7 @@ static bool is_constrained_to_convert(Checker *c, const Term *from, const Term *
 
 static Expr *by_implicit_constructor(Checker *c, Expr *from, Term *to, Cost *cost) {
     if (!is_decl_kind(to, DECL_STRUCT) || c->in_implicit_constructor ||
-        ((to->builtin == BUILTIN_SCALAR || is_shaped(to)) && !info(to->decl)->extensions))
+        !(info(to->decl)->has_conversions || info(to->decl)->extensions || to->builtin == BUILTIN_OPTIONAL))
         return NULL;
     Member *implicit = NULL;
     FOR_EACH_OF (member, lookup_member(c, to, intern("__init")))
@@ -196,6 +196,19 @@ static Expr *builtin_conversion(Checker *c, Expr *from, Term *source, Term *to, 
     return enum_conversion(c, from, source, to, is_explicit, cost);
 }
 
+// A list is tried in several ways, and so are the lists in it. Remembering them keeps that from multiplying.
+static Expr *try_list(Checker *c, Expr *list, Term *to) {
+    PairKey key = {list, to};
+    if (hmgeti(c->converted_lists, key) >= 0)
+        return hmget(c->converted_lists, key);
+    hmput(c->converted_lists, key, NULL);
+    bool saved = begin_attempt(c);
+    Expr *value = initialise_from_list(c, list, to);
+    value = end_attempt(c, saved) ? value : NULL;
+    hmput(c->converted_lists, key, value);
+    return value;
+}
+
 Expr *try_conversion(Checker *c, Expr *from, Term *to, bool is_explicit, Cost *cost) {
     if (from->type == to || has_failed(from) || is_error(to))
         return from;
@@ -207,10 +220,8 @@ Expr *try_conversion(Checker *c, Expr *from, Term *to, bool is_explicit, Cost *c
     Term *source = normalise(c, from->type);
     to = normalise(c, to);
     if (source->builtin == BUILTIN_LIST) {
-        bool saved = begin_attempt(c);
-        Expr *value = initialise_from_list(c, from, to);
         *cost += to->builtin == BUILTIN_SCALAR ? COST_PROMOTION : COST_INTERFACE;
-        return end_attempt(c, saved) ? value : NULL;
+        return try_list(c, from, to);
     }
     Cost before = *cost;
     Expr *result = builtin_conversion(c, from, source, to, is_explicit, cost);

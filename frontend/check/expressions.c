@@ -229,6 +229,8 @@ static Expr *check_call(Checker *c, Expr *syntax) {
     bool is_tried = syntax == c->scope.tried;
     Expr *callee = check_any(c, syntax->base), **lets = NULL;
     Expr *call = call_expr(c, syntax->loc, callee, check_arguments(c, syntax->arguments, &lets));
+    if (callee->kind == EXPR_OVERLOADS && syntax->base->kind == EXPR_NAME)
+        arrfree(callee->members);
     if (call->kind == EXPR_INVOKE && info(call->term->decl)->thrown && !is_tried)
         return error_expr(c, syntax->loc, "'%s' may throw, so the call needs 'try' before it", call->term->decl->name);
     return close_lets(lets, call);

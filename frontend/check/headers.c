@@ -162,9 +162,12 @@ void check_generics(Checker *c, Decl *decl) {
     info(decl)->progress[STEP_GENERICS] = FINISHED;
 }
 
-static bool inherits_from(Decl *decl, const Decl *ancestor) {
+static bool inherits_from(Decl *decl, const Decl *ancestor, uint32_t stamp) {
+    if (info(decl)->stamp == stamp)
+        return false;
+    info(decl)->stamp = stamp;
     FOR_EACH (base, info(decl)->bases)
-        if (base->kind == TERM_DECL && inherits_from(base->decl, ancestor))
+        if (base->kind == TERM_DECL && inherits_from(base->decl, ancestor, stamp))
             return true;
     return decl == ancestor;
 }
@@ -181,7 +184,7 @@ static void check_bases(Checker *c, Decl *decl) {
             info(decl)->type = base;
         else if (!is_interface(base) && !is_struct_base && !is_error(base))
             check_error(c, syntax->loc, "'%s' cannot be a base of '%s'", term_name(base), qualified_name(decl));
-        else if (base->kind == TERM_DECL && inherits_from(base->decl, decl))
+        else if (base->kind == TERM_DECL && inherits_from(base->decl, decl, context_next_stamp()))
             check_error(c, syntax->loc, "'%s' inherits from itself", qualified_name(decl));
         else
             arrput(info(decl)->bases, base);

@@ -2,12 +2,14 @@
 #include "frontend/check/check.h"
 #include <ctype.h>
 
+// Strings outlive a compilation, and so the entry says whose it is.
 NameEntry *name_entry(Checker *c, const char *name) {
-    NameEntry *entry = hmgetp_null(c->names, name);
-    if (entry)
-        return entry;
-    hmputs(c->names, ((NameEntry){.key = name}));
-    return &c->names[hmlen(c->names) - 1];
+    NameEntry **entry = (NameEntry **)interned_note(name);
+    if (!*entry || (*entry)->checker != c) {
+        *entry = NEW(NameEntry);
+        (*entry)->checker = c;
+    }
+    return *entry;
 }
 
 Decl **core_declarations(Checker *c, const char *name) {
@@ -35,9 +37,21 @@ static Decl *home_of(Decl *decl) {
     return decl->kind == DECL_ENUM_CASE ? decl->parent->parent : decl->parent;
 }
 
+Decl **declared_in(Checker *c, const char *path, const char *name) {
+    NameEntry *entry = name_entry(c, name);
+    return *path && entry->globals ? hmget(c->in_namespaces, ((PairKey){path, name})) : entry->top_level;
+}
+
 void declare_global(Checker *c, Decl *decl) {
     if (decl->name && decl->kind != DECL_CBUFFER) {
         NameEntry *entry = name_entry(c, decl->name);
+        const char *path = info(home_of(decl))->path;
+        Decl **namesakes = declared_in(c, path, decl->name);
+        arrput(namesakes, decl);
+        if (*path)
+            hmput(c->in_namespaces, ((PairKey){path, decl->name}), namesakes);
+        else
+            entry->top_level = namesakes;
         arrput(entry->globals, decl);
         c->has_user_operators |= strncmp(decl->name, "operator", strlen("operator")) == 0;
     }
@@ -129,8 +143,8 @@ static bool is_visible(Checker *c, const Decl *decl) {
 }
 
 static void add_declared_in(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
-    FOR_EACH_OF (decl, name_entry(c, name)->globals) {
-        if (info(home_of(decl))->path != path || !is_visible(c, decl))
+    FOR_EACH_OF (decl, declared_in(c, path, name)) {
+        if (!is_visible(c, decl))
             continue;
         bool is_foreign = c->scope.container && info(decl)->unit != info(c->scope.container)->unit;
         arrput(*found, ((Member){decl, NULL, rank + is_foreign, false}));

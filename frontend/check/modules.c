@@ -57,7 +57,7 @@ static void expand_cbuffer(Checker *c, Decl *block) {
     info(block)->progress[STEP_HEADER] = FINISHED;
 }
 
-static void load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth);
+static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth);
 
 static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t depth) {
     const char *path = find_module_file(c, directive);
@@ -66,7 +66,7 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
     if (depth > MAX_IMPORT_DEPTH)
         fail(directive->loc, "imports nest deeper than the limit of %d", MAX_IMPORT_DEPTH);
     if (directive->kind == DECL_INCLUDE) {
-        load_file(c, unit, (SourceInput){.path = path}, depth + 1);
+        info(directive)->loaded = load_file(c, unit, (SourceInput){.path = path}, depth + 1);
         return;
     }
     unit->importing = directive;
@@ -76,6 +76,7 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
         report_note(directive->loc, "the circle closes here");
     }
     unit->importing = NULL;
+    info(directive)->loaded = imported->files[0];
     add_units(&unit->visible, imported->exported);
     if (directive->modifiers & MOD_EXPORTED)
         add_units(&unit->exported, imported->exported);
@@ -100,11 +101,11 @@ static void index_members(Checker *c, Decl *container, uint32_t depth) {
     }
 }
 
-static void load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth) {
+static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth) {
     const char *path = canonical_path(input.path);
     FOR_EACH (known, unit->paths)
         if (known == path)
-            return;
+            return unit->files[known_index];
     arrput(unit->paths, path);
     ParsedFile file = parse_file(c->options, input);
     stop_if_errors();
@@ -116,6 +117,7 @@ static void load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth)
         FOR_EACH (line, file.test_inputs)
             arrput(c->test_inputs, line);
     index_members(c, file.module, depth);
+    return file.module;
 }
 
 static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth) {
@@ -132,7 +134,40 @@ static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth) {
 }
 
 void load_inputs(Checker *c) {
-    FOR_EACH (input, c->options->inputs)
-        load_unit(c, input, 0)->is_input = true;
+    FOR_EACH (input, c->options->inputs) {
+        Unit *unit = load_unit(c, input, 0);
+        unit->is_input = true;
+        arrput(c->inputs, unit);
+    }
     stop_if_errors();
+}
+
+static void enqueue(Decl ***queue, Decl *file, uint32_t stamp) {
+    if (info(file)->stamp != stamp)
+        arrput(*queue, file);
+    info(file)->stamp = stamp;
+}
+
+// Breadth first throughout: modules by their imports; in a module, its first file, then its namespaces and other files.
+Decl **variables_in_binding_order(Checker *c) {
+    uint32_t stamp = context_next_stamp();
+    Decl **modules = NULL, **variables = NULL;
+    FOR_EACH (unit, c->inputs)
+        enqueue(&modules, unit->files[0], stamp);
+    FOR_EACH (first, modules) {
+        Decl **containers = NULL;
+        arrput(containers, first);
+        FOR_EACH (container, containers) {
+            FOR_EACH (decl, container->members) {
+                if (decl->kind == DECL_VARIABLE || decl->kind == DECL_CBUFFER)
+                    arrput(variables, decl);
+                else if (decl->kind == DECL_NAMESPACE)
+                    arrput(containers, decl);
+            }
+            FOR_EACH (decl, container->members)
+                if (info(decl)->loaded)
+                    enqueue(decl->kind == DECL_IMPORT ? &modules : &containers, info(decl)->loaded, stamp);
+        }
+    }
+    return variables;
 }

@@ -207,6 +207,7 @@ static Expr *overloaded(Checker *c, Loc loc, const char *symbol, Expr **operands
             functions[kept++] = member;
     arrsetlen(functions, kept);
     call = kept ? try_call(c, loc, overloads_expr(loc, NULL, functions), operands, &cost) : NULL;
+    arrfree(functions);
     return plain && cost ? NULL : call;
 }
 

@@ -6,7 +6,9 @@ enum { MAX_CHECK_DEPTH = 1000 };
 
 Checker *checker_new(const FrontendOptions *options) {
     Checker *c = NEW(Checker);
+    enum { CALLER_FRAMES = 1 << 16 };
     c->options = options;
+    c->stack_top = (uintptr_t)__builtin_frame_address(0) + CALLER_FRAMES;
     c->error = NEW(Term);
     c->this_name = intern("this");
     c->core_module = new_decl(DECL_MODULE, NULL, NULL, NO_LOC);
@@ -44,7 +46,16 @@ void check_note(Checker *c, Loc loc, const char *pattern, ...) {
     va_end(arguments);
 }
 
+// Each kind of nesting has its limit, but together they could still be too much.
+void guard_stack(Checker *c) {
+    enum { MAX_STACK_BYTES = 3 << 20 };
+    if (c->stack_top - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
+        fail(c->last_loc,
+             "declarations and the expressions in them depend on each other deeper than the stack's limit");
+}
+
 Scope enter_scope(Checker *c, Decl *container) {
+    guard_stack(c);
     if (++c->depth > MAX_CHECK_DEPTH)
         fail(container && container->loc.line ? container->loc : c->last_loc,
              "declarations depend on each other deeper than the limit of %d", MAX_CHECK_DEPTH);
@@ -93,6 +104,7 @@ void adopt(Decl *decl, Decl *parent, Unit *unit) {
     FOR_EACH (member, decl->members) {
         adopt(member, decl, unit);
         info(member)->previous_case = previous_case;
+        info(decl)->has_conversions |= has_annotation(member, "__implicit_conversion");
         previous_case = member->kind == DECL_ENUM_CASE ? member : previous_case;
     }
 }

@@ -11,9 +11,14 @@ static bool same_term(const void *object, const void *key) {
            a->count == b->count && (!a->count || memcmp(a->args, b->args, a->count * sizeof(Term *)) == 0);
 }
 
+static Loc current_loc(const Checker *c) {
+    return c->scope.container && c->scope.container->loc.line ? c->scope.container->loc : c->last_loc;
+}
+
 Term *term_intern(Checker *c, Term key) {
     uint64_t hash = hash_mix(hash_mix(key.kind, (uintptr_t)key.decl), key.bits);
     key.depth = 0;
+    key.size = 1;
     key.is_open = key.kind == TERM_PARAM || key.kind == TERM_EACH;
     for (uint32_t i = 0; i < key.count; i++) {
         if (is_error(key.args[i]))
@@ -21,16 +26,27 @@ Term *term_intern(Checker *c, Term key) {
         hash = hash_mix(hash, (uintptr_t)key.args[i]);
         key.is_open |= key.args[i]->is_open;
         key.depth = MAX(key.depth, key.args[i]->depth + 1);
+        key.size = MIN(key.size + key.args[i]->size, MAX_TERM_SIZE + 1);
     }
     if (key.depth > MAX_TERM_DEPTH)
-        fail(c->scope.container && c->scope.container->loc.line ? c->scope.container->loc : c->last_loc,
-             "generic arguments nest deeper than the limit of %d", MAX_TERM_DEPTH);
+        fail(current_loc(c), "generic arguments nest deeper than the limit of %d", MAX_TERM_DEPTH);
+    if (key.size > MAX_TERM_SIZE)
+        fail(current_loc(c), "a type, written out, has more parts than the limit of %d", MAX_TERM_SIZE);
     void **slot = intern_set_slot(&c->terms, hash, &key, same_term);
     if (*slot)
         return *slot;
     Term *term = *slot = allocate(sizeof(Term) + key.count * sizeof(Term *));
-    *term = (Term){key.kind, key.builtin, key.scalar,          key.op,    key.decl,
-                   key.bits, key.count,   (Term **)(term + 1), key.depth, .is_open = key.is_open};
+    *term = (Term){key.kind,
+                   key.builtin,
+                   key.scalar,
+                   key.op,
+                   key.decl,
+                   key.bits,
+                   key.count,
+                   (Term **)(term + 1),
+                   key.depth,
+                   key.size,
+                   .is_open = key.is_open};
     for (uint32_t i = 0; i < key.count; i++)
         term->args[i] = key.args[i];
     return term;

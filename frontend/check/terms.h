@@ -35,25 +35,25 @@ typedef enum {
 } Query;
 
 // X(enumerator, name): the core library's types that the compiler knows.
-#define BUILTIN_TYPE_LIST(X)                                                                             \
-    X(VECTOR, "vector")                                                                                  \
-    X(MATRIX, "matrix")                                                                                  \
-    X(ARRAY, "Array")                                                                                    \
-    X(POINTER, "Ptr") X(TUPLE, "Tuple") X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair")              \
-        X(POINTER_PAIR, "DifferentialPtrPair") X(CONSTANT_BUFFER, "ConstantBuffer")                      \
-            X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String") X(NONE, "__None") X(NULL, "__Null") \
-                X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                                   \
-                    X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")   \
-                        X(ANY_INTEGER, "__BuiltinIntegerType") X(ANY_REAL, "__BuiltinRealType")          \
-                            X(ANY_ENUM, "__EnumType") X(ANY_ARITHMETIC, "__BuiltinArithmeticType")       \
-                                X(ANY_LOGICAL, "__BuiltinLogicalType") X(FUNCTION, "IFunc")
+#define BUILTIN_TYPE_LIST(X)                                                                                          \
+    X(VECTOR, "vector")                                                                                               \
+    X(MATRIX, "matrix")                                                                                               \
+    X(ARRAY, "Array")                                                                                                 \
+    X(POINTER, "Ptr")                                                                                                 \
+    X(TUPLE, "Tuple") X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair") X(POINTER_PAIR, "DifferentialPtrPair")      \
+        X(CONSTANT_BUFFER, "ConstantBuffer") X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String")                 \
+            X(NONE, "__None") X(NULL, "__Null") X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                \
+                X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")                    \
+                    X(ANY_INTEGER, "__BuiltinIntegerType") X(ANY_REAL, "__BuiltinRealType") X(ANY_ENUM, "__EnumType") \
+                        X(ANY_ARITHMETIC, "__BuiltinArithmeticType") X(ANY_LOGICAL, "__BuiltinLogicalType")           \
+                            X(FUNCTION, "IFunc")
 
 #define X(id, name) BUILTIN_##id,
 typedef enum { BUILTIN_NOT, BUILTIN_SCALAR, BUILTIN_TYPE_LIST(X) BUILTIN_COUNT } Builtin;
 #undef X
 
 enum { ADDRESS_SPACE_GROUP_SHARED = 1 }; // as the core library's AddressSpace has it
-enum { UNSIZED = -1, MAX_TERM_DEPTH = 200, MAX_SHAPE_SIZE = 4 };
+enum { UNSIZED = -1, MAX_TERM_DEPTH = 200, MAX_TERM_SIZE = 1 << 15, MAX_SHAPE_SIZE = 4 };
 enum { MAX_MATRIX_ROWS = 1024 }; // a matrix with more than MAX_SHAPE_SIZE is an array of its rows
 
 // One source of a type's members: the type itself, a base, an extension or an interface.
@@ -75,8 +75,8 @@ struct Term {
     uint32_t count;
     Term **args;
     // What follows is not part of its identity.
-    uint32_t depth;
-    bool is_open; // mentions a generic parameter
+    uint32_t depth, size; // as a tree
+    bool is_open;         // mentions a generic parameter
     bool facets_known, near_facets_known, facets_in_progress;
     Facet *facets;
     Term **bounds; // the interfaces that constraints give it

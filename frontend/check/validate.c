@@ -22,6 +22,8 @@ static bool same_parameters(Checker *c, Decl *a, Decl *b) {
         return false;
     check_header(c, a);
     check_header(c, b);
+    if (LEN(a->params) && !LEN(b->generics) && info(a->params[0])->type != info(b->params[0])->type)
+        return false;
     if (LEN(a->generics) != LEN(b->generics) || LEN(a->constraints) != LEN(b->constraints) ||
         has_annotation(a, "__prefix") != has_annotation(b, "__prefix"))
         return false;
@@ -40,11 +42,11 @@ static bool same_parameters(Checker *c, Decl *a, Decl *b) {
 static Decl **earlier_namesakes(Checker *c, Decl *decl) {
     bool is_global = decl->parent->kind == DECL_MODULE || decl->parent->kind == DECL_NAMESPACE;
     Decl **namesakes = NULL;
-    FOR_EACH_OF (other, is_global ? name_entry(c, decl->name)->globals : direct_members(decl->parent, decl->name)) {
+    FOR_EACH_OF (other, is_global ? declared_in(c, info(decl->parent)->path, decl->name)
+                                  : direct_members(decl->parent, decl->name)) {
         if (other == decl)
             break;
-        if (other->name == decl->name && info(other)->unit == info(decl)->unit &&
-            info(other->parent)->path == info(decl->parent)->path)
+        if (info(other)->unit == info(decl)->unit)
             arrput(namesakes, other);
     }
     return namesakes;
@@ -237,9 +239,9 @@ static void apply_directive(Checker *c, Decl *decl) {
 static void join_declaration(Checker *c, Decl *declared) {
     if (declared->kind != DECL_FUNCTION || declared->body || is_type_body(declared->parent))
         return;
-    FOR_EACH_OF (defined, name_entry(c, declared->name)->globals) {
+    FOR_EACH_OF (defined, declared_in(c, info(declared->parent)->path, declared->name)) {
         if (defined->kind != DECL_FUNCTION || !defined->body || info(defined)->unit != info(declared)->unit ||
-            info(defined->parent)->path != info(declared->parent)->path || !same_parameters(c, declared, defined))
+            !same_parameters(c, declared, defined))
             continue;
         FOR_EACH (annotation, declared->annotations)
             if (!has_annotation(defined, annotation.name))

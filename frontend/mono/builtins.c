@@ -48,14 +48,6 @@ typedef struct {
     Value **values;
 } BuiltinCall;
 
-static const char *string_of(Mono *m, Value *string) {
-    if (!is_constant(string))
-        mono_fail(m, "this string must be known at compile time");
-    uint32_t hash = (uint32_t)string->bits;
-    const char *text = hmget(m->strings, hash);
-    return text ? text : "";
-}
-
 static Value *stored_argument(BuiltinCall *call, uint32_t index) {
     return repack(call->m, call->values[index], lower_stored(call->m, call->places[index]->type));
 }
@@ -127,33 +119,8 @@ static Value *scale(Mono *m, Value *value, Value *factor) {
 
 static Value *builtin_dmul(BuiltinCall *call) { return scale(call->m, call->values[1], call->values[0]); }
 
-// Strings go into the format at once, since the IR prints only numbers.
 static Value *builtin_print(BuiltinCall *call) {
-    Mono *m = call->m;
-    Term *types = call->places[1]->type;
-    Text pattern = NULL;
-    Value **operands = NULL;
-    uint32_t next = 0;
-    for (const char *at = string_of(m, call->values[0]); *at;) {
-        size_t length = *at != '%' ? strcspn(at, "%") : at[1] == '%' ? 2 : 1 + strspn(at + 1, "-+ #0123456789.hlzjt");
-        bool takes_argument = *at == '%' && at[1] != '%';
-        length += takes_argument && at[length];
-        if (takes_argument && next == types->count)
-            mono_fail(m, "the format has more conversions than there are arguments");
-        Value *argument = takes_argument ? build_extract(builder(m), call->values[1], next++) : NULL;
-        if (argument && types->args[next - 1]->builtin == BUILTIN_STRING) {
-            for (const char *c = string_of(m, argument); *c; c++)
-                text_printf(&pattern, *c == '%' ? "%%%c" : "%c", *c);
-        } else {
-            if (argument && !type_is_scalar(argument->type))
-                mono_fail(m, "printf prints scalars and strings, not '%s'", term_name(types->args[next - 1]));
-            text_append_span(&pattern, at, length);
-            if (argument)
-                arrput(operands, argument);
-        }
-        at += length;
-    }
-    build_text(builder(m), OP_PRINT, T_VOID, pattern ? pattern : "", LEN(operands), operands);
+    emit_print(call->m, string_of(call->m, call->values[0]), call->values[1], call->places[1]->type);
     return NULL;
 }
 

@@ -104,8 +104,7 @@ static void check_for_error(Mono *m, Place *error, const Expr *site) {
     Value *outcome = load_place(m, error), *failed = build_if(builder(m), build_extract(builder(m), outcome, 1));
     Builder outer = enter_region(m, failed, 0);
     emit_throw(m, site ? site->handler : NULL, build_extract(builder(m), outcome, 0));
-    leave_region(m, outer, NULL);
-    leave_region(m, enter_region(m, failed, 1), NULL);
+    end_then(m, failed, outer);
 }
 
 static Value *call_function(Mono *m, Function *callee, Decl **params, Place **arguments, Value **operands,

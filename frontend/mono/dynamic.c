@@ -225,7 +225,7 @@ void write_deferred(Mono *m) {
             m->c->last_loc = deferred.loc;
             deferred.write(m, &deferred);
             if (!has_ended(m))
-                build_return(builder(m), constant_zero(function->result));
+                build_return(builder(m), function->result == T_VOID ? NULL : constant_zero(function->result));
             m->f = outer;
         }
         emit_pending(m);

@@ -65,7 +65,7 @@ static void describe_parameter(Mono *m, Global *global, Decl *decl) {
 }
 
 void declare_parameters(Mono *m) {
-    FOR_EACH (decl, m->c->variables) {
+    FOR_EACH_OF (decl, variables_in_binding_order(m->c)) {
         if (!is_shader_parameter(decl) || linked_definition(m->c, decl) != decl)
             continue;
         bool is_new;
@@ -138,8 +138,7 @@ void emit_static_local(Mono *m, Decl *variable) {
     Builder outer = enter_region(m, first_time, 0);
     build_store(builder(m), flag->global->address, constant_bool(true));
     store_place(m, place, emit(m, info(variable)->init));
-    leave_region(m, outer, NULL);
-    leave_region(m, enter_region(m, first_time, 1), NULL);
+    end_then(m, first_time, outer);
 }
 
 static void initialise(Builder *b, Instance *variable) {

@@ -127,6 +127,10 @@ struct Mono {
         Type *key;
         Union *value;
     } * unions;
+    struct {
+        Type *key;
+        uint32_t value;
+    } * part_counts;    // of each struct: its fields and theirs
     uint32_t arm_count; // of all unions
     Conformance *conformances;
     bool has_read_conformances;
@@ -226,6 +230,13 @@ void emit_throw(Mono *m, Stmt *handler, Value *error);
 // Appends to a region of a control op until leave_region().
 Builder enter_region(Mono *m, Value *control, int region);
 void leave_region(Mono *m, Builder outer, Value *yielded);
+void end_then(Mono *m, Value *branch, Builder outer); // leaves the first region of an `if` that has no else
+
+// ---- strings.c ----
+
+Value *emit_string(Mono *m, const char *text);
+const char *string_of(Mono *m, Value *string); // which must be a constant
+void emit_print(Mono *m, const char *pattern, Value *arguments, Term *types);
 
 // ---- dynamic.c ----
 

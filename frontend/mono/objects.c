@@ -79,8 +79,7 @@ static void write_creation(Mono *m, Deferred *self) {
         Value *branch = build_if(b, build2(b, OP_EQ, id, constant_bits(T_U32, conformance.id)));
         Builder outer = enter_region(m, branch, 0);
         return_object(m, data, conformance.type, self->to);
-        leave_region(m, outer, NULL);
-        leave_region(m, enter_region(m, branch, 1), NULL);
+        end_then(m, branch, outer);
     }
     // As in slangc, an unknown id gives the last type.
     return_object(m, data, arrlast(conformances).type, self->to);

@@ -19,6 +19,11 @@ void leave_region(Mono *m, Builder outer, Value *yielded) {
     m->f.b = outer;
 }
 
+void end_then(Mono *m, Value *branch, Builder outer) {
+    leave_region(m, outer, NULL);
+    leave_region(m, enter_region(m, branch, 1), NULL);
+}
+
 static void emit_scoped(Mono *m, Stmt *stmt);
 
 // Runs the deferred statements after the first `count`, latest first, and leaves them listed.
@@ -102,6 +107,35 @@ static void emit_if(Mono *m, Value *condition, Stmt *body, Stmt *otherwise) {
     }
 }
 
+static bool is_plain_if(const Stmt *stmt) { return stmt && stmt->kind == STMT_IF && !stmt->init; }
+
+static bool is_long_chain(const Stmt *stmt) {
+    enum { LONG_CHAIN = 32 };
+    uint32_t length = 0;
+    for (; is_plain_if(stmt) && length < LONG_CHAIN; stmt = stmt->otherwise)
+        length++;
+    return length == LONG_CHAIN;
+}
+
+// `else if` after `else if` would nest too deeply, so each arm leaves a block around them all.
+static void emit_chain(Mono *m, Stmt *stmt) {
+    Escape whole = begin_escape(m, true);
+    for (; is_plain_if(stmt) && !has_ended(m); stmt = stmt->otherwise) {
+        Value *condition = emit(m, stmt->expr);
+        Value *branch = is_constant(condition) ? NULL : build_if(builder(m), condition);
+        if (is_zero(condition))
+            continue;
+        Builder outer = branch ? enter_region(m, branch, 0) : m->f.b;
+        emit_scoped(m, stmt->body);
+        if (!has_ended(m))
+            emit_break(m, whole.block);
+        if (branch)
+            end_then(m, branch, outer);
+    }
+    emit_scoped(m, stmt);
+    end_escape(m, whole);
+}
+
 // The core library's `[ForceUnroll] for (int i = ...; ...; i++)` is written out at once, which saves unrolling it.
 static bool expand_core_loop(Mono *m, Stmt *loop) {
     Decl *counter = loop->init && LEN(loop->init->decls) == 1 ? loop->init->decls[0] : NULL;
@@ -164,8 +198,7 @@ static void emit_loop(Mono *m, Stmt *stmt) {
         Value *guard = build_if(builder(m), enters);
         Builder outer = enter_region(m, guard, 0);
         emit_iterations(m, stmt, whole.block);
-        leave_region(m, outer, NULL);
-        leave_region(m, enter_region(m, guard, 1), NULL);
+        end_then(m, guard, outer);
     } else if (enters->bits) {
         emit_iterations(m, stmt, whole.block);
     }
@@ -230,8 +263,7 @@ static void emit_switch(Mono *m, Stmt *stmt) {
         Builder outer = enter_region(m, branch, 0);
         next = emit_case_body(m, stmt->statements, next);
         falls_in = has_ended(m) || !selector ? constant_bool(false) : taken;
-        leave_region(m, outer, NULL);
-        leave_region(m, enter_region(m, branch, 1), NULL);
+        end_then(m, branch, outer);
     }
     (void)arrpop(m->f.exits);
     end_escape(m, whole);
@@ -313,7 +345,10 @@ void emit_statement(Mono *m, Stmt *stmt) {
     case STMT_IF:
         if (stmt->init)
             emit_statement(m, stmt->init);
-        emit_if(m, emit(m, stmt->expr), stmt->body, stmt->otherwise);
+        if (is_long_chain(stmt))
+            emit_chain(m, stmt);
+        else
+            emit_if(m, emit(m, stmt->expr), stmt->body, stmt->otherwise);
         break;
     case STMT_LOOP:
     case STMT_DO_WHILE: emit_loop(m, stmt); break;

@@ -91,7 +91,12 @@ void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term
     }
 }
 
+static Type *innermost_element(Type *type) {
+    return type->kind == TYPE_ARRAY ? innermost_element(type->element) : type;
+}
+
 static Type *lower_struct(Mono *m, Term *type) {
+    enum { MAX_STRUCT_PARTS = 1 << 20 };
     const char *name = term_name(type);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))
@@ -103,6 +108,13 @@ static Type *lower_struct(Mono *m, Term *type) {
     type->is_being_lowered = true;
     add_fields(m, type, lowered, lower_member);
     type->is_being_lowered = false;
+    uint64_t parts = 0;
+    FOR_EACH (field, lowered->fields)
+        parts += 1 + hmget(m->part_counts, innermost_element(field.type));
+    if (parts > MAX_STRUCT_PARTS)
+        mono_fail(m, "'%s' has more than the limit of %d fields, counting those of its members", name,
+                  MAX_STRUCT_PARTS);
+    hmput(m->part_counts, lowered, (uint32_t)parts);
     // Only now, since a differential may hold this type and this type's fields may be on the way to it.
     arrput(m->undifferentiated, type);
     return lowered;

@@ -249,18 +249,6 @@ static Value *emit_target_code(Mono *m, Expr *expr) {
     return type->kind == TYPE_VOID ? NULL : code;
 }
 
-static Value *emit_string(Mono *m, const char *text) {
-    enum { MULTIPLIER = 65599 }; // as hosts that look strings up by hash compute it
-    uint32_t hash = 0;
-    for (const char *at = text; *at; at++)
-        hash = hash * MULTIPLIER + (unsigned char)*at;
-    const char *known = hmget(m->strings, hash);
-    if (known && known != text)
-        mono_fail(m, "this string has the same hash as \"%s\"; change one of them", known);
-    hmput(m->strings, hash, text);
-    return constant_bits(T_U32, hash);
-}
-
 static Value *emit_operator(Mono *m, Expr *expr) {
     Value *operands[3] = {NULL};
     for (uint32_t i = 0; i < LEN(expr->arguments); i++) {
@@ -320,6 +308,7 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
 
 Value *emit(Mono *m, Expr *expr) {
     Loc outer = m->f.b.loc;
+    guard_stack(m->c);
     if (expr->loc.line)
         m->f.b.loc = expr->loc;
     Value *value = emit_by_kind(m, expr);
