@@ -98,6 +98,7 @@ static double eval_real(Op op, double x, double y, double z) {
     case OP_TRUNC: return trunc(x);
     case OP_ROUND: return nearbyint(x);
     case OP_SQRT: return sqrt(x);
+    case OP_RECIP: return 1 / x;
     case OP_RSQRT: return 1 / sqrt(x);
     case OP_EXP: return exp(x);
     case OP_EXP2: return exp2(x);

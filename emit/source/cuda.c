@@ -118,6 +118,7 @@ static const Rule rules[] = {
     {OP_MAX,   REALS,  "fmax$F($0, $1)"},
     {OP_MIN,   INT32S, "min($0, $1)"},
     {OP_MAX,   INT32S, "max($0, $1)"},
+    {OP_RECIP, REALS,  "__fdividef(1.0f, $0)"},
     {OP_RSQRT, REALS,  "rsqrt$F($0)"},
     {OP_POPCOUNT,    INT64S, "($T)__popcll($0)"},
     {OP_POPCOUNT,    INTS,   "($T)__popc(($U)$0)"},

@@ -47,6 +47,7 @@ static uint64_t cost_at_depth(Value *inst, uint32_t depth) {
     case OP_NOT:
     case OP_BITCAST: return 0;
     case OP_LOAD: return type_contains(inst->type, TYPE_ARRAY) ? 2 : 2 * (uint64_t)type_leaf_count(inst->type);
+    case OP_RECIP: return 4;
     case OP_DIV:
     case OP_REM:
     case OP_SQRT:

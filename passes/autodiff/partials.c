@@ -26,7 +26,7 @@ static Value *number(const Site *s, double value) { return constant_float(s->ins
     })
 
 static Value *square(const Site *s, Value *x) { return build2(s->b, OP_MUL, x, x); }
-static Value *reciprocal(const Site *s, Value *x) { return build2(s->b, OP_DIV, N(1), x); }
+static Value *reciprocal(const Site *s, Value *x) { return build1(s->b, OP_RECIP, x); }
 
 // 1 - x * x, without the cancellation near 1.
 static Value *one_minus_square(const Site *s, Value *x) {
@@ -79,6 +79,7 @@ static Value *slope(const Site *s, uint32_t operand) {
         return CHOOSE(build2(s->b, OP_EQ, root, N(0)), N(SQRT_SLOPE_AT_ZERO),
                       build2(s->b, OP_MUL, reciprocal(s, root), N(0.5)));
     }
+    case OP_RECIP: return UNARY(NEG, square(s, RESULT));
     case OP_RSQRT: {
         Value *root = RESULT, *half = build2(s->b, OP_MUL, root, N(-0.5));
         return build2(s->b, OP_MUL, half, square(s, root));
@@ -86,7 +87,7 @@ static Value *slope(const Site *s, uint32_t operand) {
     case OP_EXP: return RESULT;
     case OP_EXP2: return BINARY(MUL, RESULT, N(M_LN2));
     case OP_LOG: return reciprocal(s, X);
-    case OP_LOG2: return BINARY(DIV, N(M_LOG2E), X);
+    case OP_LOG2: return BINARY(MUL, reciprocal(s, X), N(M_LOG2E));
     case OP_POW: return power_slope(s, operand);
     case OP_SIN: return UNARY(COS, X);
     case OP_COS: return UNARY(NEG, UNARY(SIN, X));

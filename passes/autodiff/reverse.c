@@ -148,8 +148,11 @@ static void build_branch(Reverse *r, Value *condition, ArmBody *fill, Value *ins
         arrfree(changes[arm]);
     }
     if (!LEN(branch->control->results) &&
-        block_size(branch->control->regions[0]) + block_size(branch->control->regions[1]) == 2)
+        block_size(branch->control->regions[0]) + block_size(branch->control->regions[1]) == 2) {
         inst_remove(branch);
+        if (condition->op == OP_SAVED)
+            inst_remove(condition);
+    }
 }
 
 // ---- Rules ----
@@ -410,9 +413,28 @@ static void reverse_loop(Reverse *r, Value *loop) {
     arrfree(handed);
 }
 
+static bool has_active_part(const Reverse *r, Value *control) {
+    FOR_EACH (result, control->control->results)
+        if (is_active(r, result))
+            return true;
+    FOR_REGIONS (region, control) {
+        FOR_INSTS_DEEP (inst, region) {
+            bool writes = inst->op == OP_STORE || inst->op == OP_CALL;
+            for (uint32_t i = 0; writes && i < inst->operand_count; i++)
+                if (is_local_pointer(inst->operands[i]) && is_active(r, inst->operands[i]))
+                    return true;
+            if (is_active(r, inst) && inst->op != OP_ADDRESS)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void reverse_inst(Reverse *r, Value *inst) {
     Value **operands = inst->operands;
     r->b.loc = inst->loc;
+    if (is_control(inst) && !has_active_part(r, inst))
+        return;
     if (inst->op == OP_IF) {
         Value **seeds = take_result_adjoints(r, inst);
         build_branch(r, saved(&r->b, operands[0]), reverse_arm, inst, seeds);

@@ -72,13 +72,41 @@ static Value *recall_induction(Taper *t, Builder *b, Value *param) {
     return build2(b, induction.down ? OP_SUB : OP_ADD, first, distance);
 }
 
+// The latest copy of a value, if code at `b` can use it.
+static Value *recalled_at(Taper *t, const Builder *b, const Value *value) {
+    const Recalled *known = &t->recalled[value->id];
+    Block *block = b->block;
+    for (; block && block != known->block; block = block_parent(block))
+        if (block_parent(block) == known->block && block->owner && block->owner->index &&
+            block->owner->index < known->time)
+            return NULL; // it comes after a recalled branch that is being added to
+    return block ? known->copy : NULL;
+}
+
+static Value *remember(Taper *t, const Builder *b, const Value *value, Value *copy) {
+    t->recalled[value->id] = (Recalled){copy, b->block, ++t->time};
+    return copy;
+}
+
+// The results of one branch share one copy of it, whose `index` says when it was made.
 static Value *recall_branch_result(Taper *t, Builder *b, Value *result) {
-    Value *branch = build_if(b, recall(t, b, result->owner->operands[0]));
-    for (int i = 0; i < 2; i++) {
-        Builder arm = builder_in(b, branch, i);
-        Value *value = recall(t, &arm, *region_yield(result->owner->control->regions[i], result->index));
-        build_yield(&arm, 1, &value);
+    Value *original = result->owner, *branch = recalled_at(t, b, original);
+    if (!branch || branch->block != b->block) {
+        branch = remember(t, b, original, build_if(b, recall(t, b, original->operands[0])));
+        branch->index = t->time;
+        for (int i = 0; i < 2; i++) {
+            Builder arm = builder_in(b, branch, i);
+            build_yield(&arm, 0, NULL);
+        }
     }
+    Value *values[2];
+    for (int i = 0; i < 2; i++) {
+        Block *arm = branch->control->regions[i];
+        values[i] = recall(t, &(Builder){arm, arm->last, b->loc, 0},
+                           *region_yield(original->control->regions[i], result->index));
+    }
+    for (int i = 0; i < 2; i++)
+        value_add_operand(branch->control->regions[i]->last, values[i]);
     return control_add_result(branch, result->type);
 }
 
@@ -119,7 +147,7 @@ static Builder outside_inner_sweeps(Taper *t, const Builder *b, Value *value) {
     for (Value *owner = b->block->owner; owner && owner != own_sweep; owner = owner->block->owner) {
         if (owner->op != OP_IF)
             at = (Builder){owner->block, owner, b->loc, 0};
-        else if (!owner->id && !(owner->flags & VALUE_TAPE))
+        else if (owner->index)
             break; // what a branch that is being recalled needs may be valid only under its condition
     }
     return at;
@@ -132,12 +160,8 @@ Value *recall(Taper *t, Builder *b, Value *value) {
     if (!is_local_value(value) || (value_block(value) == body && value->op != OP_LOOP))
         return value;
     Builder at = outside_inner_sweeps(t, b, value);
-    Value *known = t->recomputed[value->id];
-    if (known && block_contains(t->recomputed_in[value->id], at.block))
-        return known;
-    known = t->recomputed[value->id] = work_out(t, &at, value);
-    t->recomputed_in[value->id] = at.block;
-    return known;
+    Value *known = recalled_at(t, &at, value);
+    return known ? known : remember(t, &at, value, work_out(t, &at, value));
 }
 
 // ---- The sweep ----
@@ -287,7 +311,7 @@ static void clear_plan(Function *function) {
         inst->flags &= (uint16_t)~PLAN_FLAGS;
         if (!is_control(inst))
             continue;
-        inst->control->capacity = 0;
+        inst->control->capacity = inst->index = 0;
         FOR_EACH (result, inst->control->results)
             result->flags &= (uint16_t)~PLAN_FLAGS;
         FOR_EACH (param, inst->control->regions[0]->params)
@@ -300,8 +324,7 @@ void tape_function(Function *function) {
     Taper t = {function, find_memory(function), .overflowed = NULL};
     t.loops = NEW_SCRATCH(LoopState *, t.memory.size);
     t.tapes = NEW_SCRATCH(Value *, t.memory.size);
-    t.recomputed = NEW_SCRATCH(Value *, t.memory.size);
-    t.recomputed_in = NEW_SCRATCH(Block *, t.memory.size);
+    t.recalled = NEW_SCRATCH(Recalled, t.memory.size);
     bool may_overflow = false;
     FOR_INSTS_DEEP (inst, function->body) {
         if (inst->op != OP_LOOP)
@@ -318,8 +341,9 @@ void tape_function(Function *function) {
     lower_sweeps(&t, function->body);
     record_primal(&t, function->body);
     clear_plan(function);
+    delay_primal(function);
     free_memory(&t.memory);
-    void *tables[] = {t.loops, t.tapes, t.recomputed, t.recomputed_in};
+    void *tables[] = {t.loops, t.tapes, t.recalled};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scratch_free(tables[i]);
 }

@@ -11,13 +11,19 @@ typedef struct {
 } LoopState;
 
 typedef struct {
+    Value *copy;
+    Block *block;
+    uint32_t time;
+} Recalled;
+
+typedef struct {
     Function *function;
     Memory memory;
     // By id:
     LoopState **loops;
     Value **tapes;      // of a stored value; for a loop, of its trip count
-    Value **recomputed; // the latest copy of a value in the sweep
-    Block **recomputed_in;
+    Recalled *recalled; // the latest copy of a value in the sweep
+    uint32_t time;
     Value *overflowed; // a variable, if some loop can outrun its tapes and cannot be replayed
 } Taper;
 
@@ -31,5 +37,8 @@ void record(Taper *t, Builder *b, Value *value, Value *copy, const Value *root);
 Value *rerun_loop(Taper *t, Builder *b, Value *loop, Value *result);
 // Makes the sweep of a loop refill the tapes whenever it steps back past what they hold.
 void add_refill(Taper *t, Builder *before_sweep, Builder *body, Value *loop, Value *count);
+
+// Moves straight-line primal code down to where it is first used.
+void delay_primal(Function *function);
 
 #endif

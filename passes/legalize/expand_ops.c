@@ -20,6 +20,11 @@ static Value *expand_mulz(Expander *e, Builder *b, Value *inst) {
     return choose(b, build2(b, OP_EQ, x, zero), zero, product);
 }
 
+static Value *expand_recip(Expander *e, Builder *b, Value *inst) {
+    bool is_native = e->l->target == TARGET_CUDA && type_lane(inst->type) == T_F32;
+    return is_native ? NULL : build2(b, OP_DIV, constant_float(inst->type, 1), inst->operands[0]);
+}
+
 static Value *expand_nonzero(Expander *e, Builder *b, Value *inst) {
     (void)e;
     return build2(b, OP_NE, inst->operands[0], constant_zero(inst->operands[0]->type));
@@ -213,6 +218,7 @@ static const struct {
 } expansions[OP_COUNT] = {
     [OP_MULZ] = {EVERYWHERE, expand_mulz},
     [OP_NONZERO] = {EVERYWHERE, expand_nonzero},
+    [OP_RECIP] = {EVERYWHERE, expand_recip},
     [OP_CLAMP] = {EVERYWHERE, expand_clamp},
     [OP_SHL] = {EVERYWHERE, mask_shift_count},
     [OP_SHR] = {EVERYWHERE, mask_shift_count},
