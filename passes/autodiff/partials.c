@@ -58,11 +58,17 @@ static Value *angle_slope(const Site *s, uint32_t operand) {
     return build2(s->b, OP_DIV, numerator, build2(s->b, OP_MUL, norm, larger));
 }
 
+static bool is_square(const Value *inst) { return inst->op == OP_MUL && inst->operands[0] == inst->operands[1]; }
+
 static Value *slope(const Site *s, uint32_t operand) {
     static const double SQRT_SLOPE_AT_ZERO = 1581.1388300841897; // 0.5 / sqrt(1e-7), as in slangc
     switch (s->inst->op) {
     case OP_MUL:
-    case OP_MULZ:
+        if (is_square(s->inst)) {
+            Value *x = X;
+            return build2(s->b, OP_ADD, x, x);
+        }
+        return operand ? X : Y;
     case OP_FMA: return operand ? X : Y;
     case OP_DIV: {
         Value *inverse = reciprocal(s, Y);
@@ -152,6 +158,8 @@ bool has_unbounded_partial(const Value *inst, uint32_t operand) {
 
 Value *apply_partial(const Site *s, uint32_t operand, Value *seed) {
     Op op = s->inst->op;
+    if (operand && is_square(s->inst)) // the first operand's slope is that of both
+        return NULL;
     if (op == OP_ADD || (op == OP_FMA && operand == 2) || ((op == OP_SUB || op == OP_REM) && operand == 0))
         return seed;
     switch (op) {

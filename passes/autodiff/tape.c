@@ -3,8 +3,8 @@
 #include "passes/autodiff/tape.h"
 #include <math.h>
 
-// Up to this bound, a sweep counts down from the bound and skips what did not run, so that neighbouring threads are at
-// the same iteration.
+// Up to this bound, a sweep that uses buffers counts down from the bound and skips what did not run, so that
+// neighbouring threads are at the same iteration and their accesses coalesce.
 enum { MAX_ALIGNED_TRIPS = 256, PLAN_FLAGS = VALUE_STORED | VALUE_REPLAY | VALUE_RERUN };
 
 LoopState *loop_state(Taper *t, Value *loop) {
@@ -202,7 +202,8 @@ static void lower_sweep(Taper *t, Value *sweep) {
     Value *count = recall(t, &before, loop);
     if (state->trips.exact)
         count = constant_index(state->trips.most);
-    bool is_aligned = !state->trips.exact && state->trips.most && state->trips.most <= MAX_ALIGNED_TRIPS;
+    bool is_aligned = !state->trips.exact && state->trips.most && state->trips.most <= MAX_ALIGNED_TRIPS &&
+                      ((effects_of(loop) | effects_of(sweep)) & ~(Effects)(EFFECT_READS_LOCAL | EFFECT_WRITES_LOCAL));
     uint32_t carried_count = sweep->operand_count;
     Block *body = loop_body(sweep);
     Value *first =
