@@ -465,8 +465,7 @@ Decl *derivative_signature(Checker *c, Decl *function, Mode mode);
 // Whether each instance carries whatever derivatives its types have, as in the core library and in a
 // [TreatAsDifferentiable] interface. Elsewhere a parameter has one only if its declared type is differentiable.
 bool takes_derivatives_by_type(const Decl *function);
-// The derivative of an elementwise function for the vectors or matrices in `arguments`; any other member as it is.
-Member lift_derivative(Checker *c, Member member, Expr **arguments);
+
 Decl *primal_of(Decl *function); // what a derived signature, of any order, comes from
 // Reports an error unless the derivative with this signature exists.
 void check_derivable(Checker *c, Loc loc, Decl *derived);

@@ -210,41 +210,6 @@ Decl *derivative_signature(Checker *c, Decl *function, Mode mode) {
     return primal->derivatives[mode] = derived;
 }
 
-// A function of vectors or matrices that calls an elementwise one.
-static Decl *lift(Checker *c, Decl *elementwise, Term *shape) {
-    Term *reference = term_decl(c, elementwise, shape->args);
-    Decl *lifted = begin_thunk(c, reference, c->scope.container);
-    Expr *call = new_expr(EXPR_INVOKE, NO_LOC, NULL), **lets = NULL;
-    FOR_EACH (param, info(lifted)->params)
-        info(param)->type = with_lane(c, shape, info(param)->type);
-    if (!is_void(info(lifted)->type))
-        info(lifted)->type = with_lane(c, shape, info(lifted)->type);
-    call->type = info(lifted)->type;
-    call->term = reference;
-    call->flags = EXPR_IS_LIFTED;
-    call->arguments = thunk_arguments(c, lifted, false, &lets);
-    finish_thunk(c, lifted, call);
-    return lifted;
-}
-
-static Decl *derived_likewise(Checker *c, Decl *function, const Decl *model) {
-    Decl *inner = info(model)->derived_from;
-    return inner ? derivative_signature(c, derived_likewise(c, function, inner), info(model)->mode) : function;
-}
-
-Member lift_derivative(Checker *c, Member member, Expr **arguments) {
-    Decl *primal = primal_of(member.decl);
-    if (primal == member.decl || !LEN(arguments) || LEN(primal->generics) != 1 ||
-        !has_annotation(primal, "__elementwise"))
-        return member;
-    Term *shape = arguments[0]->type;
-    while (shape->builtin == BUILTIN_PAIR)
-        shape = shape->args[0];
-    if (is_shaped(shape))
-        member.decl = derived_likewise(c, lift(c, primal, shape), member.decl);
-    return member;
-}
-
 Decl *primal_of(Decl *function) {
     while (info(function)->derived_from)
         function = info(function)->derived_from;

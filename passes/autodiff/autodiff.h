@@ -93,6 +93,12 @@ void differentiate_reverse(Derivation *d);
 
 // ---- zones.c ----
 
+// Whether an instruction's adjoint is a number that it only hands on to its operands.
+static inline bool has_scalar_rule(const Value *inst) {
+    return type_is_scalar(inst->type) &&
+           (has_partials(inst->op) || inst->op == OP_SELECT || inst->op == OP_EXTRACT || inst->op == OP_LOAD);
+}
+
 // A part of the reverse sweep that runs under one condition: a region's, or that `root`'s adjoint is not zero.
 typedef struct Zone {
     struct Zone *parent, *other_arm;

@@ -159,10 +159,25 @@ static void build_branch(Reverse *r, Value *condition, ArmBody *fill, Value *ins
 
 static void reverse_scalar(Reverse *r, Value *inst);
 
+// For a load or an extract.
+static void add_to_source(Reverse *r, Value *inst, Value *adjoint) {
+    Value *source = inst->operands[0];
+    if (!is_active(r, source))
+        return;
+    if (inst->op == OP_LOAD || shares_shadow(inst)) {
+        build_accumulate(&r->b, inst->type, shadow_of(r, inst->op == OP_LOAD ? source : inst), adjoint);
+        return;
+    }
+    Value *zero = or_zero(r, NULL, source->type);
+    accumulate(r, source, build3(&r->b, OP_INSERT, zero, differential_index(source->type, inst->operands[1]), adjoint));
+}
+
 static void apply_rule(Reverse *r, Value *inst, Value *seed) {
     Value **operands = inst->operands, *zero = constant_zero(inst->type);
     Site site = {&r->b, inst, saved, r->in_guard && !r->is_final};
     r->b.loc = inst->loc;
+    if (inst->op == OP_LOAD || inst->op == OP_EXTRACT)
+        return add_to_source(r, inst, seed);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         if (!is_active(r, operands[i]))
             continue;
@@ -206,18 +221,6 @@ static void reverse_scalar(Reverse *r, Value *inst) {
         reverse_guarded(r, inst, 0, &guarded_seed);
     FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
         set_adjoint(r, adopted, NULL);
-}
-
-static void reverse_extract(Reverse *r, Value *inst) {
-    Value *aggregate = inst->operands[0], *adjoint = take_adjoint(r, inst);
-    if (!adjoint || !is_active(r, aggregate))
-        return;
-    if (shares_shadow(inst))
-        build_accumulate(&r->b, inst->type, shadow_of(r, inst), adjoint);
-    else
-        accumulate(r, aggregate,
-                   build3(&r->b, OP_INSERT, or_zero(r, NULL, aggregate->type),
-                          differential_index(aggregate->type, inst->operands[1]), adjoint));
 }
 
 static void reverse_aggregate(Reverse *r, Value *inst, Value *adjoint) {
@@ -449,15 +452,13 @@ static void reverse_inst(Reverse *r, Value *inst) {
         accumulate(r, operands[0], r->d->result_derivative);
     } else if (!is_active(r, inst) || is_local_pointer(inst)) {
         return;
-    } else if (inst->op == OP_EXTRACT) {
-        reverse_extract(r, inst);
-    } else if (type_is_scalar(inst->type) && (has_partials(inst->op) || inst->op == OP_SELECT)) {
+    } else if (has_scalar_rule(inst)) {
         reverse_scalar(r, inst);
     } else {
         Value *adjoint = take_adjoint(r, inst);
-        if (adjoint && inst->op == OP_LOAD && is_active(r, operands[0]))
-            build_accumulate(&r->b, inst->type, shadow_of(r, operands[0]), adjoint);
-        else if (adjoint && inst->op != OP_LOAD)
+        if (adjoint && (inst->op == OP_LOAD || inst->op == OP_EXTRACT))
+            add_to_source(r, inst, adjoint);
+        else if (adjoint)
             reverse_aggregate(r, inst, adjoint);
     }
 }

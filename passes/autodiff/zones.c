@@ -3,7 +3,8 @@
 // An adjoint is a plain number only if its value is sure to reach an output. Otherwise it may be a zero that stands
 // for "not taken", and zero times infinity is NaN. So an instruction's rule moves into the branch that all its uses
 // are in, and where that does not make it sure, it and all that only it uses run under `if (adjoint != 0)`.
-#include "passes/autodiff/autodiff.h"
+#include "passes/accesses.h"
+#include "passes/autodiff/retrace.h"
 
 typedef struct {
     Value *value;
@@ -20,6 +21,7 @@ typedef struct {
     bool *is_doubted; // by the id of a loop's parameter: it does not always matter to the next iteration
     bool has_new_doubt;
     bool seeds_are_sure;
+    Memory memory;
 } Zoning;
 
 static Zone *new_zone(Zone *parent, Value *root, bool is_loop) {
@@ -30,8 +32,12 @@ static Zone *new_zone(Zone *parent, Value *root, bool is_loop) {
 
 static Zone *home_zone(const Zoning *z, Value *value) { return z->placements[value_block(value)->last->id].region; }
 
-static bool is_movable(const Value *value) {
-    return type_is_scalar(value->type) && (has_partials(value->op) || value->op == OP_SELECT);
+// A load's adjoint must not be added across the adjoint of a store.
+static bool is_movable(const Zoning *z, Value *value) {
+    if (value->op != OP_LOAD || !type_is_scalar(value->type))
+        return has_scalar_rule(value);
+    Value *write = first_after(z->memory.writes[pointer_root(value->operands[0])->id], value->id);
+    return !write || write->id > value->block->last->id;
 }
 
 // A value that is sure to be used in both arms of a branch is sure to be used around it.
@@ -59,7 +65,7 @@ static void note_use(Zoning *z, Value *value, Zone *zone, bool is_sure) {
     // A rule stays out of loops, and some cannot move at all. A loop runs at least once.
     for (; zone->depth > home->depth; zone = zone->parent) {
         is_sure &= zone->is_loop;
-        if (zone->is_loop || !is_movable(value)) {
+        if (zone->is_loop || !is_movable(z, value)) {
             allowed = zone->parent;
             is_sure_there = is_sure;
         }
@@ -93,7 +99,8 @@ static void place_rule(Zoning *z, Value *inst, Zone *home) {
         arrput(zone->adopted, inst);
     if (!placement->is_sure)
         zone = placement->guard = new_zone(zone, inst, false);
-    bool chooses = inst->op == OP_SELECT || inst->op == OP_MIN || inst->op == OP_MAX || inst->op == OP_CLAMP;
+    bool chooses = inst->op == OP_EXTRACT || inst->op == OP_SELECT || inst->op == OP_MIN || inst->op == OP_MAX ||
+                   inst->op == OP_CLAMP;
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Value *operand = inst->operands[i];
         zone->is_risky |= is_local_value(operand) && z->active[operand->id] && has_unbounded_partial(inst, i);
@@ -144,7 +151,7 @@ static void place_block(Zoning *z, Block *block, Zone *zone) {
     FOR_INSTS_REVERSED (inst, block) {
         if (is_control(inst))
             place_control(z, inst, zone);
-        else if (z->active[inst->id] && is_movable(inst))
+        else if (z->active[inst->id] && is_movable(z, inst))
             place_rule(z, inst, zone);
         else
             place_structural(z, inst, zone);
@@ -157,7 +164,8 @@ Placement *find_zones(Derivation *d, const bool *active, uint32_t size) {
                 NEW_SCRATCH(Placement, size),
                 NEW_SCRATCH(bool, size),
                 true,
-                !function_facts(d->autodiff, d->function)->has_doubtful_seeds};
+                !function_facts(d->autodiff, d->function)->has_doubtful_seeds,
+                find_memory(d->function)};
     while (z.has_new_doubt) {
         z.has_new_doubt = false;
         memset(z.placements, 0, size * sizeof(Placement));
@@ -166,5 +174,6 @@ Placement *find_zones(Derivation *d, const bool *active, uint32_t size) {
         hmfree(z.sure_in_arms);
     }
     scratch_free(z.is_doubted);
+    free_memory(&z.memory);
     return z.placements;
 }
