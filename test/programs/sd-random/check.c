@@ -134,6 +134,8 @@ static const char *some_optimization(uint64_t seed) {
 
 static void check_devices(Trial *trial, Module *module) {
     FOR_EACH (device, trial->devices) {
+        if (device == &webgpu_device && strstr(trial->source, "double")) // which WGSL lacks
+            continue;
         trial->stage = device->name;
         trial->outcome = OUTCOME_REFUSED;
         Results results = run(module, device, false);
