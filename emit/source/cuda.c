@@ -55,7 +55,11 @@ static const Snippet snippets[] = {
      "    uint mask = __activemask(), lane = ${sd_lane}();\n"
      "    int is_shared;\n"
      "    __match_all_sync(mask, (unsigned long long)address, &is_shared);\n"
-     "    if (is_shared) {\n"
+     "    if (is_shared && mask == 0xffffffffu) {\n"
+     "        for (uint step = 16; step; step /= 2)\n"
+     "            value += __shfl_down_sync(0xffffffffu, value, step);\n"
+     "        value = lane ? 0.0f : value;\n"
+     "    } else if (is_shared) {\n"
      "        uint rank = __popc(mask & ((1u << lane) - 1)), above = mask & (~1u << lane);\n"
      "        for (uint step = 1; step < __popc(mask); step *= 2) {\n"
      "            float other = __shfl_sync(mask, value, __ffs(above) - 1);\n"
@@ -210,10 +214,29 @@ static const char *global_place(Emitter *e, Global *global) {
     return JOIN(global->address->type->space == SPACE_UNIFORM ? "SLANG_globalParams." : "", global_text(e, global));
 }
 
+// Whether the value is computed from the thread's position without a load. Gives up when the budget is spent.
+static bool reaches_thread(Value *value, int *budget) {
+    if (value->op == OP_THREAD_ID || value->op == OP_LANE_INDEX)
+        return true;
+    if (!is_local_value(value) || value->op == OP_LOAD || --*budget < 0)
+        return false;
+    if (value->op == OP_RESULT && value->owner->op == OP_IF)
+        FOR_REGIONS (region, value->owner)
+            if (reaches_thread(*region_yield(region, value->index), budget))
+                return true;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (reaches_thread(value->operands[i], budget))
+            return true;
+    return false;
+}
+
+static bool follows_thread(Value *value) { return reaches_thread(value, &(int){64}); }
+
 // ---- Read-only memory ----
 //
-// Both `const __restrict__` and __ldg() load through the read-only cache. The first is better, since nvcc may merge
-// and move such loads, but it holds only for a pointer that lives as long as the kernel.
+// Both `const __restrict__` and __ldg() load through the read-only cache. nvcc may merge and move loads of the first
+// kind, which needs a pointer that lives as long as the kernel. It leaves the second where they stand, which is better
+// for a thread's own inputs: their loads then wait for memory together.
 
 // The read-only buffer among the global parameters that `element` is in, or NULL.
 static Global *restricted_buffer(Emitter *e, Value *element) {
@@ -255,34 +278,25 @@ static const char *read_only_load(Emitter *e, Type *type, const char *pointer) {
     return JOIN(name, "(", pointer, ")");
 }
 
+static bool is_own_input(Value *load) {
+    for (Block *block = load->block; block->owner; block = block_parent(block))
+        if (block->owner->op == OP_LOOP)
+            return false;
+    return follows_thread(load->operands[0]);
+}
+
 static const char *load_text(Emitter *e, Value *load, const char *pointer) {
     Space space = load->operands[0]->type->space;
     Value *root = pointer_root(load->operands[0]);
     bool is_read_only = space == SPACE_READONLY || (space == SPACE_UNIFORM && root->op == OP_ELEMENT);
-    return is_read_only && !restricted_buffer(e, root) ? read_only_load(e, load->type, pointer) : NULL;
+    return is_read_only && (!restricted_buffer(e, root) || is_own_input(load)) ? read_only_load(e, load->type, pointer)
+                                                                               : NULL;
 }
 
 // ---- Gradients that many threads add to ----
 
-// Whether the value is computed from the thread's position without a load. Gives up when the budget is spent.
-static bool follows_thread(Value *value, int *budget) {
-    if (value->op == OP_THREAD_ID || value->op == OP_LANE_INDEX)
-        return true;
-    if (!is_local_value(value) || value->op == OP_LOAD || --*budget < 0)
-        return false;
-    if (value->op == OP_RESULT && value->owner->op == OP_IF)
-        FOR_REGIONS (region, value->owner)
-            if (follows_thread(*region_yield(region, value->index), budget))
-                return true;
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        if (follows_thread(value->operands[i], budget))
-            return true;
-    return false;
-}
-
 static const char *accumulation_text(Emitter *e, Value *add, const char *const *operands) {
-    int budget = 64;
-    if (!e->result_unused || add->type != T_F32 || follows_thread(add->operands[0], &budget))
+    if (!e->result_unused || add->type != T_F32 || follows_thread(add->operands[0]))
         return NULL;
     return is_zero(add->operands[1]) ? "" : fill_all(e, "${sd_accumulate}($0, $1)", operands, 2);
 }

@@ -24,7 +24,7 @@ RWStructuredBuffer<float> results;
 [shader("compute")] [numthreads(64, 1, 1)]
 void amplify(uint3 id : SV_GroupThreadID, uniform float bias) {
     // CHECK:      #line [[@LINE+2]]
-    // CHECK:      float level = (samples_0[{{.*}}] + bias) * SLANG_globalParams.gain_0;
+    // CHECK:      float level = (__ldg(&samples_0[{{.*}}]) + bias) * SLANG_globalParams.gain_0;
     float level = (samples[id.x] + bias) * gain;
     results[id.x] = level * level;
 }
