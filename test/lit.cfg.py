@@ -26,7 +26,8 @@ path = os.pathsep.join([str(build / "bin"), str(build / "test" / "bin"), os.envi
 config.environment = {**os.environ, "PATH": path, "PKG_CONFIG_PATH": str(build / "lib" / "pkgconfig")}
 config.environment.pop("NO_COLOR", None)
 # A sanitizer's usual exit status, 1, would pass for a refusal of bad input.
-config.environment.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
+# Leaks are for the unit tests to find: here they would be those of the devices' drivers.
+config.environment.update(ASAN_OPTIONS="exitcode=99:detect_leaks=0", UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
 
 config.substitutions += [
     # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.
