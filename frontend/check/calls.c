@@ -210,6 +210,10 @@ static uint32_t written_parameter_count(const Decl *function) {
     return LEN(info(function)->params) - has_this(function);
 }
 
+static bool takes_pack(const Decl *function) {
+    return LEN(info(function)->params) && is_pack(info(arrlast(info(function)->params))->type);
+}
+
 static uint32_t namespace_depth(const Decl *decl) {
     return decl->parent && decl->parent->kind == DECL_NAMESPACE ? 1 + namespace_depth(decl->parent) : 0;
 }
@@ -225,6 +229,8 @@ static int compare(Checker *c, Expr *callee, const Candidate *a, const Candidate
     order = order ? order : compare_numbers(is_core(f), is_core(g));
     order = order ? order : compare_numbers(LEN(f->generics) > 0, LEN(g->generics) > 0);
     order = order ? order : compare_numbers(written_parameter_count(f), written_parameter_count(g));
+    order = order || is_core(f) ? order : compare_numbers(LEN(f->generics), LEN(g->generics));
+    order = order ? order : compare_numbers(takes_pack(f), takes_pack(g));
     order = order ? order : accepts_parameters_of(c, callee, a, b) - accepts_parameters_of(c, callee, b, a);
     order = order ? order : compare_numbers(free_parameter_count(f), free_parameter_count(g));
     order = order ? order : compare_numbers(overload_rank(g), overload_rank(f));

@@ -46,7 +46,7 @@ static Expr *build_from_lanes(Checker *c, Loc loc, Term *type, Expr **parts, boo
     bool by_rows = type->builtin == BUILTIN_MATRIX && type->args[1] == term_int(c, LEN(parts));
     FOR_EACH (part, parts) {
         Cost cost = 0;
-        Term *wanted = part->kind == EXPR_LIST || (by_rows && !is_shaped(part->type) && !may_be_short)
+        Term *wanted = part->kind == EXPR_LIST || (by_rows && !is_shaped(part->type))
                            ? row
                            : with_lane(c, normalise(c, part->type), type->args[0]);
         Expr *lanes = try_conversion(c, part, wanted, part->kind != EXPR_LIST, &cost);
@@ -174,10 +174,12 @@ Expr *initialise_from_list(Checker *c, Expr *list, Term *type) {
         return coerce(c, initialise_from_list(c, list, type->args[0]), type);
     if (!value && is_shaped(type))
         value = build_from_lanes(c, loc, type, items, true);
+    // A scalar fills a whole vector that is a struct's field, but one lane of an array's element.
+    bool flattens = type->builtin == BUILTIN_ARRAY;
     if (!value)
-        value = build_from_members(c, loc, type, items, false);
+        value = build_from_members(c, loc, type, items, flattens);
     if (!value)
-        value = build_from_members(c, loc, type, items, true);
+        value = build_from_members(c, loc, type, items, !flattens);
     return value ? close_lets(lets, value) : explain_members(c, loc, type, items);
 }
 

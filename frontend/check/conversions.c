@@ -93,16 +93,20 @@ static Expr *converted(Expr *from, Term *to, Cost price, Cost *cost) {
 }
 
 static Expr *to_optional(Checker *c, Expr *from, Term *to, Cost *cost) {
-    Expr *optional = new_expr(EXPR_BUILD, from->loc, to), *bound = from, **lets = NULL;
+    Expr *optional = new_expr(EXPR_BUILD, from->loc, to), *value = NULL, *has_value = NULL, **lets = NULL;
     *cost += COST_PROMOTION;
     if (from->type->builtin == BUILTIN_NONE)
         return optional;
-    Expr *value = try_conversion(c, from, to->args[0], false, cost),
-         *has_value = term_expr(from->loc, term_int(c, 1), scalar_type(c, TYPE_BOOL));
-    if (!value && from->type->builtin == BUILTIN_OPTIONAL) {
-        arrput(lets, let_expr(from, &bound));
+    if (from->type->builtin == BUILTIN_OPTIONAL) {
+        Expr *bound, *let = let_expr(from, &bound);
         value = try_conversion(c, member_expr(c, from->loc, bound, intern("value")), to->args[0], false, cost);
         has_value = member_expr(c, from->loc, bound, intern("hasValue"));
+        if (value)
+            arrput(lets, let);
+    }
+    if (!value) {
+        value = try_conversion(c, from, to->args[0], false, cost);
+        has_value = term_expr(from->loc, term_int(c, 1), scalar_type(c, TYPE_BOOL));
     }
     arrput(optional->arguments, value);
     arrput(optional->arguments, has_value);

@@ -107,7 +107,7 @@ static void add_extensions(Checker *c, Term *type, Facet **facets, Decl **extens
         FOR_EACH (facet, *facets)
             applied |= facet.owner->decl == extension;
         Term *owner = applied ? NULL : apply_extension(c, extension, type, *facets);
-        if (!owner)
+        if (!owner || is_error(owner))
             continue;
         arrput(*facets, ((Facet){owner, NULL, extension->loc}));
         add_bases(c, type, facets, owner, extension->loc);
@@ -269,7 +269,7 @@ Term *member_term(Checker *c, Member member) {
         return term_param(c, decl);
     Term *reference = term_member(c, decl, member.owner);
     if (decl->kind == DECL_ASSOCIATED_TYPE || (decl->kind == DECL_VARIABLE && is_requirement(decl)))
-        return resolve_associated(c, reference);
+        return is_requirement(decl) ? resolve_associated(c, reference) : c->error; // misplaced
     if (decl->kind == DECL_ALIAS)
         return type_of(c, decl, reference);
     if (decl->kind != DECL_VARIABLE && decl->kind != DECL_ENUM_CASE)

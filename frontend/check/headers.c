@@ -218,9 +218,17 @@ static bool has_no_diff_type(const Expr *syntax) { return syntax && syntax->kind
 static Term *size_from_initialiser(Checker *c, Term *type, Expr *init) {
     if (type->builtin != BUILTIN_ARRAY || type->args[1] != term_int(c, UNSIZED))
         return type;
-    Term *size = init->kind == EXPR_LIST                ? term_int(c, LEN(init->arguments))
-                 : init->type->builtin == BUILTIN_ARRAY ? init->type->args[1]
-                                                        : type->args[1];
+    if (init->kind != EXPR_LIST)
+        return init->type->builtin == BUILTIN_ARRAY
+                   ? builtin_type(c, BUILTIN_ARRAY, type->args[0], init->type->args[1], NULL)
+                   : type;
+    Cost cost = 0;
+    Expr *elements = try_conversion(c, init, type, false, &cost); // several items may make one element
+    while (elements && elements->kind == EXPR_LET)
+        elements = elements->arguments[0];
+    Expr **counted = (elements && elements->kind == EXPR_BUILD ? elements : init)->arguments;
+    Term *size = LEN(counted) == 1 && is_pack(counted[0]->type) ? term_query(c, QUERY_COUNT, counted[0]->type, NULL)
+                                                                : term_int(c, LEN(counted));
     return builtin_type(c, BUILTIN_ARRAY, type->args[0], size, NULL);
 }
 

@@ -304,6 +304,12 @@ static Expr *update_expr(Checker *c, Loc loc, const char *symbol, Expr *target, 
     Expr *store = new_expr(EXPR_STORE, loc, target->type);
     store->base = target;
     store->flags = EXPR_READS_TARGET;
+    // The operand is converted first, so `count *= 0.5` multiplies by 0.
+    bool shifts = *symbol == '<' || *symbol == '>';
+    if (!shifts && is_numeric(c, target->type) && is_numeric(c, operand->type) &&
+        !is_scalar_kind(lane_type(target->type), TYPE_BOOL) &&
+        !(strchr("&|^", *symbol) && is_real(c, lane_type(operand->type))))
+        operand = cast(c, operand, with_lane(c, normalise(c, operand->type), lane_type(normalise(c, target->type))));
     Expr *value = binary_expr(c, loc, symbol, wrap_expr(EXPR_BOUND, store, target->type), operand);
     value->flags |= value->kind == EXPR_OPERATION ? EXPR_READS_TARGET : 0;
     bool keeps_shape = is_shaped(value->type) == is_shaped(target->type) && is_numeric(c, value->type);

@@ -52,7 +52,7 @@ interface IFloat : IArithmetic, IDifferentiable {
     [Differentiable] This scale<U : __BuiltinFloatingPointType>(U factor);
 }
 
-// How the built-in types meet those requirements. A comparison holds if it does in every lane.
+// How the built-in types meet those requirements.
 interface __Operable : IArithmetic {
     __op(eq) bool equals(This other);
     __op(lt) bool lessThan(This other);

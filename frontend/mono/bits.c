@@ -7,11 +7,26 @@ typedef struct {
     uint64_t offset, size;
 } Piece;
 
-static const Layout NATURAL = {LAYOUT_NATURAL, false};
+static Layout natural_layout(Mono *m) { return (Layout){LAYOUT_NATURAL, !m->c->options->row_major}; }
+
+static Layout member_layout(Layout layout, const Type *aggregate, uint32_t index) {
+    return aggregate->kind == TYPE_STRUCT ? layout_with_attributes(layout, aggregate->fields[index].attributes)
+                                          : layout;
+}
+
+// From a matrix to the array of its columns, or back.
+static Value *transposed(Mono *m, Value *value, Type *to) {
+    Value **lanes = NULL, **turned = NULL;
+    append_lanes(m, &lanes, value);
+    uint32_t count = value->type->count, next = 0;
+    for (uint32_t i = 0; i < LEN(lanes); i++)
+        arrput(turned, lanes[i % count * to->count + i / count]);
+    return from_lanes(m, to, turned, &next);
+}
 
 // Where each member lies, in turn; `end` starts at 0.
 static uint64_t next_offset(Layout layout, Type *aggregate, uint32_t index, uint64_t *end) {
-    Extent extent = layout_extent(layout, type_member(aggregate, index));
+    Extent extent = layout_extent(member_layout(layout, aggregate, index), type_member(aggregate, index));
     if (aggregate->kind != TYPE_STRUCT)
         return index * (aggregate->kind == TYPE_VECTOR ? extent.size : layout_stride(layout, aggregate->element));
     uint64_t offset = round_up(*end, extent.alignment);
@@ -39,24 +54,29 @@ static Value *cast_scalar(Mono *m, Value *value, Type *to) {
 static void split(Mono *m, Layout layout, Piece **pieces, Value *value, uint64_t offset) {
     Type *type = value->type;
     require_plain(m, type);
+    if (type->kind == TYPE_MATRIX && layout.column_major)
+        return split(m, layout, pieces, transposed(m, value, layout_matrix_storage(layout, type)), offset);
     if (!type_is_aggregate(type))
         arrput(*pieces, ((Piece){value, offset, layout_extent(layout, type).size}));
     uint64_t end = 0;
     for (uint32_t i = 0; type_is_aggregate(type) && i < type_member_count(type); i++)
-        split(m, layout, pieces, build_extract(builder(m), value, i), offset + next_offset(layout, type, i, &end));
+        split(m, member_layout(layout, type, i), pieces, build_extract(builder(m), value, i),
+              offset + next_offset(layout, type, i, &end));
 }
 
 typedef Value *ReadScalar(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size);
 
 static Value *assemble(Mono *m, Layout layout, Type *type, uint64_t offset, ReadScalar *read, void *source) {
     require_plain(m, type);
+    if (type->kind == TYPE_MATRIX && layout.column_major)
+        return transposed(m, assemble(m, layout, layout_matrix_storage(layout, type), offset, read, source), type);
     if (!type_is_aggregate(type))
         return read(m, source, type, offset, layout_extent(layout, type).size);
     Value **members = NULL;
     uint64_t end = 0;
     for (uint32_t i = 0; i < type_member_count(type); i++)
-        arrput(members,
-               assemble(m, layout, type_member(type, i), offset + next_offset(layout, type, i, &end), read, source));
+        arrput(members, assemble(m, member_layout(layout, type, i), type_member(type, i),
+                                 offset + next_offset(layout, type, i, &end), read, source));
     return gather(m, type, members);
 }
 
@@ -91,8 +111,8 @@ Value *reinterpret(Mono *m, Value *value, Type *to) {
     Pieces pieces = {0};
     if (value->type == to)
         return value;
-    split(m, NATURAL, &pieces.pieces, value, 0);
-    return assemble(m, NATURAL, to, 0, read_pieces, &pieces);
+    split(m, natural_layout(m), &pieces.pieces, value, 0);
+    return assemble(m, natural_layout(m), to, 0, read_pieces, &pieces);
 }
 
 // Memory: an offset in a byte-address buffer or, with no buffer, an address.
@@ -124,11 +144,11 @@ static void write_memory(Mono *m, Layout layout, Memory memory, Value *value) {
 }
 
 Value *load_bytes(Mono *m, Value *buffer, Value *offset, Type *type) {
-    return assemble(m, NATURAL, type, 0, read_memory, &(Memory){buffer, offset});
+    return assemble(m, natural_layout(m), type, 0, read_memory, &(Memory){buffer, offset});
 }
 
 void store_bytes(Mono *m, Value *buffer, Value *offset, Value *value) {
-    write_memory(m, NATURAL, (Memory){buffer, offset}, value);
+    write_memory(m, natural_layout(m), (Memory){buffer, offset}, value);
 }
 
 Value *load_laid_out(Mono *m, Value *address, Layout layout, Type *type) {

@@ -1,11 +1,12 @@
 // The core library's functions without bodies: `__op(name)` is an IR op, and [__builtin(name)] is written here.
 #include "frontend/mono/mono.h"
 
-static Value *all_lanes(Mono *m, Value *truths) {
+// As IComparable has it: vectors and matrices are equal if all their lanes are, and ordered by the first.
+static Value *compare_whole(Mono *m, Op op, Value *truths) {
     Value **lanes = NULL, *all = constant_bool(true);
     append_lanes(m, &lanes, truths);
     FOR_EACH (lane, lanes)
-        all = build2(builder(m), OP_AND, all, lane);
+        all = op == OP_EQ || !lane_index ? build2(builder(m), OP_AND, all, lane) : all;
     return all;
 }
 
@@ -31,7 +32,7 @@ static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Pl
             operands[1] = convert_lanes(m, operands[1], operands[0]->type);
         Value *value = emit_operation(m, op, LEN(operands), operands);
         return value->type == result    ? value
-               : shape == SHAPE_COMPARE ? all_lanes(m, value)
+               : shape == SHAPE_COMPARE ? compare_whole(m, op, value)
                                         : convert_lanes(m, value, result);
     }
     Value *value = shape == SHAPE_TEXT ? build_text(builder(m), op, result, detail->name, LEN(operands), operands)

@@ -201,7 +201,8 @@ Type *lower_type(Mono *m, Term *type) {
 // Where the last scalar ends.
 static uint64_t unpadded_size(Layout layout, Type *type) {
     uint32_t count = type_member_count(type);
-    if (!count || (type->kind != TYPE_STRUCT && type->kind != TYPE_ARRAY) || layout.rules == LAYOUT_C)
+    if (!count || (type->kind != TYPE_STRUCT && type->kind != TYPE_ARRAY) || layout.rules == LAYOUT_C ||
+        layout.rules == LAYOUT_STD140)
         return layout_extent(layout, type).size;
     uint64_t offset = type->kind == TYPE_STRUCT ? layout_field_offset(layout, type, count - 1)
                                                 : (count - 1) * layout_stride(layout, type->element);

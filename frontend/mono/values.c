@@ -127,7 +127,7 @@ static Value *build_aggregate(Mono *m, Term *type, Value **given) {
         return build_struct(m, type, given);
     if (LEN(given) > type_member_count(lowered))
         mono_fail(m, "too many values for '%s'", term_name(type));
-    Value *filler = pack || LEN(given) == type_member_count(lowered) ? NULL : default_value(m, type->args[0], true);
+    Value *filler = pack || LEN(given) == type_member_count(lowered) ? NULL : default_value(m, type->args[0], false);
     for (uint32_t i = LEN(given); i < type_member_count(lowered); i++)
         arrput(given, pack ? default_value(m, pack->args[i], true) : filler);
     return gather(m, lowered, given);
