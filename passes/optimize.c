@@ -5,17 +5,17 @@
 enum { UNROLL_BUDGET = 2048 };
 enum { UNROLL_ROUNDS = 2 };
 
-static void tidy(Function *function) {
+void tidy_function(Function *function) {
     promote_variables(function);
     simplify_function(function);
     optimize_memory(function);
 }
 
 static void optimize_function(Function *function) {
-    tidy(function);
+    tidy_function(function);
     // An array that unrolling has turned into values may hold the bounds of other loops.
     for (int round = 0; round < UNROLL_ROUNDS && unroll_loops(function, UNROLL_BUDGET); round++)
-        tidy(function);
+        tidy_function(function);
     promote_variables(function);
     simplify_function(function);
     sink_instructions(function);

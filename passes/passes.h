@@ -26,6 +26,8 @@ void remove_dead_code(Function *function);
 void sink_instructions(Function *function);
 // Reads array elements from the variable that an array value was loaded from, and removes copies and dead stores.
 void optimize_memory(Function *function);
+// promote_variables(), simplify_function() and optimize_memory(), in turn.
+void tidy_function(Function *function);
 // Splits arithmetic on vectors into scalars, and likewise the small aggregates that `if`, `loop` and `select` pass.
 void scalarize_function(Function *function);
 // Replaces the calls that `wanted` picks by their bodies, and asks again about the calls in those.

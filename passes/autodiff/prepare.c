@@ -153,20 +153,14 @@ static void copy_primal(Derivation *d) {
     arrfree(targets);
 }
 
-static void tidy(Function *function) {
-    promote_variables(function);
-    simplify_function(function);
-    optimize_memory(function);
-}
-
 void prepare_body(Derivation *d) {
     Function *function = d->function;
     copy_primal(d);
     flatten_calls(d);
-    tidy(function);
+    tidy_function(function);
     if (d->mode == MODE_BWD) {
         if (unroll_loops(function, UNROLL_BUDGET))
-            tidy(function);
+            tidy_function(function);
         scalarize_function(function);
         simplify_function(function);
         FOR_INSTS_DEEP (inst, function->body) {
