@@ -35,6 +35,9 @@ float plain(float x) { return x * x; }
     return x * weights[i] * before * scratch[i];
 }
 
+// CHECK-DAG: ok sometimes
+[Differentiable] bool sometimes(float x, out float y) { if (x < 0.5) return false; y = x * x; return true; }
+
 // CHECK-DAG: inconclusive nowhere ({{.*}}): it is not finite at any input tried
 [Differentiable] float nowhere(float x) { return sqrt(x - 100.0); }
 

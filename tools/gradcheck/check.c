@@ -6,7 +6,7 @@
 #include "tools/gradcheck/random.h"
 
 // A larger Jacobian has this many of its rows and of its columns checked at each input.
-enum { MAX_SIDE = 128, ATTEMPTS_PER_SAMPLE = 8, MAX_ABANDONED = 4, STEP_COUNT = 7 };
+enum { MAX_SIDE = 128, ATTEMPTS_PER_SAMPLE = 8, MAX_ABANDONED = 16, STEP_COUNT = 7 };
 static const double FIRST_STEP = 1e-6, LARGEST_STEP = 1e-3, STEP_RATIO = 0.17, SMALL_INPUT = 1e-2;
 // An estimate of an error is trusted within this factor.
 static const double SAFETY = 10;
@@ -272,6 +272,9 @@ static void check_samples(Checker *c, const GradcheckOptions *options) {
             continue;
         Random random = {c->seed};
         choose(&c->rows, LEN(c->harness->outputs), &random);
+        for (uint32_t row = LEN(c->rows); row--;) // a path may leave an `out` parameter unwritten
+            if (c->values[c->rows[row]] == STALE)
+                arrdel(c->rows, row);
         choose(&c->columns, LEN(c->harness->inputs), &random);
         check->samples++;
         check->reason = attempt(compare_sample, c);

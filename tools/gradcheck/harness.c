@@ -7,8 +7,6 @@
 #include "tools/gradcheck/random.h"
 
 enum { BUFFER_SCALARS = 4096, INTEGER_LIMIT = 4, TEXTURE_EDGE = 16 };
-// What a derivative must overwrite, rather than add to or read.
-static const double STALE = 1234.5;
 
 static Slot slot_of(double number) { return scalar_from_double(TYPE_F64, number); }
 static double number_in(Slot slot) { return scalar_to_double(TYPE_F64, slot); }
@@ -260,6 +258,9 @@ static void call(Harness *harness, const Callee *callee) {
 
 uint64_t harness_call(Harness *harness, uint32_t input, double step, double *outputs) {
     reset_ports(harness, &harness->reference);
+    FOR_EACH (output, harness->outputs)
+        if (!harness->ports[output.port].is_input)
+            *value_at(harness, output) = slot_of(STALE);
     Slot *moved = value_at(harness, harness->inputs[input]);
     harness->holding = step != 0;
     harness->held_read = 0;

@@ -4,6 +4,9 @@
 
 #include "tools/gradcheck/gradcheck.h"
 
+// What an output holds before a call, which must overwrite it rather than read it or add to it.
+static const double STALE = 1234.567890123;
+
 // A float that has a derivative, in a parameter or in the result.
 typedef struct {
     uint32_t port;

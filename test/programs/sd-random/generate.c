@@ -292,6 +292,11 @@ static const LoopForm loop_forms[] = {
     {NULL, "for (int I = T - 1; I >= 0; I--)", NULL, NULL},
     {"int I = 0;", "for (; I < N; I += 1 + n)", NULL, NULL},
     {"int I = 2 * T;", "for (; I > 1; I -= 2)", NULL, NULL},
+    {NULL, "for (uint I = N; I != 0; I--)", NULL, NULL},
+    {NULL, "for (int I = 1; I <= N; I *= 2)", NULL, NULL},
+    {"int I = 0;", "for (; I < N; I++)", "if ($b) I++;", NULL},
+    {"int I = 0, Ie = N;", "for (; I < Ie; I++)", "if ($b) Ie--;", NULL},
+    {"int I = N;", "while (I-- > 1)", NULL, NULL},
     {"int I = 0;", "while (I < N && $b)", "I++;", NULL},
     {"int I = 0;", "do", "I++;", "while (I < N && $b);"},
     {"int I = 0;", "for (;;)", "if (I++ >= T) break;", NULL},
@@ -456,7 +461,7 @@ const char *generate_program(uint64_t seed) {
     bool second_order = one_in(g, 6);
     for (uint32_t count = below(g, second_order ? 2 : MAX_HELPERS + 1); count; count--)
         write_helper(g);
-    write_subject(g, second_order ? "inner" : "subject", 2 + (int)below(g, second_order ? 5 : 10));
+    write_subject(g, second_order ? "inner" : "subject", 2 + (int)below(g, second_order ? 5 : one_in(g, 10) ? 30 : 10));
     if (second_order) {
         write_subject(g, "subject", 0);
         text_printf(&g->out, "{\n%s}\n", second_order_bodies[below(g, COUNT_OF(second_order_bodies))]);

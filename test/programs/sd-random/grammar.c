@@ -43,6 +43,12 @@ const Template templates[] = {
     {'t', "select(n % 2 == 1, $t / float(n % 2), $t)", USES_UNTAKEN_PATHS},
     {'t', "select(float2($x, -$y) > 0.25, sqrt(float2($y, -$y)), $2).y", USES_UNTAKEN_PATHS},
     {'t', "choose($x > 0.25, sqrt($y), $t)", USES_UNTAKEN_PATHS},
+    {'t', "min(1.0 / float(n % 2) + $x * $y / float(n % 2), $t)", USES_UNTAKEN_PATHS | USES_KINKS},
+    {'t', "float2(sqrt(-1.0 - $x * $y), $t).y", USES_UNTAKEN_PATHS},
+    {'t', "select($x > 0.25, root($y), $t)", USES_UNTAKEN_PATHS},
+    {'t', "select($x > 0.25, ripple(sqrt($y), log($y)), $t)", USES_UNTAKEN_PATHS | USES_CUSTOM_RULES},
+    {'t', "makeArray(log($x), $2)[$y > 0.25 ? 0 : 1]", USES_UNTAKEN_PATHS | USES_AGGREGATES},
+    {'t', "makeScaled($t, $i).mixed(makeScaled($t, n))", USES_CUSTOM_RULES},
     {'t', "ripple($t, $t)", USES_CUSTOM_RULES},
     {'t', "forwardOnly($t)", USES_CUSTOM_RULES},
     {'t', "reverseOnly($2)", USES_CUSTOM_RULES},
@@ -123,6 +129,16 @@ const Template templates[] = {
     {'s', "@p.stir($t, n);", USES_AGGREGATES},
     {'s', "{ float $u = log($x); if ($y > 0.25) @f = 0.5 * $v; }", USES_UNTAKEN_PATHS},
     {'s', "{ float $u = $t / float(n % 2); if (n % 2 == 1) @f += 0.125 * $v; }", USES_UNTAKEN_PATHS},
+    {'s', "{ float $u = $t; [MaxIters(3)] for (int j = 0; j < 3; j++) { @f = sin($v); $v = log($v); if (!($v > -1.5)) break; } }",
+     USES_UNTAKEN_PATHS},
+    {'s', "{ float $u[2] = { $t, sqrt($x) }; @f = $v[$y > 0.25 ? n % 2 : 0]; }", USES_UNTAKEN_PATHS},
+    {'s', "{ float $u = $x; [MaxIters(2)] for (int j = 0; j <= n % 2; j++) $v = sqrt($v); if ($y > 0.25) @f = $v; }",
+     USES_UNTAKEN_PATHS},
+    {'s', "@f = @f = $t;", 0},
+    {'s', "@f = ($b && (@f *= 0.5) > $c) ? $t : $t;", 0},
+    {'s', "{ int $u = $i; @a[$v++ % 4] = $t; @a[$v % 4] = $t; }", USES_AGGREGATES},
+    {'s', "sincos($f, @f, @f);", 0},
+    {'s', "[MaxIters(4)] for (float $u = 0.125 * sin($f); $v < 0.875; $v += 0.375 + 0.125 * sin($f)) @f += 0.125 * $v;", 0},
     {'s', "spin(@2, $t);", USES_CUSTOM_RULES},
     {'s', "{ IShape $u = makeShape($i, $t, $t); if ($b) $v = makeRound($t); @f = $v.at($t, n); }", USES_INTERFACES},
     {0, 0, 0},
@@ -171,8 +187,17 @@ const Template declarations[] = {
     {'d',
      "float plain(float x) { return cos(x); }\n"
      "[Differentiable] float blend(float x, no_diff float y) { return x * y + y; }\n", USES_DETACH},
-    {'d', "[Differentiable] float choose(bool c, float x, float y) { if (c) return x; return y; }\n", USES_UNTAKEN_PATHS},
+    {'d', "[Differentiable] float choose(bool c, float x, float y) { if (c) return x; return y; }\n"
+     "[Differentiable] [noinline] float root(float x) { return x * rsqrt(x); }\n", USES_UNTAKEN_PATHS},
     {'d',
+     "struct Slope : IDifferentiable { float2 both; }\n"
+     "struct Scaled : IDifferentiable\n{\n"
+     "    typealias Differential = Slope;\n    int k;\n    [DerivativeMember(Slope.both)] float2 v;\n"
+     "    [Differentiable] static Slope dzero() { Slope s = { float2(0.0) }; return s; }\n"
+     "    [Differentiable] static Slope dadd(Slope a, Slope b) { Slope s = { a.both + b.both }; return s; }\n"
+     "    [Differentiable] float mixed(Scaled other) { Scaled s = k > other.k ? this : other; return s.v[k % 2] * v.y; }\n"
+     "}\n"
+     "[Differentiable] Scaled makeScaled(float x, int k) { Scaled s = { k, float2(x, cos(x)) }; return s; }\n"
      "[ForwardDerivative(rippleForward)] [BackwardDerivative(rippleBackward)]\n"
      "float ripple(float x, float y) { return x * sin(y); }\n"
      "[Differentiable] DifferentialPair<float> rippleForward(DifferentialPair<float> x, DifferentialPair<float> y)\n"
