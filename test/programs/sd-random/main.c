@@ -36,6 +36,8 @@ static Outcome check_apart(const Job *job, const char *source, bool quiet) {
     waitpid(child, &status, 0);
     if (WIFSIGNALED(status) && !quiet)
         printf("seed %" PRIu64 ": %s\n", job->seed, strsignal(WTERMSIG(status)));
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_BAD_INPUT && !quiet)
+        printf("seed %" PRIu64 ": the check itself failed\n", job->seed);
     return WIFEXITED(status) ? (Outcome)WEXITSTATUS(status) : OUTCOME_CRASH;
 }
 
