@@ -7,6 +7,11 @@ def kernel(body, declarations=""):
     return f"RWStructuredBuffer<float> o;\n{declarations}\n[numthreads(1, 1, 1)] void computeMain() {{ {body} }}"
 
 
+def gradient(body, declarations=""):
+    function = f"[Differentiable] float f(float x) {{ {body} return x; }}"
+    return kernel("var x = diffPair(o[0]); bwd_diff(f)(x, 1.0); o[0] = x.d;", f"{declarations}\n{function}")
+
+
 def chain(pattern, count):
     """`pattern` has {0} for a number and {1} for the one before it."""
     return "\n".join(pattern.format(i + 1, i) for i in range(count)) + "\n"
@@ -33,6 +38,26 @@ PROGRAMS = {
         + chain("float f{0}<let N : int64_t>() {{ return f{1}<2 * N>() + f{1}<2 * N + 1>(); }}", 40),
     ),
     "generic-arguments": "struct W<T> { } typealias T0 = int;\n" + chain("typealias T{0} = W<T{1}>;", 300),
+    "type-parts": "struct P<A, B> { } typealias T0 = int;\n" + chain("typealias T{0} = P<T{1}, T{1}>;", 40),
+    "struct-nesting": "struct S300 { }\n" + chain("struct S{1} {{ S{0} inner; }}", 300),
+    "matrix-rows": kernel("matrix<float, 2000, 2> m; o[0] = m[0][0];"),
+    "any-value-size": kernel(
+        "o[0] = objects[0].f();",
+        "[anyValueSize(100000)] interface I { float f(); } struct S : I { float k; float f() { return k; } }\n"
+        "StructuredBuffer<I> objects;\n//TEST_INPUT: type_conformance S:I = 0",
+    ),
+    "stack": chain("static const int c{1} = " + "(" * 300 + "c{0}" + " + 1)" * 300 + ";", 500),
+    "inlining": gradient(
+        "x = f40(x);",
+        "[Differentiable] float f0(float x) { o[1] += 1; return x * o[1]; }\n"
+        + chain("[Differentiable] float f{0}(float x) {{ return f{1}(f{1}(x)); }}", 40),
+    ),
+    "derivative-order": kernel(
+        "o[0] = f0(o[1]);",
+        "[Differentiable] float f200(float x) { return 0; }\n"
+        + chain("[Differentiable] float f{1}(float x) {{ return fwd_diff(f{0})(diffPair(x, 1.0)).d; }}", 200),
+    ),
+    "tape": gradient("[MaxIters(16000000)] while (x < o[0]) { o[1] += 1; x = sin(x * o[1]) * o[2]; }"),
     "dependencies": chain("static const int c{1} = c{0};", 2000) + "static const int c2000 = 1;",
     "imports": "import module0;",
     "bases": chain("interface I{0} {{ }}", 2100) + "struct S : " + ", ".join(f"I{i + 1}" for i in range(2100)) + " { }",
