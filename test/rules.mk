@@ -98,8 +98,8 @@ lint-scripts: $(PYTHON_LINTERS) | $(AFTER_DEPS)
 	$(PYTHON_LINTERS)mypy --strict test/bench
 
 # A file is checked again when its object would be built again. `make lint-c LINT=passes` checks one folder.
-LINT ?= .
-lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter $(if $(filter .,$(LINT)),%,$(addsuffix %,$(LINT))),$(C_FILES)))
+LINT :=
+lint-c: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter $(or $(addsuffix %,$(LINT)),%),$(C_FILES)))
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy $$(filter $(call objects,$(SOURCES) $(MAINS)),$(BUILD)/obj/$$*.o) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
