@@ -214,6 +214,11 @@ static bool takes_pack(const Decl *function) {
     return LEN(info(function)->params) && is_pack(info(arrlast(info(function)->params))->type);
 }
 
+static bool are_in_like_extensions(const Decl *f, const Decl *g) {
+    return f->parent->kind == DECL_EXTENSION && g->parent->kind == DECL_EXTENSION && !LEN(f->parent->generics) &&
+           info(f->parent)->type == info(g->parent)->type && info(f)->unit == info(g)->unit;
+}
+
 static uint32_t namespace_depth(const Decl *decl) {
     return decl->parent && decl->parent->kind == DECL_NAMESPACE ? 1 + namespace_depth(decl->parent) : 0;
 }
@@ -234,7 +239,7 @@ static int compare(Checker *c, Expr *callee, const Candidate *a, const Candidate
     order = order ? order : accepts_parameters_of(c, callee, a, b) - accepts_parameters_of(c, callee, b, a);
     order = order ? order : compare_numbers(free_parameter_count(f), free_parameter_count(g));
     order = order ? order : compare_numbers(overload_rank(g), overload_rank(f));
-    order = order ? order : compare_numbers(a->member.rank, b->member.rank);
+    order = order || are_in_like_extensions(f, g) ? order : compare_numbers(a->member.rank, b->member.rank);
     order = order ? order : compare_numbers(namespace_depth(f), namespace_depth(g));
     order = order ? order : compare_numbers(!is_defined(f), !is_defined(g));
     return order ? order : compare_numbers(LEN(g->constraints), LEN(f->constraints));

@@ -15,6 +15,8 @@ typedef struct Unit {
     struct Unit **exported; // what importing it makes visible
     Decl *importing;        // while it is being loaded: the import that is being followed
     bool is_input;
+    bool is_public;        // `public module`: so is all in it, unless it says otherwise
+    bool members_inherit;  // from language version 2026 on, a public struct's members are public
     bool hides_by_default; // has a `module` line or states a visibility, so only what is public can be imported
 } Unit;
 
@@ -39,7 +41,8 @@ typedef struct DeclInfo {
     const char *path;  // of a namespace, a module, or a function or type with `using` in it
     const char **used; // the paths of its `using namespace`
     Decl *previous_case;
-    Decl *loaded; // of an import or an `__include`: the file
+    const char *implemented; // of a file: the name after `implementing`
+    Decl *loaded;            // of an import or an `__include`: the file
     bool has_chain;
     Decl **chain;     // its own generic parameters, after all those around it
     uint32_t index;   // of a generic parameter in its chain
@@ -107,7 +110,7 @@ enum {
     EXPR_IS_LIFTED = 1 << 2,           // a call of a scalar function on each lane
     EXPR_IS_DIRECT = 1 << 3,           // a call of an interface's own body for a requirement
     EXPR_GIVES_OLD = 1 << 4,           // a postfix ++ or --
-    EXPR_IS_UNDIFFERENTIATED = 1 << 5, // a call under no_diff
+    EXPR_IS_UNDIFFERENTIATED = 1 << 5, // a call under no_diff, or an alias of a no_diff type
     EXPR_HAS_GENERIC_ARGUMENTS = 1 << 6,
     EXPR_IS_REVERSIBLE = 1 << 7, // a conversion that can be assigned through
     EXPR_READS_TARGET = 1 << 8,  // a compound assignment, and its operation

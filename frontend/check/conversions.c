@@ -136,8 +136,9 @@ static Expr *pointer_conversion(Checker *c, Expr *from, Term *source, Term *to, 
     bool to_pointer = to->builtin == BUILTIN_POINTER, from_pointer = source->builtin == BUILTIN_POINTER;
     if (to_pointer && source->builtin == BUILTIN_NULL)
         return new_expr(EXPR_BUILD, from->loc, to);
-    bool same_pointee =
-        to_pointer && from_pointer && (types_agree(c, source->args[0], to->args[0]) || is_void(to->args[0]));
+    bool same_pointee = to_pointer && from_pointer &&
+                        (types_agree(c, source->args[0], to->args[0]) || is_void(to->args[0])) &&
+                        is_read_only_pointer(source) <= is_read_only_pointer(to);
     Term *other = to_pointer ? source : to;
     bool with_number = kind_is_int(scalar_kind_of(c, other)) || is_scalar_kind(other, TYPE_BOOL);
     return same_pointee || (is_explicit && (with_number || to_pointer == from_pointer))

@@ -107,6 +107,14 @@ static void check_constraint(Checker *c, Decl *decl, Constraint *constraint) {
     Term *bound = (is_equality ? check_type_or_constant : check_type)(c, constraint->bound);
     if (is_error(subject) || is_error(bound))
         return;
+    // A bound holds wherever its subject is seen, so only what declares the subject can give one.
+    if (constraint->kind == CONSTRAINT_CONFORMS && subject->kind == TERM_PARAM && subject->decl->parent != decl &&
+        is_callable(decl) && !constraint->optional) {
+        check_error(c, constraint->subject->loc, "'%s' is not a parameter of '%s', so it cannot be constrained here",
+                    term_name(subject), decl->name);
+        check_note(c, NO_LOC, "put '%s' in an extension that has the constraint", decl->name);
+        return;
+    }
     if (!subject->is_open && constraint->kind <= CONSTRAINT_EQUALS && !(is_equality && subject == bound)) {
         check_error(c, constraint->subject->loc,
                     "'%s' cannot be constrained: it is not a generic parameter, nor a type found through one",
@@ -172,6 +180,13 @@ static bool inherits_from(Decl *decl, const Decl *ancestor, uint32_t stamp) {
     return decl == ancestor;
 }
 
+static bool is_sealed(const Term *base, const Decl *heir) {
+    if (base->kind != TERM_DECL || heir->kind == DECL_ASSOCIATED_TYPE || info(base->decl)->unit == info(heir)->unit)
+        return false;
+    return is_core(base->decl) ? strncmp(base->decl->name, "__Builtin", strlen("__Builtin")) == 0
+                               : has_annotation(base->decl, "sealed");
+}
+
 static void check_bases(Checker *c, Decl *decl) {
     FOR_EACH (syntax, decl->bases) {
         Term *base = check_type(c, syntax);
@@ -184,6 +199,8 @@ static void check_bases(Checker *c, Decl *decl) {
             info(decl)->type = base;
         else if (!is_interface(base) && !is_struct_base && !is_error(base))
             check_error(c, syntax->loc, "'%s' cannot be a base of '%s'", term_name(base), qualified_name(decl));
+        else if (is_sealed(base, decl))
+            check_error(c, syntax->loc, "'%s' is sealed: only its own module can build on it", term_name(base));
         else if (base->kind == TERM_DECL && inherits_from(base->decl, decl, context_next_stamp()))
             check_error(c, syntax->loc, "'%s' inherits from itself", qualified_name(decl));
         else
@@ -213,7 +230,13 @@ static void check_extension_target(Checker *c, Decl *extension) {
         arrput(*(target->kind == TERM_DECL ? &info(target->decl)->extensions : &c->blanket_extensions), extension);
 }
 
-static bool has_no_diff_type(const Expr *syntax) { return syntax && syntax->kind == EXPR_NO_DIFF; }
+// `no_diff` on the type, or in the alias that names it, becomes the declaration's.
+static Term *check_declared_type(Checker *c, Decl *decl) {
+    Expr *type = check_any(c, decl->type_expr);
+    if (decl->type_expr->kind == EXPR_NO_DIFF || (type->flags & EXPR_IS_UNDIFFERENTIATED))
+        decl->modifiers |= MOD_NO_DIFF;
+    return require_type(c, type);
+}
 
 static Term *size_from_initialiser(Checker *c, Term *type, Expr *init) {
     if (type->builtin != BUILTIN_ARRAY || type->args[1] != term_int(c, UNSIZED))
@@ -235,9 +258,7 @@ static Term *size_from_initialiser(Checker *c, Term *type, Expr *init) {
 // The type of a variable or a parameter, which may come from its initialiser.
 static void check_variable_type(Checker *c, Decl *variable) {
     DeclInfo *state = info(variable);
-    Term *type = variable->type_expr ? check_type(c, variable->type_expr) : NULL;
-    if (has_no_diff_type(variable->type_expr))
-        variable->modifiers |= MOD_NO_DIFF;
+    Term *type = variable->type_expr ? check_declared_type(c, variable) : NULL;
     if (variable->init && (!type || is_unsized_syntax(variable->type_expr))) {
         Expr *init = check_value(c, variable->init);
         type = type ? size_from_initialiser(c, type, init) : init->type;
@@ -368,7 +389,7 @@ static void check_signature(Checker *c, Decl *function) {
         arrput(state->params, param);
     }
     if (function->kind == DECL_FUNCTION && !info(function->parent)->is_lambda)
-        state->type = function->type_expr ? check_type(c, function->type_expr) : scalar_type(c, TYPE_VOID);
+        state->type = function->type_expr ? check_declared_type(c, function) : scalar_type(c, TYPE_VOID);
     if (function->throws)
         state->thrown = check_type(c, function->throws);
     state->returns_place = is_core(function) ? has_annotation(function, "__returnsRef")
@@ -389,7 +410,7 @@ static void check_storage_header(Checker *c, Decl *storage) {
         check_header(c, param);
         arrput(info(storage)->params, param);
     }
-    info(storage)->type = storage->type_expr ? check_type(c, storage->type_expr)
+    info(storage)->type = storage->type_expr ? check_declared_type(c, storage)
                                              : error_expr(c, storage->loc, "'%s' needs a type", storage->name)->type;
 }
 
@@ -402,13 +423,11 @@ void check_header(Checker *c, Decl *decl) {
         check_generics(c, decl);
     Scope saved = enter_scope(c, decl->kind == DECL_VARIABLE || is_leaf ? decl->parent : decl);
     c->scope.initialised_field = decl->kind == DECL_VARIABLE && is_instance_member(decl) ? decl : NULL;
-    if (decl->kind != DECL_VARIABLE && has_no_diff_type(decl->type_expr))
-        decl->modifiers |= MOD_NO_DIFF;
     switch (decl->kind) {
     case DECL_ENUM: info(decl)->type = scalar_type(c, TYPE_I32); break;
     case DECL_ENUM_CASE: info(decl)->type = self_term(c, decl->parent); break;
     case DECL_EXTENSION: check_extension_target(c, decl); break;
-    case DECL_ALIAS: info(decl)->type = check_type(c, decl->type_expr); break;
+    case DECL_ALIAS: info(decl)->type = check_declared_type(c, decl); break;
     case DECL_VARIABLE:
     case DECL_PARAMETER:
     case DECL_VALUE_PARAMETER: check_variable_type(c, decl); break;

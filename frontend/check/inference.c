@@ -32,7 +32,8 @@ static Term *generic_argument(Inference *inference, Decl *param, Expr *argument)
     Expr *value = !argument->type ? NULL
                   : is_pack(argument->type) || type->is_open
                       ? argument
-                      : try_conversion(c, argument, type, scalar_kind_of(c, argument->type), &cost);
+                      : try_conversion(c, argument, type,
+                                       scalar_kind_of(c, argument->type) && !is_decl_kind(type, DECL_ENUM), &cost);
     Term *constant = value ? constant_term(c, value) : NULL;
     if (!constant)
         inference->problem =

@@ -111,11 +111,11 @@ Visibility visibility_of(const Decl *decl) {
         info(decl)->is_synthesised)
         return VISIBILITY_PUBLIC;
     DeclKind parent = decl->parent->kind;
-    bool follows_parent = decl->kind == DECL_NAMESPACE || parent == DECL_ENUM || parent == DECL_INTERFACE ||
-                          info(decl)->cbuffer ||
-                          (parent == DECL_STRUCT && (decl->parent->modifiers & MOD_PUBLIC) &&
-                           decl->kind != DECL_VARIABLE && decl->kind != DECL_FUNCTION);
-    return follows_parent ? VISIBILITY_PUBLIC : VISIBILITY_INTERNAL;
+    bool inherits = info(decl)->unit->members_inherit || (decl->kind != DECL_VARIABLE && decl->kind != DECL_FUNCTION);
+    bool is_public = info(decl)->unit->is_public || decl->kind == DECL_NAMESPACE || parent == DECL_ENUM ||
+                     parent == DECL_INTERFACE || info(decl)->cbuffer ||
+                     (parent == DECL_STRUCT && inherits && visibility_of(decl->parent) == VISIBILITY_PUBLIC);
+    return is_public ? VISIBILITY_PUBLIC : VISIBILITY_INTERNAL;
 }
 
 bool is_accessible(Checker *c, Decl *decl) {

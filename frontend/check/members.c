@@ -45,11 +45,11 @@ Expr *field_expr(Checker *c, Loc loc, Expr *base, Decl *field) {
 Expr *dereference(Expr *base) { return wrap_expr(EXPR_DEREF, base, base->type->args[0]); }
 
 Expr *as_base_struct(Checker *c, Expr *object, Decl *structure) {
-    for (Term *type; (type = normalise(c, object->type))->decl != structure;) {
-        const Facet *facet = is_decl_kind(type, DECL_STRUCT) ? NULL : find_facet(c, type, structure);
-        if (facet)
-            return wrap_expr(EXPR_CONVERT, object, facet->supertype);
-        if (!is_decl_kind(type, DECL_STRUCT) || !(fields_of(c, type->decl), info(type->decl)->base_field))
+    for (Term *type = normalise(c, object->type); type->decl != structure; type = normalise(c, object->type)) {
+        if (!is_decl_kind(type, DECL_STRUCT))
+            return NULL;
+        fields_of(c, type->decl);
+        if (!info(type->decl)->base_field)
             return NULL;
         object = field_expr(c, object->loc, object, info(type->decl)->base_field);
     }
@@ -132,6 +132,7 @@ static Expr *single_member_expr(Checker *c, Loc loc, Expr *base, Member member, 
         Expr *type = type_expr(loc, member_term(c, member));
         type->base = base && !base->type ? base->base : base;
         type->members = LEN(decl->generics) ? members : NULL;
+        type->flags = decl->modifiers & MOD_NO_DIFF ? EXPR_IS_UNDIFFERENTIATED : 0;
         return type;
     }
     }
@@ -181,9 +182,9 @@ Expr *element_expr(Checker *c, Expr *base, Expr *index) {
     Term *count = pack ? term_query(c, QUERY_COUNT, pack, NULL) : type->args[1],
          *element = type->count ? type->args[0] : NULL;
     bool is_known = position && position->kind == TERM_CONSTANT;
-    bool is_written_out = index->kind == EXPR_TERM || pack; // a named constant may be guarded by a test of it
+    // A vector's lane may be guarded by a test of its size, so the monomorphiser checks those that are reached.
     if (is_known && count->kind == TERM_CONSTANT && (int64_t)count->bits != UNSIZED && position->bits >= count->bits &&
-        (is_written_out || count->bits) && (count->bits || pack))
+        (pack || (count->bits && !is_shaped(type))))
         return error_expr(c, index->loc, "index %s is out of bounds for '%s'", term_name(position), term_name(type));
     if (pack &&
         (!is_known || pack->kind != TERM_PACK || position->bits >= pack->count || is_pack(pack->args[position->bits])))
@@ -372,11 +373,17 @@ static const char *why_fixed(Checker *c, Expr *expr) {
     case EXPR_NO_DIFF: return why_fixed(c, expr->base);
     case EXPR_CONVERT:
         return expr->flags & EXPR_IS_REVERSIBLE ? why_fixed(c, expr->base) : "it is the result of a conversion";
-    case EXPR_DEREF: return is_constant_buffer(expr->base->type) ? "a constant buffer is read-only" : NULL;
+    case EXPR_DEREF:
+        return is_constant_buffer(expr->base->type)     ? "a constant buffer is read-only"
+               : is_read_only_pointer(expr->base->type) ? "the pointer gives no access for writing"
+                                                        : NULL;
     case EXPR_INVOKE: return info(expr->term->decl)->returns_place ? NULL : "it is the result of a call";
     case EXPR_STORAGE: {
         Decl *storage = expr->term->decl, *setter = find_accessor(storage, "set");
         bool has_object = is_instance_member(storage);
+        const Annotation *buffer = is_core(storage) ? find_annotation(storage->parent->annotations, "__buffer") : NULL;
+        if (buffer && equal(buffer->arguments[0]->name, "readonly"))
+            return format("a %s is read-only; use an RW%s", storage->parent->name, storage->parent->name);
         if (find_accessor(storage, "ref")) {
             if (has_object && !is_core(storage))
                 why_fixed(c, expr->arguments[0]); // it may refer into the object, or elsewhere

@@ -66,7 +66,11 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
     if (depth > MAX_IMPORT_DEPTH)
         fail(directive->loc, "imports nest deeper than the limit of %d", MAX_IMPORT_DEPTH);
     if (directive->kind == DECL_INCLUDE) {
-        info(directive)->loaded = load_file(c, unit, (SourceInput){.path = path}, depth + 1);
+        Decl *file = info(directive)->loaded = load_file(c, unit, (SourceInput){.path = path}, depth + 1);
+        if (!info(file)->implemented && file != unit->files[0]) {
+            report_error(directive->loc, "'%s' does not say which module it is a part of", directive->name);
+            report_note(NO_LOC, "begin it with 'implementing NAME;', or use 'import' or '#include'");
+        }
         return;
     }
     unit->importing = directive;
@@ -75,6 +79,9 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
         report_error(imported->importing->loc, "this import leads back to the module that it is in");
         report_note(directive->loc, "the circle closes here");
     }
+    if (info(imported->files[0])->implemented)
+        report_error(directive->loc, "'%s' is a part of module '%s'; import that", directive->name,
+                     info(imported->files[0])->implemented);
     unit->importing = NULL;
     info(directive)->loaded = imported->files[0];
     add_units(&unit->visible, imported->exported);
@@ -112,6 +119,8 @@ static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth
     adopt(file.module, NULL, unit);
     info(file.module)->path = intern("");
     unit->hides_by_default |= file.module->name != NULL;
+    unit->is_public |= (file.module->modifiers & MOD_PUBLIC) != 0;
+    info(file.module)->implemented = file.implementing;
     arrput(unit->files, file.module);
     if (depth == 0)
         FOR_EACH (line, file.test_inputs)

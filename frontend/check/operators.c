@@ -272,11 +272,12 @@ static Expr *builtin_unary(Checker *c, Loc loc, char symbol, Expr *operand) {
 }
 
 Expr *address_expr(Checker *c, Loc loc, Expr *operand) {
-    if (has_failed(operand) || !require_lvalue(c, operand, "take the address of this"))
-        return failed_expr(c, loc);
     Expr *root = operand;
     while (root->kind == EXPR_FIELD || root->kind == EXPR_ELEMENT)
         root = root->base;
+    bool is_read_only = root->kind == EXPR_DEREF && is_read_only_pointer(root->base->type);
+    if (has_failed(operand) || (!is_read_only && !require_lvalue(c, operand, "take the address of this")))
+        return failed_expr(c, loc);
     Term *pointer = root->kind == EXPR_DEREF && !is_constant_buffer(root->base->type)
                         ? root->base->type
                         : builtin_type(c, BUILTIN_POINTER, operand->type, NULL, NULL);

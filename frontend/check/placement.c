@@ -33,6 +33,12 @@ static const char *why_modifiers_are_wrong(const Decl *decl) {
         return "'out', 'inout' and '__ref' are for parameters";
     if ((modifiers & (MOD_GROUPSHARED | MOD_UNIFORM)) && !is_parameter && decl->kind != DECL_VARIABLE)
         return "'groupshared' and 'uniform' are for variables";
+    if ((modifiers & MOD_GROUPSHARED) && is_instance_member(decl))
+        return "a field cannot be 'groupshared'; make it 'static groupshared'";
+    if ((modifiers & MOD_UNIFORM) && !is_parameter && is_callable(decl->parent))
+        return "a local variable cannot be 'uniform'";
+    if ((modifiers & MOD_OUT) && decl->semantic && has_annotation(decl->parent, "numthreads"))
+        return "a compute kernel's system value cannot be an output";
     if ((modifiers & MOD_CONST) && (modifiers & MOD_OUT))
         return "a parameter cannot be both 'const' and an output";
     if (__builtin_popcount(modifiers & (MOD_PUBLIC | MOD_INTERNAL | MOD_PRIVATE)) > 1)
@@ -96,9 +102,14 @@ static void check_override(Checker *c, Decl *decl) {
 
 static void check_stored_type(Checker *c, Decl *variable) {
     Term *type = info(variable)->type;
-    bool needs_size = variable->kind == DECL_VARIABLE && is_callable(variable->parent);
-    if (needs_size && !variable->init && is_unsized(c, type))
-        check_error(c, variable->loc, "the local variable '%s' needs a size", variable->name);
+    bool needs_size = variable->kind == DECL_VARIABLE &&
+                      (is_callable(variable->parent) || (variable->modifiers & (MOD_STATIC | MOD_GROUPSHARED)));
+    if (needs_size && !variable->init && !(variable->modifiers & MOD_EXTERN) && is_unsized(c, type))
+        check_error(c, variable->loc, "'%s' needs a size", variable->name);
+    if (type->builtin == BUILTIN_ARRAY && type->args[0]->builtin == BUILTIN_ARRAY && is_unsized(c, type->args[0]))
+        check_error(c, variable->loc, "only an array's first size can be left out");
+    if (is_pack(type) && variable->kind == DECL_VARIABLE && variable->type_expr)
+        check_error(c, variable->loc, "a variable cannot be a pack; make it a 'Tuple<%s>'", term_name(type));
     if (is_void(type) && variable->name && variable->type_expr)
         check_error(c, variable->loc, "'%s' cannot have type void", variable->name);
     if (is_resource(type) && type->count && has_annotation(type->decl, "__buffer") && holds_resource(c, type->args[0]))

@@ -256,6 +256,9 @@ Stmt *check_statement(Checker *c, Stmt *stmt) {
         break;
     case STMT_EXPR:
         stmt->expr = check_value(c, stmt->expr);
+        if (stmt->expr->kind == EXPR_INVOKE && has_annotation(stmt->expr->term->decl, "NoDiscard") &&
+            !is_void(stmt->expr->type))
+            check_error(c, stmt->expr->loc, "the result of '%s' must be used", stmt->expr->term->decl->name);
         if (stmt->expr->kind == EXPR_TARGET_CODE)
             stmt->expr->type = scalar_type(c, TYPE_VOID);
         break;

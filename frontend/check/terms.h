@@ -40,7 +40,8 @@ typedef enum {
     X(MATRIX, "matrix")                                                                                               \
     X(ARRAY, "Array")                                                                                                 \
     X(POINTER, "Ptr")                                                                                                 \
-    X(TUPLE, "Tuple") X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair") X(POINTER_PAIR, "DifferentialPtrPair")      \
+    X(TUPLE, "Tuple")                                                                                                 \
+    X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair") X(POINTER_PAIR, "DifferentialPtrPair")                        \
         X(CONSTANT_BUFFER, "ConstantBuffer") X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String")                 \
             X(NONE, "__None") X(NULL, "__Null") X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                \
                 X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")                    \
@@ -147,6 +148,9 @@ static inline bool is_shaped(const Term *type) {
 }
 static inline bool is_constant_buffer(const Term *type) {
     return type->builtin == BUILTIN_CONSTANT_BUFFER || type->builtin == BUILTIN_PARAMETER_BLOCK;
+}
+static inline bool is_read_only_pointer(const Term *type) {
+    return type->builtin == BUILTIN_POINTER && type->args[1]->kind == TERM_CONSTANT && type->args[1]->bits;
 }
 static inline Term *lane_type(Term *type) { return is_shaped(type) ? type->args[0] : type; }
 static inline Term *associated_base(const Term *associated) { return associated->args[associated->count - 1]; }

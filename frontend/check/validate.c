@@ -152,6 +152,11 @@ static void validate_function(Checker *c, Decl *function) {
             check_error(c, param->loc, "this parameter needs a default value, as the one before it has");
     }
     check_rules(c, function);
+    FOR_EACH_OF (param, info(function)->modes ? function->params : NULL)
+        if ((param->modifiers & (MOD_CONSTREF | MOD_NO_DIFF)) == MOD_CONSTREF &&
+            diff_kind_of(c, info(param)->type) == DIFF_VALUE)
+            check_error(c, param->loc, "the differentiable parameter '%s' cannot be '__constref'; mark it no_diff",
+                        param->name);
     if (LEN(function->annotations))
         validate_kernel(c, function);
     check_body(c, function);
@@ -179,6 +184,8 @@ static void validate_type(Checker *c, Decl *decl) {
         check_fields(c, decl);
     if (decl->kind == DECL_ENUM && !decl->name && (decl->modifiers & MOD_ENUM_CLASS))
         check_error(c, decl->loc, "an 'enum class' needs a name");
+    if (decl->kind == DECL_EXTENSION && type->kind == TERM_PARAM && !LEN(decl->constraints))
+        check_error(c, decl->type_expr->loc, "an extension of every type needs a constraint on '%s'", term_name(type));
     if (decl->kind == DECL_EXTENSION)
         FOR_EACH (param, decl->generics)
             if (!is_mentioned(c, decl, param))

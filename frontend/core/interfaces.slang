@@ -46,7 +46,9 @@ interface IInteger : IArithmetic, ILogical {
     __init(int64_t value);
 }
 
-interface IFloat : IArithmetic, IDifferentiable {
+interface IDifferentiableArithmetic : IArithmetic, IDifferentiable {}
+
+interface IFloat : IDifferentiableArithmetic {
     [Differentiable] __init(float value);
     [Differentiable] float toFloat();
     [Differentiable] This scale<U : __BuiltinFloatingPointType>(U factor);

@@ -128,8 +128,8 @@ Function *entry_point(Mono *m, Term *reference) {
     if (LEN(function->attributes) &&
         (attribute_get(function->attributes, "numthreads") || attribute_get(function->attributes, "cuda_kernel")))
         return function;
-    if (function->result->kind != TYPE_VOID)
-        fail(decl->loc, "the compute kernel '%s' must return void", decl->name);
+    if (function->result->kind != TYPE_VOID || info(decl)->thrown)
+        fail(decl->loc, "the compute kernel '%s' must return void, and cannot throw", decl->name);
     uint32_t size[3];
     read_group_size(m->c, reference, size);
     if (!is_cuda_kernel(decl) || has_annotation(decl, "numthreads"))

@@ -40,6 +40,8 @@ static Place *same_place(Place *place, Term *type) {
 
 Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
     Type *whole = lower_type(m, aggregate->type);
+    if (is_shaped(aggregate->type) && is_constant(index) && index->bits >= aggregate->type->args[1]->bits)
+        mono_fail(m, "index %d is out of bounds for '%s'", (int)index->bits, term_name(aggregate->type));
     if (!type_is_aggregate(whole)) // a vector of one
         return same_place(aggregate, type);
     if (whole->kind == TYPE_STRUCT && !LEN(whole->fields)) // an array of none

@@ -1,0 +1,2 @@
+public module units;
+static const float inch = 2.5;
