@@ -8,6 +8,9 @@ enum {
     MAX_NEEDS_PER_VALUE = 4,
     TRIANGLE_BONUS = 4, // budgets: as loops, such nests have counts that vary and tapes that are half empty
     MAX_EARLY_EXIT_TRIPS = 16,
+    // What a loop this short keeps for each iteration fits in registers, so it may take more code.
+    SHORT_LOOP_TRIPS = 12,
+    SHORT_LOOP_BUDGET = 4096,
     GROWTH_IN_BUDGETS = 16, // what a function may grow by, beyond its own size
 };
 
@@ -95,6 +98,8 @@ static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     TripCount trips = loop_trip_count(loop);
     uint64_t unrolled = MIN(size * (c->triangular[loop->id] ? trips.most / 2 + 1 : trips.most), UINT32_MAX);
     uint64_t budget = (uint64_t)c->budget * (c->gives_bounds[loop->id] ? TRIANGLE_BONUS : 1);
+    if (trips.most <= SHORT_LOOP_TRIPS)
+        budget = MAX(budget, SHORT_LOOP_BUDGET);
     bool is_worth =
         is_needed ? trips.exact || trips.most <= MAX_EARLY_EXIT_TRIPS : trips.exact && unrolled <= TINY_SIZE;
     if (!trips.most || !(is_asked || (is_worth && unrolled <= MIN(budget, c->growth_left))))

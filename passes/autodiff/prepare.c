@@ -49,7 +49,10 @@ static bool is_worth_copying(Flattening *f, Value *call) {
     if (!is_small && f->d->mode == MODE_FWD)
         return false;
     bool is_cheap = is_small || facts->call_count <= 1 || facts->size * facts->call_count <= MAX_COPIED_SIZE;
-    if (!is_cheap && can_run_twice(callee))
+    uint32_t depth = 0; // each level of a branch hands on all that the levels within it keep for the sweep
+    for (Block *block = call->block; block->owner; block = block_parent(block))
+        depth++;
+    if ((!is_cheap || (!is_small && depth > COMFORTABLE_DEPTH)) && can_run_twice(callee))
         return false;
     f->size += block_size(callee->body);
     if (f->size > MAX_BODY_SIZE)
