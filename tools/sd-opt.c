@@ -22,7 +22,7 @@ static int filter(int argc, char **argv) {
                        own      ? format("%s.", own->summary)
                        : is_cat ? "Verifies IR, and converts it among text, binary and JSON."
                                 : "Cleans IR up, or runs any passes by name.",
-                       .most_operands = 1};
+                       .most_operands = 1, .single_dash = true};
     Inspector inspector = {0};
     PassOptions *options = &inspector.driver.options;
     const char **names = NULL, *target = NULL;

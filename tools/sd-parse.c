@@ -1,7 +1,8 @@
 #include "tools/cli/cli.h"
 
 static int parse(int argc, char **argv) {
-    Command command = {"[FILE]...", "Checks Slang source and writes it as high IR.", .most_operands = UINT32_MAX};
+    Command command = {"[FILE]...", "Checks Slang source and writes it as high IR.", .most_operands = UINT32_MAX,
+                       .single_dash = true};
     FrontendOptions options = {0};
     IrOutput output = {0};
     add_ir_output_options(&command, &output);

@@ -1,10 +1,10 @@
 #include "tools/cli/inspector.h"
 
+#include "tools/run/device.h"
 #include "tools/workbench/results.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <time.h>
 
 void add_inspector_options(Command *command, Inspector *inspector) {
     ADD_OPTIONS(
@@ -23,20 +23,14 @@ void add_inspector_options(Command *command, Inspector *inspector) {
 
 // ---- Around each stage ----
 
-static double milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static void begin_stage(Inspector *inspector) {
     if (inspector->time_passes)
-        inspector->stage_start = milliseconds_now();
+        inspector->stage_start = seconds_now();
 }
 
 static void record_stage(Inspector *inspector, const char *name, Module *module) {
     if (inspector->time_passes || inspector->stats)
-        arrput(inspector->stages, stage_stats(name, milliseconds_now() - inspector->stage_start, module));
+        arrput(inspector->stages, stage_stats(name, 1e3 * (seconds_now() - inspector->stage_start), module));
 }
 
 static void verify(void *module) {
