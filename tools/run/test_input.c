@@ -135,6 +135,8 @@ static void give_data(Reader *reader, Binding *binding, const Input *input) {
 // Gives `input` to the member of `binding` that has this type and starts at this leaf.
 static void give(Reader *reader, Binding *binding, Type *type, uint32_t leaf, const Input *input) {
     bool whole = type == binding->type;
+    if (input->kind != INPUT_DATA && attribute_get(type->attributes, "interface"))
+        fail_at(reader, "an interface value cannot be given by its members");
     if (input->kind == INPUT_DATA && whole) {
         give_data(reader, binding, input);
     } else if (whole && binding->kind == BINDING_CONSTANTS) {
