@@ -76,7 +76,7 @@ Op op_named(const char *name); // OP_COUNT if there is none
     X(PREFER_STORE, "prefer_store")                                                                     \
     X(STORED, "stored")   /* checkpoint plan: the value goes on a tape */                               \
     X(REPLAY, "replay")   /* checkpoint plan: the loop runs again to refill a tape that is too short */ \
-    X(RERUN, "rerun")     /* checkpoint plan: the loop fills its tape in the reverse sweep */           \
+    X(RERUN, "rerun")     /* checkpoint plan: the loop, or what gives the result, runs in the sweep */  \
     X(TANGENT, "tangent") /* these three say which pass made the value; they have no other meaning */   \
     X(ADJOINT, "adjoint")                                                                               \
     X(TAPE, "tape")

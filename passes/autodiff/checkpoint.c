@@ -310,7 +310,7 @@ static void choose(Planner *p, Value *loop) {
     FOR_EACH (candidate, candidates) {
         Value *value = candidate.value;
         if (chosen[recomputed_node(candidate_index)] && chosen[at_hand_node(candidate_index)]) {
-            value->flags |= value->op == OP_LOOP ? VALUE_RERUN : 0;
+            value->flags |= value->op == OP_LOOP || value->op == OP_RESULT ? VALUE_RERUN : 0;
             FOR_EACH (input, candidate.inputs)
                 if (!is_in_scope(input, loop))
                     need(p, input);

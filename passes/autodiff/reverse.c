@@ -256,15 +256,24 @@ static Value *variable_holding(Reverse *r, Type *type, Value *value) {
     return variable;
 }
 
-// Whether any number in a small seed is not zero, or NULL if that is too much to ask.
-static Value *any_nonzero(Builder *b, Value *seed) {
-    enum { MAX_TESTED = 16 };
-    if (!type_is_aggregate(seed->type))
-        return type_is_float(seed->type) ? build1(b, OP_NONZERO, seed) : constant_bool(false);
-    Value *any = type_leaf_count(seed->type) <= MAX_TESTED ? constant_bool(false) : NULL;
-    for (uint32_t i = 0; any && i < type_member_count(seed->type); i++)
-        any = build2(b, OP_OR, any, any_nonzero(b, build_extract(b, seed, i)));
+// Whether a test holds for any float in a small value, or NULL if that is too much to ask.
+static Value *holds_for_any(Builder *b, Op test, Value *value) {
+    enum { MAX_TESTED = 32 };
+    Value *any = type_leaf_count(value->type) <= MAX_TESTED ? constant_bool(false) : NULL;
+    if (kind_is_float(value->type->kind))
+        return test == OP_NE ? build2(b, OP_NE, value, constant_zero(value->type)) : build1(b, test, value);
+    for (uint32_t i = 0; any && type_is_aggregate(value->type) && i < type_member_count(value->type); i++)
+        any = build2(b, OP_OR, any, holds_for_any(b, test, build_extract(b, value, i)));
     return any;
+}
+
+// Drops the NaNs that a rule gives for a result that was not used. Other gradients stay, with their own derivatives.
+static Value *unless_unused(Reverse *r, Value *is_used, Value *gradient, Type *primal) {
+    Value *is_nan = is_used ? holds_for_any(&r->b, OP_IS_NAN, gradient) : NULL;
+    if (!is_used || (!is_nan && !r->is_final))
+        return gradient;
+    Value *is_kept = is_nan ? build2(&r->b, OP_OR, is_used, build1(&r->b, OP_NOT, is_nan)) : is_used;
+    return build3(&r->b, OP_SELECT, is_kept, gradient, or_zero(r, NULL, primal));
 }
 
 static Value *primal_argument(Reverse *r, Value *call, Value *param) {
@@ -292,7 +301,7 @@ static Value *derivative_argument(Reverse *r, Value *argument) {
 static void reverse_call(Reverse *r, Value *call) {
     Builder *b = &r->b;
     Function *callee = call->callee, *derivative = is_active(r, call) ? derivative_of_call(r->d, call, MODE_BWD) : NULL;
-    Value **arguments = NULL, *is_taken = NULL;
+    Value **arguments = NULL, *is_used = NULL;
     Entry *gradients = NULL;
     bool has_other_outputs = false;
     FOR_EACH (param, function_params(callee)) {
@@ -315,10 +324,9 @@ static void reverse_call(Reverse *r, Value *call) {
     if (LEN(arguments) < LEN(function_params(derivative))) {
         Value *seed = or_zero(r, take_adjoint(r, call), call->type);
         arrput(arguments, build1(b, OP_GRADIENT, seed));
-        // A rule that only computes gives nothing for a result that was not used, even if it would give NaN.
-        if (r->is_final && !has_other_outputs && !r->placements[call->id].is_sure &&
+        if (!has_other_outputs && !r->placements[call->id].is_sure &&
             !(function_effects(derivative) & EFFECT_READS_OUTSIDE))
-            is_taken = any_nonzero(b, seed);
+            is_used = holds_for_any(b, OP_NE, seed);
     }
     build_call(b, derivative, arguments);
     FOR_EACH (gradient, gradients) {
@@ -326,9 +334,7 @@ static void reverse_call(Reverse *r, Value *call) {
         if (is_local_pointer(gradient.primal))
             build_store(b, shadow_of(r, gradient.primal), adjoint);
         else
-            accumulate(r, gradient.primal,
-                       is_taken ? build3(b, OP_SELECT, is_taken, adjoint, or_zero(r, NULL, gradient.primal->type))
-                                : adjoint);
+            accumulate(r, gradient.primal, unless_unused(r, is_used, adjoint, gradient.primal->type));
     }
     arrfree(arguments);
     arrfree(gradients);

@@ -72,42 +72,33 @@ static Value *recall_induction(Taper *t, Builder *b, Value *param) {
     return build2(b, induction.down ? OP_SUB : OP_ADD, first, distance);
 }
 
-// The latest copy of a value, if code at `b` can use it.
-static Value *recalled_at(Taper *t, const Builder *b, const Value *value) {
-    const Recalled *known = &t->recalled[value->id];
-    Block *block = b->block;
-    for (; block && block != known->block; block = block_parent(block))
-        if (block_parent(block) == known->block && block->owner && block->owner->index &&
-            block->owner->index < known->time)
-            return NULL; // it comes after a recalled branch that is being added to
-    return block ? known->copy : NULL;
-}
-
 static Value *remember(Taper *t, const Builder *b, const Value *value, Value *copy) {
-    t->recalled[value->id] = (Recalled){copy, b->block, ++t->time};
+    t->recalled[value->id] = (Recalled){copy, b->block};
     return copy;
 }
 
-// The results of one branch share one copy of it, whose `index` says when it was made.
-static Value *recall_branch_result(Taper *t, Builder *b, Value *result) {
-    Value *original = result->owner, *branch = recalled_at(t, b, original);
-    if (!branch || branch->block != b->block) {
-        branch = remember(t, b, original, build_if(b, recall(t, b, original->operands[0])));
-        branch->index = t->time;
-        for (int i = 0; i < 2; i++) {
-            Builder arm = builder_in(b, branch, i);
-            build_yield(&arm, 0, NULL);
-        }
-    }
-    Value *values[2];
+// One copy of a branch gives all the results of it that the plan works out again.
+static Value *recall_branch_result(Taper *t, Builder *b, Value *wanted) {
+    Value *original = wanted->owner, *branch = build_if(b, recall(t, b, original->operands[0])), **results = NULL;
+    FOR_EACH (result, original->control->results)
+        if (result == wanted || (result->flags & VALUE_RERUN))
+            arrput(results, result);
+    arrput(t->open_branches, ((OpenBranch){original, branch}));
     for (int i = 0; i < 2; i++) {
-        Block *arm = branch->control->regions[i];
-        values[i] = recall(t, &(Builder){arm, arm->last, b->loc, 0},
-                           *region_yield(original->control->regions[i], result->index));
+        Builder arm = builder_in(b, branch, i);
+        Value **values = NULL;
+        FOR_EACH (result, results) {
+            Value *value = recall(t, &arm, *region_yield(original->control->regions[i], result->index));
+            arrput(values, value);
+        }
+        build_yield(&arm, LEN(values), values);
+        arrfree(values);
     }
-    for (int i = 0; i < 2; i++)
-        value_add_operand(branch->control->regions[i]->last, values[i]);
-    return control_add_result(branch, result->type);
+    (void)arrpop(t->open_branches);
+    FOR_EACH (result, results)
+        remember(t, b, result, control_add_result(branch, result->type));
+    arrfree(results);
+    return t->recalled[wanted->id].copy;
 }
 
 static Value *recall_inst(Taper *t, Builder *b, Value *inst) {
@@ -140,15 +131,21 @@ static Value *work_out(Taper *t, Builder *b, Value *value) {
     return recall_inst(t, b, value);
 }
 
-// A value is the same throughout the sweeps of the loops that come after it, so it is recalled before those.
-static Builder outside_inner_sweeps(Taper *t, const Builder *b, Value *value) {
+// A value is recalled once for all that comes after it: before the sweeps of later loops and the copies of later
+// branches.
+static Builder widest_position(Taper *t, const Builder *b, Value *value) {
     Value *loop = enclosing_loop(value), *own_sweep = loop ? loop_state(t, loop)->sweep : NULL;
     Builder at = {b->block, b->before, b->loc, 0};
+    uint32_t open = LEN(t->open_branches);
     for (Value *owner = b->block->owner; owner && owner != own_sweep; owner = owner->block->owner) {
-        if (owner->op != OP_IF)
+        bool is_copy = false;
+        for (uint32_t i = owner->op == OP_IF && !owner->id ? open : 0; i-- && !is_copy;) {
+            is_copy = t->open_branches[i].copy == owner;
+            if (is_copy && value->id > t->open_branches[i].original->id)
+                return at; // it is inside that branch
+        }
+        if (is_copy || owner->op != OP_IF)
             at = (Builder){owner->block, owner, b->loc, 0};
-        else if (owner->index)
-            break; // what a branch that is being recalled needs may be valid only under its condition
     }
     return at;
 }
@@ -159,9 +156,10 @@ Value *recall(Taper *t, Builder *b, Value *value) {
         inst_move(value, body, body->first); // its contents start unspecified wherever it is declared
     if (!is_local_value(value) || (value_block(value) == body && value->op != OP_LOOP))
         return value;
-    Builder at = outside_inner_sweeps(t, b, value);
-    Value *known = recalled_at(t, &at, value);
-    return known ? known : remember(t, &at, value, work_out(t, &at, value));
+    Builder at = widest_position(t, b, value);
+    Recalled known = t->recalled[value->id];
+    return known.copy && block_contains(known.block, at.block) ? known.copy
+                                                               : remember(t, &at, value, work_out(t, &at, value));
 }
 
 // ---- The sweep ----
@@ -312,7 +310,7 @@ static void clear_plan(Function *function) {
         inst->flags &= (uint16_t)~PLAN_FLAGS;
         if (!is_control(inst))
             continue;
-        inst->control->capacity = inst->index = 0;
+        inst->control->capacity = 0;
         FOR_EACH (result, inst->control->results)
             result->flags &= (uint16_t)~PLAN_FLAGS;
         FOR_EACH (param, inst->control->regions[0]->params)

@@ -13,18 +13,21 @@ typedef struct {
 typedef struct {
     Value *copy;
     Block *block;
-    uint32_t time;
 } Recalled;
+
+typedef struct {
+    Value *original, *copy;
+} OpenBranch;
 
 typedef struct {
     Function *function;
     Memory memory;
     // By id:
     LoopState **loops;
-    Value **tapes;      // of a stored value; for a loop, of its trip count
-    Recalled *recalled; // the latest copy of a value in the sweep
-    uint32_t time;
-    Value *overflowed; // a variable, if some loop can outrun its tapes and cannot be replayed
+    Value **tapes;             // of a stored value; for a loop, of its trip count
+    Recalled *recalled;        // the latest copy of a value in the sweep
+    OpenBranch *open_branches; // those being recalled, innermost last
+    Value *overflowed;         // a variable, if some loop can outrun its tapes and cannot be replayed
 } Taper;
 
 LoopState *loop_state(Taper *t, Value *loop);
