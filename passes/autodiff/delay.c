@@ -22,21 +22,21 @@ void delay_primal(Function *function) {
     remove_dead_code(function);
     bool *is_waiting = NEW_SCRATCH(bool, function_number(function));
     Value **woken = NULL;
-    FOR_INSTS (inst, function->body) {
-        if (can_wait(inst)) {
-            is_waiting[inst->id] = true;
+    FOR_INSTS (user, function->body) {
+        if (can_wait(user)) {
+            is_waiting[user->id] = true;
             continue;
         }
-        wake_operands(inst, is_waiting, &woken);
-        FOR_REGIONS (region, inst)
+        wake_operands(user, is_waiting, &woken);
+        FOR_REGIONS (region, user)
             FOR_INSTS_DEEP (inner, region)
                 wake_operands(inner, is_waiting, &woken);
         FOR_EACH (value, woken)
             wake_operands(value, is_waiting, &woken);
         if (woken)
             qsort(woken, LEN(woken), sizeof(Value *), by_id);
-        FOR_EACH (value, woken)
-            inst_move(value, function->body, inst);
+        FOR_EACH (earlier, woken)
+            inst_move(earlier, function->body, user);
         arrfree(woken);
     }
     scratch_free(is_waiting);

@@ -410,8 +410,11 @@ static void reverse_loop(Reverse *r, Value *loop) {
     build_yield(&r->b, LEN(handed), handed);
     r->b = outer;
     Value **results = sweep->control->results;
-    FOR_EACH (input, inputs)
-        set_adjoint(r, input, results[LEN(carried) + input_index]);
+    FOR_EACH (input, inputs) {
+        uint32_t i = LEN(carried) + input_index;
+        // One that the loop only tests keeps its adjoint, which may be spent already.
+        set_adjoint(r, input, handed[i] == loop_body(sweep)->params[i] ? sweep->operands[i] : results[i]);
+    }
     FOR_EACH (param, carried)
         accumulate(r, loop->operands[param->index], results[param_index]);
     if (!LEN(results) && block_size(loop_body(sweep)) == 1)
