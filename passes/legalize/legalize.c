@@ -8,7 +8,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
         fail(NO_LOC, "this module has been legalised for %s, so it cannot become %s", target_info[present].title,
              target_info[target].title);
 
-    Legalizer legalizer = {module, target, options}, *l = &legalizer;
+    Legalizer legalizer = {module, target, options, NULL}, *l = &legalizer;
     resolve_target_switches(l);
     inline_illegal_signatures(l);
     if (lacks(l, HAS_RESOURCE_VALUES)) {
@@ -30,6 +30,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     lower_aggregate_ops(l);
     fill_empty_structs(l);
     check_capabilities(l);
+    arrfree(l->resource_answers);
     module_forget_effects(module);
     attribute_set(&module->attributes, "target", target_info[target].name);
 }

@@ -251,9 +251,11 @@ static bool is_uniform_load(const Value *value) {
 
 // Loads only the member that is wanted: uniforms never change, so the load may move to its use.
 static Value *narrow_load(void *data, Builder *b, Value *inst) {
-    if (inst->op != OP_EXTRACT || !is_uniform_load(inst->operands[0]) || !type_has_resource(inst->operands[0]->type))
+    Binder *binder = data;
+    if (inst->op != OP_EXTRACT || !is_uniform_load(inst->operands[0]) ||
+        !carries_resource(binder->l, inst->operands[0]->type))
         return NULL;
-    *(bool *)data = true;
+    binder->changed = true;
     return build_load(b, build2(b, OP_ADDRESS, inst->operands[0]->operands[0], inst->operands[1]));
 }
 
@@ -262,7 +264,7 @@ static Value *split_load(void *data, Builder *b, Value *inst) {
     if (!is_uniform_load(inst))
         return NULL;
     Value *root = pointer_root(inst->operands[0]);
-    if (root->op == OP_GLOBAL ? hmgeti(binder->roots, root->global) < 0 : !type_has_resource(inst->type))
+    if (root->op == OP_GLOBAL ? hmgeti(binder->roots, root->global) < 0 : !carries_resource(binder->l, inst->type))
         return NULL;
     if (root != inst->operands[0] || !type_is_resource(inst->type))
         binder->changed = true;
@@ -314,9 +316,9 @@ void bind_parameters(Legalizer *l) {
     FOR_EACH (group, groups)
         place_group(&binder, &group);
     FOR_EACH (function, module->functions) {
-        bool narrowed = false;
-        rewrite_function(function, narrow_load, &narrowed);
-        if (narrowed)
+        binder.changed = false;
+        rewrite_function(function, narrow_load, &binder);
+        if (binder.changed)
             remove_dead_code(function);
         binder.changed = false;
         rewrite_function(function, split_load, &binder);

@@ -26,15 +26,14 @@ static bool takes_resources(const Value *inst) {
 
 static bool is_indirect(Value *value) { return type_is_resource(value->type) && !resource_global(value); }
 
-static bool needs_selectors(Function *function) {
+static bool needs_selectors(Legalizer *l, Function *function) {
     FOR_INSTS_DEEP (inst, function->body) {
         Type *type = inst->op == OP_VAR ? inst->type->element : inst->type;
-        if (type->kind > TYPE_MATRIX && !resource_global(inst) && type_has_resource(type))
+        if (carries_resource(l, type) && !resource_global(inst))
             return true;
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Value *operand = inst->operands[i];
-            if (operand->type->kind > TYPE_MATRIX && type_has_resource(operand->type) &&
-                !(takes_resources(inst) && resource_global(operand)))
+            if (carries_resource(l, operand->type) && !(takes_resources(inst) && resource_global(operand)))
                 return true;
         }
     }
@@ -154,15 +153,15 @@ void select_resources_by_number(Legalizer *l) {
     Module *module = l->module;
     bool needed = has_resource_variable(module);
     FOR_EACH (function, module->functions) {
-        if (!needs_selectors(function))
+        if (!needs_selectors(l, function))
             continue;
         promote_variables(function);
         simplify_function(function);
-        needed |= needs_selectors(function);
+        needed |= needs_selectors(l, function);
     }
     FOR_EACH (function, module->functions)
         FOR_EACH (param, function_params(function))
-            needed |= type_has_resource(param->type->kind == TYPE_POINTER ? param->type->element : param->type);
+            needed |= carries_resource(l, param->type->kind == TYPE_POINTER ? param->type->element : param->type);
     if (!needed)
         return;
 

@@ -7,16 +7,16 @@ enum { LARGEST_INLINED_FOR_RESOURCES = 20000 };
 
 typedef enum { LEGAL, PASSES_RESOURCE, PASSES_POINTER } Fault;
 
-static Fault type_fault(const Legalizer *l, Type *type, bool is_result) {
+static Fault type_fault(Legalizer *l, Type *type, bool is_result) {
     if (type->kind == TYPE_POINTER) {
         bool passable = type->space == SPACE_DEVICE || (type->space == SPACE_LOCAL && !is_result) ||
                         (type->space == SPACE_SHARED && !lacks(l, HAS_SHARED_POINTERS));
         return passable ? type_fault(l, type->element, false) : PASSES_POINTER;
     }
-    return lacks(l, HAS_RESOURCE_VALUES) && type_has_resource(type) ? PASSES_RESOURCE : LEGAL;
+    return lacks(l, HAS_RESOURCE_VALUES) && carries_resource(l, type) ? PASSES_RESOURCE : LEGAL;
 }
 
-static Fault signature_fault(const Legalizer *l, Function *function) {
+static Fault signature_fault(Legalizer *l, Function *function) {
     Fault fault = type_fault(l, function->result, true);
     FOR_EACH (param, function_params(function)) {
         Fault own = type_fault(l, param->type, false);

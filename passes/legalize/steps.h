@@ -10,6 +10,8 @@ typedef struct {
     Module *module;
     Target target;
     LegalizeOptions options;
+    uint8_t *
+        resource_answers; // for carries_resource(), by type id: 0 if it has not been asked, then 1 for no and 2 for yes
 } Legalizer;
 
 void resolve_target_switches(Legalizer *l);
@@ -31,6 +33,8 @@ void check_capabilities(Legalizer *l);
 // ---- support.c ----
 
 static inline bool lacks(const Legalizer *l, Capability capability) { return !target_has(l->target, capability); }
+// type_has_resource(), remembered, for asking about each value.
+bool carries_resource(Legalizer *l, Type *type);
 _Noreturn void fail_unsupported(const Legalizer *l, Loc loc, const char *feature);
 
 // Calls `rewrite` on each instruction in program order, with its operands resolved and a builder before it. What it

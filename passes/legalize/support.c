@@ -118,6 +118,16 @@ void finish_numbering(TypeMap *map, bool (*keep)(Value *inst)) {
 
 // ---- Pointers and resources ----
 
+bool carries_resource(Legalizer *l, Type *type) {
+    if (type->kind != TYPE_ARRAY && type->kind != TYPE_STRUCT)
+        return type_is_resource(type);
+    while (LEN(l->resource_answers) <= type->id)
+        arrput(l->resource_answers, 0);
+    if (!l->resource_answers[type->id])
+        l->resource_answers[type->id] = 1 + type_has_resource(type);
+    return l->resource_answers[type->id] - 1;
+}
+
 Global *resource_global(Value *resource) {
     if (resource->op != OP_LOAD || !type_is_resource(resource->type))
         return NULL;

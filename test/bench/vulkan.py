@@ -6,7 +6,8 @@
 
 NAME.json, beside each workload, gives its threads and buffers. A by-hand/NAME.slang there is built by slangc as a
 third column. DIR gets all that `run` needs, so it can be copied to a machine that has only Python and a Vulkan
-driver. `run` exits with 1 if any result differs from slangc's.
+driver. `run` exits with 1 if any result differs from slangc's. Where the driver refuses slangc's kernel, the other
+two are compared, and the workload is left out of the means.
 """
 
 import argparse
@@ -64,19 +65,26 @@ def run(folder: Path, rounds: int) -> int:
         report = json.loads(call(folder.resolve() / TIMER, f"--rounds={rounds}", workload, *kernels))
         if number == 0:
             print(report["device"])
-        reference, *others = report["kernels"]
-        line = f"{workload.parent.name:14} slangc {reference['ms']:8.3f} ms"
-        for kernel, result in zip(kernels[1:], others, strict=True):
-            speedups.setdefault(kernel.stem, []).append(speedup := reference["ms"] / result["ms"])
-            line += f" | {kernel.stem} {result['ms']:8.3f} ms {speedup:6.2f}x error {result['error']:.0e}"
+        results = {path.stem: result for path, result in zip(kernels, report["kernels"], strict=True)}
+        cells = []
+        for column, result in results.items():
+            if "refusal" in result:
+                cells.append(f"{column} refused by the driver")
+                agree &= column != "sd"
+                continue
+            cells.append(f"{column} {result['ms']:8.3f} ms")
+            if column != "slangc" and "ms" in results["slangc"]:
+                speedups.setdefault(column, []).append(speedup := results["slangc"]["ms"] / result["ms"])
+                cells[-1] += f" {speedup:6.2f}x"
+            if any("ms" in results[earlier] for earlier in COLUMNS[: COLUMNS.index(column)]):
+                cells[-1] += f" error {result['error']:.0e}"
             agree &= result["error"] < TOLERANCE
-        print(line, flush=True)
+        print(f"{workload.parent.name:14} {' | '.join(cells)}", flush=True)
     if not speedups:
-        sys.exit(f"{folder} holds no workloads")
+        sys.exit(f"{folder} holds no workload that both compilers' kernels ran")
     for column, ratios in speedups.items():
-        print(
-            f"{column} over slangc: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x"
-        )
+        mean = statistics.geometric_mean(ratios)
+        print(f"{column} over slangc, {len(ratios)} workloads: geometric mean {mean:.2f}x, worst {min(ratios):.2f}x")
     print("the results agree" if agree else "INVALID: the results disagree")
     return int(not agree)
 

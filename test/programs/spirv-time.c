@@ -1,5 +1,5 @@
 // Runs builds of one benchmark kernel on Vulkan over the same data. Prints, as JSON, each one's median time and the
-// distance of its outputs from the first one's. test/bench/vulkan.py drives it.
+// distance of its outputs from those of the first that the driver accepts. test/bench/vulkan.py drives it.
 #include "tools/cli/cli.h"
 #include "tools/run/vulkan.h"
 
@@ -14,6 +14,24 @@ typedef struct {
     bool is_output;
     float *expected; // what the first kernel left in it
 } Buffer;
+
+typedef struct {
+    Vulkan *vk;
+    const char *path;
+    VulkanResource ***slots;
+    VulkanKernel *kernel; // NULL if there is a refusal
+    const char *refusal;
+    double error, *seconds;
+} Build;
+
+static void load_kernel(void *data) {
+    Build *build = data;
+    Text spirv = NULL;
+    if (!read_file(build->path, &spirv))
+        fail(NO_LOC, "cannot read %s", build->path);
+    build->kernel = vulkan_new_kernel(build->vk, spirv, build->slots);
+    vulkan_bind(build->vk, build->kernel, build->slots);
+}
 
 static void release_json(void *json) { json_decref(json); }
 
@@ -103,26 +121,25 @@ static int run(int argc, char **argv) {
         arrput(slots[binding], buffer.resource);
     }
 
-    VulkanKernel **kernels = NEW_ARRAY(VulkanKernel *, count);
-    double *errors = NEW_ARRAY(double, count), *seconds = NEW_ARRAY(double, (size_t)count *rounds);
+    Build *builds = NEW_ARRAY(Build, count);
     for (uint32_t k = 0; k < count; k++) {
-        Text spirv = NULL;
-        if (!read_file(paths[k + 1], &spirv))
-            fail(NO_LOC, "cannot read %s", paths[k + 1]);
-        kernels[k] = vulkan_new_kernel(vk, spirv, slots);
-        vulkan_bind(vk, kernels[k], slots);
-        errors[k] = check_outputs(vk, kernels[k], buffers, groups);
+        builds[k] = (Build){vk, paths[k + 1], slots, .seconds = NEW_ARRAY(double, rounds)};
+        if (context_run(context_current(), load_kernel, &builds[k]))
+            builds[k].error = check_outputs(vk, builds[k].kernel, buffers, groups);
+        else
+            builds[k].refusal = context_take_diagnostics(context_current());
     }
     for (uint32_t round = 0; round < rounds; round++) // in turn, so that a drifting clock treats all alike
         for (uint32_t k = 0; k < count; k++)
-            seconds[(size_t)k * rounds + round] = vulkan_dispatch(vk, kernels[k], groups);
+            if (builds[k].kernel)
+                builds[k].seconds[round] = vulkan_dispatch(vk, builds[k].kernel, groups);
 
     json_t *results = json_array();
-    for (uint32_t k = 0; k < count; k++) {
-        double *times = seconds + (size_t)k * rounds;
-        qsort(times, rounds, sizeof *times, by_size);
-        json_array_append_new(results,
-                              json_pack("{s:f, s:f}", "ms", times[rounds / 2] * 1e3, "error", fmin(errors[k], 1e9)));
+    for (Build *build = builds; build < builds + count; build++) {
+        qsort(build->seconds, rounds, sizeof(double), by_size);
+        json_array_append_new(results, build->refusal ? json_pack("{s:s}", "refusal", build->refusal)
+                                                      : json_pack("{s:f, s:f}", "ms", build->seconds[rounds / 2] * 1e3,
+                                                                  "error", fmin(build->error, 1e9)));
     }
     json_t *report = json_pack("{s:s, s:o}", "device", vk->properties.deviceName, "kernels", results);
     json_dumpf(report, stdout, 0);
