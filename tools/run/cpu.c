@@ -48,7 +48,7 @@ static const char after_kernel[] =
 
 typedef struct {
     Text source;
-    bool prints;
+    bool prints, has_atomics;
     RunPart *builds[2]; // quick to compile, and optimised
 } Kernel;
 
@@ -95,7 +95,9 @@ static const char *write_source(const char *path, Text source) {
 
 static void close_library(void *library) { dlclose(library); }
 
-static RunPart *compile(Text source, bool optimise) {
+static RunPart *compile(const Kernel *kernel, bool optimise) {
+    // Scalar code compiles soonest, but a program can tell from its atomics whether neighbours keep in step.
+    const char *flags = optimise ? "-O2 -march=native" : kernel->has_atomics ? "-O0" : "-O0 -DSD_LANES=1";
     Text folder = NULL;
     text_printf(&folder, "%s/sd-XXXXXX", setting("TMPDIR", "/tmp"));
     if (!mkdtemp(folder))
@@ -103,13 +105,13 @@ static RunPart *compile(Text source, bool optimise) {
     const char *files[] = {format("%s/kernel.c", folder), format("%s/kernel.so", folder), format("%s/log", folder)};
     const char **command = NULL;
     add_words(&command, setting("CC", "cc"));
-    add_words(&command, setting("SD_CPU_FLAGS", optimise ? "-O2 -march=native" : "-O0 -DSD_LANES=1"));
+    add_words(&command, setting("SD_CPU_FLAGS", flags));
     add_words(&command, "-w -pipe -fno-math-errno -fPIC -shared -o");
     arrput(command, files[1]);
     arrput(command, files[0]);
     arrput(command, "-lm");
 
-    const char *problem = write_source(files[0], source);
+    const char *problem = write_source(files[0], kernel->source);
     problem = problem ? problem : run_compiler(command, files[2]);
     void *library = problem ? NULL : dlopen(files[1], RTLD_NOW | RTLD_LOCAL);
     for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -129,8 +131,10 @@ static Kernel *generate(Dispatch *dispatch) {
     attribute_set(&dispatch->entry->attributes, "name", "kernel");
     legalize(dispatch->module, TARGET_C, (LegalizeOptions){.checked = true});
     FOR_EACH (function, dispatch->module->functions)
-        FOR_INSTS_DEEP (inst, function->body)
+        FOR_INSTS_DEEP (inst, function->body) {
             kernel->prints |= inst->op == OP_PRINT;
+            kernel->has_atomics |= op_info[inst->op].shape == SHAPE_ATOMIC;
+        }
     text_append(&kernel->source, before_kernel);
     emit_source(&kernel->source, dispatch->module, &(EmitOptions){0});
     text_append(&kernel->source, after_kernel);
@@ -251,7 +255,7 @@ static void run_on_cpu(Dispatch *dispatch) {
     // A kernel that runs a second time is likely to run many more.
     bool optimise = threads > FEW_THREADS || dispatch->timed_runs || kernel->builds[false] || kernel->builds[true];
     if (!kernel->builds[optimise])
-        kernel->builds[optimise] = compile(kernel->source, optimise);
+        kernel->builds[optimise] = compile(kernel, optimise);
     dispatch->printed = NULL;
     launch(dispatch, kernel->builds[optimise], &dispatch->printed);
     if (dispatch->timed_runs)
