@@ -4,6 +4,11 @@ OPT ?= -O2
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*SD_VERSION "\(.*\)"/\1/p' ir/context.h)
 
+# On every core unless told otherwise. `make clean all` must go in order.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 CCACHE := $(shell command -v ccache)
 FAST_LINKER := $(if $(shell command -v mold),-fuse-ld=mold)
 
