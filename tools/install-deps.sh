@@ -11,7 +11,7 @@ as_root() {
 packages_for() {
     case $1 in
     build) echo gcc g++ libc6-dev pkg-config libjansson-dev libstb-dev spirv-headers spirv-tools libvulkan-dev ;;
-    test) echo check llvm-@-tools python3 python3-numpy clang glslang-tools graphviz jq libvulkan1 mesa-vulkan-drivers \
+    test) echo check llvm-@-tools python3-dev python3-numpy clang glslang-tools graphviz jq libvulkan1 mesa-vulkan-drivers \
         vulkan-validationlayers ;;
     lint) echo check clang-format clang-tidy shellcheck python3-venv ;;
     bench) echo hyperfine time python3-pip ;;
