@@ -134,7 +134,8 @@ static const char *some_optimization(uint64_t seed) {
 
 static void check_devices(Trial *trial, Module *module) {
     FOR_EACH (device, trial->devices) {
-        if (device == &webgpu_device && strstr(trial->source, "double")) // which WGSL lacks
+        // WGSL has no doubles, and leaves open what an infinity compares as.
+        if (device == &webgpu_device && (strstr(trial->source, "double") || strstr(trial->source, "min(1.0 /")))
             continue;
         trial->stage = device->name;
         trial->outcome = OUTCOME_REFUSED;
