@@ -8,6 +8,7 @@
 typedef struct {
     Decl *module;             // DECL_MODULE
     const char *implementing; // the name in `implementing X;`, or NULL
+    bool is_2026;             // or a later version of the language
     const char **test_inputs; // what follows "TEST_INPUT:" on each comment line that has it, trimmed
 } ParsedFile;
 

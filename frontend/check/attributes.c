@@ -64,8 +64,8 @@ static uint32_t place_of(const Decl *decl) {
 }
 
 static const char *describe_places(uint32_t places) {
-    static const char names[][24] = {"a function", "a variable", "a parameter",        "a struct",
-                                     "an interface", "an enum",  "a loop", "a field of a struct"};
+    static const char names[][24] = {"a function",   "a variable", "a parameter", "a struct",
+                                     "an interface", "an enum",    "a loop",      "a field of a struct"};
     Text text = NULL;
     for (uint32_t i = 0; i < COUNT_OF(names); i++)
         if (places >> i & 1)
@@ -93,21 +93,29 @@ static bool check_known(Checker *c, const Annotation *annotation, uint32_t place
     return false;
 }
 
+static uint32_t places_of_user_attribute(const Decl *definition) {
+    uint32_t places = 0;
+    FOR_EACH (usage, definition->annotations) {
+        if (!equal(usage.name, "__AttributeUsage") || LEN(usage.arguments) != 1 || !usage.arguments[0]->name)
+            continue;
+        const char *target = usage.arguments[0]->name;
+        places |= equal(target, "Struct")     ? ON_STRUCT | ON_ENUM
+                  : equal(target, "Function") ? ON_FUNCTION
+                  : equal(target, "Param")    ? ON_PARAMETER
+                                              : ON_VARIABLE | ON_PARAMETER;
+    }
+    return places;
+}
+
 // `[__AttributeUsage(_AttributeTargets.Var)] struct RangeAttribute { ... }` defines [Range].
 static void check_user_attribute(Checker *c, const Annotation *annotation, uint32_t place) {
     Decl **namesakes = name_entry(c, format("%sAttribute", annotation->name))->globals;
-    Decl *definition = LEN(namesakes) == 1 && namesakes[0]->kind == DECL_STRUCT ? namesakes[0] : NULL;
-    const Annotation *usage = definition ? find_annotation(definition->annotations, "__AttributeUsage") : NULL;
-    if (!usage || LEN(usage->arguments) != 1 || !usage->arguments[0]->name)
+    uint32_t places =
+        LEN(namesakes) == 1 && namesakes[0]->kind == DECL_STRUCT ? places_of_user_attribute(namesakes[0]) : 0;
+    if (!places)
         return;
-    const char *target = usage->arguments[0]->name;
-    check_place(c, annotation,
-                equal(target, "Struct")     ? ON_STRUCT
-                : equal(target, "Function") ? ON_FUNCTION
-                : equal(target, "Param")    ? ON_PARAMETER
-                                            : ON_VARIABLE | ON_PARAMETER,
-                place);
-    Decl **fields = fields_of(c, definition);
+    check_place(c, annotation, places, place);
+    Decl **fields = fields_of(c, namesakes[0]);
     if (LEN(annotation->arguments) > LEN(fields))
         return check_error(c, annotation->loc, "[%s] takes %u arguments", annotation->name, LEN(fields));
     FOR_EACH (argument, annotation->arguments)
@@ -143,7 +151,8 @@ static void check_stage(Checker *c, const Annotation *annotation) {
 static void check_wave_size(Checker *c, const Annotation *annotation) {
     enum { NARROWEST = 4, WIDEST = 128 };
     Term *size = require_integer(c, check_value(c, annotation->arguments[0]), "a wave's size");
-    if (size->kind == TERM_CONSTANT && (size->bits < NARROWEST || size->bits > WIDEST || (size->bits & (size->bits - 1))))
+    if (size->kind == TERM_CONSTANT &&
+        (size->bits < NARROWEST || size->bits > WIDEST || (size->bits & (size->bits - 1))))
         check_error(c, annotation->loc, "a wave's size is a power of two from %d to %d", NARROWEST, WIDEST);
 }
 

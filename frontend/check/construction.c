@@ -195,8 +195,11 @@ Expr *construct(Checker *c, Loc loc, Term *type, Expr **arguments) {
     Expr *value = NULL;
     if (is_single && (is_builtin || arguments[0]->type == type))
         value = try_conversion(c, arguments[0], type, true, &cost);
-    if (value && is_builtin)
-        return value->kind == EXPR_CONVERT && !value->flags ? value : wrap_expr(EXPR_CONVERT, value, type);
+    if (value && is_builtin) { // no longer a literal; and a cast that changes nothing can be passed for output
+        Expr *cast = value->kind == EXPR_CONVERT && !value->flags ? value : wrap_expr(EXPR_CONVERT, value, type);
+        cast->flags = arguments[0]->type == type && cast != value ? EXPR_IS_REVERSIBLE : 0;
+        return cast;
+    }
     if (is_shaped(type) && LEN(arguments) > 1)
         value = build_from_lanes(c, loc, type, arguments, false);
     if (!value)

@@ -298,9 +298,8 @@ static Expr *as_index(Checker *c, Expr *index) {
     Cost cost = 0;
     Expr *converted = try_conversion(c, index, scalar_type(c, TYPE_I32),
                                      !is_shaped(index->type) && is_numeric(c, index->type), &cost);
-    return converted && !kind_is_float(kind)
-               ? converted
-               : error_expr(c, index->loc, "an index must be an integer, not '%s'", term_name(index->type));
+    return converted ? converted
+                     : error_expr(c, index->loc, "an index must be an integer, not '%s'", term_name(index->type));
 }
 
 Expr *index_expr(Checker *c, Loc loc, Expr *base, Expr **indices) {

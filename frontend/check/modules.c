@@ -120,6 +120,7 @@ static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth
     info(file.module)->path = intern("");
     unit->hides_by_default |= file.module->name != NULL;
     unit->is_public |= (file.module->modifiers & MOD_PUBLIC) != 0;
+    unit->members_inherit |= file.is_2026;
     info(file.module)->implemented = file.implementing;
     arrput(unit->files, file.module);
     if (depth == 0)

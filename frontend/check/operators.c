@@ -20,7 +20,7 @@ static const Operator binary_operators[] = {
 bool is_numeric(Checker *c, Term *type) {
     if (type->kind == TERM_DECL)
         return is_shaped(type) || (type->builtin == BUILTIN_SCALAR && !is_void(type));
-    return !is_error(type) && !is_pack(type) &&
+    return !is_error(type) && !is_pack(type) && !is_dynamic(type) &&
            (conforms_to_builtin(c, type, BUILTIN_ANY_SCALAR) || is_shaped(normalise(c, type)));
 }
 
@@ -299,19 +299,19 @@ Expr *store_expr(Checker *c, Loc loc, Expr *target, Expr *value) {
     return store;
 }
 
-static Expr *update_expr(Checker *c, Loc loc, const char *symbol, Expr *target, Expr *operand) {
-    if (has_failed(target) || has_failed(operand) || !require_lvalue(c, target, "assign to this"))
+static Expr *update_expr(Checker *c, Loc loc, const char *symbol, Expr *target, Expr *amount) {
+    if (has_failed(target) || has_failed(amount) || !require_lvalue(c, target, "assign to this"))
         return failed_expr(c, loc);
     Expr *store = new_expr(EXPR_STORE, loc, target->type);
     store->base = target;
     store->flags = EXPR_READS_TARGET;
     // The operand is converted first, so `count *= 0.5` multiplies by 0.
     bool shifts = *symbol == '<' || *symbol == '>';
-    if (!shifts && is_numeric(c, target->type) && is_numeric(c, operand->type) &&
+    if (!shifts && is_numeric(c, target->type) && is_numeric(c, amount->type) &&
         !is_scalar_kind(lane_type(target->type), TYPE_BOOL) &&
-        !(strchr("&|^", *symbol) && is_real(c, lane_type(operand->type))))
-        operand = cast(c, operand, with_lane(c, normalise(c, operand->type), lane_type(normalise(c, target->type))));
-    Expr *value = binary_expr(c, loc, symbol, wrap_expr(EXPR_BOUND, store, target->type), operand);
+        !(strchr("&|^", *symbol) && is_real(c, lane_type(amount->type))))
+        amount = cast(c, amount, with_lane(c, normalise(c, amount->type), lane_type(normalise(c, target->type))));
+    Expr *value = binary_expr(c, loc, symbol, wrap_expr(EXPR_BOUND, store, target->type), amount);
     value->flags |= value->kind == EXPR_OPERATION ? EXPR_READS_TARGET : 0;
     bool keeps_shape = is_shaped(value->type) == is_shaped(target->type) && is_numeric(c, value->type);
     arrput(store->arguments, (keeps_shape ? cast : coerce)(c, value, target->type));

@@ -57,6 +57,14 @@ bool has_default(const Decl *decl) {
     return false;
 }
 
+// A field that has an `operator()` can stand for a method.
+static Expr *call_field(Checker *c, Expr *base, const Decl *method, Expr **arguments) {
+    Member *members = base->type && method->kind == DECL_FUNCTION ? lookup_member(c, base->type, method->name) : NULL;
+    return LEN(members) && members[0].decl->kind == DECL_VARIABLE
+               ? call_expr(c, NO_LOC, members_expr(c, NO_LOC, base, members), arguments)
+               : NULL;
+}
+
 static Expr *call_candidates(Checker *c, Term *requirement, Expr *base, Expr **arguments, bool defaults) {
     Decl *named = requirement->decl->kind == DECL_ACCESSOR ? requirement->decl->parent : requirement->decl;
     Member *members = NULL;
@@ -65,7 +73,7 @@ static Expr *call_candidates(Checker *c, Term *requirement, Expr *base, Expr **a
             (is_requirement(member.decl) ? defaults && has_default(member.decl) : !defaults))
             arrput(members, member);
     if (!LEN(members))
-        return NULL;
+        return defaults ? NULL : call_field(c, base, named, arguments);
     Expr *callee = overloads_expr(NO_LOC, base, members), *call = NULL;
     Cost cost = 0;
     if (LEN(named->generics))
@@ -164,7 +172,8 @@ static void report_missing(Checker *c, Term *type, const Facet *facet, Decl *req
 }
 
 static bool same_direction(const Decl *a, const Decl *b) {
-    return is_by_reference(a) == is_by_reference(b) && (!is_by_reference(a) || !((a->modifiers ^ b->modifiers) & MOD_IN));
+    return is_by_reference(a) == is_by_reference(b) &&
+           (!is_by_reference(a) || !((a->modifiers ^ b->modifiers) & MOD_IN));
 }
 
 // Blames a method that takes what the requirement does, if it passes or returns something else.
@@ -184,7 +193,8 @@ static bool report_near_miss(Checker *c, Term *requirement, Member member) {
     if (turned)
         check_error(c, turned->loc, "'%s' is not passed as in '%s'", turned->name,
                     describe_signature(c, required, requirement));
-    else if (wanted->kind != TERM_ASSOCIATED && !try_conversion(c, new_expr(EXPR_BUILD, NO_LOC, result), wanted, false, &cost))
+    else if (wanted->kind != TERM_ASSOCIATED &&
+             !try_conversion(c, new_expr(EXPR_BUILD, NO_LOC, result), wanted, false, &cost))
         check_error(c, method->loc, "'%s' returns '%s', but '%s' must return '%s'", qualified_name(method),
                     term_name(result), qualified_name(required), term_name(wanted));
     else
@@ -219,7 +229,8 @@ static bool is_right_sort(Checker *c, Term *type, Term *requirement) {
     Decl *given = LEN(members) && !is_requirement(members[0].decl) ? members[0].decl : NULL;
     if (!given || requirement->decl->kind == DECL_ASSOCIATED_TYPE)
         return !given || given->kind == DECL_ALIAS || is_type_body(given);
-    if (given->kind != DECL_ENUM_CASE && (given->kind != DECL_VARIABLE || (~given->modifiers & (MOD_STATIC | MOD_CONST))))
+    if (given->kind != DECL_ENUM_CASE &&
+        (given->kind != DECL_VARIABLE || (~given->modifiers & (MOD_STATIC | MOD_CONST))))
         return false;
     Term *actual = type_of(c, given, members[0].owner), *wanted = type_of(c, requirement->decl, requirement);
     return types_agree(c, actual, wanted) ||

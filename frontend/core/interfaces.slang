@@ -96,6 +96,18 @@ interface __BuiltinRealType : __BuiltinSignedArithmeticType, IFloat {
 
 interface __BuiltinFloatingPointType : __BuiltinRealType {}
 
+interface ITexelElement {
+    associatedtype Element : __BuiltinArithmeticType;
+    static const int elementCount;
+}
+
+extension<T : __BuiltinArithmeticType> T : ITexelElement {
+    typealias Element = T;
+    static const int elementCount = 1;
+}
+
+extension<T : __BuiltinArithmeticType, let N : int> vector<T, N> : ITexelElement {}
+
 typealias IAtomicable = __BuiltinArithmeticType;
 typealias IArithmeticAtomicable = __BuiltinArithmeticType;
 typealias IBitAtomicable = __BuiltinIntegerType;

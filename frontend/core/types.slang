@@ -17,6 +17,7 @@ struct double : __BuiltinFloatingPointType { static const double maxValue = 1.79
 struct String {}
 typealias string = String;
 typealias NativeString = String;
+struct NullDifferential : IDifferentiable { typealias Differential = NullDifferential; }
 struct __None {}
 struct __Null {}
 struct __List {}

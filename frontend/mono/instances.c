@@ -234,7 +234,7 @@ static void emit_body(Mono *m, Instance *instance) {
     if (has_ended(m))
         return;
     if (decl->kind != DECL_CONSTRUCTOR && !is_void(result) && !info(decl)->gives_value && !info(decl)->result_var &&
-        !info(decl)->is_synthesised && !info(decl)->thrown)
+        !info(decl)->is_synthesised && may_run_past(info(decl)->body))
         fail(decl->loc, "'%s' must return a value of type '%s'", decl->name, term_name(result));
     emit_return(m, NULL);
 }

@@ -186,7 +186,7 @@ static ParsedFile parse_module(Preprocessed source) {
     }
     close_parser(&parser);
     arrfree(source.tokens);
-    return (ParsedFile){.module = module, .implementing = parser.implementing};
+    return (ParsedFile){.module = module, .implementing = parser.implementing, .is_2026 = source.has_tuples};
 }
 
 Decl *parse_core_text(const char *text) { return parse_module((Preprocessed){lex_all(text, NO_LOC), false}).module; }

@@ -1,6 +1,6 @@
 // RUN: sd-run %s | FileCheck %s --implicit-check-not=line
 // RUN: sd-run -O %s | FileCheck %s --implicit-check-not=line
-// CHECK: 23 checks
+// CHECK: 24 checks
 #include "Inputs/expect.h"
 
 interface IContainer {
@@ -36,7 +36,8 @@ int lanes<T, let N : int>(vector<T, N> v) { return N; }
 T made<T>() { return T(); }
 bool isBefore<T : IComparable>(T a, T b) { return a < b; }
 float lastOf<A : IArray<float>>(A array) { return array[array.getCount() - 1]; }
-int asInt<T>(T x) where optional T : IInteger { return T is IInteger ? x.toInt() : -1; }
+int asInt<T>(T x) where optional T : IInteger { if (T is IInteger) return x.toInt(); return -1; }
+int texelSize<T : ITexelElement>() { return T.elementCount * sizeof(T.Element); }
 
 interface ITagged {}
 interface INamed { int name(); }
@@ -70,6 +71,7 @@ void parameters() {
     EXPECT(lastOf(float3(1, 2, 3)), 3);
     EXPECT(asInt(3u) * 10 + asInt(2.0), 29);
     EXPECT(nameOf(Plain()) * 10 + nameOf(Special()), 21);
+    EXPECT(texelSize<half3>() * 10 + texelSize<float>(), 64);
     Tally<int>.count++;
     EXPECT(Tally<int>.count * 10 + Tally<float>.count, 10);
     EXPECT(__isFloat<half2>() && !__isInt<float>() && __type_equals(1, int32_t(2)), true);
