@@ -287,7 +287,7 @@ static void report_loop(Planner *p, Value *loop) {
         text_printf(p->report, "loop in '%s': nothing is stored\n", p->function->name);
     else
         text_printf(p->report, "loop in '%s': %llu bytes x %llu iterations = %llu bytes%s\n", p->function->name,
-                    (unsigned long long)bytes, (unsigned long long)capacity, (unsigned long long)(bytes * capacity),
+                    (unsigned long long)bytes, (unsigned long long)capacity, (unsigned long long)bytes * capacity,
                     loop->flags & VALUE_REPLAY ? "; more iterations are replayed from checkpoints" : "");
 }
 
