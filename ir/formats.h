@@ -19,7 +19,6 @@ typedef struct {
     bool omit_names; // number every value
 } PrintOptions;
 void print_module(Text *out, Module *module, PrintOptions options);
-void print_function(Text *out, Function *function, PrintOptions options);
 // The name that IR text gives each value of a function, such as "%x.1", by id. Renumbers the function.
 const char **value_labels(Function *function, PrintOptions options);
 void print_constant(Text *out, Value *constant);

@@ -262,9 +262,9 @@ static void print_block(Printer *p, Block *block, uint32_t depth) {
             print_inst(p, inst, depth);
 }
 
-void print_function(Text *out, Function *function, PrintOptions options) {
-    Printer printer = {out, options, function, value_labels(function, options), NULL}, *p = &printer;
-    p->type_names = NEW_SCRATCH(const char *, type_id_limit());
+static void print_function(Printer *p, Function *function) {
+    p->function = function;
+    p->labels = value_labels(function, p->options);
     print_symbol(p, "func ", function->name);
     put(p, "(");
     FOR_EACH (param, function_params(function)) {
@@ -290,7 +290,6 @@ void print_function(Text *out, Function *function, PrintOptions options) {
     }
     put(p, "\n");
     scratch_free(p->labels);
-    scratch_free(p->type_names);
 }
 
 static void print_struct(Printer *p, Type *type) {
@@ -315,6 +314,7 @@ static void print_struct(Printer *p, Type *type) {
 
 void print_module(Text *out, Module *module, PrintOptions options) {
     Printer printer = {.out = out, .options = options}, *p = &printer;
+    p->type_names = NEW_SCRATCH(const char *, type_id_limit());
     text_printf(out, "sdir %d\n", IR_FORMAT_VERSION);
     if (LEN(module->attributes)) {
         put(p, "module");
@@ -335,7 +335,7 @@ void print_module(Text *out, Module *module, PrintOptions options) {
     }
     FOR_EACH (function, module->functions) {
         put(p, "\n");
-        print_function(out, function, options);
+        print_function(p, function);
     }
     const char *separator = "\nlocate ";
     FOR_EACH (function, module->functions) {
@@ -347,4 +347,5 @@ void print_module(Text *out, Module *module, PrintOptions options) {
         separator = "locate ";
     }
     arrfree(structs);
+    scratch_free(p->type_names);
 }
