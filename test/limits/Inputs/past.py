@@ -67,6 +67,10 @@ PROGRAMS = {
         "var b = o;" + chain("if (o[0] == {0}) b = r{0};", 5000) + "b[0] = 1;",
         chain("RWStructuredBuffer<float> r{0};", 5000),
     ),
+    "shared-pointers": kernel(
+        "var p = &s1;" + chain("if (o[0] == {0}) p = &s{0};", 5000) + "*p = 1;",
+        chain("groupshared float s{0};", 5000),
+    ),
     "lockstep": kernel(
         "f30();",
         "void f0() { GroupMemoryBarrierWithGroupSync(); }\n" + chain("void f{0}() {{ f{1}(); f{1}(); }}", 30),
