@@ -38,6 +38,8 @@ static Place *same_place(Place *place, Term *type) {
     return alias;
 }
 
+static bool is_number(const Term *type) { return kind_is_int(type->scalar) || kind_is_float(type->scalar); }
+
 Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
     Type *whole = lower_type(m, aggregate->type);
     if (is_shaped(aggregate->type) && is_constant(index) && index->bits >= aggregate->type->args[1]->bits)
@@ -54,7 +56,10 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
         Place *part = same_place(aggregate, type);
         part->type = type;
         part->value = member_address(m, aggregate->value, aggregate->layout, lower_stored(m, aggregate->type), index);
-        return part;
+        if (!is_number(type))
+            return part;
+        Type *pointer = type_pointer(SPACE_DEVICE, lower_type(m, type));
+        return pointer_place(type, build(builder(m), OP_BITCAST, pointer, 1, &part->value));
     }
     Place *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
     place->value = aggregate->kind == PLACE_POINTER ? build2(builder(m), OP_ADDRESS, aggregate->value, index) : index;
@@ -112,9 +117,10 @@ static Place *storage_place(Mono *m, Expr *expr) {
     return place;
 }
 
+// The default layout is the target's.
 bool has_own_layout(const Term *type) {
-    return type->builtin == BUILTIN_POINTER && layout_named(type->args[3]).rules != LAYOUT_NATURAL &&
-           !type->args[2]->bits && !kind_is_int(type->args[0]->scalar) && !kind_is_float(type->args[0]->scalar);
+    return type->builtin == BUILTIN_POINTER && type->args[3] != info(arrlast(type->decl->generics))->value &&
+           !type->args[2]->bits && !is_number(type->args[0]);
 }
 
 static Place *dereference_place(Mono *m, Expr *expr) {
