@@ -63,6 +63,11 @@ bool has_own_set(Target target, Type *type, Attribute *attributes) {
 }
 
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
+    const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
+    if (declared && strncmp(declared, "Std", 3) == 0)
+        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
+    if (declared)
+        return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_NATURAL;
     bool like_buffer = buffer->space != SPACE_UNIFORM || bind_kind(target, buffer, attributes) == BIND_PUSH_CONSTANT;
     return like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules;
 }

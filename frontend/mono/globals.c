@@ -54,8 +54,9 @@ static void describe_parameter(Mono *m, Global *global, Decl *decl) {
         }
     }
     leave_scope(m->c, saved);
-    if (decl->kind == DECL_CBUFFER || type->builtin == BUILTIN_PARAMETER_BLOCK)
-        attribute_set(&global->attributes, decl->kind == DECL_CBUFFER ? "cbuffer" : "parameter_block", "");
+    if (decl->kind == DECL_CBUFFER)
+        attribute_set(&global->attributes, "cbuffer", "");
+    describe_buffer(&global->attributes, type);
     Term *value = attribute_get(global->attributes, "constant_id") && info(decl)->init
                       ? constant_term(m->c, info(decl)->init)
                       : NULL;

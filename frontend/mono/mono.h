@@ -162,6 +162,8 @@ uint64_t measure_type(void *mono, Query query, Term *type, Term *layout);
 void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type));
 bool holds_atomics(Mono *m, Term *type);
 void add_matrix_layout(Attribute **attributes, const Decl *variable);
+// What the IR's type of a buffer does not say: that it is a parameter block, or has a layout of its own.
+void describe_buffer(Attribute **attributes, const Term *type);
 
 // ---- instances.c, globals.c, entries.c ----
 

@@ -40,6 +40,17 @@ void add_matrix_layout(Attribute **attributes, const Decl *variable) {
         attribute_set(attributes, "matrix_layout", variable->modifiers & MOD_ROW_MAJOR ? "row" : "column");
 }
 
+void describe_buffer(Attribute **attributes, const Term *type) {
+    while (type->builtin == BUILTIN_ARRAY)
+        type = type->args[0];
+    if (type->builtin == BUILTIN_PARAMETER_BLOCK)
+        attribute_set(attributes, "parameter_block", "");
+    bool is_buffer = type->builtin == BUILTIN_CONSTANT_BUFFER || (type->decl && has_annotation(type->decl, "__buffer"));
+    const Decl *layout = is_buffer && type->count > 1 ? type->args[1]->decl : NULL;
+    if (layout && strncmp(layout->name, "Default", strlen("Default")) != 0)
+        attribute_set(attributes, "data_layout", layout->name);
+}
+
 static Function *user_method(Mono *m, Term *type, const char *name) {
     Member *members = lookup_member(m->c, type, intern(name));
     if (!LEN(members) || is_core(members[0].decl))
@@ -86,6 +97,7 @@ void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term
         Term *member = type_of(m->c, field, type);
         type_add_field(lowered, field->name, lower(m, member));
         add_matrix_layout(&arrlast(lowered->fields).attributes, field);
+        describe_buffer(&arrlast(lowered->fields).attributes, member);
         if (holds_atomics(m, member))
             attribute_set(&arrlast(lowered->fields).attributes, "atomic", "");
     }

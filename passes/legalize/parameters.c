@@ -78,8 +78,9 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
         attribute_set(&global->attributes, "path", part->path);
     if (part->orientation)
         attribute_set(&global->attributes, "matrix_layout", part->orientation);
-    if (attribute_get(part->attributes, "format"))
-        attribute_set(&global->attributes, "format", attribute_get(part->attributes, "format"));
+    FOR_EACH (attribute, part->attributes)
+        if (equal(attribute.key, "format") || equal(attribute.key, "data_layout"))
+            attribute_set(&global->attributes, attribute.key, attribute.value);
     if (binder->entry)
         attribute_set(&global->attributes, "entry", binder->entry->name);
     arrput(binder->made, global);

@@ -47,12 +47,14 @@ static bool is_element(const Value *pointer) {
 
 static Value *number_of(Numbering *n, Builder *b, Value *pointer) {
     Pointee pointee = {is_element(pointer) ? pointer->operands[0] : pointer, is_element(pointer)};
-    if (!is_direct(pointer) || !is_fixed(pointee.path) || LEN(n->targets) == MAX_TARGETS)
+    if (!is_direct(pointer) || !is_fixed(pointee.path))
         fail_unsupported(n->l, b->loc, "keeping a pointer into a groupshared element that is chosen at run time");
     uint32_t position = 0;
     while (position < LEN(n->targets) && (n->targets[position].is_indexed != pointee.is_indexed ||
                                           !same_path(n->targets[position].path, pointee.path)))
         position++;
+    if (position == MAX_TARGETS)
+        fail(b->loc, "pointers that are kept may address at most %d groupshared variables", MAX_TARGETS);
     if (position == LEN(n->targets))
         arrput(n->targets, pointee);
     Value *number = constant_int(T_U32, (int64_t)(position + 1) << INDEX_BITS);

@@ -99,6 +99,8 @@ static void store_vector(StorageTypes *types, Stored *stored, Memory memory) {
 static Type *stored_scalar(Type *type, Memory memory) {
     if (type->kind == TYPE_BOOL && layout_extent(wanted_layout(memory), type).size == 4)
         return T_U32;
+    if (type->kind == TYPE_BOOL && native_extent(memory, type).size == 4)
+        return type_scalar(TYPE_U8);
     return memory.as_bits && (type->kind == TYPE_F32 || type->kind == TYPE_F64) ? unsigned_like(type) : type;
 }
 

@@ -17,7 +17,11 @@ static void make_parameters_plain(Dispatch *dispatch) {
         drop_attribute(global->attributes, "push_constant");
         drop_attribute(global->attributes, "constant_id");
         drop_attribute(global->attributes, "format");
+        drop_attribute(global->attributes, "data_layout");
     }
+    FOR_EACH_OF (type, module_structs(dispatch->module))
+        FOR_EACH (field, type->fields)
+            drop_attribute(field.attributes, "data_layout");
     parameters_to_uniforms(dispatch->entry);
 }
 
