@@ -29,13 +29,15 @@ enum {
 // Returns the message of a trap, or NULL.
 typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *entry, void *globals);
 
-static const char before_kernel[] = "#include <setjmp.h>\n"
-                                    "#include <stdio.h>\n"
-                                    "static __thread FILE *sd_output;\n"
-                                    "static __thread jmp_buf sd_escape;\n"
-                                    "static __thread const char *sd_trapped;\n"
-                                    "#define SD_PRINT(...) fprintf(sd_output, __VA_ARGS__)\n"
-                                    "#define SD_TRAP(message) (sd_trapped = (message), longjmp(sd_escape, 1))\n";
+static const char before_kernel[] =
+    "#include <setjmp.h>\n"
+    "#include <stdio.h>\n"
+    "static __thread FILE *sd_output;\n"
+    "static __thread jmp_buf sd_escape;\n"
+    "static __thread const char *sd_trapped;\n"
+    "#define SD_PRINT(...) (fprintf(sd_output, __VA_ARGS__), ftell(sd_output) > 1 << 28 \\\n"
+    "    ? SD_TRAP(\"the kernel has printed more than 256 MiB\") : (void)0)\n"
+    "#define SD_TRAP(message) (sd_trapped = (message), longjmp(sd_escape, 1))\n";
 static const char after_kernel[] =
     "const char *sd_run_part(FILE *output, uint32_t *range, const uint32_t *groups, void *entry, void *globals) {\n"
     "    sd_output = output;\n"
