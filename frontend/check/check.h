@@ -431,7 +431,7 @@ const char *inference_problem(const Inference *inference);
 
 // ---- statements.c ----
 
-Stmt *check_statement(Checker *c, Stmt *syntax);
+Stmt *check_statement(Checker *c, Stmt *stmt);
 Stmt *new_stmt(StmtKind kind, Loc loc, Expr *expr);
 bool may_run_past(const Stmt *stmt);                   // its end
 Stmt *find_handler(Checker *c, Loc loc, Term *thrown); // the catch for it, or NULL if the function throws it on

@@ -35,19 +35,17 @@ typedef enum {
 } Query;
 
 // X(enumerator, name): the core library's types that the compiler knows.
-#define BUILTIN_TYPE_LIST(X)                                                                                          \
-    X(VECTOR, "vector")                                                                                               \
-    X(MATRIX, "matrix")                                                                                               \
-    X(ARRAY, "Array")                                                                                                 \
-    X(POINTER, "Ptr")                                                                                                 \
-    X(TUPLE, "Tuple")                                                                                                 \
-    X(OPTIONAL, "Optional") X(PAIR, "DifferentialPair") X(POINTER_PAIR, "DifferentialPtrPair")                        \
-        X(CONSTANT_BUFFER, "ConstantBuffer") X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String")                 \
-            X(NONE, "__None") X(NULL, "__Null") X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable")                \
-                X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType")                    \
-                    X(ANY_INTEGER, "__BuiltinIntegerType") X(ANY_REAL, "__BuiltinRealType") X(ANY_ENUM, "__EnumType") \
-                        X(ANY_ARITHMETIC, "__BuiltinArithmeticType") X(ANY_LOGICAL, "__BuiltinLogicalType")           \
-                            X(FUNCTION, "IFunc")
+// clang-format off
+#define BUILTIN_TYPE_LIST(X) \
+    X(VECTOR, "vector") X(MATRIX, "matrix") X(ARRAY, "Array") \
+    X(POINTER, "Ptr") X(TUPLE, "Tuple") X(OPTIONAL, "Optional") \
+    X(PAIR, "DifferentialPair") X(POINTER_PAIR, "DifferentialPtrPair") X(CONSTANT_BUFFER, "ConstantBuffer") \
+    X(PARAMETER_BLOCK, "ParameterBlock") X(STRING, "String") X(NONE, "__None") \
+    X(NULL, "__Null") X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable") \
+    X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType") X(ANY_INTEGER, "__BuiltinIntegerType") \
+    X(ANY_REAL, "__BuiltinRealType") X(ANY_ENUM, "__EnumType") X(ANY_ARITHMETIC, "__BuiltinArithmeticType") \
+    X(ANY_LOGICAL, "__BuiltinLogicalType") X(FUNCTION, "IFunc")
+// clang-format on
 
 #define X(id, name) BUILTIN_##id,
 typedef enum { BUILTIN_NOT, BUILTIN_SCALAR, BUILTIN_TYPE_LIST(X) BUILTIN_COUNT } Builtin;

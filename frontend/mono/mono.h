@@ -158,7 +158,7 @@ Term *concrete(Mono *m, Term *term);
 Type *lower_type(Mono *m, Term *type);   // of a concrete type
 Type *lower_member(Mono *m, Term *type); // likewise, but void is an empty struct
 Layout layout_named(const Term *name);   // by one of the core library's IBufferDataLayout types, or NULL
-uint64_t measure_type(void *mono, Query query, Term *type, Term *layout);
+uint64_t measure_type(void *mono, Query query, Term *type, Term *rules);
 void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type));
 bool holds_atomics(Mono *m, Term *type);
 void add_matrix_layout(Attribute **attributes, const Decl *variable);
