@@ -28,6 +28,8 @@ typedef struct {
     Loc loc;
     Expr *name;     // from [ForwardDerivative(name)] and its kin
     Decl *function; // or the function that has [ForwardDerivativeOf] or its kin
+    Term *instance; // and the generic arguments that it gives there
+    Decl *near_miss;
 } Rule;
 
 typedef enum { STEP_GENERICS, STEP_HEADER, STEP_BODY, STEP_VALUE, STEP_COUNT } Step;
@@ -114,7 +116,7 @@ enum {
     EXPR_HAS_GENERIC_ARGUMENTS = 1 << 6,
     EXPR_IS_REVERSIBLE = 1 << 7, // a conversion that can be assigned through
     EXPR_READS_TARGET = 1 << 8,  // a compound assignment, and its operation
-    EXPR_CARRIES = 1 << 10,      // these two belong to lost_derivatives.c
+    EXPR_IS_WARNED_OF = 1 << 10, // these two belong to lost_derivatives.c
     EXPR_IS_REPORTED = 1 << 11,
     EXPR_IS_SCRATCH = 1 << 9, // a value that may be passed for output, and is then dropped
 };
@@ -447,6 +449,7 @@ void finish_thunk(Checker *c, Decl *thunk, Expr *result);
 // The function that satisfies a requirement for its This, or NULL.
 Decl *find_witness(Checker *c, Term *requirement);
 Term *required_this(Term *requirement);
+bool same_direction(const Decl *a, const Decl *b); // of parameters
 bool has_default(const Decl *decl); // of a requirement
 // Whether the requirement is differentiable and what satisfies it is not.
 bool drops_derivative(Checker *c, Decl *witness);
@@ -455,11 +458,14 @@ void check_conformance(Checker *c, Term *type, const Facet *facet);
 DiffKind diff_kind_of(Checker *c, Term *type);
 Term *differential_of(Checker *c, Term *type);
 Term *pair_of(Checker *c, Term *type);
+// Whether `found`, which a lookup in the struct gave, is a `Differential` that is only required, or is its base's.
+bool lacks_differential(Checker *c, Term *structure, const Decl *found);
 // Declares `Differential` in a differentiable struct that has none. Returns it.
 Decl *synthesise_differential(Checker *c, Decl *structure);
 // The field of the differential type that holds a field's derivative, or NULL.
 Decl *derivative_field(Checker *c, Term *structure, Decl *field);
-void check_differential_members(Checker *c, Decl *structure);
+// Of a struct, or an extension of one.
+void check_differential_members(Checker *c, Decl *type_body);
 // How a parameter appears in a derived signature.
 typedef enum { ROLE_PLAIN, ROLE_PAIR, ROLE_SEED, ROLE_ABSENT } Role;
 Role role_in_derivative(const Decl *param, Mode mode);

@@ -48,7 +48,13 @@ static bool is_differentiable_field(Checker *c, Decl *field, Term *structure, Di
     return !(field->modifiers & MOD_NO_DIFF) && diff_kind_of(c, type) == kind;
 }
 
-// In the terms of where the conformance is declared, which may be an extension with constraints of its own.
+bool lacks_differential(Checker *c, Term *structure, const Decl *found) {
+    if (found->kind == DECL_ASSOCIATED_TYPE)
+        return info(found->parent)->builtin == BUILTIN_DIFFERENTIABLE;
+    return found->parent->kind == DECL_STRUCT && found->parent != structure->decl &&
+           equal(found->name, "Differential") && conforms_to_builtin(c, structure, BUILTIN_DIFFERENTIABLE);
+}
+
 Decl *synthesise_differential(Checker *c, Decl *structure) {
     Decl *differential = new_decl(DECL_ALIAS, "Differential", structure, structure->loc), **fields = NULL;
     Term *self = self_term(c, structure);
@@ -93,34 +99,78 @@ Decl *derivative_field(Checker *c, Term *structure, Decl *field) {
     return NULL;
 }
 
-void check_differential_members(Checker *c, Decl *structure) {
-    Term *self = self_term(c, structure);
-    if (diff_kind_of(c, self) != DIFF_VALUE)
+static void check_derivative_member(Checker *c, Term *self, Decl *field, const Annotation *member) {
+    Expr *name = member->arguments[0];
+    Term *type = type_of(c, field, self);
+    if (!diff_kind_of(c, self) || (!diff_kind_of(c, type) && !type->is_open)) {
+        check_error(c, member->loc, "'%s' has no derivative for [DerivativeMember] to place", field->name);
+        check_note(c, NO_LOC, "it and its struct must both be differentiable");
         return;
+    }
     Term *differential = differential_of(c, self);
-    Decl *declared = find_direct_member(structure, intern("Differential"));
+    if ((name->kind != EXPR_MEMBER && name->kind != EXPR_NAME) ||
+        (name->kind == EXPR_MEMBER && !types_agree(c, check_type(c, name->base), differential)))
+        check_error(c, member->loc, "[DerivativeMember] must name a field of '%s'", term_name(differential));
+}
+
+static void check_derivative_field(Checker *c, Term *self, Decl *field, Loc loc) {
+    Decl *target = derivative_field(c, self, field);
+    Term *differential = differential_of(c, self), *wanted = differential_of(c, type_of(c, field, self));
+    if (!target) {
+        check_error(c, loc, "'%s' has no field '%s' to hold the derivative of '%s'", term_name(differential),
+                    derivative_field_name(field), field->name);
+        check_note(c, NO_LOC, "name its field with [DerivativeMember(Differential.NAME)], or mark '%s' no_diff",
+                   field->name);
+    } else if (!types_agree(c, type_of(c, target, differential), wanted) && !wanted->is_open) {
+        check_error(c, loc, "the derivative of '%s' is '%s', but the field for it is '%s'", field->name,
+                    term_name(wanted), term_name(type_of(c, target, differential)));
+    }
+}
+
+// A `dzero` or `dadd` of another type would be passed over for the default.
+static void check_differential_methods(Checker *c, Decl *type_body, Term *differential) {
+    FOR_EACH (method, type_body->members) {
+        if (!is_differential_method(method) || LEN(method->generics))
+            continue;
+        Term *result = type_of(c, method, NULL);
+        if (!types_agree(c, result, differential) && !result->is_open)
+            check_error(c, method->loc, "'%s' returns '%s', but it must return the differential type '%s'",
+                        qualified_name(method), term_name(result), term_name(differential));
+    }
+}
+
+static bool declares_differentiable(Checker *c, Decl *type_body) {
+    FOR_EACH (base, info(type_body)->bases)
+        if (conforms_to_builtin(c, base, BUILTIN_DIFFERENTIABLE))
+            return true;
+    return false;
+}
+
+void check_differential_members(Checker *c, Decl *type_body) {
+    Term *self = this_type(c, type_body);
+    uint32_t errors = error_count();
+    FOR_EACH (field, type_body->members) {
+        const Annotation *member = find_annotation(field->annotations, "DerivativeMember");
+        if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && is_instance_member(field))
+            check_derivative_member(c, self, field, member);
+    }
+    if (errors != error_count() || is_core(self->decl) || !declares_differentiable(c, type_body))
+        return;
+    if (conforms_to_builtin(c, self, BUILTIN_DIFFERENTIABLE_POINTER))
+        return check_error(c, type_body->loc, "'%s' cannot be both IDifferentiable and IDifferentiablePtrType",
+                           term_name(self));
+    Term *differential = differential_of(c, self);
     if (is_error(differential))
         return;
-    if (declared && diff_kind_of(c, differential) && !types_agree(c, differential_of(c, differential), differential))
-        check_error(c, structure->loc, "the differential type '%s' must be its own differential type",
+    if (diff_kind_of(c, differential) && !types_agree(c, differential_of(c, differential), differential))
+        check_error(c, type_body->loc, "the differential type '%s' must be its own differential type",
                     term_name(differential));
-    FOR_EACH_OF (field, fields_of(c, structure)) {
+    FOR_EACH_OF (field, fields_of(c, self->decl)) {
         const Annotation *member = find_annotation(field->annotations, "DerivativeMember");
-        if (!is_differentiable_field(c, field, NULL, DIFF_VALUE))
-            continue;
-        Decl *target = derivative_field(c, self, field);
-        Term *wanted = differential_of(c, info(field)->type);
-        if (!target) {
-            check_error(c, member ? member->loc : field->loc, "'%s' has no field '%s' to hold the derivative of '%s'",
-                        term_name(differential), derivative_field_name(field), field->name);
-            check_note(c, NO_LOC, "name its field with [DerivativeMember(Differential.NAME)], or mark '%s' no_diff",
-                       field->name);
-        } else if (!types_agree(c, type_of(c, target, differential), wanted) && !wanted->is_open) {
-            check_error(c, member ? member->loc : field->loc,
-                        "the derivative of '%s' is '%s', but the field for it is '%s'", field->name, term_name(wanted),
-                        term_name(type_of(c, target, differential)));
-        }
+        if (is_differentiable_field(c, field, self, DIFF_VALUE))
+            check_derivative_field(c, self, field, member ? member->loc : field->loc);
     }
+    check_differential_methods(c, type_body, differential);
 }
 
 // ---- Signatures ----

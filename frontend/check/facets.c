@@ -243,6 +243,8 @@ Term *resolve_associated(Checker *c, Term *requirement) {
     Decl *decl = requirement->decl;
     if (info(decl->parent)->builtin == BUILTIN_DIFFERENTIABLE && is_own_differential(c, base))
         return base;
+    if (info(decl->parent)->builtin == BUILTIN_DIFFERENTIABLE_POINTER && is_dynamic(base) && base->decl == decl)
+        return base;
     if (is_decl_kind(base, DECL_ENUM) && info(decl->parent)->builtin == BUILTIN_ANY_ENUM)
         return type_of(c, base->decl, base);
     if (base->kind == TERM_DECL && !is_interface(base)) {

@@ -272,8 +272,7 @@ Member *lookup_member(Checker *c, Term *type, const char *name) {
     add_facet_members(&found, facets, LEN(facets), name);
     drop_abstract(&found, type->kind == TERM_DECL && !is_interface(type));
     // Bare lookups pass through here too, so the requirement is the sign that `Differential` is wanted.
-    if (LEN(found) && found[0].decl->kind == DECL_ASSOCIATED_TYPE && is_decl_kind(type, DECL_STRUCT) &&
-        info(found[0].decl->parent)->builtin == BUILTIN_DIFFERENTIABLE) {
+    if (LEN(found) && is_decl_kind(type, DECL_STRUCT) && lacks_differential(c, type, found[0].decl)) {
         found[0] = (Member){synthesise_differential(c, type->decl), type, 0, false};
         arrsetlen(found, 1);
     }

@@ -9,7 +9,7 @@ void attach_own_rules(Decl *function) {
     for (RuleKind kind = 0; kind < RULE_KIND_COUNT && LEN(function->annotations); kind++) {
         const Annotation *annotation = find_annotation(function->annotations, rule_names[kind][0]);
         if (annotation && LEN(annotation->arguments))
-            arrput(info(function)->rules, ((Rule){kind, annotation->loc, annotation->arguments[0], NULL}));
+            arrput(info(function)->rules, ((Rule){kind, annotation->loc, .name = annotation->arguments[0]}));
     }
 }
 
@@ -61,15 +61,17 @@ static Expr *rule_candidates(Checker *c, Term *function, Rule *rule) {
     return candidates;
 }
 
-// What a parameter is to give back must not be taken by value, and no derivative may be converted on the way.
-static bool passes_exactly(Checker *c, Decl *thunk, Expr *call) {
+// A rule takes each parameter, and in the same direction.
+static bool passes_exactly(Expr *call) {
     FOR_EACH (argument, call->arguments) {
         Decl *param = info(call->term->decl)->params[argument_index];
-        if (argument && argument->kind == EXPR_VARIABLE && is_by_reference(argument->decl) && !is_by_reference(param) &&
-            argument->decl != info(thunk)->this_var)
+        if (!argument)
+            return false;
+        bool is_object = param == info(call->term->decl)->this_var;
+        if (argument->kind == EXPR_VARIABLE && !is_object && !same_direction(argument->decl, param))
             return false;
     }
-    return types_agree(c, call->type, info(thunk)->type);
+    return true;
 }
 
 typedef enum { THIS_AS_OBJECT, THIS_AS_ARGUMENT, THIS_LEFT_OUT, THIS_USE_COUNT } ThisUse;
@@ -83,11 +85,13 @@ static Expr *call_rule(Checker *c, Term *function, Decl *thunk, Expr *candidates
             arrput(callee->members, member);
     if (!LEN(callee->members) || (use != THIS_LEFT_OUT && !has_this(thunk)))
         return NULL;
-    if (use == THIS_AS_OBJECT) {
+    // Only as an argument can `this` bring its derivative, and only a member may do without it.
+    if (has_this(thunk) && use != THIS_AS_ARGUMENT &&
+        (info(info(thunk)->this_var)->type != type_of(c, info(function->decl)->this_var, function) ||
+         !is_type_body(callee->members[0].decl->parent)))
+        return NULL;
+    if (use == THIS_AS_OBJECT)
         callee->base = variable_expr(c, NO_LOC, info(thunk)->this_var);
-        if (callee->base->type != type_of(c, info(function->decl)->this_var, function))
-            callee->base = member_expr(c, NO_LOC, callee->base, intern("p"));
-    }
     // The rule may repeat the function's own generic parameters, or all those around it, or infer them.
     const uint32_t counts[] = {LEN(function->decl->generics), function->count, 0};
     for (size_t i = LEN(callee->arguments) ? 2 : 0; i < COUNT_OF(counts); i++) {
@@ -95,7 +99,7 @@ static Expr *call_rule(Checker *c, Term *function, Decl *thunk, Expr *candidates
         bool saved = begin_attempt(c);
         Expr *call = try_call(c, NO_LOC, counts[i] ? with_generic_arguments(c, callee, function, counts[i]) : callee,
                               arguments, &cost);
-        if (end_attempt(c, saved) && call && !has_failed(call) && passes_exactly(c, thunk, call))
+        if (end_attempt(c, saved) && call && !has_failed(call) && passes_exactly(call))
             return call;
     }
     return NULL;
@@ -105,6 +109,7 @@ static Decl *rule_signature(Checker *c, Decl *function, RuleKind kind) {
     return kind == RULE_SUBSTITUTE ? function : derivative_signature(c, function, (Mode)kind);
 }
 
+// Leaves in the rule a function that fits but for its result.
 static Decl *try_rule(Checker *c, Term *function, Rule *rule) {
     Expr *candidates = rule_candidates(c, function, rule), *call = NULL, **lets = NULL;
     Term *signature = term_decl(c, rule_signature(c, function->decl, rule->kind), function->args);
@@ -113,6 +118,10 @@ static Decl *try_rule(Checker *c, Term *function, Rule *rule) {
     c->scope.function = thunk;
     for (ThisUse use = 0; use < THIS_USE_COUNT && !call; use++)
         call = call_rule(c, function, thunk, candidates, use, &lets);
+    if (call && !is_void(info(thunk)->type) && !types_agree(c, call->type, info(thunk)->type)) {
+        rule->near_miss = call->term->decl;
+        call = NULL;
+    }
     if (call) {
         info(thunk)->implementation = call->term->decl;
         info(thunk)->modes = 1 << MODE_FWD | 1 << MODE_BWD;
@@ -122,10 +131,17 @@ static Decl *try_rule(Checker *c, Term *function, Rule *rule) {
     return call ? thunk : NULL;
 }
 
+static bool is_for_instance(const Rule *rule, const Term *function) {
+    for (uint32_t i = 0; rule->instance && i < function->count; i++)
+        if (!rule->instance->args[i]->is_open && rule->instance->args[i] != function->args[i])
+            return false;
+    return true;
+}
+
 Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind) {
     Rule *rules = info(function->decl)->rules;
     for (uint32_t i = LEN(rules); i--;) {
-        Decl *thunk = rules[i].kind == kind ? try_rule(c, function, &rules[i]) : NULL;
+        Decl *thunk = rules[i].kind == kind && is_for_instance(&rules[i], function) ? try_rule(c, function, &rules[i]) : NULL;
         if (thunk)
             return thunk;
     }
@@ -133,13 +149,16 @@ Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind) {
 }
 
 static void report_misfit(Checker *c, Decl *function, const Rule *rule) {
-    check_error(c, rule->loc, "this is not a %s of '%s': the signature does not fit",
+    check_error(c, rule->near_miss ? rule->near_miss->loc : rule->loc, "this is not a %s of '%s': %s",
                 rule->kind == RULE_SUBSTITUTE ? "substitute"
                 : rule->kind == RULE_FWD      ? "forward derivative"
                                               : "backward derivative",
-                qualified_name(function));
+                qualified_name(function), rule->near_miss ? "it returns another type" : "the signature does not fit");
     check_note(c, NO_LOC, "it must be callable as '%s'",
                describe_signature(c, rule_signature(c, function, rule->kind), NULL));
+    if (rule->kind != RULE_SUBSTITUTE && has_this(function) && info(info(function)->this_var)->diff)
+        check_note(c, NO_LOC, "'this' has a derivative: take its pair first in a static rule, or mark '%s' [NoDiffThis]",
+                   function->name);
 }
 
 static bool check_rule_placement(Checker *c, const Rule *rule, const Decl *function, const Decl *implementation) {
@@ -150,9 +169,24 @@ static bool check_rule_placement(Checker *c, const Rule *rule, const Decl *funct
     return false;
 }
 
+// One that names its function, with [ForwardDerivativeOf] or its kin.
+static void check_attached_rule(Checker *c, const Rule *rule, const Decl *function) {
+    const Annotation *own = find_annotation(function->annotations, rule_names[rule->kind][0]);
+    if (own && info(function)->unit == info(rule->function)->unit) {
+        check_error(c, rule->loc, "'%s' already has a [%s]", qualified_name(function), own->name);
+        check_note(c, own->loc, "it is given here");
+    }
+    if (rule->kind == RULE_SUBSTITUTE && info(function)->modes && !has_derivative(rule->function)) {
+        check_error(c, rule->loc, "the substitute '%s' must be differentiable", rule->function->name);
+        check_note(c, NO_LOC, "mark it [Differentiable]");
+    }
+}
+
 void check_rules(Checker *c, Decl *function) {
     for (uint32_t i = 0; i < LEN(info(function)->rules); i++) {
         Rule *rule = &info(function)->rules[i];
+        if (rule->function)
+            check_attached_rule(c, rule, function);
         if (rule->function || !check_rule_placement(c, rule, function, NULL))
             continue;
         Decl *thunk = try_rule(c, self_term(c, function), rule);
@@ -160,13 +194,6 @@ void check_rules(Checker *c, Decl *function) {
             check_rule_placement(c, rule, function, info(thunk)->implementation);
         else if (!has_failed(rule->name))
             report_misfit(c, function, rule);
-    }
-    for (RuleKind kind = 0; kind < RULE_KIND_COUNT; kind++) {
-        const Annotation *annotation = find_annotation(function->annotations, rule_names[kind][1]);
-        if (annotation && kind == RULE_SUBSTITUTE && !has_derivative(function)) {
-            check_error(c, annotation->loc, "the substitute '%s' must be differentiable", function->name);
-            check_note(c, NO_LOC, "mark it [Differentiable]");
-        }
     }
 }
 
@@ -185,16 +212,15 @@ static Term *instance_for_rule(Checker *c, Decl *rule, Expr *named, Member membe
     return call && !has_failed(call) ? call->term : NULL;
 }
 
-static bool attach_to(Checker *c, Decl *function, Expr *named, Member member, Rule rule) {
+static bool attach_to(Checker *c, Decl *function, Expr *named, Member member, Rule *rule) {
     check_header(c, member.decl);
     Term *target = term_member(c, member.decl, member.owner);
-    if (!try_rule(c, target, &rule)) {
-        Term *instance = LEN(member.decl->generics) ? instance_for_rule(c, function, named, member, rule.kind) : NULL;
-        if (!instance || !try_rule(c, term_decl(c, member.decl, instance->args), &rule))
-            return false;
-    }
-    if (check_rule_placement(c, &rule, member.decl, function))
-        arrput(info(member.decl)->rules, rule);
+    Term *instance = LEN(member.decl->generics) ? instance_for_rule(c, function, named, member, rule->kind) : NULL;
+    if (!try_rule(c, target, rule) && (!instance || !try_rule(c, term_decl(c, member.decl, instance->args), rule)))
+        return false;
+    rule->instance = instance && LEN(named->arguments) ? instance : target;
+    if (check_rule_placement(c, rule, member.decl, function))
+        arrput(info(member.decl)->rules, *rule);
     return true;
 }
 
@@ -204,12 +230,12 @@ void attach_as_rule(Checker *c, Decl *function) {
         if (!annotation || !LEN(annotation->arguments))
             continue;
         check_header(c, function);
-        Rule rule = {kind, annotation->loc, NULL, function};
+        Rule rule = {kind, annotation->loc, .function = function};
         Expr *named = named_functions(c, function, annotation->arguments[0]);
         bool attached = has_failed(named);
         FOR_EACH (member, named->members)
             if (!attached && member.decl != function)
-                attached = attach_to(c, function, named, member, rule);
+                attached = attach_to(c, function, named, member, &rule);
         if (!attached)
             report_misfit(c, named->members[0].decl, &rule);
     }

@@ -191,7 +191,7 @@ static void validate_type(Checker *c, Decl *decl) {
             if (!is_mentioned(c, decl, param))
                 check_error(c, param->loc, "nothing in the extended type says what '%s' is", param->name);
     uint32_t errors = error_count();
-    if (decl->kind == DECL_STRUCT && LEN(info(decl)->bases))
+    if (is_decl_kind(type, DECL_STRUCT))
         check_differential_members(c, decl);
     if (decl->kind == DECL_INTERFACE || !LEN(info(decl)->bases) || errors != error_count())
         return;

@@ -159,7 +159,8 @@ bool drops_derivative(Checker *c, Decl *witness) {
         has_annotation(enclosing_type_body(requirement), "TreatAsDifferentiable"))
         return false;
     check_header(c, implementation);
-    return !has_derivative(implementation);
+    return info(requirement)->modes >> MODE_BWD & 1 ? !is_differentiable_in(implementation, MODE_BWD)
+                                                    : !has_derivative(implementation);
 }
 
 // ---- Checking a declared conformance ----
@@ -171,7 +172,7 @@ static void report_missing(Checker *c, Term *type, const Facet *facet, Decl *req
         check_note(c, requirement->loc, "the requirement is here");
 }
 
-static bool same_direction(const Decl *a, const Decl *b) {
+bool same_direction(const Decl *a, const Decl *b) {
     return is_by_reference(a) == is_by_reference(b) &&
            (!is_by_reference(a) || !((a->modifiers ^ b->modifiers) & MOD_IN));
 }
