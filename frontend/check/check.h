@@ -450,7 +450,7 @@ void finish_thunk(Checker *c, Decl *thunk, Expr *result);
 Decl *find_witness(Checker *c, Term *requirement);
 Term *required_this(Term *requirement);
 bool same_direction(const Decl *a, const Decl *b); // of parameters
-bool has_default(const Decl *decl); // of a requirement
+bool has_default(const Decl *decl);                // of a requirement
 // Whether the requirement is differentiable and what satisfies it is not.
 bool drops_derivative(Checker *c, Decl *witness);
 void check_conformance(Checker *c, Term *type, const Facet *facet);

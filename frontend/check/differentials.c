@@ -151,7 +151,8 @@ void check_differential_members(Checker *c, Decl *type_body) {
     uint32_t errors = error_count();
     FOR_EACH (field, type_body->members) {
         const Annotation *member = find_annotation(field->annotations, "DerivativeMember");
-        if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && is_instance_member(field))
+        if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && type_body == self->decl &&
+            is_instance_member(field))
             check_derivative_member(c, self, field, member);
     }
     if (errors != error_count() || is_core(self->decl) || !declares_differentiable(c, type_body))

@@ -133,9 +133,7 @@ static Expr *root_of(Analysis *a, Expr *target) {
     return has_object ? root_of(a, target->arguments[0]) : NULL;
 }
 
-static bool is_on_resource(const Expr *call) {
-    return LEN(call->arguments) && is_resource(call->arguments[0]->type);
-}
+static bool is_on_resource(const Expr *call) { return LEN(call->arguments) && is_resource(call->arguments[0]->type); }
 
 // Returns whether the target keeps a derivative, or is declared to drop it.
 static bool assign(Analysis *a, Expr *target, Flow flow, Expr *blamed) {

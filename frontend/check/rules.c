@@ -141,7 +141,8 @@ static bool is_for_instance(const Rule *rule, const Term *function) {
 Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind) {
     Rule *rules = info(function->decl)->rules;
     for (uint32_t i = LEN(rules); i--;) {
-        Decl *thunk = rules[i].kind == kind && is_for_instance(&rules[i], function) ? try_rule(c, function, &rules[i]) : NULL;
+        Decl *thunk =
+            rules[i].kind == kind && is_for_instance(&rules[i], function) ? try_rule(c, function, &rules[i]) : NULL;
         if (thunk)
             return thunk;
     }
@@ -157,7 +158,8 @@ static void report_misfit(Checker *c, Decl *function, const Rule *rule) {
     check_note(c, NO_LOC, "it must be callable as '%s'",
                describe_signature(c, rule_signature(c, function, rule->kind), NULL));
     if (rule->kind != RULE_SUBSTITUTE && has_this(function) && info(info(function)->this_var)->diff)
-        check_note(c, NO_LOC, "'this' has a derivative: take its pair first in a static rule, or mark '%s' [NoDiffThis]",
+        check_note(c, NO_LOC,
+                   "'this' has a derivative: take its pair first in a static rule, or mark '%s' [NoDiffThis]",
                    function->name);
 }
 
