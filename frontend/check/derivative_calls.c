@@ -14,7 +14,8 @@ static Expr *name_syntax(const char *name) {
 static bool narrow_to_floats(Decl *function) {
     bool narrowed = false;
     FOR_EACH (constraint, function->constraints) {
-        if (constraint.bound && constraint.bound->name && strstr(constraint.bound->name, "ArithmeticType")) {
+        const char *bound = constraint.bound ? constraint.bound->name : NULL;
+        if (bound && (strstr(bound, "ArithmeticType") || equal(bound, "__BuiltinType"))) {
             constraint.bound->name = intern("__BuiltinFloatingPointType");
             narrowed = true;
         }

@@ -149,10 +149,11 @@ static bool declares_differentiable(Checker *c, Decl *type_body) {
 void check_differential_members(Checker *c, Decl *type_body) {
     Term *self = this_type(c, type_body);
     uint32_t errors = error_count();
-    FOR_EACH (field, type_body->members) {
+    // An extension may give the struct's fields their attributes, in its own terms.
+    bool is_own_affair = type_body == self->decl && !LEN(info(type_body)->extensions);
+    FOR_EACH_OF (field, is_own_affair ? type_body->members : NULL) {
         const Annotation *member = find_annotation(field->annotations, "DerivativeMember");
-        if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && type_body == self->decl &&
-            is_instance_member(field))
+        if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && is_instance_member(field))
             check_derivative_member(c, self, field, member);
     }
     if (errors != error_count() || is_core(self->decl) || !declares_differentiable(c, type_body))

@@ -235,9 +235,13 @@ void attach_as_rule(Checker *c, Decl *function) {
         Rule rule = {kind, annotation->loc, .function = function};
         Expr *named = named_functions(c, function, annotation->arguments[0]);
         bool attached = has_failed(named);
-        FOR_EACH (member, named->members)
-            if (!attached && member.decl != function)
-                attached = attach_to(c, function, named, member, &rule);
+        FOR_EACH (member, named->members) {
+            if (member.decl == function || !attach_to(c, function, named, member, &rule))
+                continue;
+            attached = true;
+            if (member.decl->body || is_core(member.decl)) // a declaration's definition may follow
+                break;
+        }
         if (!attached)
             report_misfit(c, named->members[0].decl, &rule);
     }
