@@ -470,7 +470,17 @@ static void write_scalar(Writer *w, Value *inst) {
         define(w, inst, text);
 }
 
+// Lanes index with signed 32 bits, which would wrap in a larger buffer.
+static void check_buffer_size(Writer *w, Value *buffer) {
+    Type *element = buffer->type->element;
+    uint64_t scalars = element == T_VOID ? 1 : (uint64_t)type_leaf_count(element);
+    line(w, "if (%s.count > INT32_MAX / %s) %s(\"a buffer of 2^31 scalars or more needs -DSD_LANES=1\");",
+         scalar(w, buffer), decimal(scalars ? scalars : 1), use_snippet(w->e, "SD_TRAP"));
+}
+
 static void write_inst(Writer *w, Value *inst) {
+    if ((inst->op == OP_ELEMENT || inst->op == OP_BYTE_ELEMENT) && !uniform(w, inst->operands[1]))
+        check_buffer_size(w, inst->operands[0]);
     if (is_pointer_step(inst)) {
         w->texts[inst->id] = pointer_text(w, inst);
         return;
