@@ -483,6 +483,7 @@ bool is_rule(const Decl *function);        // has [ForwardDerivativeOf] or its k
 bool is_differentiable_in(const Decl *function, Mode mode);
 // Sets `diff` on a function and its parameters.
 void find_parameter_diffs(Checker *c, Decl *function);
+bool has_output_of_kind(Checker *c, Decl *function, DiffKind kind); // a result, or a parameter passed by reference
 void attach_own_rules(Decl *function);
 // Attaches a function with [ForwardDerivativeOf] or its kin to the function that it names.
 void attach_as_rule(Checker *c, Decl *function);

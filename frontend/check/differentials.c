@@ -210,6 +210,14 @@ void find_parameter_diffs(Checker *c, Decl *function) {
     leave_scope(c, saved);
 }
 
+bool has_output_of_kind(Checker *c, Decl *function, DiffKind kind) {
+    find_parameter_diffs(c, function);
+    FOR_EACH (param, info(function)->params)
+        if (is_by_reference(param) && info(param)->diff == kind)
+            return true;
+    return info(function)->diff == kind;
+}
+
 Role role_in_derivative(const Decl *param, Mode mode) {
     bool is_only_out = (param->modifiers & (MOD_IN | MOD_OUT)) == MOD_OUT;
     if (mode == MODE_BWD && is_only_out)

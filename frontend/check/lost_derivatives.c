@@ -111,11 +111,15 @@ static bool keeps_derivative(Analysis *a, const Expr *field) {
     return !(field->decl->modifiers & MOD_NO_DIFF) && diff_kind_of(a->c, field->base->type);
 }
 
+static bool is_pointer(Analysis *a, const Expr *expr) { return diff_kind_of(a->c, expr->type) == DIFF_POINTER; }
+
 static bool passes_derivatives(Analysis *a, Decl *function) {
     if (!function)
         return false;
     check_header(a->c, function);
-    return a->needs_reverse && !is_core(function) ? is_differentiable_in(function, MODE_BWD) : has_derivative(function);
+    if (!a->needs_reverse || is_core(function) || is_differentiable_in(function, MODE_BWD))
+        return has_derivative(function);
+    return has_derivative(function) && has_output_of_kind(a->c, function, DIFF_POINTER);
 }
 
 static bool is_only_out(const Decl *param) { return (param->modifiers & (MOD_IN | MOD_OUT)) == MOD_OUT; }
@@ -158,12 +162,9 @@ static bool assign(Analysis *a, Expr *target, Flow flow, Expr *blamed) {
     return is_accessor;
 }
 
-static void check_outputs(Expr *call) {
+static void check_outputs(Analysis *a, Expr *call) {
     Decl *callee = call->term->decl;
-    uint32_t kinds = 1U << info(callee)->diff;
-    FOR_EACH (param, info(callee)->params)
-        kinds |= is_by_reference(param) ? 1U << info(param)->diff : 0;
-    if ((kinds >> DIFF_VALUE & 1) && (kinds >> DIFF_POINTER & 1))
+    if (has_output_of_kind(a->c, callee, DIFF_VALUE) && has_output_of_kind(a->c, callee, DIFF_POINTER))
         report(call, ERROR, format("'%s' gives both differentiable values and differentiable pointers", callee->name),
                "split it in two");
 }
@@ -182,8 +183,6 @@ static Flow flow_of_arguments(Analysis *a, Expr *call, bool is_declared, bool is
             report_drop(call, WARNING,
                         format("'%s' takes '%s' as a '%s', which is not IDifferentiable",
                                qualified_name(call->term->decl), param->name, term_name(info(param)->type)));
-        if (is_declared && info(param)->diff == DIFF_POINTER)
-            in = join(in, (Flow){.carries = WARNING});
     }
     return in;
 }
@@ -225,13 +224,14 @@ static Flow flow_of_call(Analysis *a, Expr *call) {
     if (is_silenced)
         flow = NO_FLOW;
     else if (!differentiable)
-        flow = join((Flow){HARMLESS, flow.carries, call}, (Flow){HARMLESS, flow.lost, flow.lost_at});
+        flow = join((Flow){HARMLESS, flow.carries && is_pointer(a, call) ? ERROR : flow.carries, call},
+                    (Flow){HARMLESS, flow.lost, flow.lost_at});
     else if (callee && LEN(info(callee)->rules) && (find_parameter_diffs(a->c, callee), is_source(callee)))
         flow.carries = MAX(flow.carries, WARNING);
     if (callee != named)
         return named->modifiers & MOD_NO_DIFF ? NO_FLOW : flow;
     if (is_declared && !is_silenced)
-        check_outputs(call);
+        check_outputs(a, call);
     if (differentiable && (LEN(info(callee)->rules) || (is_declared && is_void(call->type))))
         reach_output(flow);
     if (flow.carries && is_core(callee) && has_this(callee) && is_void(call->type) && is_on_resource(call))
@@ -288,11 +288,24 @@ static bool wraps_values(const Expr *expr) {
            (expr->type->builtin == BUILTIN_TUPLE || !is_core(expr->type->decl));
 }
 
+// Only a rule can tell where the differential of a new or a moved pointer points.
+static void check_pointer_follows(Analysis *a, Expr *expr, Flow flow) {
+    bool is_made =
+        expr->kind == EXPR_BUILD && LEN(expr->arguments) && !flow.carries && wraps_values(expr) && is_pointer(a, expr);
+    bool is_moved = expr->kind == EXPR_STORE && expr->base->kind == EXPR_FIELD && is_pointer(a, expr->base->base) &&
+                    !diff_kind_of(a->c, expr->type) && !(expr->base->decl->modifiers & MOD_NO_DIFF);
+    if (is_made || is_moved)
+        report(expr, WARNING, "the differential of this pointer does not follow it",
+               "do this in a function with a [ForwardDerivative], which gives both");
+}
+
 static Flow flow_of(Analysis *a, Expr *expr) {
     if (!expr->type)
         return NO_FLOW;
     Flow flow = flow_of_parts(a, expr);
-    if ((!flow.carries && !flow.lost) || expr->type->kind == TERM_PACK || diff_kind_of(a->c, expr->type) == DIFF_VALUE)
+    if (!LEN(info(a->function)->rules))
+        check_pointer_follows(a, expr, flow);
+    if ((!flow.carries && !flow.lost) || expr->type->kind == TERM_PACK || diff_kind_of(a->c, expr->type))
         return flow;
     if (flow.carries && wraps_values(expr))
         report_drop(expr, WARNING,
@@ -401,7 +414,10 @@ void check_lost_derivatives(Checker *c, Decl *function) {
     Scope saved = enter_scope(c, function);
     FOR_EACH (param, info(function)->params)
         if (info(param)->diff)
-            track(&a, param, (Flow){.carries = is_only_out(param) ? HARMLESS : ERROR});
+            track(&a, param,
+                  (Flow){.carries = is_only_out(param)                ? HARMLESS
+                                    : info(param)->diff == DIFF_VALUE ? ERROR
+                                                                      : WARNING});
     if (function->kind == DECL_CONSTRUCTOR && info(function)->diff)
         track(&a, info(function)->this_var, NO_FLOW);
     if (info(function)->result_var)

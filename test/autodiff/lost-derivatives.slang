@@ -72,6 +72,14 @@ struct Disc : IShape, IDifferentiable {
     square(buffer[0]); // CHECK: :[[@LINE]]:{{.*}} error: {{.*}}what is passed for 'x'
 }
 
+struct Slot : IDifferentiablePtrType { typealias Differential = Slot; int index; }
+Slot following(Slot slot) { return { slot.index + 1 }; }
+[Differentiable] Slot losesPointer(Slot slot) {
+    Slot guessed = { slot.index }; // CHECK: :[[@LINE]]:{{.*}} warning: the differential of this pointer
+    slot.index++;                  // CHECK: :[[@LINE]]:{{.*}} warning: the differential of this pointer
+    return following(slot);        // CHECK: :[[@LINE]]:{{.*}} error: {{.*}}'following'
+}
+
 [Differentiable] float silentInSlang(float x) {
     Plain p = { x };              // CHECK: :[[@LINE]]:{{.*}} warning: {{.*}}'Plain' is not IDifferentiable
     let t = makeTuple(x, 1);      // CHECK: :[[@LINE]]:{{.*}} warning: {{.*}}'Tuple<float, int>'
