@@ -39,14 +39,15 @@ class Case(NamedTuple):
 
 
 def measure(command: Command, runs: int, scratch: Path, directory: Path = Path()) -> Cost | None:
-    """The median wall time and the peak resident memory, or None if the command fails."""
+    """Processor time, which other work on the machine disturbs least, and peak memory; None if the command fails."""
     memory, times = scratch / "memory", scratch / "times.json"
     limited: Command = ["timeout", str(TIMEOUT_SECONDS), "time", "-f", "%M", "-o", memory, *command]
     if subprocess.run(limited, cwd=directory, capture_output=True, check=False).returncode:
         return None
     timer: Command = ["hyperfine", "-N", "--runs", str(runs), "--export-json", times, shlex.join(map(str, command))]
     subprocess.run(timer, cwd=directory, capture_output=True, check=True)
-    return Cost(json.loads(times.read_text())["results"][0]["median"], int(memory.read_text()) / 1024)
+    means = json.loads(times.read_text())["results"][0]
+    return Cost(means["user"] + means["system"], int(memory.read_text()) / 1024)
 
 
 def cells(cost: Cost | None) -> str:
