@@ -106,7 +106,7 @@ GENERATORS = {
     generator.make.__name__: generator
     for generator in [
         Generator(functions, 500, 1000),
-        Generator(call_depth, 100, 120),
+        Generator(call_depth, 100, 50),
         Generator(generic_instances, 500, 1000),
         Generator(generic_nesting, 10, 60),
         Generator(implementations, 100, 200),
