@@ -2,7 +2,7 @@
 #include "emit/source/source.h"
 #include "ir/target_bindings.h"
 
-static bool is_sampler(Type *handle) { return equal(handle->name, "SamplerState"); }
+static bool is_sampler(Type *handle) { return handle_shape(handle).sampler && !handle_shape(handle).dimensions; }
 
 static HandleShape texture_shape(Emitter *e, Type *handle) {
     HandleShape shape = handle_shape(handle);
@@ -63,7 +63,7 @@ static const char *position_and_layer(Emitter *e, HandleShape shape, Value *inst
 
 const char *hlsl_handle_type(Emitter *e, Type *handle) {
     if (is_sampler(handle))
-        return "SamplerState";
+        return handle->name;
     texture_shape(e, handle);
     return JOIN(handle->name[0] == 'W' ? "R" : "", handle->name, "<", type_text(e, handle->element), ">");
 }

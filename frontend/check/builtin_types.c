@@ -65,8 +65,9 @@ Term *shorthand_type(Checker *c, const char *name) {
         char name[12];
         TypeKind kind;
     } aliases[] = {{"int32_t", TYPE_I32},   {"uint32_t", TYPE_U32},   {"float16_t", TYPE_F16}, {"float32_t", TYPE_F32},
-                   {"float64_t", TYPE_F64}, {"min16float", TYPE_F16}, {"intptr_t", TYPE_I64},  {"uintptr_t", TYPE_U64},
-                   {"size_t", TYPE_U64},    {"usize_t", TYPE_U64},    {"ssize_t", TYPE_I64},   {"dword", TYPE_U32}};
+                   {"float64_t", TYPE_F64}, {"min16float", TYPE_F16}, {"min16int", TYPE_I16},  {"min16uint", TYPE_U16},
+                   {"intptr_t", TYPE_I64},  {"uintptr_t", TYPE_U64},  {"size_t", TYPE_U64},    {"usize_t", TYPE_U64},
+                   {"ssize_t", TYPE_I64},   {"dword", TYPE_U32}};
     for (uint32_t i = 0; i < COUNT_OF(scalar_names) + COUNT_OF(aliases); i++) {
         bool is_alias = i >= COUNT_OF(scalar_names);
         const char *lane = is_alias ? aliases[i - COUNT_OF(scalar_names)].name : scalar_names[i];

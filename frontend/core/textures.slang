@@ -93,10 +93,15 @@ interface __Sampled<T, let N : int> {
     T SampleLevel(SamplerState sampler, no_diff vector<float, N> position, no_diff float level) {
         return __sampleTexel<T>(this, sampler, position, level);
     }
-    T Sample(SamplerState sampler, no_diff vector<float, N> position) {
-        static_assert(false, "a compute shader has no implicit level of detail; use SampleLevel");
-        return {};
-    }
+    T SampleLevelZero(SamplerState sampler, no_diff vector<float, N> position) { return SampleLevel(sampler, position, 0); }
+
+    T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
+    T SampleBias<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
+    T SampleGrad<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
+    float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsLevel<float>(); }
+    float SampleCmp<each A>(no_diff expand each A arguments) { return __needsComparison(); }
+    float SampleCmpLevel<each A>(no_diff expand each A arguments) { return __needsComparison(); }
+    float SampleCmpLevelZero<each A>(no_diff expand each A arguments) { return __needsComparison(); }
 }
 
 // A texture that has its own sampler.
@@ -104,6 +109,7 @@ interface __Combined<T, let N : int> {
     T SampleLevel(no_diff vector<float, N> position, no_diff float level) {
         return __sampleTexel<T>(this, this, position, level);
     }
+    T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
 }
 
 interface __Stored<T, let N : int> {
@@ -121,6 +127,7 @@ interface __Updated<T, let N : int> : __Stored<T, N> {
 // ---- The kinds ----
 
 __handle struct SamplerState {}
+__handle struct SamplerComparisonState {}
 
 __handle struct Texture1D<T = float4> : __Levels1, __Fetched<T, 1>, __Sampled<T, 1> {}
 __handle struct Texture2D<T = float4> : __Levels2, __Fetched<T, 2>, __Sampled<T, 2> {}
@@ -153,4 +160,37 @@ __handle struct RWBuffer<T = float4> : __Extent1, __Updated<T, 1> {}
 __handle struct Buffer<T = float4> : __Extent1 {
     T Load(int position) { return __loadTexel<T>(this, position, 0); }
     __subscript(uint position) -> T { get { return Load(int(position)); } }
+}
+
+// ---- Gathering ----
+
+// The four texels that bilinear filtering would blend. Sampling each at its centre keeps the sampler's addressing.
+T[4] __gatherTexels<T>(Texture2D<T> texture, SamplerState sampler, float2 position, int2 offset) {
+    let size = float2(__textureSize<2>(texture, 0));
+    let first = floor(position * size - 0.5) + 0.5 + float2(offset);
+    T texels[4];
+    [ForceUnroll] for (int i = 0; i < 4; i++)
+        texels[i] = texture.SampleLevel(sampler, (first + float2(i == 1 || i == 2, i < 2)) / size, 0);
+    return texels;
+}
+
+extension<T : __BuiltinArithmeticType> Texture2D<T> {
+    vector<T, 4> Gather(SamplerState sampler, float2 position, int2 offset = 0) {
+        let texels = __gatherTexels(this, sampler, position, offset);
+        return { texels[0], texels[1], texels[2], texels[3] };
+    }
+    vector<T, 4> GatherRed(SamplerState sampler, float2 position, int2 offset = 0) { return Gather(sampler, position, offset); }
+}
+
+extension<T : __BuiltinArithmeticType, let N : int> Texture2D<vector<T, N>> {
+    vector<T, 4> __gather<let channel : int>(SamplerState sampler, float2 position, int2 offset) {
+        static_assert(channel < N, "the texture has no such channel");
+        let texels = __gatherTexels(this, sampler, position, offset);
+        return { texels[0][channel], texels[1][channel], texels[2][channel], texels[3][channel] };
+    }
+    vector<T, 4> Gather(SamplerState s, float2 position, int2 offset = 0) { return __gather<0>(s, position, offset); }
+    vector<T, 4> GatherRed(SamplerState s, float2 position, int2 offset = 0) { return __gather<0>(s, position, offset); }
+    vector<T, 4> GatherGreen(SamplerState s, float2 position, int2 offset = 0) { return __gather<1>(s, position, offset); }
+    vector<T, 4> GatherBlue(SamplerState s, float2 position, int2 offset = 0) { return __gather<2>(s, position, offset); }
+    vector<T, 4> GatherAlpha(SamplerState s, float2 position, int2 offset = 0) { return __gather<3>(s, position, offset); }
 }

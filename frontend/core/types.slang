@@ -93,6 +93,16 @@ struct Ptr<T, let access : Access = Access.ReadWrite, let space : AddressSpace =
 typealias LayoutPtr<T, L> = Ptr<T, Access.ReadWrite, AddressSpace.Device, L>;
 typealias ImmutablePtr<T> = Ptr<T, Access.Immutable>;
 
+[__transparent] struct ConstBufferPointer<T, let alignment : int = 16> {
+    T* __address;
+
+    T get() { return *__address; }
+    __subscript(int index) -> T { get { return __address[index]; } }
+    bool isValid() { return __address != nullptr; }
+    uint64_t toUInt() { return uint64_t(__address); }
+    static This fromUInt(uint64_t address) { return { (T*)address }; }
+}
+
 struct ConstantBuffer<T, L = DefaultDataLayout> {}
 struct ParameterBlock<T> {}
 

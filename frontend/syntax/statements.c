@@ -280,9 +280,11 @@ static Stmt *parse_keyword_statement(Parser *parser) {
         parse_condition(parser);
         expect_semicolon(parser);
         return stmt;
-    case KEYWORD_DISCARD:
-        syntax_error(parser, parser->at->loc, "'discard' belongs to fragment shaders, which are not supported");
-        return NULL;
+    case KEYWORD_DISCARD: // an error only if a kernel reaches it
+        stmt = begin_statement(parser, STMT_EXPR);
+        stmt->expr = new_syntax_expr(EXPR_CALL, stmt->loc, new_name_expr(intern("__discard"), stmt->loc));
+        expect_semicolon(parser);
+        return stmt;
     case KEYWORD_ELSE: syntax_error(parser, parser->at->loc, "this 'else' has no 'if'"); return NULL;
     default: return NULL;
     }
