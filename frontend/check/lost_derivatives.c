@@ -305,8 +305,10 @@ static Flow flow_of(Analysis *a, Expr *expr) {
     Flow flow = flow_of_parts(a, expr);
     if (!LEN(info(a->function)->rules))
         check_pointer_follows(a, expr, flow);
-    if ((!flow.carries && !flow.lost) || expr->type->kind == TERM_PACK || diff_kind_of(a->c, expr->type))
+    if ((!flow.carries && !flow.lost) || diff_kind_of(a->c, expr->type))
         return flow;
+    if (expr->type->kind == TERM_PACK) // of which only some members are differentiable
+        return (Flow){MIN(flow.carries, WARNING), MIN(flow.lost, WARNING), flow.lost_at};
     if (flow.carries && wraps_values(expr))
         report_drop(expr, WARNING,
                     is_decl_kind(expr->type, DECL_STRUCT) && info(expr->type->decl)->is_lambda
