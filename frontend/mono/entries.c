@@ -110,6 +110,8 @@ static void add_derivative_kernel(Mono *m, Instance *entry, Mode mode) {
     attribute_set(&derived->attributes, "mode", mode_name(mode));
     FOR_EACH (param, function_params(kernel))
         block_add_param(derived->body, param->type, param->name);
+    FOR_EACH (attributes, kernel->param_attributes)
+        arrput(derived->param_attributes, attributes);
     Function *request = request_for(primal, mode);
     if (LEN(function_params(request)) != LEN(function_params(kernel)))
         mono_fail(m, "the derivatives of kernel '%s' would need other parameters than it has", kernel->name);

@@ -12,56 +12,55 @@ static Global *add_global(Mono *m, Term *reference, Space space, Type *type) {
     return global;
 }
 
-static void set_number(Mono *m, Global *global, const char *key, const Annotation *annotation, uint32_t index) {
+static void set_number(Mono *m, Attribute **attributes, const char *key, const Annotation *annotation, uint32_t index) {
     if (!annotation || index >= LEN(annotation->arguments))
         return;
     Term *number = require_integer(m->c, check_value(m->c, annotation->arguments[index]), "a binding");
-    attribute_set(&global->attributes, key, term_name(number));
+    attribute_set(attributes, key, term_name(number));
 }
 
-static void read_layout_qualifiers(Mono *m, Global *global, const Annotation *layout) {
+static void read_layout_qualifiers(Mono *m, Attribute **attributes, const Annotation *layout) {
     FOR_EACH (qualifier, layout->arguments) {
         if (qualifier->kind == EXPR_ASSIGN && qualifier->arguments[0]->name)
-            set_number(m, global, qualifier->arguments[0]->name, &(Annotation){.arguments = qualifier->arguments}, 1);
+            set_number(m, attributes, qualifier->arguments[0]->name, &(Annotation){.arguments = qualifier->arguments},
+                       1);
         else if (qualifier->kind == EXPR_NAME && equal(qualifier->name, "push_constant"))
-            attribute_set(&global->attributes, "push_constant", "");
+            attribute_set(attributes, "push_constant", "");
     }
 }
 
-static void describe_parameter(Mono *m, Global *global, Decl *decl) {
-    Term *type = info(decl)->type;
+void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type) {
     Scope saved = enter_scope(m->c, decl->parent);
     FOR_EACH (annotation, decl->annotations) {
         const char *name = strncmp(annotation.name, "vk::", 4) == 0 ? annotation.name + 4 : annotation.name;
         if (equal(name, "binding")) {
-            set_number(m, global, "binding", &annotation, 0);
-            set_number(m, global, "set", &annotation, 1);
+            set_number(m, attributes, "binding", &annotation, 0);
+            set_number(m, attributes, "set", &annotation, 1);
         } else if (equal(name, "push_constant")) {
-            attribute_set(&global->attributes, "push_constant", "");
+            attribute_set(attributes, "push_constant", "");
         } else if (equal(name, "constant_id")) {
-            set_number(m, global, "constant_id", &annotation, 0);
+            set_number(m, attributes, "constant_id", &annotation, 0);
         } else if (equal(name, "SpecializationConstant") || equal(name, "specialization_constant")) {
-            attribute_set(&global->attributes, "constant_id", format("%u", m->specialisation_count++));
+            attribute_set(attributes, "constant_id", format("%u", m->specialisation_count++));
         } else if ((equal(name, "format") || equal(name, "image_format")) && LEN(annotation.arguments)) {
-            attribute_set(&global->attributes, "format", annotation.arguments[0]->name);
+            attribute_set(attributes, "format", annotation.arguments[0]->name);
         } else if (equal(name, "layout")) {
-            read_layout_qualifiers(m, global, &annotation);
-        } else if (equal(name, "register")) {
+            read_layout_qualifiers(m, attributes, &annotation);
+        } else if (equal(name, "register") && decl->kind != DECL_PARAMETER) {
             FOR_EACH (part, annotation.arguments)
                 if (part->name)
-                    attribute_set(&global->attributes, strncmp(part->name, "space", 5) ? "register" : "space",
+                    attribute_set(attributes, strncmp(part->name, "space", 5) ? "register" : "space",
                                   part->name + (strncmp(part->name, "space", 5) ? 0 : 5));
         }
     }
     leave_scope(m->c, saved);
     if (decl->kind == DECL_CBUFFER)
-        attribute_set(&global->attributes, "cbuffer", "");
-    describe_buffer(&global->attributes, type);
-    Term *value = attribute_get(global->attributes, "constant_id") && info(decl)->init
-                      ? constant_term(m->c, info(decl)->init)
-                      : NULL;
+        attribute_set(attributes, "cbuffer", "");
+    describe_buffer(attributes, type);
+    Term *value =
+        attribute_get(*attributes, "constant_id") && info(decl)->init ? constant_term(m->c, info(decl)->init) : NULL;
     if (value && value->kind == TERM_CONSTANT)
-        attribute_set(&global->attributes, "default",
+        attribute_set(attributes, "default",
                       format("%llu", (unsigned long long)term_bits(value, scalar_kind_of(m->c, type))));
 }
 
@@ -73,7 +72,7 @@ void declare_parameters(Mono *m) {
         m->f.b.loc = decl->loc;
         Instance *instance = find_instance(self_term(m->c, decl), 0, 0, &is_new);
         instance->global = add_global(m, instance->reference, SPACE_UNIFORM, lower_stored(m, info(decl)->type));
-        describe_parameter(m, instance->global, decl);
+        describe_parameter(m, &instance->global->attributes, decl, info(decl)->type);
     }
 }
 

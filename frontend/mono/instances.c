@@ -86,6 +86,11 @@ static void declare_function(Mono *m, Instance *instance) {
         bool by_reference = is_by_reference(param) && !is_entry;
         Value *value =
             block_add_param(function->body, by_reference ? type_pointer(space, lowered) : lowered, param->name);
+        if (is_entry) {
+            arrput(function->param_attributes, NULL);
+            add_matrix_layout(&arrlast(function->param_attributes), param);
+            describe_parameter(m, &arrlast(function->param_attributes), param, type);
+        }
         if (space == SPACE_LOCAL && !is_entry && carries_derivative(decl, param, lowered))
             value->flags |= VALUE_DIFF;
         if (by_reference && (param->modifiers & (MOD_IN | MOD_OUT)) == MOD_OUT)

@@ -178,6 +178,8 @@ void fail_undefined(const Decl *function, Loc use);
 Place *global_place(Mono *m, Term *reference);
 void emit_static_local(Mono *m, Decl *variable);
 void declare_parameters(Mono *m);
+// How the host binds a global or a kernel's parameter. As in slangc, only a global takes `register`.
+void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type);
 void initialise_statics(Mono *m);
 void add_roots(Mono *m);
 Value *system_value(Mono *m, const Decl *param, Term *type); // NULL if it is a uniform
