@@ -205,15 +205,6 @@ void emit_rule_adaptor(Mono *m, Instance *instance) {
     build_return(builder(m), is_pair ? pair_part(m, result_type, result, PRIMAL) : result);
 }
 
-static bool only_makes_pointers(Checker *c, Decl *function) {
-    if (!has_output_of_kind(c, function, DIFF_POINTER) || info(function)->diff == DIFF_VALUE)
-        return false;
-    FOR_EACH (param, info(function)->params)
-        if (info(param)->diff == DIFF_VALUE)
-            return false;
-    return true;
-}
-
 void attach_rules(Mono *m, Instance *instance) {
     Function *function = instance->function;
     for (RuleKind kind = 0; kind < RULE_KIND_COUNT && LEN(info(instance->reference->decl)->rules); kind++) {
@@ -234,7 +225,7 @@ void attach_rules(Mono *m, Instance *instance) {
             continue;
         }
         // A pointer's differential flows forward in both modes, so reverse mode must use the rule, not the body.
-        if (kind == RULE_FWD && only_makes_pointers(m->c, instance->reference->decl))
+        if (kind == RULE_FWD && has_output_of_kind(m->c, instance->reference->decl, DIFF_POINTER))
             function->flags &= ~(uint32_t)FUNCTION_BWD;
         bool is_new;
         Instance *adaptor = find_instance(reference, 0, INSTANCE_RULE, &is_new);

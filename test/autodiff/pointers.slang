@@ -1,7 +1,7 @@
 // Differentiable pointer types: their differentials flow forward, in reverse mode too.
 // RUN: sd-run %s | FileCheck %s
 //TEST_INPUT: set values = ubuffer(data=[2.0 3.0 5.0])
-//TEST_INPUT: set gradients = out ubuffer(data=[0], count=9, stride=4)
+//TEST_INPUT: set gradients = out ubuffer(data=[0], count=10, stride=4)
 StructuredBuffer<float> values;
 RWStructuredBuffer<float> gradients;
 
@@ -40,6 +40,10 @@ DifferentialPtrPair<Slot> atBoth(uint index) { return slots(index, index + 3); }
 [Differentiable] T second<T : IDifferentiablePtrType>(T both[2]) { return both[1]; }
 [Differentiable] float throughArray(Slot a, Slot b) { return second<Slot>({ a, b }).read() * a.read(); }
 
+[Differentiable] [ForwardDerivative(pickBoth)] Slot pick(float x) { return { uint(x > 0) }; }
+DifferentialPtrPair<Slot> pickBoth(DifferentialPair<float> x) { return slots(uint(x.p > 0), 9); }
+[Differentiable] float pickedByValue(float x) { return pick(x).read() * x; }
+
 [numthreads(1, 1, 1)]
 void computeMain()
 {
@@ -54,4 +58,8 @@ void computeMain()
     // CHECK-NEXT: {{^}}3.0
     // CHECK-NEXT: {{^}}2.0
     bwd_diff(throughArray)(slots(0, 6), slots(1, 7), 1.0);
+    // CHECK-NEXT: {{^}}0.0
+    // CHECK-NEXT: {{^}}7.0
+    var x = diffPair(7.0);
+    bwd_diff(pickedByValue)(x, 1.0);
 }
