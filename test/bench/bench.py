@@ -22,7 +22,7 @@ PIPELINE = ["sd-parse", "sd-lower", "sd-fwd", "sd-bwd", "sd-checkpoint", "sd-tap
 SOURCE_EMITTERS = [f"sd-emit-{target}" for target in ["c", "cuda", "hlsl", "metal", "wgsl"]]
 TO_SPIRV = ["-target", "spirv"]
 GROWTH_LIMIT = 15
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 30
 
 Command = list[str | Path]
 
@@ -51,7 +51,7 @@ def measure(command: Command, runs: int, scratch: Path, directory: Path = Path()
 
 
 def cells(cost: Cost | None) -> str:
-    return f"{cost.seconds * 1000:10.1f} {cost.mebibytes:8.1f}" if cost else f"{'refuses':>19}"
+    return f"{cost.seconds * 1000:10.1f} {cost.mebibytes:8.1f}" if cost else f"{'fails or times out':>19}"
 
 
 def compare(cases: list[Case], options: argparse.Namespace, scratch: Path) -> None:

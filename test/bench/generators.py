@@ -74,11 +74,11 @@ def implementations(n: int) -> str:
 
 
 def unrolled(n: int) -> str:
-    return program("", f"[ForceUnroll] for (int i = 0; i < {n}; i++) y = sin(y) * x + float(i);")
+    return program("", f"[ForceUnroll] for (int i = 0; i < {n}; i++) y += sin(x * float(i)) * x;")
 
 
 def branches(n: int) -> str:
-    return program("", lines(f"if (y > 0.{i % 9 + 1}) y = sin(y) * x; else y = y * y + {i}.5;" for i in range(n)))
+    return program("", lines(f"if (y > {i}.5) y += sin(x * {i}.5); else y -= x * x;" for i in range(n)))
 
 
 def loops(n: int) -> str:
@@ -111,7 +111,7 @@ GENERATORS = {
         Generator(generic_nesting, 10, 60),
         Generator(implementations, 100, 200),
         Generator(unrolled, 1000, 300),
-        Generator(branches, 300, 100),
+        Generator(branches, 300, 12),
         Generator(loops, 100, 100),
         Generator(loop_depth, 4, 20),
         Generator(giant_function, 3000, 3000),
