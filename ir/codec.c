@@ -167,8 +167,9 @@ static void transfer_control(Codec *c, Value *inst, uint32_t depth) {
     Control *control = inst->control;
     if (inst->op == OP_REVERSE)
         control->loop = transfer_use(c, "loop", control->loop);
-    control->max_iters = transfer_number(c, "max_iters", control->max_iters, UINT32_MAX);
-    control->capacity = transfer_number(c, "capacity", control->capacity, MAX_ARRAY_COUNT);
+    bool is_loop = inst->op == OP_LOOP;
+    control->max_iters = transfer_number(c, "max_iters", control->max_iters, is_loop ? UINT32_MAX : 0);
+    control->capacity = transfer_number(c, "capacity", control->capacity, is_loop ? MAX_ARRAY_COUNT : 0);
     uint32_t regions = inst->op == OP_IF ? 2 : 1;
     if (enter_list(c, "regions", regions) != regions)
         fail(c->stream->loc, "'%s' has %u regions", op_info[inst->op].name, regions);
