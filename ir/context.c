@@ -1,6 +1,7 @@
 // The context's life and its memory.
 #include "ir/context_state.h"
 #include <stdlib.h>
+#include <sys/mman.h>
 
 // Under AddressSanitizer each allocation is a chunk of its own, and unused scratch memory is poisoned.
 #ifndef __has_feature
@@ -69,6 +70,14 @@ void context_defer(void (*release)(void *resource), void *resource) {
     current->cleanups = cleanup;
 }
 
+// Walking a large function is bound by address translation, which huge pages spare.
+static void prefer_huge_pages(char *memory, size_t size) {
+    enum { HUGE_PAGE_SIZE = 2 << 20 };
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+    if (size >= skipped + HUGE_PAGE_SIZE)
+        madvise(memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+}
+
 static char *add_chunk(size_t size) {
     Context *context = current;
     Chunk *chunk = size <= MEMORY_LIMIT - context->total_size ? calloc(1, sizeof(Chunk) + size) : NULL;
@@ -77,6 +86,7 @@ static char *add_chunk(size_t size) {
         context->errors++;
         context_unwind();
     }
+    prefer_huge_pages((char *)chunk, size);
     context->total_size += size;
     chunk->next = context->chunks;
     context->chunks = chunk;
