@@ -175,6 +175,18 @@ static void copy_place(Builder *b, Place to, Place from) {
         counted_loop_end(&loop);
 }
 
+// Roughly the instructions that copy_place() takes for a large value; any other is paid for with its instruction.
+static uint32_t copying_cost(Type *type) {
+    if (!is_large(type))
+        return 0;
+    uint32_t cost = 0;
+    for (uint32_t i = 0; i < (type->kind == TYPE_STRUCT ? LEN(type->fields) : 1); i++) {
+        Type *member = type_member(type, i);
+        cost += is_large(member) ? copying_cost(member) : type_leaf_count(member);
+    }
+    return cost;
+}
+
 // ---- Items ----
 
 static Item *item_of_leaves(Type *type, Value **leaves) {
@@ -476,6 +488,8 @@ static void flatten_if(Flattener *f, Value *inst) {
     for (int i = 0; i < 2; i++) {
         f->b = builder_in(&outer, copy, i);
         flatten_contents(f, inst->control->regions[i]);
+        FOR_EACH (result, results)
+            f->budget -= copying_cost(result->type);
         if (f->budget < 0)
             return;
         Value **leaves = pass_on(f, inst->control->regions[i], results);
@@ -563,6 +577,7 @@ static void flatten_contents(Flattener *f, Block *region) {
         f->b.loc = inst->loc;
         f->b.flags = inst->flags & VALUE_PREFIX;
         Item *item = f->items[inst->id] = flatten_inst(f, inst);
+        f->budget -= copying_cost(inst->type);
         for (uint32_t i = 0; item && inst->name && i < LEN(item->leaves); i++)
             if (is_local_value(item->leaves[i]) && !item->leaves[i]->name)
                 item->leaves[i]->name = inst->name;
