@@ -61,11 +61,13 @@ static Expr *rule_candidates(Checker *c, Term *function, Rule *rule) {
     return candidates;
 }
 
-// A rule takes each parameter, and in the same direction.
-static bool passes_exactly(Expr *call) {
+// A rule takes each parameter, in the same direction, and truncates no seed.
+static bool passes_exactly(Checker *c, Expr *call) {
     FOR_EACH (argument, call->arguments) {
         Decl *param = info(call->term->decl)->params[argument_index];
         if (!argument)
+            return false;
+        if (argument->kind == EXPR_CONVERT && diff_kind_of(c, argument->base->type) && !diff_kind_of(c, argument->type))
             return false;
         bool is_object = param == info(call->term->decl)->this_var;
         if (argument->kind == EXPR_VARIABLE && !is_object && !same_direction(argument->decl, param))
@@ -99,7 +101,7 @@ static Expr *call_rule(Checker *c, Term *function, Decl *thunk, Expr *candidates
         bool saved = begin_attempt(c);
         Expr *call = try_call(c, NO_LOC, counts[i] ? with_generic_arguments(c, callee, function, counts[i]) : callee,
                               arguments, &cost);
-        if (end_attempt(c, saved) && call && !has_failed(call) && passes_exactly(call))
+        if (end_attempt(c, saved) && call && !has_failed(call) && passes_exactly(c, call))
             return call;
     }
     return NULL;
