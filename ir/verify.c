@@ -224,6 +224,8 @@ static bool is_defined(const Verifier *v, const Value *value) {
 // Every loop around the value must enclose this instruction too, or be retraced by a `reverse` that does.
 static void verify_retraced(const Verifier *v, Value *value) {
     require(v, is_defined(v, value), "it refers to a value that does not come before it");
+    for (Block *block = value_block(value); block->owner; block = block_parent(block))
+        require(v, block->owner->op != OP_REVERSE, "it refers to a value of a 'reverse', not to a primal one");
     for (Block *block = value_block(value); !block_contains(block, v->inst->block); block = block_parent(block)) {
         if (block->owner->op == OP_IF)
             continue;
