@@ -6,6 +6,7 @@ static uint64_t align_up(uint64_t offset, uint32_t alignment) {
     return (offset + alignment - 1) / alignment * alignment;
 }
 static bool is_std(Layout layout) { return layout.rules >= LAYOUT_STD430; }
+static bool is_metal(Layout layout) { return layout.rules >= LAYOUT_METAL; }
 static bool is_d3d(Layout layout) { return layout.rules == LAYOUT_D3D_CONSTANT; }
 
 static bool lacks_tail_padding(Layout layout) { return is_d3d(layout) || layout.rules == LAYOUT_NATURAL; }
@@ -57,7 +58,7 @@ Extent layout_extent(Layout layout, Type *type) {
     switch (type->kind) {
     case TYPE_VOID: return (Extent){0, 1};
     case TYPE_BOOL: {
-        bool is_byte = layout.rules == LAYOUT_C || layout.rules == LAYOUT_CUDA || layout.rules == LAYOUT_METAL;
+        bool is_byte = layout.rules == LAYOUT_C || layout.rules == LAYOUT_CUDA || is_metal(layout);
         return is_byte ? (Extent){1, 1} : (Extent){4, 4};
     }
     case TYPE_VECTOR: {
@@ -66,7 +67,7 @@ Extent layout_extent(Layout layout, Type *type) {
             alignment = lane * (type->count == 3 ? 4 : type->count);
         else if (layout.rules == LAYOUT_CUDA && type->count != 3)
             alignment = MIN(lane * type->count, 16);
-        return (Extent){layout.rules == LAYOUT_METAL ? alignment : (uint64_t)lane * type->count, alignment};
+        return (Extent){is_metal(layout) ? alignment : (uint64_t)lane * type->count, alignment};
     }
     case TYPE_MATRIX: return layout_extent(layout, layout_matrix_storage(layout, type));
     case TYPE_ARRAY: {
@@ -87,6 +88,8 @@ Extent layout_extent(Layout layout, Type *type) {
     case TYPE_POINTER: return (Extent){POINTER_SIZE, POINTER_SIZE};
     case TYPE_BUFFER:
     case TYPE_HANDLE: {
+        if (layout.rules == LAYOUT_METAL_ARGUMENTS)
+            return (Extent){POINTER_SIZE, POINTER_SIZE};
         bool has_count = type->kind == TYPE_BUFFER && type->space != SPACE_UNIFORM;
         return is_std(layout) ? (Extent){0, 1} : (Extent){has_count ? 2 * POINTER_SIZE : POINTER_SIZE, POINTER_SIZE};
     }

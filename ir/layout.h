@@ -10,8 +10,9 @@ typedef enum {
     LAYOUT_CUDA,    // as LAYOUT_C, but vectors of 2 and 4 are aligned to their size, up to 16
     LAYOUT_STD430,
     LAYOUT_STD140,
-    LAYOUT_D3D_CONSTANT, // HLSL's constant buffers: nothing straddles 16 bytes, and arrays and structs start there
-    LAYOUT_METAL,        // std430 with a 1-byte `bool`, and vectors of 3 as large as those of 4
+    LAYOUT_D3D_CONSTANT,    // HLSL's constant buffers: nothing straddles 16 bytes, and arrays and structs start there
+    LAYOUT_METAL,           // std430 with a 1-byte `bool`, and vectors of 3 as large as those of 4
+    LAYOUT_METAL_ARGUMENTS, // the same in an argument buffer, where each resource takes 8 bytes
 } LayoutRules;
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
     uint32_t alignment;
 } Extent;
 
-// Resources take no room from LAYOUT_STD430 on; elsewhere a buffer is a pointer and a count, and a handle 8 bytes.
+// Resources take no room from LAYOUT_STD430 to LAYOUT_METAL; before, a buffer is a pointer and a count, a handle 8
+// bytes.
 Extent layout_extent(Layout layout, Type *type);
 // From one element of an array or buffer to the next.
 uint64_t layout_stride(Layout layout, Type *element);

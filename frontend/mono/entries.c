@@ -23,6 +23,20 @@ bool is_system_value(Mono *m, const Decl *param, Term *type) {
     return false;
 }
 
+void record_system_value(Mono *m, Function *entry, uint32_t position, const char *path, const Decl *param, Term *type) {
+    const char *earlier = attribute_get(entry->attributes, "system_values");
+    attribute_set(&entry->attributes, "system_values",
+                  format("%s%s%u %s %s %s", earlier ? earlier : "", earlier ? "\n" : "", position, path,
+                         param->semantic ? param->semantic : "-",
+                         param->semantic ? type_name(lower_type(m, type)) : term_name(type)));
+    if (!param->semantic)
+        FOR_EACH_OF (field, fields_of(m->c, type->decl)) {
+            Term *inner = type_of(m->c, field, type);
+            if (is_system_value(m, field, inner))
+                record_system_value(m, entry, field_index, format("%s.%s", path, field->name), field, inner);
+        }
+}
+
 static Value *thread_query(Mono *m, Op op) { return build_exact(builder(m), op, type_vector(T_U32, 3), 0, NULL); }
 
 static Value *group_size(Mono *m) {

@@ -76,8 +76,10 @@ static void declare_function(Mono *m, Instance *instance) {
         block_add_param(function->body, T_U32, "tag");
     FOR_EACH (param, info(decl)->params) {
         Term *type = type_of(c, param, reference);
-        if (is_entry && is_system_value(m, param, type))
+        if (is_entry && is_system_value(m, param, type)) {
+            record_system_value(m, function, param_index, param->name, param, type);
             continue;
+        }
         Term *known = known_argument(instance, param_index);
         Type *lowered = is_entry ? lower_stored(m, type) : lower_member(m, known && is_interface(type) ? known : type);
         Space space = param_index < MAX_SPECIALISED_PARAMS

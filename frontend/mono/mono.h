@@ -184,6 +184,8 @@ void initialise_statics(Mono *m);
 void add_roots(Mono *m);
 Value *system_value(Mono *m, const Decl *param, Term *type); // NULL if it is a uniform
 bool is_system_value(Mono *m, const Decl *param, Term *type);
+// Adds lines to the entry point's `system_values`, since reflection lists these parameters too.
+void record_system_value(Mono *m, Function *entry, uint32_t position, const char *path, const Decl *param, Term *type);
 Function *entry_point(Mono *m, Term *reference);
 
 // ---- places.c, values.c, calls.c, conversions.c, builtins.c, bits.c, statements.c ----
