@@ -8,6 +8,7 @@
 typedef struct {
     const char *path, *text;
     size_t size;
+    size_t *line_starts; // found for the first message that quotes it
 } SourceFile;
 
 typedef struct Cleanup {
@@ -27,6 +28,10 @@ struct Context {
     uint32_t stamp;
     InternSet strings;
     SourceFile *files;
+    struct {
+        const char *key;
+        uint16_t value;
+    } * file_numbers;
     Text diagnostics;
     uint32_t errors;
     bool out_of_memory;

@@ -6,15 +6,16 @@ enum { MAX_ERRORS = 50, MAX_QUOTED_LINE = 400 };
 uint16_t source_register(const char *path, const char *text, size_t size) {
     Context *context = context_current();
     path = intern(path);
-    uint32_t index = 0;
-    while (index < LEN(context->files) && context->files[index].path != path)
-        index++;
+    ptrdiff_t known = hmgeti(context->file_numbers, path);
+    size_t index = known < 0 ? LEN(context->files) : context->file_numbers[known].value;
     if (index > UINT16_MAX)
         fail(NO_LOC, "more than %d source files", UINT16_MAX);
-    if (index == LEN(context->files))
-        arrput(context->files, ((SourceFile){path, NULL, 0}));
+    if (known < 0) {
+        hmput(context->file_numbers, path, (uint16_t)index);
+        arrput(context->files, ((SourceFile){.path = path}));
+    }
     if (text)
-        context->files[index] = (SourceFile){path, text, size};
+        context->files[index] = (SourceFile){path, text, size, NULL};
     return (uint16_t)index;
 }
 
@@ -23,18 +24,22 @@ const char *source_path(uint16_t file) {
     return file < LEN(context->files) ? context->files[file].path : "";
 }
 
-static void quote_source(Text *out, const SourceFile *file, Loc loc) {
-    const char *line = file->text, *end = file->text + file->size;
-    if (file->size >= 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0)
-        line += 3;
-    for (uint32_t number = 1; number < loc.line; number++) {
-        line = memchr(line, '\n', (size_t)(end - line));
-        if (!line)
-            return;
-        line++;
-    }
+static void find_lines(SourceFile *file) {
+    arrput(file->line_starts, file->size >= 3 && memcmp(file->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    for (size_t i = 0; i < file->size; i++)
+        if (file->text[i] == '\n')
+            arrput(file->line_starts, i + 1);
+}
+
+static void quote_source(Text *out, SourceFile *file, Loc loc) {
+    if (!file->line_starts)
+        find_lines(file);
+    if (loc.line > LEN(file->line_starts))
+        return;
+    const char *line = file->text + file->line_starts[loc.line - 1], *end = file->text + file->size;
     size_t length = 0;
-    while (line + length < end && line[length] && line[length] != '\n' && line[length] != '\r')
+    while (length <= MAX_QUOTED_LINE && line + length < end && line[length] && line[length] != '\n' &&
+           line[length] != '\r')
         length++;
     if (length > MAX_QUOTED_LINE)
         return;

@@ -28,8 +28,8 @@ Type *layout_matrix_storage(Layout layout, Type *matrix) {
     return type_array(type_vector(type_lane(matrix->element), matrix->count), type_lane_count(matrix->element));
 }
 
-// Lays out the fields before `stop`; the size is where that one, or the end of the last, lies.
-static Extent place_fields(Layout layout, Type *structure, uint32_t stop) {
+// Lays out the fields before `stop`; the size is where that one, or the end of the last, lies. `offsets` may be NULL.
+static Extent place_fields(Layout layout, Type *structure, uint32_t stop, uint64_t **offsets) {
     Extent extent = {0, 1};
     FOR_EACH (field, structure->fields) {
         Extent member = layout_extent(layout_with_attributes(layout, field.attributes), field.type);
@@ -38,6 +38,8 @@ static Extent place_fields(Layout layout, Type *structure, uint32_t stop) {
             extent.size = align_up(extent.size, STD140_ALIGNMENT);
         if (field_index == stop)
             break;
+        if (offsets)
+            arrput(*offsets, extent.size);
         extent.size += member.size;
         extent.alignment = MAX(extent.alignment, member.alignment);
     }
@@ -45,7 +47,13 @@ static Extent place_fields(Layout layout, Type *structure, uint32_t stop) {
 }
 
 uint64_t layout_field_offset(Layout layout, Type *structure, uint32_t field) {
-    return place_fields(layout, structure, field).size;
+    return place_fields(layout, structure, field, NULL).size;
+}
+
+uint64_t *layout_field_offsets(Layout layout, Type *structure) {
+    uint64_t *offsets = NULL;
+    place_fields(layout, structure, UINT32_MAX, &offsets);
+    return offsets;
 }
 
 static uint64_t stride_of(Layout layout, Extent element) {
@@ -79,7 +87,7 @@ Extent layout_extent(Layout layout, Type *type) {
         return (Extent){stride * type->count - unused, container_alignment(layout, element.alignment)};
     }
     case TYPE_STRUCT: {
-        Extent extent = place_fields(layout, type, UINT32_MAX);
+        Extent extent = place_fields(layout, type, UINT32_MAX, NULL);
         if (extent.size)
             extent.alignment = container_alignment(layout, extent.alignment);
         return (Extent){lacks_tail_padding(layout) ? extent.size : align_up(extent.size, extent.alignment),

@@ -31,6 +31,8 @@ Extent layout_extent(Layout layout, Type *type);
 // From one element of an array or buffer to the next.
 uint64_t layout_stride(Layout layout, Type *element);
 uint64_t layout_field_offset(Layout layout, Type *structure, uint32_t field);
+// Those of all fields, as an stb_ds array, in the time that the last one takes.
+uint64_t *layout_field_offsets(Layout layout, Type *structure);
 // Applies the `matrix_layout` attribute ("row" or "column") of a module, global or field.
 Layout layout_with_attributes(Layout layout, Attribute *attributes);
 // The array of rows or of columns that a matrix is stored as.

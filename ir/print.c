@@ -83,9 +83,20 @@ typedef struct {
     bool omit_names;
 } Labeller;
 
+// Most values get one, so it is neither formatted nor interned.
+static const char *number_label(uint32_t number) {
+    enum { ROOM = sizeof "%4294967295" };
+    char *start = (char *)allocate(ROOM) + ROOM - 1;
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    *--start = '%';
+    return start;
+}
+
 static void label(Labeller *labeller, const Value *value) {
     if (!value->name || labeller->omit_names) {
-        labeller->labels[value->id] = format("%%%u", labeller->unnamed++);
+        labeller->labels[value->id] = number_label(labeller->unnamed++);
         return;
     }
     const char *name = intern(value->name);

@@ -90,8 +90,9 @@ bool read_file(const char *path, Text *contents) {
     FILE *file = equal(path, "-") ? stdin : fopen(path, "rb");
     if (!file)
         return false;
-    for (size_t count; (count = fread(reserve(contents, READ_SIZE), 1, READ_SIZE, file));)
-        stbds_header(*contents)->length += count;
+    char piece[READ_SIZE];
+    for (size_t count; (count = fread(piece, 1, READ_SIZE, file));)
+        text_append_span(contents, piece, count);
     text_append(contents, "");
     int error = ferror(file) ? errno : 0;
     if (file != stdin)
