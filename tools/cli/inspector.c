@@ -45,8 +45,10 @@ static void verify_stage(const char *name, Module *module) {
 
 static void print_changes(Inspector *inspector, const char *name, Module *module) {
     Snapshot now = snapshot_module(format("after %s", name), module);
-    if (inspector->previous.text)
-        print_coloured(stderr, diff_snapshots(inspector->previous, now, DIFF_DEFAULT_CONTEXT), colour_diff);
+    Text diff = inspector->previous.text ? diff_snapshots(inspector->previous, now, DIFF_DEFAULT_CONTEXT) : NULL;
+    print_coloured(stderr, diff, colour_diff);
+    arrfree(diff);
+    arrfree(inspector->previous.text);
     inspector->previous = now;
 }
 
@@ -82,6 +84,7 @@ static void end_stage(Inspector *inspector, const char *name, Module *module, bo
         print_module(&text, module, (PrintOptions){0});
         fprintf(stderr, "; IR after %s\n", name);
         print_coloured(stderr, text, colour_ir);
+        arrfree(text);
     }
     if (inspector->print_changed)
         print_changes(inspector, name, module);

@@ -3,41 +3,40 @@
 #include "tools/workbench/diff.h"
 
 #include "ir/formats.h"
-#include "tools/driver.h"
+#include "ir/intern_set.h"
+#include "tools/workbench/alignment.h"
 #include "tools/workbench/ir_text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
-typedef struct Label Label;
-struct Label {
-    const char *text;
-    uint32_t line;    // where it first appears, which is its definition
-    uint64_t history; // a hash of how the value is computed
-    Label *partner;   // the same value on the other side
-};
+typedef struct {
+    const char *text; // where it first appears, which is its definition
+    uint32_t line;    // of that
+    uint32_t history; // a hash of how the value is computed
+    uint32_t partner; // the same value among the other side's labels
+} Label;
 
 typedef struct {
-    const char *text;
-    const char *shape; // interned, with the labels blanked out
-    uint64_t history;  // a hash of the shape and of the operands' histories
-    Label **labels;
-    uint32_t number; // in the whole text
-    int32_t partner; // the aligned line of the other side, or -1
+    const char *text; // ends with a newline
+    uint32_t number;  // in the whole text
+    Range mentions;
 } Line;
 
 // A function, a struct, or all the globals, whose order matters.
 typedef struct {
     const char *key;
     Line *lines;
+    // The rest is read only if the two sides' texts differ.
+    Fingerprint *prints; // by line
+    Label *labels;       // index 0 stands for none
+    uint32_t *mentions;  // the label of each mention, in the order of the text
+    uint32_t *numbered;  // the label of %0, %1 and so on: most values, which thus need no hashing
     struct {
         const char *key;
-        Label *value;
-    } * labels;
+        uint32_t value;
+    } * named;
 } Section;
-
-typedef struct {
-    uint32_t start, end;
-} Range;
 
 Snapshot snapshot_module(const char *title, Module *module) {
     Snapshot snapshot = {title, NULL};
@@ -47,35 +46,11 @@ Snapshot snapshot_module(const char *title, Module *module) {
 
 // ---- Reading ----
 
+#define FOR_TOKENS(token, length, line) \
+    for (const char *token = (line)->text; *token != '\n' && ((length) = ir_token_length(token)); token += (length))
+
 static bool is_label(const char *token) { return *token == '%' || *token == '^'; }
-
-static uint64_t mix(uint64_t hash, uint64_t word) { return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15; }
-
-static void add_line(Section *section, const char *text, uint32_t number) {
-    Line line = {.text = text, .number = number, .partner = -1};
-    Text shape = NULL;
-    for (size_t length; (length = ir_token_length(text)) > 0; text += length) {
-        text_append_span(&shape, text, is_label(text) ? 1 : length);
-        if (!is_label(text))
-            continue;
-        const char *name = intern_span(text, length);
-        Label *label = hmget(section->labels, name);
-        if (!label) {
-            label = NEW(Label);
-            *label = (Label){.text = name, .line = LEN(section->lines)};
-            hmput(section->labels, name, label);
-        }
-        arrput(line.labels, label);
-        line.history = mix(line.history, label->history);
-    }
-    line.shape = intern(shape);
-    line.history = mix(line.history, stbds_hash_string(shape, 0));
-    arrfree(shape);
-    FOR_EACH (label, line.labels)
-        if (label->line == LEN(section->lines))
-            label->history = mix(line.history, label_index);
-    arrput(section->lines, line);
-}
+static size_t line_length(const char *text) { return strcspn(text, "\n"); }
 
 static const char *section_key(const char *line) {
     size_t keyword = ir_token_length(line);
@@ -84,111 +59,121 @@ static const char *section_key(const char *line) {
 }
 
 // Returns an stb_ds map, in the order of the text.
-static Section *read_sections(const char *text) {
+static Section *split_sections(const char *text) {
     Section *sections = NULL, *section = NULL;
-    const char **lines = split_text(text, '\n');
-    FOR_EACH (line, lines) {
-        if (!*line)
+    for (uint32_t number = 1; *text; text += line_length(text) + 1, number++) {
+        if (*text == '\n')
             continue;
-        if (!section || (*line != ' ' && *line != '}')) {
-            const char *key = section_key(line);
+        if (!section || (*text != ' ' && *text != '}')) {
+            const char *key = section_key(text);
             if (hmgeti(sections, key) < 0)
                 hmputs(sections, (Section){.key = key});
             section = hmgetp(sections, key);
         }
-        add_line(section, line, line_index + 1);
+        arrput(section->lines, ((Line){.text = text, .number = number}));
     }
     return sections;
 }
 
-// ---- Aligning ----
-
-enum { MAX_TABLE_CELLS = 1 << 20 };
-
-static void pair_lines(Line *a, uint32_t i, Line *b, uint32_t j) {
-    a[i].partner = (int32_t)j;
-    b[j].partner = (int32_t)i;
+// Where the section keeps the index of the label that starts at `token`, which is 0 if it has no such label.
+static uint32_t *label_slot(Section *section, const char *token) {
+    if (token[0] == '%' && isdigit((unsigned char)token[1])) { // the printer quotes a name that starts with a digit
+        size_t number = strtoul(token + 1, NULL, 10);
+        while (LEN(section->numbered) <= number)
+            arrput(section->numbered, 0);
+        return &section->numbered[number];
+    }
+    const char *name = intern_span(token, ir_token_length(token));
+    if (hmgeti(section->named, name) < 0)
+        hmput(section->named, name, 0);
+    return &hmgetp(section->named, name)->value;
 }
 
-static uint32_t likeness(const Line *a, const Line *b) {
-    return a->shape != b->shape ? 0 : a->history == b->history ? 3 : 2;
-}
-
-// The common subsequence with the most likeness.
-static void align_exactly(Line *a, Range in_a, Line *b, Range in_b) {
-    size_t rows = in_a.end - in_a.start, columns = in_b.end - in_b.start;
-    uint32_t(*best)[columns + 1] = scratch_zeroed(sizeof(*best) * (rows + 1));
-    for (size_t i = rows; i-- > 0;)
-        for (size_t j = columns; j-- > 0;) {
-            uint32_t paired = best[i + 1][j + 1] + likeness(&a[in_a.start + i], &b[in_b.start + j]);
-            best[i][j] = MAX(paired, MAX(best[i + 1][j], best[i][j + 1]));
+static void read_line(Section *section, uint32_t index) {
+    Line *line = &section->lines[index];
+    uint64_t shape = 0, history = 0;
+    uint32_t first_defined = LEN(section->labels);
+    size_t length;
+    line->mentions.start = LEN(section->mentions);
+    FOR_TOKENS (token, length, line) {
+        for (size_t i = 0; i < (is_label(token) ? 1 : length); i++)
+            shape = hash_mix(shape, (unsigned char)token[i]);
+        if (!is_label(token))
+            continue;
+        uint32_t *slot = label_slot(section, token);
+        if (!*slot) {
+            *slot = LEN(section->labels);
+            arrput(section->labels, ((Label){.text = token, .line = index}));
         }
-    for (uint32_t i = 0, j = 0; i < rows && j < columns;) {
-        uint32_t gain = likeness(&a[in_a.start + i], &b[in_b.start + j]);
-        if (gain && best[i][j] == best[i + 1][j + 1] + gain)
-            pair_lines(a, in_a.start + i++, b, in_b.start + j++);
-        else if (best[i][j] == best[i + 1][j])
-            i++;
-        else
-            j++;
+        arrput(section->mentions, *slot);
+        history = hash_mix(history + 1, section->labels[*slot].history);
     }
-    scratch_free(best);
+    line->mentions.end = LEN(section->mentions);
+    history = hash_mix(history, shape);
+    for (uint32_t i = first_defined; i < LEN(section->labels); i++)
+        section->labels[i].history = (uint32_t)hash_mix(history, i - first_defined);
+    arrput(section->prints, ((Fingerprint){shape, (uint32_t)history, NO_PARTNER}));
 }
 
-// Where the lines from `a[middle]` on are most like those of `b`, as near to the middle of the range as may be.
-static uint32_t find_split(const Line *a, Range after_middle, const Line *b, Range in_b) {
-    enum { WINDOW = 32 };
-    uint32_t centre = (in_b.start + in_b.end) / 2, split = centre, best = 0;
-    for (uint32_t j = in_b.start; j < in_b.end; j++) {
-        uint32_t score = 0;
-        for (uint32_t k = 0; k < WINDOW && after_middle.start + k < after_middle.end && j + k < in_b.end; k++)
-            score += likeness(&a[after_middle.start + k], &b[j + k]);
-        if (score > best || (score == best && abs((int)(j - centre)) < abs((int)(split - centre)))) {
-            best = score;
-            split = j;
-        }
-    }
-    return split;
+static void read_section(Section *section) {
+    arrput(section->labels, (Label){0});
+    for (uint32_t i = 0; i < LEN(section->lines); i++)
+        read_line(section, i);
 }
 
-static void align(Line *a, Range in_a, Line *b, Range in_b) {
-    while (in_a.start < in_a.end && in_b.start < in_b.end && likeness(&a[in_a.start], &b[in_b.start]) == 3)
-        pair_lines(a, in_a.start++, b, in_b.start++);
-    uint64_t rows = in_a.end - in_a.start, columns = in_b.end - in_b.start;
-    if (rows < 2 || rows * columns <= MAX_TABLE_CELLS) {
-        align_exactly(a, in_a, b, in_b);
-        return;
-    }
-    Range upper = {(in_a.start + in_a.end) / 2, in_a.end};
-    uint32_t split = find_split(a, upper, b, in_b);
-    align(a, (Range){in_a.start, upper.start}, b, (Range){in_b.start, split});
-    align(a, upper, b, (Range){split, in_b.end});
+static void free_section(Section *section) {
+    arrfree(section->lines);
+    arrfree(section->prints);
+    arrfree(section->labels);
+    arrfree(section->mentions);
+    arrfree(section->numbered);
+    hmfree(section->named);
+}
+
+static bool have_same_text(const Section *a, const Section *b) {
+    if (LEN(a->lines) != LEN(b->lines))
+        return false;
+    FOR_EACH (line, a->lines)
+        if (strncmp(line.text, b->lines[line_index].text, line_length(line.text) + 1) != 0)
+            return false;
+    return true;
+}
+
+// ---- Matching values ----
+
+static uint32_t mention_count(const Section *section, uint32_t line) {
+    return section->lines[line].mentions.end - section->lines[line].mentions.start;
+}
+
+static uint32_t mentioned(const Section *section, uint32_t line, uint32_t position) {
+    return section->mentions[section->lines[line].mentions.start + position];
 }
 
 // Takes the values that two lines define to be the same ones.
-static void pair_definitions(const Section *a, uint32_t i, const Section *b, uint32_t j) {
-    Label **left = a->lines[i].labels, **right = b->lines[j].labels;
-    for (uint32_t k = 0; k < MIN(LEN(left), LEN(right)); k++)
-        if (left[k]->line == i && right[k]->line == j && !left[k]->partner && !right[k]->partner) {
-            left[k]->partner = right[k];
-            right[k]->partner = left[k];
+static void pair_definitions(Section *a, uint32_t i, Section *b, uint32_t j) {
+    for (uint32_t k = 0; k < MIN(mention_count(a, i), mention_count(b, j)); k++) {
+        Label *left = &a->labels[mentioned(a, i, k)], *right = &b->labels[mentioned(b, j, k)];
+        if (left->line == i && right->line == j && !left->partner && !right->partner) {
+            left->partner = mentioned(b, j, k);
+            right->partner = mentioned(a, i, k);
         }
+    }
 }
 
 // Unpairs the lines whose operands differ. A value whose definition has changed is still the same value to its
 // users, so that one change shows once.
 static void check_operands(Section *a, Section *b) {
-    FOR_EACH (line, a->lines) {
-        if (line.partner < 0)
+    for (uint32_t i = 0; i < LEN(a->lines); i++) {
+        uint32_t j = a->prints[i].partner;
+        if (j == NO_PARTNER)
             continue;
-        Line *other = &b->lines[line.partner];
-        pair_definitions(a, line_index, b, (uint32_t)line.partner);
-        FOR_EACH (label, line.labels) {
-            Label *counterpart = other->labels[label_index];
-            if (a->lines[label->line].partner < 0 && b->lines[counterpart->line].partner < 0)
-                pair_definitions(a, label->line, b, counterpart->line);
-            if (label->partner != counterpart)
-                a->lines[line_index].partner = other->partner = -1;
+        pair_definitions(a, i, b, j);
+        for (uint32_t k = 0; k < MIN(mention_count(a, i), mention_count(b, j)); k++) {
+            const Label *left = &a->labels[mentioned(a, i, k)], *right = &b->labels[mentioned(b, j, k)];
+            if (a->prints[left->line].partner == NO_PARTNER && b->prints[right->line].partner == NO_PARTNER)
+                pair_definitions(a, left->line, b, right->line);
+            if (left->partner != mentioned(b, j, k))
+                a->prints[i].partner = b->prints[j].partner = NO_PARTNER;
         }
     }
 }
@@ -204,9 +189,9 @@ typedef struct {
 static Edit *list_edits(const Section *a, const Section *b) {
     Edit *edits = NULL;
     for (uint32_t i = 0, j = 0; i < LEN(a->lines) || j < LEN(b->lines);) {
-        if (i < LEN(a->lines) && a->lines[i].partner < 0)
+        if (i < LEN(a->lines) && a->prints[i].partner == NO_PARTNER)
             arrput(edits, ((Edit){'-', i++, j}));
-        else if (b->lines[j].partner < 0)
+        else if (b->prints[j].partner == NO_PARTNER)
             arrput(edits, ((Edit){'+', i, j++}));
         else
             arrput(edits, ((Edit){' ', i++, j++}));
@@ -214,17 +199,16 @@ static Edit *list_edits(const Section *a, const Section *b) {
     return edits;
 }
 
-static void write_removed_line(Text *out, const Line *line, Section *other) {
-    Label **next = line->labels;
-    const char *text = line->text;
-    for (size_t length; (length = ir_token_length(text)) > 0; text += length) {
-        const Label *label = is_label(text) ? *next++ : NULL;
-        if (!label)
-            text_append_span(out, text, length);
-        else if (label->partner)
-            text_append(out, label->partner->text);
-        else
-            text_printf(out, "%s%s", label->text, hmget(other->labels, label->text) ? "'" : "");
+// Spells the line with the other side's labels.
+static void write_removed_line(Text *out, const Section *section, uint32_t index, Section *other) {
+    uint32_t position = 0;
+    size_t length;
+    FOR_TOKENS (token, length, &section->lines[index]) {
+        uint32_t partner = is_label(token) ? section->labels[mentioned(section, index, position++)].partner : 0;
+        const char *spelling = partner ? other->labels[partner].text : token;
+        text_append_span(out, spelling, ir_token_length(spelling));
+        if (is_label(token) && !partner && *label_slot(other, token))
+            text_append(out, "'");
     }
 }
 
@@ -243,16 +227,14 @@ static void write_hunk(Text *out, const Edit *edits, Range hunk, Section *a, Sec
     for (uint32_t k = hunk.start; k < hunk.end; k++) {
         text_append_span(out, &edits[k].mark, 1);
         if (edits[k].mark == '-')
-            write_removed_line(out, &a->lines[edits[k].i], b);
+            write_removed_line(out, a, edits[k].i, b);
         else
-            text_append(out, b->lines[edits[k].j].text);
+            text_append_span(out, b->lines[edits[k].j].text, line_length(b->lines[edits[k].j].text));
         text_append(out, "\n");
     }
 }
 
-static void diff_sections(Text *out, Section *a, Section *b, uint32_t context) {
-    align(a->lines, (Range){0, LEN(a->lines)}, b->lines, (Range){0, LEN(b->lines)});
-    check_operands(a, b);
+static void write_hunks(Text *out, Section *a, Section *b, uint32_t context) {
     Edit *edits = list_edits(a, b);
     Range *hunks = NULL;
     FOR_EACH (edit, edits) {
@@ -266,19 +248,38 @@ static void diff_sections(Text *out, Section *a, Section *b, uint32_t context) {
     }
     FOR_EACH (hunk, hunks)
         write_hunk(out, edits, hunk, a, b);
+    arrfree(edits);
+    arrfree(hunks);
+}
+
+// Frees both sections.
+static void diff_sections(Text *out, Section *a, Section *b, uint32_t context) {
+    if (!have_same_text(a, b)) {
+        read_section(a);
+        read_section(b);
+        align_lines(a->prints, b->prints);
+        check_operands(a, b);
+        write_hunks(out, a, b, context);
+    }
+    free_section(a);
+    free_section(b);
 }
 
 Text diff_snapshots(Snapshot before, Snapshot after, uint32_t context) {
-    Section *a = read_sections(before.text), *b = read_sections(after.text);
-    Text hunks = NULL, diff = NULL;
+    Section *a = split_sections(before.text), *b = split_sections(after.text);
+    Text diff = NULL;
+    text_printf(&diff, "--- %s\n+++ %s\n", before.title, after.title);
+    size_t heading_length = arrlenu(diff);
     for (size_t i = 0; i < hmlenu(a); i++) {
         Section *other = hmgetp_null(b, a[i].key);
-        diff_sections(&hunks, &a[i], other ? other : &(Section){.key = a[i].key}, context);
+        diff_sections(&diff, &a[i], other ? other : &(Section){.key = a[i].key}, context);
     }
     for (size_t j = 0; j < hmlenu(b); j++)
         if (hmgeti(a, b[j].key) < 0)
-            diff_sections(&hunks, &(Section){.key = b[j].key}, &b[j], context);
-    if (hunks)
-        text_printf(&diff, "--- %s\n+++ %s\n%s", before.title, after.title, hunks);
+            diff_sections(&diff, &(Section){.key = b[j].key}, &b[j], context);
+    hmfree(a);
+    hmfree(b);
+    if (arrlenu(diff) == heading_length)
+        arrfree(diff);
     return diff;
 }

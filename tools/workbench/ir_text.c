@@ -1,8 +1,6 @@
 #include "tools/workbench/ir_text.h"
 
-#include <ctype.h>
-
-static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_' || c == '.'; }
+#include "ir/syntax.h"
 
 size_t ir_token_length(const char *text) {
     if (!*text)
@@ -13,7 +11,7 @@ size_t ir_token_length(const char *text) {
             end += end[0] == '\\' && end[1];
         end += *end == '"';
     }
-    while (is_word_character(*end) || (*text == '!' && *end && strchr("+-:", *end)))
+    while (is_name_character(*end) || (*text == '!' && *end && strchr("+-:", *end)))
         end++;
     return MAX((size_t)(end - text), 1);
 }
