@@ -3,8 +3,6 @@
 
 #include "ir/interp/machine.h"
 
-enum { SLOW_ACCESS_COST = 16 };
-
 typedef union {
     uint32_t bits;
     float number;
@@ -21,12 +19,16 @@ static inline void copy_slots(Slot *to, const Slot *from, uint32_t size) {
         memmove(to, from, size * sizeof(Slot));
 }
 
-static _Noreturn void fail_out_of_steps(const Interpreter *interp, const Code *code) {
+// The culprit is most likely a loop of the user's, so calls and the core library's loops get some time to return to it.
+static void stop_if_to_blame(const Interpreter *interp, const Code *code, int64_t overrun) {
+    enum { GRACE_STEPS = 1 << 20 };
+    if (overrun < GRACE_STEPS && overrun < (int64_t)interp->options.max_steps &&
+        (code->opcode == DO_CALL || !code->inst->loc.line))
+        return;
     report_error(code->inst->loc, "the interpreter stopped after %llu steps; does this %s end?",
                  (unsigned long long)interp->options.max_steps, code->opcode == DO_CALL ? "call" : "loop");
     report_note(NO_LOC, "raise the limit with --max-steps");
     stop_if_errors();
-    __builtin_unreachable();
 }
 
 static void thread_position(const Interpreter *interp, const Thread *thread, uint32_t position[3]) {
@@ -88,10 +90,20 @@ static void add_row(Interpreter *interp, Thread *thread, const Code *code) {
     thread->registers[code->a] = row;
 }
 
-// What is too rare to be worth a place in the loop below.
-static void execute_rare(Interpreter *interp, Thread *thread, const Code *code) {
+// fmod() divides a bit at a time.
+static int64_t remainder_cost(const Code *code, const Slot *registers) {
+    double bits =
+        logb(scalar_to_double(code->kind, registers[code->a])) - logb(scalar_to_double(code->kind, registers[code->b]));
+    return MEMORY_OP_COST + (isfinite(bits) && bits > 0 ? 2 * (int64_t)bits : 0);
+}
+
+// What is too rare to be worth a place in the loop below. Returns the steps that it took beyond its code's cost.
+static int64_t execute_rare(Interpreter *interp, Thread *thread, const Code *code) {
     Slot *r = thread->registers;
     switch (code->opcode) {
+    case DO_REM_FLOAT:
+        r[code->to] = eval_op(OP_REM, code->kind, r[code->a], r[code->b], 0);
+        return remainder_cost(code, r);
     case DO_BITCAST:
         r[code->to] = scalar_normalise(code->kind, slot_to_bits(interp, code->from, r[code->a]));
         r[code->to] = slot_from_bits(interp, code->kind, r[code->to]);
@@ -117,13 +129,13 @@ static void execute_rare(Interpreter *interp, Thread *thread, const Code *code) 
         r[code->to] = pointer_to(r + code->a);
         break;
     case DO_LOAD:
-    case DO_STORE:
+    case DO_STORE: run_memory_op(interp, code, r); return MEMORY_OP_COST;
     case DO_MEMORY: run_memory_op(interp, code, r); break;
     case DO_NEW_ROW: add_row(interp, thread, code); break;
     case DO_MARK: r[code->to] = arrlenu(thread->history); break;
     case DO_FORGET: arrsetlen(thread->history, r[code->a]); break;
     case DO_THREAD_INFO: give_thread_info(interp, thread, code->op, r + code->to); break;
-    case DO_PRINT: run_print(interp, code, r); break;
+    case DO_PRINT: return run_print(interp, code, r);
     case DO_DETACH: interp->options.on_detach(code->inst->type, r + code->to, interp->options.observer_data); break;
     case DO_OBSERVE: report_value(interp, thread, code); break;
     case DO_DECIDE:
@@ -135,6 +147,7 @@ static void execute_rare(Interpreter *interp, Thread *thread, const Code *code) 
             fail(code->inst->loc, "%s", code->inst->text);
         fail(code->inst->loc, "the interpreter cannot run code that is written for one target; choose a --device");
     }
+    return 0;
 }
 
 #define F32(field) ((Float32){.bits = (uint32_t)r[code->field]}.number)
@@ -195,13 +208,13 @@ void execute(Interpreter *interp, Thread *thread) {
             if (is_slot_pointer(r[code->a]))
                 copy_slots(r + code->to, slots_at(r[code->a]), code->size);
             else
-                execute_rare(interp, thread, code), steps -= SLOW_ACCESS_COST;
+                steps -= execute_rare(interp, thread, code);
             break;
         case DO_STORE:
             if (is_slot_pointer(r[code->a]))
                 copy_slots(slots_at(r[code->a]), r + code->b, code->size);
             else
-                execute_rare(interp, thread, code), steps -= SLOW_ACCESS_COST;
+                steps -= execute_rare(interp, thread, code);
             break;
         case DO_RECORD: copy_slots(thread->history + r[code->a] + code->b, r + code->c, code->size); break;
         case DO_RECALL: copy_slots(r + code->to, thread->history + r[code->a] + code->b, code->size); break;
@@ -213,7 +226,7 @@ void execute(Interpreter *interp, Thread *thread) {
             __attribute__((fallthrough)); // to a jump that is taken, as the position is not 0
         case DO_REPEAT_IF:
             if (steps < 0)
-                fail_out_of_steps(interp, code);
+                stop_if_to_blame(interp, code, -steps);
             next = r[code->a] ? program + code->to : next;
             break;
         case DO_RETURN:
@@ -230,7 +243,7 @@ void execute(Interpreter *interp, Thread *thread) {
             thread->position = next - program;
             interp->steps_left = steps;
             return;
-        default: execute_rare(interp, thread, code);
+        default: steps -= execute_rare(interp, thread, code);
         }
     }
 }

@@ -238,6 +238,9 @@ void interp_destroy(Interpreter *interp) {
     scratch_free(interp->routines);
     scratch_free(interp->shared);
     scratch_free(interp->uniforms);
+    for (ptrdiff_t i = 0; i < hmlen(interp->field_offsets); i++)
+        arrfree(interp->field_offsets[i].value);
+    hmfree(interp->field_offsets);
     arrfree(interp->sizes);
     arrfree(interp->code);
     arrfree(interp->lists);

@@ -1,4 +1,4 @@
-// The interpreter's insides. decode.c turns functions into flat code on registers, and execute.c runs it.
+// The interpreter's insides. The decoder turns functions into flat code on registers, and execute.c runs it.
 //
 // The IR has no recursion, so each value has its own registers, one for each leaf, and a thread needs no stack.
 // Variables and buffers hold leaves in the same way: only `device` memory and byte-address buffers have a layout.
@@ -10,11 +10,24 @@
 
 typedef uint32_t Register;
 
+// In steps, so that the limit on those is one on time too.
+enum {
+    LEAVES_PER_STEP = 8,
+    EVAL_COST = 2,
+    SLOW_EVAL_COST = 6,
+    WAIT_COST = 12,
+    MEMORY_OP_COST = 16,
+    SAMPLE_COST = 256,
+    PRINT_COST = 128,
+    PRINTED_DIGIT_COST = 16,
+};
+
 // In the comments, `to`, `a`, `b` and `c` are a Code's registers unless they are said to be something else.
 typedef enum {
     DO_EVAL,    // to = eval_op(a, b, c)
     DO_CONVERT, // from `from` to `kind`
     DO_BITCAST,
+    DO_REM_FLOAT, // DO_EVAL, at a cost that depends on the operands
     // The commonest cases of DO_EVAL.
     DO_ADD_F32,
     DO_SUB_F32,
@@ -126,6 +139,10 @@ struct Interpreter {
     InterpOptions options;
     Layout device_layout;
     uint32_t *sizes; // leaves, plus 1, by type id
+    struct {
+        Type *key;
+        uint32_t *value;
+    } * field_offsets; // in leaves
 
     Code *code;
     Register *lists;
@@ -210,14 +227,14 @@ void execute(Interpreter *interp, Thread *thread);
 // memory.c
 void run_memory_op(Interpreter *interp, const Code *code, Slot *registers);
 void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer);
-void poison_slots(const Interpreter *interp, Slot *slots, Type *type);
+Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type); // returns their end
 Slot pointer_to_bytes(uint32_t resource, uint64_t offset);
 
 // texture.c
 void run_texture_op(Interpreter *interp, const Code *code, Slot *registers);
 
-// print.c
-void run_print(Interpreter *interp, const Code *code, const Slot *registers);
+// print.c: returns the steps that its numbers took.
+int64_t run_print(Interpreter *interp, const Code *code, const Slot *registers);
 
 // threads.c
 Thread *thread_start(Interpreter *interp, const Routine *routine, uint32_t index);

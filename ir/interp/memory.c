@@ -179,10 +179,10 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers) {
     }
 }
 
-static Slot *poison(const Interpreter *interp, Slot *slots, Type *type) {
+Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type) {
     if (type_is_aggregate(type)) {
         for (uint32_t i = 0; i < host_member_count(type); i++)
-            slots = poison(interp, slots, type_member(type, i));
+            slots = poison_slots(interp, slots, type_member(type, i));
         return slots;
     }
     if (kind_is_float(type->kind))
@@ -191,5 +191,3 @@ static Slot *poison(const Interpreter *interp, Slot *slots, Type *type) {
         *slots = type->kind == TYPE_BOOL ? 1 : scalar_normalise(type->kind, 0x5a5a5a5a5a5a5a5aULL);
     return slots + (type->kind != TYPE_VOID);
 }
-
-void poison_slots(const Interpreter *interp, Slot *slots, Type *type) { poison(interp, slots, type); }

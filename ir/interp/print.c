@@ -80,7 +80,7 @@ void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind
     }
 }
 
-void run_print(Interpreter *interp, const Code *code, const Slot *registers) {
+int64_t run_print(Interpreter *interp, const Code *code, const Slot *registers) {
     uint32_t count = code->inst->operand_count;
     TypeKind *kinds = NEW_SCRATCH(TypeKind, count + 1);
     Slot *values = NEW_SCRATCH(Slot, count + 1);
@@ -88,9 +88,11 @@ void run_print(Interpreter *interp, const Code *code, const Slot *registers) {
         kinds[i] = slot_kind(interp, code->inst->operands[i]->type);
         values[i] = registers[interp->lists[code->a + i]];
     }
+    int64_t plain_end = (int64_t)(LEN(interp->output) + strlen(code->inst->text));
     format_print(&interp->output, code->inst->text, count, kinds, values);
     scratch_free(kinds);
     scratch_free(values);
     if (LEN(interp->output) > MAX_OUTPUT_BYTES)
         fail(code->inst->loc, "the kernel has printed more than %d MiB", MAX_OUTPUT_BYTES >> 20);
+    return PRINTED_DIGIT_COST * MAX(LEN(interp->output) - plain_end, 0);
 }

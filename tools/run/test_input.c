@@ -23,6 +23,12 @@ struct Input {
 typedef struct {
     const char *line, *cursor;
     Kernel *kernel;
+    struct {
+        const char *key;
+        Binding *value;
+    } * by_name;
+    const Binding *laid_out; // the last binding that was given a number
+    Leaf *leaves;            // of that
 } Reader;
 
 static _Noreturn void fail_at(const Reader *reader, const char *problem) {
@@ -132,6 +138,15 @@ static void give_data(Reader *reader, Binding *binding, const Input *input) {
         arrput(reader->kernel->printed, binding);
 }
 
+static void give_number(Reader *reader, Binding *binding, uint32_t leaf, uint64_t bits) {
+    if (reader->laid_out != binding) {
+        arrfree(reader->leaves);
+        reader->leaves = layout_leaves(binding->layout, binding->element);
+        reader->laid_out = binding;
+    }
+    leaf_write(binding->layout, reader->leaves[leaf].type, binding->bytes + reader->leaves[leaf].offset, bits);
+}
+
 // Gives `input` to the member of `binding` that has this type and starts at this leaf.
 static void give(Reader *reader, Binding *binding, Type *type, uint32_t leaf, const Input *input) {
     bool whole = type == binding->type;
@@ -152,10 +167,7 @@ static void give(Reader *reader, Binding *binding, Type *type, uint32_t leaf, co
     } else if (input->kind == INPUT_LIST && LEN(input->members) == 1) {
         give(reader, binding, type, leaf, input->members);
     } else if (input->kind == INPUT_NUMBER && type_is_scalar(type)) {
-        Leaf *leaves = layout_leaves(binding->layout, binding->element);
-        leaf_write(binding->layout, type, binding->bytes + leaves[leaf].offset,
-                   parse_as(reader, input->number, type->kind));
-        arrfree(leaves);
+        give_number(reader, binding, leaf, parse_as(reader, input->number, type->kind));
     } else {
         fail_at(reader, format("the value does not fit a %s", type_name(type)));
     }
@@ -183,7 +195,8 @@ static void apply_line(Reader *reader) {
         }
     }
     // A file may have lines for other kernels, and for what #if has left out.
-    Binding *binding = binding_find(reader->kernel->bindings, name);
+    Binding *binding = hmget(reader->by_name, name);
+    binding = binding ? binding : binding_find(reader->kernel->bindings, name);
     if (binding)
         give(reader, binding, binding->type, 0, &input);
     else if (input.out)
@@ -191,13 +204,18 @@ static void apply_line(Reader *reader) {
 }
 
 void apply_test_input(Kernel *kernel, const char *lines) {
+    Reader reader = {.kernel = kernel};
+    for (uint32_t i = LEN(kernel->bindings); i-- > 0;) // the first of a name counts
+        hmput(reader.by_name, intern(kernel->bindings[i]->name), kernel->bindings[i]);
     while (*lines) {
         size_t length = strcspn(lines, "\n");
         const char *line = intern_span(lines, length), *mark = strstr(line, "TEST_INPUT");
         if (mark)
             line = mark + strlen("TEST_INPUT");
-        line += *line == ':';
-        apply_line(&(Reader){line, line, kernel});
+        reader.line = reader.cursor = line + (*line == ':');
+        apply_line(&reader);
         lines += length + (lines[length] != 0);
     }
+    hmfree(reader.by_name);
+    arrfree(reader.leaves);
 }
