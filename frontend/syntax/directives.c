@@ -1,55 +1,10 @@
-// Reads source files and obeys their preprocessor directives.
-#include "frontend/syntax/parser.h"
+// Takes tokens from the open files, and obeys the directives among them.
 #include "frontend/syntax/preprocessor.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-// ---- Files ----
-
-SourceInput load_source(const FrontendOptions *options, SourceInput input, Loc wanted_at) {
-    if (!input.text) {
-        Text contents = NULL;
-        if (!read_file(input.path, &contents))
-            fail(wanted_at, "cannot read '%s': %s", input.path, strerror(errno));
-        input.text = contents ? contents : "";
-        input.size = LEN(contents);
-        if (options->files_read)
-            arrput(*options->files_read, intern(input.path));
-    }
-    const char *text = input.text;
-    bool is_utf16 = input.size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0 ||
-                                        (text[0] == 0) != (text[1] == 0));
-    if (is_utf16)
-        fail((Loc){1, 1, source_register(input.path, NULL, 0)}, "this file is encoded as UTF-16; save it as UTF-8");
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0) {
-        input.text += 3;
-        input.size -= 3;
-    }
-    return input;
-}
-
-static const char *existing_file(const char *directory, size_t length, const char *name) {
-    const char *separator = length == 0 || directory[length - 1] == '/' ? "" : "/";
-    const char *path = format("%.*s%s%s", (int)length, directory, separator, name);
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? path : NULL;
-}
-
-const char *find_source_file(const FrontendOptions *options, Loc from, const char *name) {
-    char *portable = strcpy(allocate(strlen(name) + 1), name); // NOLINT: sized just here
-    for (char *backslash = portable; (backslash = strchr(backslash, '\\'));)
-        *backslash = '/';
-    if (portable[0] == '/')
-        return existing_file("", 0, portable);
-    const char *neighbour = from.line ? source_path(from.file) : "", *slash = strrchr(neighbour, '/');
-    const char *path = existing_file(neighbour, slash ? (size_t)(slash + 1 - neighbour) : 0, portable);
-    for (uint32_t i = 0; !path && i < LEN(options->include_paths); i++)
-        path = existing_file(options->include_paths[i], strlen(options->include_paths[i]), portable);
-    return path;
-}
+// ---- Includes ----
 
 static void open_file(Preprocessor *preprocessor, SourceInput input) {
     OpenFile file = {.file = source_register(input.path, input.text, input.size),
@@ -62,17 +17,6 @@ static void open_file(Preprocessor *preprocessor, SourceInput input) {
 static const char *canonical_path(const char *path) {
     char resolved[PATH_MAX];
     return intern(realpath(path, resolved) ? resolved : path);
-}
-
-// A directive's tokens after its name. `words[count]` is TOKEN_END.
-typedef struct {
-    Token name;
-    Token *words;
-    uint32_t count;
-} Directive;
-
-static bool is_word(const Token *token, const char *word) {
-    return token->kind == TOKEN_NAME && equal(token->text, word);
 }
 
 // The name in "name" or <name>, or NULL.
@@ -101,11 +45,8 @@ static void obey_include(Preprocessor *preprocessor, const Directive *directive)
     }
     if (++preprocessor->include_count > MAX_INCLUDES)
         fail(loc, "more than the limit of %d includes", MAX_INCLUDES);
-    const char *canonical = preprocessor->included_once ? canonical_path(path) : NULL;
-    FOR_EACH (once, preprocessor->included_once) {
-        if (once == canonical)
-            return;
-    }
+    if (preprocessor->included_once && hmgeti(preprocessor->included_once, canonical_path(path)) >= 0)
+        return;
     if (LEN(preprocessor->files) > MAX_INCLUDE_DEPTH)
         fail(loc, "includes are nested deeper than the limit of %d; does a header lack '#pragma once'?",
              MAX_INCLUDE_DEPTH);
@@ -114,131 +55,14 @@ static void obey_include(Preprocessor *preprocessor, const Directive *directive)
     open_file(preprocessor, input);
 }
 
-// ---- Conditions ----
+// ---- Other directives ----
 
-static int64_t evaluate_condition(const Expr *expr);
-
-static int64_t evaluate_binary(const Expr *expr) {
-    const char *op = expr->name;
-    int64_t a = evaluate_condition(expr->arguments[0]);
-    if (equal(op, "&&") || equal(op, "||"))
-        return (a != 0) == (op[0] == '|') ? a != 0 : evaluate_condition(expr->arguments[1]) != 0;
-    int64_t b = evaluate_condition(expr->arguments[1]);
-    if ((op[0] == '/' || op[0] == '%') && b == 0) {
-        report_error(expr->loc, "division by zero in a preprocessor condition");
-        return 0;
-    }
-    uint64_t x = (uint64_t)a, y = (uint64_t)b;
-    switch (op[0]) {
-    // clang-format off
-    case '+': return (int64_t)(x + y);
-    case '-': return (int64_t)(x - y);
-    case '*': return (int64_t)(x * y);
-    case '/': return b == -1 ? (int64_t)-x : a / b;
-    case '%': return b == -1 ? 0 : a % b;
-    case '&': return a & b;
-    case '|': return a | b;
-    case '^': return a ^ b;
-    case '=': return a == b;
-    case '!': return a != b;
-    case '<': return op[1] == '<' ? (int64_t)(x << (y & 63)) : op[1] ? a <= b : a < b;
-    case '>': return op[1] == '>' ? a >> (y & 63) : op[1] ? a >= b : a > b;
-    default: return b;
-        // clang-format on
-    }
-}
-
-static int64_t evaluate_condition(const Expr *expr) {
-    if (expr->kind == EXPR_INT || expr->kind == EXPR_BOOL)
-        return (int64_t)expr->integer;
-    if (expr->kind == EXPR_BINARY)
-        return evaluate_binary(expr);
-    if (expr->kind == EXPR_CONDITIONAL)
-        return evaluate_condition(expr->arguments[evaluate_condition(expr->arguments[0]) ? 1 : 2]);
-    if (expr->kind == EXPR_UNARY && !expr->name[1] && strchr("+-!~", expr->name[0])) {
-        uint64_t x = (uint64_t)evaluate_condition(expr->arguments[0]);
-        return (int64_t)(expr->name[0] == '-' ? -x : expr->name[0] == '!' ? !x : expr->name[0] == '~' ? ~x : x);
-    }
-    report_error(expr->loc, "a preprocessor condition must be an integer expression");
-    return 0;
-}
-
-static Token truth_token(bool truth, Loc loc) {
-    return (Token){.kind = TOKEN_NUMBER, .text = truth ? "1" : "0", .length = 1, .loc = loc};
-}
-
-static const char *macro_operand(const Token *operand, const char *after) {
+const char *macro_operand(const Token *operand, const char *after) {
     if (operand->kind == TOKEN_NAME)
         return operand->text;
     report_error(operand->loc, "expected a macro's name after '%s'", after);
     return NULL;
 }
-
-static bool is_defined(Preprocessor *preprocessor, const Token *operand, const char *after) {
-    const char *name = macro_operand(operand, after);
-    return name && find_macro(preprocessor, name);
-}
-
-static bool condition_holds(Preprocessor *preprocessor, const Directive *directive) {
-    const char *name = directive->name.text;
-    if (strstr(name, "def"))
-        return is_defined(preprocessor, directive->words, name) != (strstr(name, "ndef") != NULL);
-    uint32_t errors = error_count();
-    Token *resolved = NULL;
-    for (const Token *at = directive->words; at->kind != TOKEN_END; at++) {
-        if (!is_word(at, "defined")) {
-            arrput(resolved, *at);
-            continue;
-        }
-        bool parenthesised = at[1].kind == '(' && at[2].kind == TOKEN_NAME && at[3].kind == ')';
-        Token truth = truth_token(is_defined(preprocessor, at + 1 + parenthesised, "defined"), at->loc);
-        if (error_count() > errors)
-            return false;
-        arrput(resolved, truth);
-        at += parenthesised ? 3 : 1;
-    }
-    Token *tokens = expand_tokens(preprocessor, resolved, LEN(resolved));
-    for (uint32_t i = 0; i < LEN(tokens); i++)
-        if (tokens[i].kind == TOKEN_NAME)
-            tokens[i] = truth_token(tokens[i].keyword == KEYWORD_TRUE, tokens[i].loc);
-    arrput(tokens, directive->words[directive->count]);
-    Expr *condition = parse_whole_expr(tokens, "the end of the line");
-    arrfree(resolved);
-    arrfree(tokens);
-    return error_count() == errors && evaluate_condition(condition) != 0;
-}
-
-static bool is_skipping(const Preprocessor *preprocessor) {
-    return LEN(preprocessor->conditions) && !arrlast(preprocessor->conditions).is_active;
-}
-
-// Returns false if the directive is not of the `#if` family.
-static bool obey_conditional(Preprocessor *preprocessor, const Directive *directive) {
-    const char *name = directive->name.text;
-    if (equal(name, "if") || equal(name, "ifdef") || equal(name, "ifndef")) {
-        bool skipping = is_skipping(preprocessor), holds = !skipping && condition_holds(preprocessor, directive);
-        arrput(preprocessor->conditions, ((Condition){directive->name.loc, holds, holds || skipping, false}));
-        return true;
-    }
-    bool is_else = equal(name, "else"), is_end = equal(name, "endif");
-    if (!is_else && !is_end && !equal(name, "elif") && !equal(name, "elifdef") && !equal(name, "elifndef"))
-        return false;
-    if (LEN(preprocessor->conditions) == arrlast(preprocessor->files).outer_condition) {
-        report_error(directive->name.loc, "'#%s' has no '#if'", name);
-    } else if (is_end) {
-        (void)arrpop(preprocessor->conditions);
-    } else {
-        Condition *open = &arrlast(preprocessor->conditions);
-        if (open->has_else)
-            report_error(directive->name.loc, "'#%s' comes after '#else'", name);
-        open->has_else = is_else;
-        open->is_active = !open->was_taken && (is_else || condition_holds(preprocessor, directive));
-        open->was_taken |= open->is_active;
-    }
-    return true;
-}
-
-// ---- Other directives ----
 
 static void obey_line(Preprocessor *preprocessor, const Directive *directive) {
     OpenFile *file = &arrlast(preprocessor->files);
@@ -296,7 +120,7 @@ static void obey(Preprocessor *preprocessor, const Directive *directive) {
         obey_include(preprocessor, directive);
     } else if (equal(name, "pragma")) {
         if (is_word(directive->words, "once"))
-            arrput(preprocessor->included_once, canonical_path(source_path(arrlast(preprocessor->files).file)));
+            hmput(preprocessor->included_once, canonical_path(source_path(arrlast(preprocessor->files).file)), true);
     } else if (equal(name, "error")) {
         report_error(loc, "#error %s", spell_tokens(directive->words, directive->count));
     } else if (equal(name, "warning")) {
@@ -311,6 +135,8 @@ static void obey(Preprocessor *preprocessor, const Directive *directive) {
         report_error(loc, "unknown preprocessor directive '#%s'", name);
     }
 }
+
+// ---- Reading ----
 
 static inline Token take_token(Preprocessor *preprocessor) {
     OpenFile *file = &arrlast(preprocessor->files);
@@ -371,9 +197,8 @@ static void define_from_option(Preprocessor *preprocessor, const char *option) {
 Preprocessed preprocess(const FrontendOptions *options, SourceInput input) {
     Preprocessor preprocessor = {.options = options};
     define_builtin_macros(&preprocessor);
-    FOR_EACH (option, options->defines) {
+    FOR_EACH (option, options->defines)
         define_from_option(&preprocessor, option);
-    }
     open_file(&preprocessor, input);
     Token *tokens = NULL, token;
     arrsetcap(tokens, input.size / 3);

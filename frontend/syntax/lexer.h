@@ -63,6 +63,10 @@ typedef struct {
     bool never_expands : 1; // a macro's name met within its own expansion
 } Token;
 
+static inline bool is_word(const Token *token, const char *word) {
+    return token->kind == TOKEN_NAME && equal(token->text, word);
+}
+
 typedef struct {
     const char *cursor, *end; // *end is a NUL
     const char *line_start;

@@ -113,13 +113,17 @@ static const Token *skip_brackets(const Token *at) {
     return NULL;
 }
 
+// Whether generic arguments may follow this token. A member may share its name with a variable.
+static bool may_be_generic(Parser *parser, const Token *name) {
+    return name->kind == TOKEN_NAME &&
+           (kind_of_name(parser, name) != NAME_VALUE || name[-1].kind == '.' || name[-1].kind == TOKEN_SCOPE);
+}
+
 // With `allows_logic`, the arguments may hold operators that otherwise show the `<` to be a comparison.
 static const Token *skip_generic_arguments(Parser *parser, const Token *at, bool allows_logic) {
     for (int depth = 0; at && depth <= MAX_SYNTAX_NESTING;) {
         switch (at->kind) {
-        case '<':
-            depth += depth == 0 || (at[-1].kind == TOKEN_NAME && kind_of_name(parser, at - 1) != NAME_VALUE);
-            break;
+        case '<': depth += depth == 0 || may_be_generic(parser, at - 1); break;
         case '>':
         case TOKEN_SHIFT_RIGHT:
             depth -= (int)at->length;

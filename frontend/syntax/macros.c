@@ -15,6 +15,8 @@ typedef struct {
     bool is_expanded;
 } Argument;
 
+// ---- Defining ----
+
 Macro *find_macro(Preprocessor *preprocessor, const char *name) {
     return preprocessor->starts_macro[(uint8_t)name[0]] ? hmget(preprocessor->macros, name) : NULL;
 }
@@ -36,9 +38,21 @@ void define_builtin_macros(Preprocessor *preprocessor) {
     define_macro(preprocessor, lex_all("__HLSL__ 0", NO_LOC));
 }
 
+// -1 if the token names no parameter.
+static int parameter_index(const Macro *macro, const Token *token) {
+    for (uint32_t i = 0; token->kind == TOKEN_NAME && i < LEN(macro->parameters); i++)
+        if (macro->parameters[i] == token->text)
+            return (int)i;
+    return -1;
+}
+
 // Returns the token after the `)`, or NULL.
 static const Token *read_parameters(Macro *macro, const Token *at) {
     while (at->kind == TOKEN_NAME || at->kind == TOKEN_ELLIPSIS) {
+        if (LEN(macro->parameters) == MAX_MACRO_PARAMETERS)
+            fail(macro->loc, "this macro has more than the limit of %d parameters", MAX_MACRO_PARAMETERS);
+        if (parameter_index(macro, at) >= 0)
+            report_error(at->loc, "the macro '%s' already has a parameter '%s'", macro->name, at->text);
         arrput(macro->parameters, at->kind == TOKEN_NAME ? at->text : intern("__VA_ARGS__"));
         at += at->kind == TOKEN_NAME;
         macro->is_variadic = at->kind == TOKEN_ELLIPSIS;
@@ -47,8 +61,6 @@ static const Token *read_parameters(Macro *macro, const Token *at) {
             break;
         at++;
     }
-    if (LEN(macro->parameters) > MAX_MACRO_PARAMETERS)
-        fail(macro->loc, "this macro has more than the limit of %d parameters", MAX_MACRO_PARAMETERS);
     if (at->kind == ')')
         return at + 1;
     report_error(at->loc, "expected a parameter's name or ')' in the definition of '%s'", macro->name);
@@ -76,8 +88,11 @@ void define_macro(Preprocessor *preprocessor, const Token *line) {
         if (!at)
             return;
     }
-    for (; at->kind != TOKEN_END; at++)
+    for (; at->kind != TOKEN_END; at++) {
+        if (at->kind == '#' && macro.kind == MACRO_FUNCTION && parameter_index(&macro, at + 1) < 0)
+            report_error(at->loc, "expected a parameter of the macro '%s' after '#'", macro.name);
         arrput(macro.body, *at);
+    }
     if (macro.body && (macro.body[0].kind == TOKEN_PASTE || arrlast(macro.body).kind == TOKEN_PASTE)) {
         report_error(macro.loc, "'##' needs a token on each side");
         return;
@@ -89,6 +104,8 @@ void define_macro(Preprocessor *preprocessor, const Token *line) {
     }
     add_macro(preprocessor, macro);
 }
+
+// ---- Expanding ----
 
 void count_expanded_tokens(Preprocessor *preprocessor, uint64_t count) {
     preprocessor->expanded_tokens += count;
@@ -171,10 +188,8 @@ static bool read_arguments(Preprocessor *preprocessor, Macro *macro, Argument **
 }
 
 static Argument *argument_named(const Macro *macro, Argument *arguments, const Token *token) {
-    for (uint32_t i = 0; token->kind == TOKEN_NAME && i < LEN(macro->parameters); i++)
-        if (macro->parameters[i] == token->text)
-            return &arguments[i];
-    return NULL;
+    int index = parameter_index(macro, token);
+    return index < 0 ? NULL : &arguments[index];
 }
 
 // The one token that `text` spells, in the place of `original`.

@@ -79,6 +79,9 @@ static inline bool accept_token(Parser *parser, int kind) { return at_token(pars
 static inline bool accept_keyword(Parser *parser, Keyword keyword) {
     return at_keyword(parser, keyword) && advance(parser);
 }
+static inline bool accept_word(Parser *parser, const char *word) {
+    return is_word(parser->at, word) && advance(parser);
+}
 // Whether a list goes on: neither its closing token nor the end has come.
 static inline bool before_token(const Parser *parser, int kind) {
     return !at_token(parser, kind) && !at_token(parser, TOKEN_END);
@@ -127,7 +130,7 @@ Expr *parse_string_literal(Parser *parser);
 Stmt *new_syntax_stmt(StmtKind kind, Loc loc);
 Stmt *parse_block(Parser *parser);
 
-// ---- declarations.c ----
+// ---- Declarations (see declarations.h) ----
 
 Decl *new_syntax_decl(DeclKind kind, Loc loc, const char *name);
 void parse_attributes(Parser *parser, Annotation **annotations);

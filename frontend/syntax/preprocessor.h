@@ -23,7 +23,7 @@ Preprocessed preprocess(const FrontendOptions *options, SourceInput input);
 // Reads the file unless its text is given, refuses UTF-16, and drops a byte-order mark.
 SourceInput load_source(const FrontendOptions *options, SourceInput input, Loc wanted_at);
 
-// ---- Between directives.c and macros.c ----
+// ---- Within the preprocessor ----
 
 typedef struct Macro Macro;
 
@@ -52,7 +52,10 @@ typedef struct {
     const FrontendOptions *options;
     OpenFile *files;
     Condition *conditions;
-    const char **included_once;
+    struct {
+        const char *key;
+        bool value;
+    } * included_once;
     uint32_t include_count;
     bool has_tuples;
     Loc reading; // the last token taken from a file
@@ -67,11 +70,29 @@ typedef struct {
     uint64_t expanded_tokens;
 } Preprocessor;
 
+// A directive's tokens after its name. `words[count]` is TOKEN_END.
+typedef struct {
+    Token name;
+    Token *words;
+    uint32_t count;
+} Directive;
+
+static inline bool is_skipping(const Preprocessor *preprocessor) {
+    return LEN(preprocessor->conditions) && !arrlast(preprocessor->conditions).is_active;
+}
+
+// conditions.c: returns false if the directive is not of the `#if` family.
+bool obey_conditional(Preprocessor *preprocessor, const Directive *directive);
+
+// directives.c
+// The name that follows the word `after`; NULL, with an error, if it is no name.
+const char *macro_operand(const Token *operand, const char *after);
 // The next token outside directives and skipped text.
 Token next_file_token(Preprocessor *preprocessor);
 // Whether that token, if no directive comes first, is `(`.
 bool file_continues_with_parenthesis(Preprocessor *preprocessor);
 
+// macros.c
 void define_builtin_macros(Preprocessor *preprocessor);
 // `line` is what follows `#define`, and ends with TOKEN_END.
 void define_macro(Preprocessor *preprocessor, const Token *line);
