@@ -4,16 +4,6 @@
 
 #include <errno.h>
 
-const char **split_text(const char *text, char separator) {
-    const char **pieces = NULL;
-    while (*text) {
-        size_t length = strcspn(text, (char[]){separator, 0});
-        arrput(pieces, memcpy(allocate(length + 1), text, length));
-        text += length + (text[length] != 0);
-    }
-    return pieces;
-}
-
 // ---- Loading ----
 
 static SourceInput read_input(SourceInput input) {

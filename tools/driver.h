@@ -5,6 +5,7 @@
 #include "emit/emit.h"
 #include "frontend/frontend.h"
 #include "passes/registry.h"
+#include "tools/support.h"
 
 // Reads the inputs, which are Slang files or one module in any form of IR. The path "-" is standard input.
 Module *load_module(const FrontendOptions *options);
@@ -35,8 +36,5 @@ const Pass **standard_pipeline(const Driver *driver, bool optimize);
 void run_standard_pipeline(const Driver *driver, Module *module);
 // Legalises the module for the driver's target, unless that has been done, and appends its code.
 void emit_module(const Driver *driver, Text *out, Module *module, const EmitOptions *options);
-
-// The pieces between separators, as an stb_ds array. An empty last piece is left out.
-const char **split_text(const char *text, char separator);
 
 #endif

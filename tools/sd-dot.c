@@ -21,7 +21,7 @@ static int draw(int argc, char **argv) {
         arrput(functions, function);
     }
     Text graph = calls_only ? draw_call_graph(functions) : draw_data_flow(functions);
-    write_output(output, graph, arrlenu(graph));
+    write_output(output, graph);
     return 0;
 }
 

@@ -53,8 +53,11 @@ static int emit(int argc, char **argv) {
         spirv_validate(code);
     if (request.disassemble)
         code = spirv_disassemble(code, to_standard_output && wants_colour(stdout));
-    Output outputs[] = {{request.output, code, arrlenu(code)}, {request.reflection, reflection, arrlenu(reflection)}};
-    write_outputs(outputs, request.reflection ? 2 : 1);
+    Output *outputs = NULL;
+    add_output(&outputs, request.output, code);
+    if (request.reflection)
+        add_output(&outputs, request.reflection, reflection);
+    write_outputs(outputs);
     return 0;
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     GradcheckOptions check;
     const char **functions, **paths;
     bool json;
-    Text command; // with the options that a reproduction needs too
+    Text command;      // with the options that a reproduction needs too
+    Gradcheck *checks; // done so far
 } Settings;
 
 static double option_real(const char *option, const char *argument) {
@@ -115,28 +116,31 @@ static Function **choose_functions(const Settings *s, Module *module) {
     return chosen;
 }
 
+static void report_check(const Gradcheck *check, void *data) {
+    Settings *s = data;
+    arrput(s->checks, *check);
+    if (s->json)
+        return;
+    Text text = NULL;
+    print_gradcheck(&text, check, s->command, wants_colour(stdout));
+    write_output(NULL, text);
+}
+
 static int run(int argc, char **argv) {
     Settings s = {.frontend = {.row_major = true, .export_differentiable = true}, .check = DEFAULT_GRADCHECK_OPTIONS};
     read_settings(&s, argc, argv);
     Module *module = load_operands(s.paths, &s.frontend);
     flush_diagnostics();
 
-    Gradcheck *checks = NULL;
-    uint32_t counts[VERDICT_COUNT] = {0};
-    FOR_EACH_OF (function, choose_functions(&s, module)) {
-        Gradcheck check = check_gradient(function, &s.check);
-        arrput(checks, check);
-        counts[check.verdict]++;
-        Text text = NULL;
-        print_gradcheck(&text, &check, s.command, wants_colour(stdout));
-        if (!s.json)
-            write_output(NULL, text, LEN(text));
-    }
+    check_gradients(choose_functions(&s, module), &s.check, report_check, &s);
     if (s.json) {
         Text text = NULL;
-        print_gradchecks_json(&text, checks, s.command);
-        write_output(NULL, text, LEN(text));
+        print_gradchecks_json(&text, s.checks, s.command);
+        write_output(NULL, text);
     }
+    uint32_t counts[VERDICT_COUNT] = {0};
+    FOR_EACH (check, s.checks)
+        counts[check.verdict]++;
     if (!counts[VERDICT_OK] && !counts[VERDICT_WRONG] && !counts[VERDICT_ERROR])
         fail(NO_LOC, "no slope could be checked");
     return counts[VERDICT_WRONG] || counts[VERDICT_ERROR] ? EXIT_BAD_INPUT : 0;

@@ -133,7 +133,7 @@ static int shrink(int argc, char **argv) {
     if (!session.quiet)
         fprintf(stderr, "%6u lines after %5u tests: from %-32u\n", count_lines(reduced), session.tests,
                 count_lines(original));
-    write_output(output, reduced, arrlenu(reduced));
+    write_output(output, reduced);
     return 0;
 }
 

@@ -52,11 +52,9 @@ static void print_processors(void *device) {
 static void list_devices(void) {
     for (const Device *const *device = devices; *device; device++) {
         Context *context = context_create();
-        if (!context_run(context, print_processors, (void *)*device)) {
-            const char *reason = context_take_diagnostics(context), *mark = strstr(reason, "error: ");
-            reason = mark ? mark + strlen("error: ") : reason;
-            printf("%-8smissing: %.*s\n", (*device)->name, (int)strcspn(reason, "\n"), reason);
-        }
+        const char *reason = attempt_in(context, print_processors, (void *)*device);
+        if (reason)
+            printf("%-8smissing: %s\n", (*device)->name, reason);
         context_destroy(context);
     }
 }
@@ -101,7 +99,7 @@ static void fill_bindings(const Settings *s, Kernel *kernel) {
     FOR_EACH (pair, s->loads) {
         Text bytes = NULL;
         if (!read_file(argument_in(pair), &bytes))
-            fail(NO_LOC, "cannot read %s: %s", argument_in(pair), strerror(errno));
+            fail(NO_LOC, "cannot read '%s': %s", argument_in(pair), strerror(errno));
         read_npy(binding_in(kernel, pair), argument_in(pair), bytes, arrlenu(bytes));
         arrfree(bytes);
     }
@@ -125,18 +123,18 @@ static void report_times(const Device *device, double *seconds) {
 }
 
 static void write_results(const Settings *s, const Kernel *kernel, Text printed) {
+    Output *outputs = NULL;
     FOR_EACH (pair, s->saves) {
         Text bytes = NULL;
         write_npy(&bytes, binding_in(kernel, pair));
-        write_output(argument_in(pair), bytes, arrlenu(bytes));
-        arrfree(bytes);
+        add_output(&outputs, argument_in(pair), bytes);
     }
+    write_outputs(outputs);
     if (LEN(printed) && arrlast(printed) != '\n' && kernel->printed)
         text_append(&printed, "\n");
     FOR_EACH (binding, kernel->printed)
         print_binding(&printed, binding, s->hex);
-    if (printed)
-        write_output(NULL, printed, arrlenu(printed));
+    write_output(NULL, printed);
 }
 
 static int run(int argc, char **argv) {

@@ -38,8 +38,7 @@ static void hand_to_emitter(const SdcOptions *options, const Job *job, Module *m
         fail(NO_LOC, "cannot find sd-emit-spirv, which writes SPIR-V assembly");
     *strrchr(self, '/') = 0;
     Text command = NULL, ir = NULL;
-    append_shell_word(&command, self);
-    text_printf(&command, "/%s", emitter_command(options, job));
+    text_printf(&command, "%s/%s", shell_quote(self), emitter_command(options, job));
     module_write(&ir, module, FORMAT_BINARY);
     FILE *emitter = popen(command, "w");
     bool written = emitter && fwrite(ir, arrlenu(ir), 1, emitter) == 1;
@@ -52,10 +51,6 @@ static void refuse_warnings(void) {
     print_coloured(stderr, warnings, colour_diagnostics);
     if (warnings && *warnings)
         fail(NO_LOC, "warnings are errors under -warnings-as-errors");
-}
-
-static void add_output(Output **outputs, const char *path, Text bytes) {
-    arrput(*outputs, ((Output){path, bytes, arrlenu(bytes)}));
 }
 
 static void compile(SdcOptions *options, const Job *job, Output **outputs, Text *dependencies) {
@@ -106,7 +101,7 @@ static int sdc(int argc, char **argv) {
     inspector_finish(&options.inspector);
     if (options.depfile)
         add_output(&outputs, options.depfile, dependencies);
-    write_outputs(outputs, LEN(outputs));
+    write_outputs(outputs);
     return 0;
 }
 

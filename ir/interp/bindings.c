@@ -34,9 +34,11 @@ void layout_matrix_strides(Layout layout, Type *matrix, uint64_t *row_stride, ui
 
 static void add_leaves(Leaf **leaves, Layout layout, Type *type, uint64_t offset) {
     if (type->kind == TYPE_STRUCT) {
+        uint64_t *offsets = layout_field_offsets(layout, type);
         FOR_EACH (field, type->fields)
             add_leaves(leaves, layout_with_attributes(layout, field.attributes), field.type,
-                       offset + layout_field_offset(layout, type, field_index));
+                       offset + offsets[field_index]);
+        arrfree(offsets);
     } else if (type->kind == TYPE_MATRIX) {
         uint64_t row_stride = 0, column_stride = 0;
         layout_matrix_strides(layout, type, &row_stride, &column_stride);

@@ -70,13 +70,13 @@ Module *load_operands(const char **paths, FrontendOptions *options);
 
 typedef struct {
     const char *path; // NULL or "-" for standard output
-    const char *bytes;
-    size_t size;
+    Text bytes;
 } Output;
 bool is_standard_output(const char *path);
-// The files appear whole and together, or not at all.
-void write_outputs(const Output *outputs, uint32_t count);
-void write_output(const char *path, const void *bytes, size_t size);
+void add_output(Output **outputs, const char *path, Text bytes);
+// The files, an stb_ds array, appear whole and together, or not at all.
+void write_outputs(const Output *outputs);
+void write_output(const char *path, Text bytes);
 void add_output_option(Command *command, const char **path);
 
 typedef struct {

@@ -46,13 +46,14 @@ typedef struct {
 } Staged;
 
 static bool stage(const Output *output, Staged **staged) {
+    size_t size = arrlenu(output->bytes);
     if (is_standard_output(output->path))
-        return (!output->size || fwrite(output->bytes, output->size, 1, stdout) == 1) && fflush(stdout) == 0;
+        return (!size || fwrite(output->bytes, size, 1, stdout) == 1) && fflush(stdout) == 0;
     struct stat status;
     bool exists = stat(output->path, &status) == 0;
     if (exists && (!S_ISREG(status.st_mode) || names_open_file(output->path))) {
         int file = open(output->path, O_WRONLY | O_TRUNC);
-        return file >= 0 && write_and_close(file, output->bytes, output->size);
+        return file >= 0 && write_and_close(file, output->bytes, size);
     }
     char resolved[PATH_MAX];
     const char *destination = exists && realpath(output->path, resolved) ? intern(resolved) : output->path;
@@ -63,7 +64,7 @@ static bool stage(const Output *output, Staged **staged) {
     if (file < 0)
         return false;
     arrput(*staged, ((Staged){temporary, destination}));
-    return write_and_close(file, output->bytes, output->size);
+    return write_and_close(file, output->bytes, size);
 }
 
 static Staged *staged_files;
@@ -88,15 +89,17 @@ static _Noreturn void fail_to_write(const char *path) {
          strerror(cause));
 }
 
-void write_outputs(const Output *outputs, uint32_t count) {
+void add_output(Output **outputs, const char *path, Text bytes) { arrput(*outputs, ((Output){path, bytes})); }
+
+void write_outputs(const Output *outputs) {
     stop_if_errors();
     staged_files = NULL;
-    arrsetcap(staged_files, count); // so that it does not move under the signal handler
+    arrsetcap(staged_files, LEN(outputs)); // so that it does not move under the signal handler
     struct sigaction clean_up = {.sa_handler = remove_staged_files_and_die, .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &clean_up, NULL);
     sigaction(SIGTERM, &clean_up, NULL);
 
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < LEN(outputs); i++)
         if (!stage(&outputs[i], &staged_files))
             fail_to_write(outputs[i].path);
     FOR_EACH (file, staged_files)
@@ -105,7 +108,12 @@ void write_outputs(const Output *outputs, uint32_t count) {
     staged_files = NULL;
 }
 
-void write_output(const char *path, const void *bytes, size_t size) { write_outputs(&(Output){path, bytes, size}, 1); }
+void write_output(const char *path, Text bytes) {
+    Output *outputs = NULL;
+    add_output(&outputs, path, bytes);
+    write_outputs(outputs);
+    arrfree(outputs);
+}
 
 void add_output_option(Command *command, const char **path) {
     ADD_OPTIONS(command, {"output", 'o', "FILE", "write to FILE rather than standard output", .value = path});
@@ -125,5 +133,5 @@ void write_ir(const IrOutput *output, Module *module) {
     module_write(&bytes, module, form);
     if (form == FORMAT_TEXT && is_standard_output(output->path) && wants_colour(stdout))
         bytes = colour_ir(bytes);
-    write_output(output->path, bytes, arrlenu(bytes));
+    write_output(output->path, bytes);
 }

@@ -26,7 +26,6 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv);
 
 // ---- shell_pipeline.c ----
 
-void append_shell_word(Text *command, const char *word); // after a space, quoted if need be
 // The commands that write the same bytes as sdc.
 Text shell_pipeline(const SdcOptions *options, const Job *job);
 // The last of them.

@@ -1,19 +1,6 @@
 #include "tools/cli/sdc_options.h"
 
-void append_shell_word(Text *command, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) {
-        text_printf(command, " %s", word);
-        return;
-    }
-    text_append(command, " '");
-    for (; *word; word++)
-        if (*word == '\'')
-            text_append(command, "'\\''");
-        else
-            text_append_span(command, word, 1);
-    text_append(command, "'");
-}
+static void append_shell_word(Text *command, const char *word) { text_printf(command, " %s", shell_quote(word)); }
 
 static void append_flag(Text *command, const char *flag, bool given) {
     if (given)

@@ -3,6 +3,7 @@
 #define SD_TOOLS_GRADCHECK_GRADCHECK_H
 
 #include "tools/run/run.h"
+#include "tools/support.h"
 
 typedef struct {
     uint64_t seed;    // of the first input; the next has the next seed
@@ -53,13 +54,17 @@ Gradcheck check_gradient(Function *function, const GradcheckOptions *options);
 // Whether an assignment names a parameter of the function or a uniform of its module.
 bool assignment_applies(Function *function, const char *assignment);
 
+// ---- batch.c ----
+
+// Checks functions of one module, which loses its kernels and exports, and reports each in turn.
+typedef void GradcheckReport(const Gradcheck *check, void *data);
+void check_gradients(Function **functions, const GradcheckOptions *options, GradcheckReport *report, void *data);
+
 // ---- report.c ----
 
 // `command` is how to call the tool on the same program again.
 void print_gradcheck(Text *out, const Gradcheck *check, const char *command, bool colour);
 void print_gradchecks_json(Text *out, const Gradcheck *checks, const char *command);
-// As one word for a shell.
-const char *shell_quote(const char *text);
 
 // ---- subject.c ----
 
@@ -71,7 +76,5 @@ Function *make_reference(Function *function);
 // Gives each mode's derivative in a copy of the module, or NULL and the reason.
 void make_derivatives(Function *function, bool optimize, Function *derivatives[MODE_COUNT],
                       const char *unavailable[MODE_COUNT]);
-// Runs `body`. Returns NULL or, if it fails, its first error's message.
-const char *attempt(void (*body)(void *data), void *data);
 
 #endif

@@ -18,18 +18,19 @@ static void add_coordinates(Coordinate **coordinates, Coordinate at, Type *type,
         arrput(*coordinates, at);
     if (!type_is_aggregate(type) || (type->kind == TYPE_STRUCT) != (differential->kind == TYPE_STRUCT))
         return;
+    uint32_t *starts = NULL; // of the differential's members
+    for (uint32_t i = 0, start = at.differential_leaf; i < type_member_count(differential); i++) {
+        arrput(starts, start);
+        start += type_leaf_count(type_member(differential, i));
+    }
     for (uint32_t i = 0; i < type_member_count(type); i++) {
         int64_t partner = type->kind == TYPE_STRUCT ? type->fields[i].differential : (int64_t)i;
-        if (partner >= 0 && partner < type_member_count(differential)) {
-            Coordinate member = at;
-            for (uint32_t j = 0; type->kind == TYPE_STRUCT && j < partner; j++)
-                member.differential_leaf += type_leaf_count(differential->fields[j].type);
-            if (type->kind != TYPE_STRUCT)
-                member.differential_leaf += i * type_leaf_count(differential->element);
-            add_coordinates(coordinates, member, type_member(type, i), type_member(differential, partner));
-        }
+        if (partner >= 0 && partner < LEN(starts))
+            add_coordinates(coordinates, (Coordinate){at.port, at.leaf, starts[partner]}, type_member(type, i),
+                            type_member(differential, partner));
         at.leaf += type_leaf_count(type_member(type, i));
     }
+    arrfree(starts);
 }
 
 static Binding *add_binding(Harness *harness, const char *name, Type *type) {

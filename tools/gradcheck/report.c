@@ -9,16 +9,6 @@ static const char *const verdict_names[VERDICT_COUNT] = {"ok", "wrong", "error",
 static const char *const verdict_colours[VERDICT_COUNT] = {"32", "1;31", "1;31", "33", "2"};
 static const char *const mode_words[MODE_COUNT] = {"forward", "reverse"};
 
-const char *shell_quote(const char *text) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:";
-    if (*text && !text[strspn(text, plain)])
-        return text;
-    Text quoted = NULL;
-    for (; *text; text++)
-        text_append_span(&quoted, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
-    return format("'%s'", quoted ? quoted : "");
-}
-
 static const char *reproduction(const Gradcheck *check, const char *command) {
     Text text = NULL;
     text_printf(&text, "%s --func %s --samples 1 --seed %" PRIu64, command, shell_quote(check->function->name),

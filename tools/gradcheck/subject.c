@@ -3,21 +3,14 @@
 #include "tools/driver.h"
 #include "tools/gradcheck/gradcheck.h"
 
-const char *attempt(void (*body)(void *data), void *data) {
-    if (context_run(context_current(), body, data))
-        return NULL;
-    const char *message = context_take_diagnostics(context_current()), *error = strstr(message, "error: ");
-    error = error ? error + strlen("error: ") : message;
-    return intern_span(error, strcspn(error, "\n"));
-}
-
 bool is_differentiable(const Function *function) {
     return !is_request(function) && (function->flags & (FUNCTION_FWD | FUNCTION_BWD) || has_custom_rule(function));
 }
 
+// The IR has no mark for these, but all are `inline` and have one of a few suffixes.
 bool is_wrapper(const Function *function) {
     static const char *const suffixes[] = {".fwd_diff", ".bwd_diff", ".custom_fwd", ".custom_bwd", ".witness", ".rule"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+    for (size_t i = 0; i < COUNT_OF(suffixes) && function->flags & FUNCTION_INLINE; i++) {
         const char *found = strstr(function->name, suffixes[i]);
         if (found && strchr(".", found[strlen(suffixes[i])]))
             return true;
