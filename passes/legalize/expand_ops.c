@@ -1,4 +1,5 @@
 // Writes the elementwise ops that a target lacks, or defines otherwise, in terms of those that it has.
+#include "ir/eval.h"
 #include "passes/legalize/steps.h"
 
 #include <math.h>
@@ -50,6 +51,39 @@ static Value *expand_double(Expander *e, Builder *b, Value *inst) {
         return NULL;
     return build_double_math(&e->doubles, b, inst->op, inst->operands[0],
                              inst->operand_count > 1 ? inst->operands[1] : NULL);
+}
+
+// The lane of a scalar or a vector, if a driver can see that it is 0 or -0; otherwise NULL.
+static Value *zero_lane(Value *x, uint32_t lane) {
+    if (x->type->kind == TYPE_VECTOR)
+        x = is_constant(x) ? constant_member(x, lane) : x->op == OP_CONSTRUCT ? x->operands[lane] : x;
+    return is_constant(x) && scalar_to_double(x->type->kind, x->bits) == 0 ? x : NULL;
+}
+
+static Value *divide_lane(Builder *b, Op op, Value *x, Value *y) {
+    if (!zero_lane(y, 0))
+        return build2(b, op, x, y);
+    if (op == OP_REM)
+        return constant_float(x->type, NAN);
+    return build2(b, OP_MUL, x, constant_float(x->type, y->bits ? -INFINITY : INFINITY));
+}
+
+// Drivers take a constant divisor of zero for undefined. A product with infinity has exactly the quotient's value.
+static Value *expand_division_by_zero(Expander *e, Builder *b, Value *inst) {
+    (void)e;
+    Value *x = inst->operands[0], *y = inst->operands[1], *lanes[4];
+    bool by_zero = false;
+    for (uint32_t lane = 0; type_is_float(y->type) && lane < type_lane_count(y->type); lane++)
+        by_zero |= zero_lane(y, lane) != NULL;
+    if (!by_zero)
+        return NULL;
+    if (y->type->kind != TYPE_VECTOR)
+        return divide_lane(b, inst->op, x, y);
+    for (uint32_t lane = 0; lane < y->type->count; lane++) {
+        Value *dividend = build_extract(b, x, lane);
+        lanes[lane] = divide_lane(b, inst->op, dividend, build_extract(b, y, lane));
+    }
+    return build_construct(b, inst->type, lanes);
 }
 
 static bool is_never_negative(Builder *b, Value *x) {
@@ -222,6 +256,8 @@ static const struct {
     [OP_CLAMP] = {EVERYWHERE, expand_clamp},
     [OP_SHL] = {EVERYWHERE, mask_shift_count},
     [OP_SHR] = {EVERYWHERE, mask_shift_count},
+    [OP_DIV] = {SHADERS, expand_division_by_zero},
+    [OP_REM] = {SHADERS, expand_division_by_zero},
     [OP_POW] = {SHADERS, expand_pow},
     [OP_ATAN2] = {SHADERS, expand_atan2},
     [OP_ASIN] = {SHADERS, expand_inverse_sine_or_cosine},
