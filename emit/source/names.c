@@ -135,11 +135,6 @@ const char *global_text(Emitter *e, Global *global) { return *spelling(e, global
 const char *struct_text(Emitter *e, Type *structure) { return *spelling(e, structure, 0); }
 const char *field_text(Emitter *e, Type *structure, uint32_t field) { return *spelling(e, structure, field + 1); }
 
-const char *source_name(Attribute *attributes, const char *symbol) {
-    const char *name = attribute_get(attributes, "name");
-    return name ? name : symbol;
-}
-
 // The name in the source, if the language allows it.
 static const char *claim_public_name(Emitter *e, Function *function) {
     const char *name = source_name(function->attributes, function->name);

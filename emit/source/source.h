@@ -189,7 +189,6 @@ const char *claim_global_name(Emitter *e, const char *wanted);
 void begin_local_names(Emitter *e);
 const char *claim_local_name(Emitter *e, const char *wanted); // `wanted` may be NULL
 void name_module(Emitter *e);
-const char *source_name(Attribute *attributes, const char *symbol);
 const char **spelling(Emitter *e, const void *owner, uint32_t index); // a slot, NULL at first, until the next call
 const char *function_text(Emitter *e, Function *function);
 // What a host calls an entry point or an export.

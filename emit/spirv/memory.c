@@ -103,6 +103,8 @@ static Id global_variable(Writer *w, const Global *global, Type *view) {
         variable->id = pointer->space == SPACE_UNIFORM
                            ? new_resource_variable(w, global, view)
                            : new_variable(w, storage_class(global), type_id(w, pointer->element), 0);
+        if (storage_class(global) == SpvStorageClassPushConstant)
+            variable->push_constants = global;
         spv_give_name(w, variable->id, global->name);
     }
     return variable->id;

@@ -3,10 +3,22 @@
 
 enum { OLDEST_VERSION = 0x00010300, DEFAULT_VERSION = 0x00010500, LISTS_ALL_VARIABLES = 0x00010400 };
 
+// Both would start at the same byte of the host's push constants.
+static void refuse_second_block(Function *entry, const Global *first, const Global *second) {
+    const Global *declared = attribute_get(second->attributes, "path") ? second : first;
+    report_error(entry->loc,
+                 "'%s' uses two blocks of push constants, and Vulkan allows one: its own uniform parameters "
+                 "are a block, and so is each [[vk::push_constant]]",
+                 source_name(entry->attributes, entry->name));
+    report_note(declared->loc, "merge this one with the other, or make it an ordinary constant buffer");
+    stop_if_errors();
+}
+
 // The variables that an entry point reaches.
 static Words list_interface(Writer *w, Function *entry) {
     uint32_t stamp = entry->id + 1;
     Words ids = NULL;
+    const Global *pushed = NULL;
     Function **reached = NULL;
     arrput(reached, entry);
     FOR_EACH (function, reached) {
@@ -15,6 +27,9 @@ static Words list_interface(Writer *w, Function *entry) {
             if (variable->listed_by != stamp && (variable->is_input || w->version >= LISTS_ALL_VARIABLES))
                 arrput(ids, variable->id);
             variable->listed_by = stamp;
+            if (pushed && variable->push_constants && variable->push_constants != pushed)
+                refuse_second_block(entry, pushed, variable->push_constants);
+            pushed = pushed ? pushed : variable->push_constants;
         }
         FOR_EACH (callee, record->callees) {
             if (w->functions[callee->id].listed_by != stamp)
@@ -26,14 +41,9 @@ static Words list_interface(Writer *w, Function *entry) {
     return ids;
 }
 
-static const char *public_name(Function *function) {
-    const char *name = attribute_get(function->attributes, "name");
-    return name ? name : function->name;
-}
-
 static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     Id id = w->functions[entry->id].id;
-    const char *name = is_only && !w->options->keep_entry_names ? "main" : public_name(entry);
+    const char *name = is_only && !w->options->keep_entry_names ? "main" : source_name(entry->attributes, entry->name);
     Words interface = list_interface(w, entry);
     spv_put_string(w, SECTION_ENTRY_POINTS, SpvOpEntryPoint, WORDS(SpvExecutionModelGLCompute, id), name, interface);
     arrfree(interface);

@@ -33,7 +33,8 @@ typedef enum { FORM_PLAIN, FORM_LAID_OUT, FORM_BLOCK, FORM_COUNT } TypeForm;
 typedef struct {
     Id id;
     bool is_input;
-    uint32_t used_by, listed_by; // stamps: the last function that used it, and the last entry point that listed it
+    const Global *push_constants; // if it is such a block
+    uint32_t used_by, listed_by;  // stamps: the last function that used it, and the last entry point that listed it
 } Variable;
 
 // What a variable stands for: a global (with the scalar that a byte buffer is viewed as), a table, or a built-in.
