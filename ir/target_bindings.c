@@ -62,7 +62,13 @@ bool has_own_set(Target target, Type *type, Attribute *attributes) {
     return has_sets(target) && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
 }
 
+bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
+    return target == TARGET_METAL && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+}
+
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
+    if (is_argument_buffer(target, buffer, attributes))
+        return LAYOUT_METAL_ARGUMENTS;
     const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
     if (declared && strncmp(declared, "Std", 3) == 0)
         return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
@@ -91,7 +97,7 @@ Slots type_slots(Target target, Type *type, Attribute *attributes) {
     } else if (type->kind == TYPE_STRUCT && type_has_resource(type)) {
         FOR_EACH (field, type->fields)
             slots_add(&slots, type_slots(target, field.type, field.attributes));
-    } else if (type_is_constant_buffer(type)) {
+    } else if (type_is_constant_buffer(type) && !is_argument_buffer(target, type, attributes)) {
         slots = type_slots(target, type->element, NULL);
         if (has_own_set(target, type, attributes))
             return (Slots){.of[BIND_SET] = slots.of[BIND_SET] + 1};
@@ -105,41 +111,47 @@ Slots type_slots(Target target, Type *type, Attribute *attributes) {
 // ---- Handing out slots ----
 
 typedef struct {
-    BindKind kind;
-    uint32_t space;
     uint64_t first, end;
 } Range;
 
+// Space 0 of one table. Explicit bindings claim their slots first; what is allocated then extends the range before it.
+typedef struct {
+    Range *taken;
+    uint32_t first_gap; // no slot is free before the end of this range
+} Table;
+
 typedef struct {
     Target target;
-    Range *claimed; // what explicit bindings have taken
-    // Every slot of space 0 below this is taken, so a program without gaps is numbered in linear time.
-    uint64_t full_below[BIND_KIND_COUNT];
+    Table tables[BIND_KIND_COUNT];
 } Allocator;
 
-static void claim(Allocator *allocator, BindKind kind, uint32_t space, uint32_t first, uint32_t count) {
-    if (space == 0 && first == allocator->full_below[kind])
-        allocator->full_below[kind] += count;
-    else
-        arrput(allocator->claimed, ((Range){kind, space, first, (uint64_t)first + count}));
+static void claim(Allocator *allocator, BindKind kind, uint32_t first, uint32_t count) {
+    arrput(allocator->tables[kind].taken, ((Range){first, (uint64_t)first + count}));
 }
 
-// The lowest run of `count` free slots in space 0.
+static int compare_ranges(const void *left, const void *right) {
+    const Range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void finish_claims(Table *table) {
+    arrput(table->taken, ((Range){0, 0}));
+    arrput(table->taken, ((Range){UINT64_MAX, UINT64_MAX}));
+    qsort(table->taken, LEN(table->taken), sizeof(Range), compare_ranges);
+    for (uint32_t i = 1; i < LEN(table->taken); i++) // claims may overlap
+        table->taken[i].end = MAX(table->taken[i].end, table->taken[i - 1].end);
+}
+
+// The lowest run of `count` free slots.
 static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t count) {
-    uint64_t first = allocator->full_below[kind];
-    for (bool moved = true; moved;) {
-        moved = false;
-        FOR_EACH (range, allocator->claimed) {
-            if (range.kind != kind || range.space != 0 || range.first >= first + count || range.end <= first)
-                continue;
-            if (range.first <= allocator->full_below[kind])
-                allocator->full_below[kind] = range.end;
-            first = range.end;
-            moved = true;
-        }
-    }
-    claim(allocator, kind, 0, (uint32_t)first, count);
-    return (uint32_t)first;
+    Table *table = &allocator->tables[kind];
+    while (table->taken[table->first_gap].end >= table->taken[table->first_gap + 1].first)
+        table->first_gap++;
+    Range *range = &table->taken[table->first_gap];
+    while (range->end + count > range[1].first)
+        range++;
+    range->end += count;
+    return (uint32_t)(range->end - count);
 }
 
 static uint32_t number_in(Attribute *attributes, const char *key) {
@@ -178,7 +190,9 @@ static bool declared_slot(Target target, const Parameter *parameter, BindKind ki
 
 static bool is_unbounded(const Type *type) { return type->kind == TYPE_ARRAY && type->count == 0; }
 
-static void claim_declared(Allocator *allocator, Parameter *parameter, bool *uses_first_space) {
+// Returns whether the source gives the parameter any slot.
+static bool claim_declared(Allocator *allocator, const Parameter *parameter, bool *uses_first_space) {
+    bool any = false;
     for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
         uint32_t index = 0, space = 0;
         if (!parameter->count.of[kind])
@@ -187,22 +201,48 @@ static void claim_declared(Allocator *allocator, Parameter *parameter, bool *use
             *uses_first_space |= kind < BIND_SET;
             continue;
         }
-        claim(allocator, kind, space, index, parameter->count.of[kind]);
+        any = true;
+        if (space == 0)
+            claim(allocator, kind, index, parameter->count.of[kind]);
         if (kind < BIND_SET)
-            claim(allocator, BIND_SET, 0, space, 1);
+            claim(allocator, BIND_SET, space, 1);
     }
+    return any;
 }
 
-static void place(Allocator *allocator, Parameter *parameter) {
-    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
-        uint32_t *index = &parameter->start.index.of[kind], *space = &parameter->start.space.of[kind];
-        if (!parameter->count.of[kind] || declared_slot(allocator->target, parameter, kind, index, space))
-            continue;
-        if (allocator->target == TARGET_HLSL && is_unbounded(parameter->type))
-            *space = allocate_slots(allocator, BIND_SET, 1);
-        else
-            *index = allocate_slots(allocator, kind, parameter->count.of[kind]);
+static bool needs_own_space(Target target, const Parameter *parameter) {
+    return target == TARGET_HLSL && is_unbounded(parameter->type);
+}
+
+// Gives each parameter the lowest slots that are free.
+static void place_one_by_one(Allocator *allocator, ParameterGroup *group) {
+    if (group_has_buffer(group))
+        group->index = allocate_slots(allocator, group->kind, 1);
+    for (Parameter *parameter = group->parameters; parameter < group->parameters + LEN(group->parameters); parameter++)
+        for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
+            uint32_t *index = &parameter->start.index.of[kind], *space = &parameter->start.space.of[kind];
+            if (!parameter->count.of[kind] || declared_slot(allocator->target, parameter, kind, index, space))
+                continue;
+            if (needs_own_space(allocator->target, parameter))
+                *space = allocate_slots(allocator, BIND_SET, 1);
+            else
+                *index = allocate_slots(allocator, kind, parameter->count.of[kind]);
+        }
+}
+
+// Gives the parameters one run of slots in each table, as if they were the fields of a struct.
+static void place_together(Allocator *allocator, ParameterGroup *group) {
+    Slots total = {{0}};
+    total.of[group->kind] = group_has_buffer(group);
+    FOR_EACH (parameter, group->parameters) {
+        group->parameters[parameter_index].start.index = total;
+        slots_add(&total, parameter.count);
     }
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        group->base.of[kind] = total.of[kind] ? allocate_slots(allocator, kind, total.of[kind]) : 0;
+    group->index = group->base.of[group->kind];
+    for (uint32_t i = 0; i < LEN(group->parameters); i++)
+        slots_add(&group->parameters[i].start.index, group->base);
 }
 
 // ---- Groups ----
@@ -259,19 +299,19 @@ ParameterGroup *assign_bindings(Module *module, Target target) {
 
     Allocator allocator = {.target = target};
     bool uses_first_space = false;
+    bool *is_scattered = NEW_ARRAY(bool, LEN(groups));
     FOR_EACH (group, groups) {
-        uses_first_space |= group.data && group.kind != BIND_PUSH_CONSTANT;
-        for (uint32_t i = 0; i < LEN(group.parameters); i++)
-            claim_declared(&allocator, &group.parameters[i], &uses_first_space);
+        uses_first_space |= group_has_buffer(&group);
+        FOR_EACH (parameter, group.parameters)
+            is_scattered[group_index] |=
+                claim_declared(&allocator, &parameter, &uses_first_space) || needs_own_space(target, &parameter);
     }
     if (uses_first_space)
-        claim(&allocator, BIND_SET, 0, 0, 1);
-    for (ParameterGroup *group = groups; group < groups + LEN(groups); group++) {
-        if (group->data && group->kind != BIND_PUSH_CONSTANT)
-            group->index = allocate_slots(&allocator, group->kind, 1);
-        for (uint32_t i = 0; i < LEN(group->parameters); i++)
-            place(&allocator, &group->parameters[i]);
-    }
-    arrfree(allocator.claimed);
+        claim(&allocator, BIND_SET, 0, 1);
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        finish_claims(&allocator.tables[kind]);
+    FOR_EACH (group, groups)
+        (!group.entry || is_scattered[group_index] ? place_one_by_one : place_together)(&allocator,
+                                                                                        &groups[group_index]);
     return groups;
 }

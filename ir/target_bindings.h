@@ -45,7 +45,14 @@ typedef struct {
     // Without HAS_RESOURCE_VALUES, the constant buffer that holds `data`:
     BindKind kind;
     uint32_t index;
+    // An entry point's parameters that declare no slots take one run of each table, which starts here. Otherwise 0.
+    Slots base;
 } ParameterGroup;
+
+// Whether the group's `data` takes a slot.
+static inline bool group_has_buffer(const ParameterGroup *group) {
+    return group->data && group->kind != BIND_PUSH_CONSTANT;
+}
 
 // The globals, then each entry point, as an stb_ds array. Takes the module before it is legalised.
 ParameterGroup *assign_bindings(Module *module, Target target);
@@ -63,6 +70,8 @@ static inline bool type_is_constant_buffer(const Type *type) {
 BindKind bind_kind(Target target, Type *type, Attribute *attributes);
 // Whether this is a parameter block that numbers its contents from 0 in a set of its own.
 bool has_own_set(Target target, Type *type, Attribute *attributes);
+// Whether this is a parameter block that holds its resources as bytes, and so takes a single slot.
+bool is_argument_buffer(Target target, Type *type, Attribute *attributes);
 // What a value takes of each table.
 Slots type_slots(Target target, Type *type, Attribute *attributes);
 void slots_add(Slots *sum, Slots more);

@@ -68,8 +68,8 @@ static const char *spell(Emitter *e, Type *type) {
     if (type->kind == TYPE_VECTOR)
         return JOIN(type_text(e, type->element), decimal(type->count));
     if (type_is_aggregate(type)) {
-        if (type->count == 0 || type->element->kind == TYPE_BUFFER)
-            unsupported(e, NO_LOC, type->count ? "an array of buffers" : "an array without a size");
+        if (type->count == 0)
+            unsupported(e, NO_LOC, "an array without a size");
         return JOIN("array<", type_text(e, type->element), ", ", decimal(type->count), ">");
     }
     bool is_bytes = type->kind == TYPE_BUFFER && type->element == T_VOID;
@@ -111,6 +111,8 @@ static void write_globals(Emitter *e) {
 static const char *resource_parameter(Emitter *e, Global *global) {
     Type *type = global->address->type->element;
     Type *resource = type->kind == TYPE_ARRAY ? type->element : type;
+    if (resource != type && resource->kind == TYPE_BUFFER)
+        unsupported(e, global->loc, "an array of buffers outside a ParameterBlock");
     const char *kind = resource->kind == TYPE_BUFFER ? "buffer" : resource->element == T_VOID ? "sampler" : "texture";
     return JOIN(declaration(e, type, global_text(e, global)), " [[", kind, "(", binding_text(global, "binding"), ")]]");
 }

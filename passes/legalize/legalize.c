@@ -8,7 +8,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
         fail(NO_LOC, "this module has been legalised for %s, so it cannot become %s", target_info[present].title,
              target_info[target].title);
 
-    Legalizer legalizer = {module, target, options, NULL}, *l = &legalizer;
+    Legalizer legalizer = {.module = module, .target = target, .options = options}, *l = &legalizer;
     resolve_target_switches(l);
     inline_illegal_signatures(l);
     if (lacks(l, HAS_RESOURCE_VALUES)) {
@@ -23,6 +23,8 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     expand_float_atomics(l);
     if (lacks(l, HAS_TYPED_BYTES))
         access_bytes_as_words(l);
+    if (l->arguments)
+        load_from_argument_buffers(l);
     apply_storage_types(l);
     expand_ops(l);
     if (lacks(l, HAS_PRIVATE_GLOBALS))

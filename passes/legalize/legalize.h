@@ -20,7 +20,8 @@
 // - These ops are expanded (passes/legalize/expand_ops.c has the table); an emitter writes the others as the target's
 //   plain operator or built-in:
 //     all but C, CUDA   `copysign`, `asin`, `acos`; the cases of `pow` and `atan2` that GPUs leave undefined; exp, log
-//                       and trigonometry on `f64`; `popcount`, `clz` and `bit_reverse` on other widths than 32
+//                       and trigonometry on `f64`; `popcount`, `clz` and `bit_reverse` on other widths than 32;
+//                       `div` and `rem` of floats by a constant zero
 //     HLSL              `asinh`, `acosh`, `atanh`, `clz`, `fma` of less than `f64`, every atomic on a float
 //     WGSL              `is_nan`, every atomic on a float
 //     CUDA, Metal       `atomic_min` and `atomic_max` on floats, to `atomic_compare_exchange` on the float
@@ -44,6 +45,7 @@
 //   and one made from part of a parameter has that part's `path`, such as `scene.lights[4].map`.
 // - A resource value is `load @g` or `load (address @g, i)`, and is an operand only of `element`, `byte_element`,
 //   `length`, the texture ops and `target_code`. No other type holds a resource.
+// - Metal: a global with `parameter_block` is the exception. Its type holds its resources, which are loaded from it.
 // - A pointer into a buffer or a global is an operand only of `address`, `load`, `store`, the atomics and
 //   `target_code`, so it can be written out as a path from its root at each use.
 // - A local pointer that is passed to a call is a whole `var` or a parameter.

@@ -51,6 +51,7 @@ typedef struct {
     bool in_array;
     uint64_t count; // of the flat array; 0 if the host sizes it
     Loc loc;
+    const ArgumentPath *argument; // NULL outside an argument buffer
 } Part;
 
 static void set_number(Global *global, const char *key, uint32_t number) {
@@ -64,7 +65,9 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     Global *global = module_add_global(binder->l->module, part->name, SPACE_UNIFORM,
                                        part->in_array ? type_array(type, (uint32_t)part->count) : type);
     global->loc = part->loc;
-    if (kind == BIND_PUSH_CONSTANT) {
+    if (part->argument) {
+        hmput(binder->l->arguments, global, part->argument);
+    } else if (kind == BIND_PUSH_CONSTANT) {
         attribute_set(&global->attributes, "push_constant", "");
     } else if (target == TARGET_HLSL) {
         attribute_set(&global->attributes, "register", format("%c%u", " btus"[kind], at -> index.of[kind]));
@@ -79,7 +82,8 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     if (part->orientation)
         attribute_set(&global->attributes, "matrix_layout", part->orientation);
     FOR_EACH (attribute, part->attributes)
-        if (equal(attribute.key, "format") || equal(attribute.key, "data_layout"))
+        if (equal(attribute.key, "format") || equal(attribute.key, "data_layout") ||
+            (target == TARGET_METAL && equal(attribute.key, "parameter_block")))
             attribute_set(&global->attributes, attribute.key, attribute.value);
     if (binder->entry)
         attribute_set(&global->attributes, "entry", binder->entry->name);
@@ -94,6 +98,21 @@ static Part with_attributes(Part part, Attribute *attributes) {
     return part;
 }
 
+static Part with_argument(Part part, ArgumentPath path) {
+    ArgumentPath *kept = NEW(ArgumentPath);
+    *kept = path;
+    kept->in_array = part.in_array;
+    part.argument = kept;
+    return part;
+}
+
+// Takes a step along the path, if there is one, to a member of this type.
+static Part step_into(Part part, Type *type, uint32_t field) {
+    if (!part.argument)
+        return part;
+    return with_argument(part, (ArgumentPath){part.argument, part.argument->buffer, type, .field = field});
+}
+
 // Moves `at` past the slots that the part takes.
 static Node *make_node(Binder *binder, Type *type, Part part, SlotCursor *at) {
     if (!type_has_resource(type))
@@ -105,7 +124,7 @@ static Node *make_node(Binder *binder, Type *type, Part part, SlotCursor *at) {
             Part inner = with_attributes(part, field.attributes);
             inner.name = format("%s_%s", part.name, field.name);
             inner.path = format("%s.%s", part.path, field.name);
-            Node *member = make_node(binder, field.type, inner, at);
+            Node *member = make_node(binder, field.type, step_into(inner, field.type, field_index), at);
             arrput(node->members, member);
         }
         return node;
@@ -116,7 +135,7 @@ static Node *make_node(Binder *binder, Type *type, Part part, SlotCursor *at) {
         part.path = format("%s[%u]", part.path, type->count);
         part.count = MIN(part.count * type->count, MAX_ARRAY_COUNT + 1);
         part.in_array = true;
-        Node *element = make_node(binder, type->element, part, at);
+        Node *element = make_node(binder, type->element, step_into(part, type->element, 0), at);
         arrput(node->members, element);
         return node;
     }
@@ -127,13 +146,17 @@ static Node *make_node(Binder *binder, Type *type, Part part, SlotCursor *at) {
         slots_add(&at->index, type_slots(target, type, part.attributes));
         at = &own_set;
     }
-    if (!type_is_constant_buffer(type) || type_has_data(type->element)) {
+    bool holds_arguments = !part.argument && is_argument_buffer(target, type, part.attributes);
+    if (!type_is_constant_buffer(type) || type_has_data(type->element) || holds_arguments) {
         BindKind kind = bind_kind(target, type, part.attributes);
         node->global = make_global(binder, &part, type, kind, at);
-        at->index.of[kind] += kind == BIND_DESCRIPTOR ? 1 : (uint32_t)MAX(part.count, 1);
+        if (!part.argument)
+            at->index.of[kind] += kind == BIND_DESCRIPTOR ? 1 : (uint32_t)MAX(part.count, 1);
     }
+    if (holds_arguments)
+        part = with_argument(part, (ArgumentPath){.buffer = node->global, .type = type});
     if (type_is_constant_buffer(type)) {
-        Node *contents = make_node(binder, type->element, with_attributes(part, NULL), at);
+        Node *contents = make_node(binder, type->element, step_into(with_attributes(part, NULL), type->element, 0), at);
         arrput(node->members, contents);
     }
     return node;
@@ -285,6 +308,8 @@ static void replace_globals(Binder *binder) {
                     fail_unsupported(binder->l, inst->loc, "the address of a shader parameter");
                 operand->index = 1;
             }
+    for (ptrdiff_t i = 0; i < hmlen(binder->l->arguments); i++)
+        binder->l->arguments[i].value->buffer->address->index |= binder->l->arguments[i].key->address->index;
     Global **globals = NULL;
     FOR_EACH (global, binder->made)
         if (global->address->index)

@@ -6,12 +6,28 @@
 #include "passes/legalize/legalize.h"
 #include "passes/passes.h"
 
+// Where a resource lies in one of Metal's argument buffers: a step from its parent, which is a struct, an array or a
+// constant buffer.
+typedef struct ArgumentPath {
+    const struct ArgumentPath *parent; // NULL for the argument buffer itself
+    Global *buffer;                    // that
+    Type *type;
+    uint32_t field; // of a parent that is a struct
+    bool in_array;  // at any depth, so that its global is a flat array
+} ArgumentPath;
+
+typedef enum { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES } Answer;
+
 typedef struct {
     Module *module;
     Target target;
     LegalizeOptions options;
-    uint8_t *
-        resource_answers; // for carries_resource(), by type id: 0 if it has not been asked, then 1 for no and 2 for yes
+    Answer *resource_answers; // for carries_resource(), by type id
+    // The globals that stand for the resources in argument buffers, until load_from_argument_buffers().
+    struct {
+        Global *key;
+        const ArgumentPath *value;
+    } * arguments;
 } Legalizer;
 
 void resolve_target_switches(Legalizer *l);
@@ -22,6 +38,7 @@ void resolve_shared_pointers(Legalizer *l);
 void insert_bounds_checks(Legalizer *l);
 void expand_float_atomics(Legalizer *l);
 void access_bytes_as_words(Legalizer *l);
+void load_from_argument_buffers(Legalizer *l);
 void apply_storage_types(Legalizer *l);
 void resolve_group_size(Legalizer *l);
 void expand_ops(Legalizer *l);

@@ -22,6 +22,7 @@ struct Stored {
     Stored **members; // a struct's fields; otherwise one: the element, the lane, or a matrix's row or column
     uint32_t *fields; // for each field of the logical struct, that of `type`
     Stored *boxed;    // if `type` is a struct round the value, what its first field holds
+    Memory contents;  // of a buffer that lies in an argument buffer
     bool transposed;  // a matrix that is stored by columns
     bool fits;        // false if the native rules cannot reach the wanted offsets
 };
@@ -39,6 +40,12 @@ typedef struct {
     } * known;
 } StorageTypes;
 
+// `attributes` are those of the global, and may be NULL.
+Memory memory_under(const Legalizer *l, LayoutRules wanted, Attribute *attributes);
+Memory buffer_memory(const Legalizer *l, Type *buffer, Attribute *attributes); // of its elements
+
 Stored *storage_type(StorageTypes *types, Type *type, Memory memory);
+// A buffer, or an array of them, over the storage type of its elements.
+Type *stored_buffer(StorageTypes *types, Type *type, Memory memory);
 
 #endif

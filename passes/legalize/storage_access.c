@@ -16,7 +16,7 @@ typedef struct {
     Legalizer *l;
     StorageTypes types;
     struct {
-        Global *key;
+        void *key; // a Global, or the Value of a buffer that was loaded from an argument buffer
         Memory value;
     } * memories;
     bool by_leaf;  // host memory is accessed only as scalars and vectors
@@ -26,27 +26,8 @@ typedef struct {
 
 // ---- How each memory holds its values ----
 
-static Memory memory_under(const Storage *s, LayoutRules wanted, Attribute *attributes) {
-    Layout layout = layout_with_attributes((Layout){wanted, false}, s->l->module->attributes);
-    layout = layout_with_attributes(layout, attributes);
-    LayoutRules native = wanted == LAYOUT_D3D_CONSTANT ? wanted : target_info[s->l->target].native_rules;
-    return (Memory){.wanted = wanted, .native = native, .column_major = layout.column_major};
-}
-
-static Memory buffer_memory(const Storage *s, Type *buffer, Attribute *attributes) {
-    Memory memory = memory_under(s, contents_rules(s->l->target, buffer, attributes), attributes);
-    memory.is_boxed = buffer->space != SPACE_UNIFORM;
-    if (lacks(s->l, HAS_RESOURCE_VALUES)) {
-        TypeKind kind = buffer->element->kind;
-        memory.in_struct =
-            buffer->space == SPACE_UNIFORM ? kind != TYPE_STRUCT : kind == TYPE_ARRAY || kind == TYPE_MATRIX;
-        memory.is_boxed |= memory.in_struct;
-    }
-    return memory;
-}
-
 static Memory device_memory(const Storage *s) {
-    Memory memory = memory_under(s, target_info[s->l->target].native_rules, NULL);
+    Memory memory = memory_under(s->l, target_info[s->l->target].native_rules, NULL);
     if (s->l->target == TARGET_SPIRV)
         memory.wanted = memory.native = LAYOUT_NATURAL;
     return memory;
@@ -61,8 +42,8 @@ static Memory global_memory(Storage *s, Global *global) {
         return (Memory){.wanted = LAYOUT_NATURAL, .native = LAYOUT_NATURAL};
     Type *type = innermost(global_type(global));
     if (type->kind == TYPE_BUFFER)
-        return buffer_memory(s, type, global->attributes);
-    return memory_under(s, target_info[s->l->target].constant_rules, global->attributes);
+        return buffer_memory(s->l, type, global->attributes);
+    return memory_under(s->l, target_info[s->l->target].constant_rules, global->attributes);
 }
 
 static bool needs_bits(const Legalizer *l, const Value *atomic) {
@@ -150,6 +131,10 @@ static Value *load_place(Storage *s, Builder *b, Place place) {
         return constant_zero(type);
     if (moves_whole(s, place)) {
         Value *value = build1(b, is_atomic_place(place) ? OP_ATOMIC_LOAD : OP_LOAD, place.pointer);
+        if (type->kind == TYPE_BUFFER && lacks(s->l, HAS_RESOURCE_VALUES)) {
+            hmput(s->memories, value, place.stored->contents);
+            return value;
+        }
         return value->type == type ? value : reinterpret(b, type, value);
     }
     if (wants_loop(type)) {
@@ -201,7 +186,8 @@ static Value *atomic_through(Builder *b, Value *inst, Value *pointer) {
 // ---- Instructions ----
 
 static bool needs_place(const Storage *s, const Stored *stored, Memory memory) {
-    return stored->type != stored->logical || memory.atomic || (s->by_leaf && stored->type->kind > TYPE_VECTOR);
+    return stored->type != stored->logical || memory.atomic || memory.wanted == LAYOUT_METAL_ARGUMENTS ||
+           (s->by_leaf && stored->type->kind > TYPE_VECTOR);
 }
 
 // A device pointer keeps its type, since it may go anywhere; only accesses through it change.
@@ -253,7 +239,9 @@ static Value *rewrite_access(Storage *s, Builder *b, Value *inst) {
 static void rewrite_element(Storage *s, Builder *b, Value *element) {
     Value *buffer = element->operands[0];
     Global *global = resource_global(buffer);
-    Memory memory = global ? global_memory(s, global) : buffer_memory(s, buffer->type, NULL);
+    Memory memory = global                             ? global_memory(s, global)
+                    : hmgeti(s->memories, buffer) >= 0 ? hmget(s->memories, buffer)
+                                                       : buffer_memory(s->l, buffer->type, NULL);
     Stored *stored = storage_type(&s->types, element->type->element, memory);
     if (stored->type && !needs_place(s, stored, memory))
         return;
@@ -290,29 +278,19 @@ static Value *rewrite(void *data, Builder *b, Value *inst) {
 
 // ---- Globals ----
 
-static Type *stored_buffer(Storage *s, Type *type, Memory memory) {
-    if (type->kind == TYPE_ARRAY)
-        return type_array(stored_buffer(s, type->element, memory), type->count);
-    if (type->element->kind == TYPE_VOID)
-        return type;
-    if (type->space != SPACE_UNIFORM && lacks(s->l, HAS_RESOURCE_VALUES) && type_has_resource(type->element))
-        fail_unsupported(s->l, NO_LOC, format("resources in the elements of a buffer, as in %s", type_name(type)));
-    Stored *stored = storage_type(&s->types, type->element, memory);
-    return type_buffer(type->space, stored->type ? stored->type : T_U32);
-}
-
 // Where resources are values, a buffer's type must change wherever it appears.
 static Type *map_buffer(TypeMap *map, Type *type) {
     if (type->kind != TYPE_BUFFER)
         return NULL;
+    Storage *s = map->data;
     Type *logical = type_buffer(type->space, map_type(map, type->element));
-    return stored_buffer(map->data, logical, buffer_memory(map->data, type, NULL));
+    return stored_buffer(&s->types, logical, buffer_memory(s->l, type, NULL));
 }
 
 static bool has_own_orientation(Storage *s, Global *global) {
     Type *type = innermost(global_type(global));
     return type->kind == TYPE_BUFFER && type_contains(type->element, TYPE_MATRIX) &&
-           global_memory(s, global).column_major != buffer_memory(s, type, NULL).column_major;
+           global_memory(s, global).column_major != buffer_memory(s->l, type, NULL).column_major;
 }
 
 static Value *check_own_orientation(void *data, Builder *b, Value *inst) {
@@ -338,7 +316,7 @@ static Place retype_global(Storage *s, TypeMap *map, Global *global) {
         if (map && !has_own_orientation(s, global))
             set_global_type(global, map_type(map, type));
         else
-            set_global_type(global, stored_buffer(s, type, memory));
+            set_global_type(global, stored_buffer(&s->types, type, memory));
         return (Place){0};
     }
     type = map ? map_type(map, type) : type;

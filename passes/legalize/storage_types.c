@@ -6,6 +6,26 @@ static Layout wanted_layout(Memory memory) { return (Layout){memory.wanted, memo
 static Extent native_extent(Memory memory, Type *type) { return layout_extent((Layout){memory.native, false}, type); }
 static uint64_t native_stride(Memory memory, Type *type) { return layout_stride((Layout){memory.native, false}, type); }
 
+Memory memory_under(const Legalizer *l, LayoutRules wanted, Attribute *attributes) {
+    Layout layout = layout_with_attributes((Layout){wanted, false}, l->module->attributes);
+    layout = layout_with_attributes(layout, attributes);
+    bool is_native = wanted == LAYOUT_D3D_CONSTANT || wanted == LAYOUT_METAL_ARGUMENTS;
+    LayoutRules native = is_native ? wanted : target_info[l->target].native_rules;
+    return (Memory){.wanted = wanted, .native = native, .column_major = layout.column_major};
+}
+
+Memory buffer_memory(const Legalizer *l, Type *buffer, Attribute *attributes) {
+    Memory memory = memory_under(l, contents_rules(l->target, buffer, attributes), attributes);
+    memory.is_boxed = buffer->space != SPACE_UNIFORM;
+    if (lacks(l, HAS_RESOURCE_VALUES)) {
+        TypeKind kind = buffer->element->kind;
+        memory.in_struct =
+            buffer->space == SPACE_UNIFORM ? kind != TYPE_STRUCT : kind == TYPE_ARRAY || kind == TYPE_MATRIX;
+        memory.is_boxed |= memory.in_struct;
+    }
+    return memory;
+}
+
 // A struct on its way to being a storage type.
 typedef struct {
     StorageTypes *types;
@@ -96,6 +116,18 @@ static void store_vector(StorageTypes *types, Stored *stored, Memory memory) {
     stored->type = as_array ? type_array(lane->type, logical->count) : type_vector(lane->type, logical->count);
 }
 
+// An argument buffer hands its orientation down to the buffers in it, and its rules to the constant ones.
+static void store_argument(StorageTypes *types, Stored *stored, Memory memory) {
+    Type *resource = stored->logical;
+    if (resource->kind != TYPE_BUFFER)
+        return;
+    stored->contents = buffer_memory(types->l, resource, NULL);
+    stored->contents.column_major = memory.column_major;
+    if (type_is_constant_buffer(resource))
+        stored->contents.wanted = stored->contents.native = LAYOUT_METAL_ARGUMENTS;
+    stored->type = stored_buffer(types, resource, stored->contents);
+}
+
 static Type *stored_scalar(Type *type, Memory memory) {
     if (type->kind == TYPE_BOOL && layout_extent(wanted_layout(memory), type).size == 4)
         return T_U32;
@@ -138,21 +170,27 @@ static Stored *store_new(StorageTypes *types, Type *type, Memory memory) {
     case TYPE_ARRAY: store_elements(types, stored, type, memory); break;
     case TYPE_STRUCT: store_struct(types, stored, memory); break;
     case TYPE_BUFFER:
-    case TYPE_HANDLE: stored->type = lacks(types->l, HAS_RESOURCE_VALUES) ? NULL : type; break;
+    case TYPE_HANDLE:
+        if (memory.wanted == LAYOUT_METAL_ARGUMENTS)
+            store_argument(types, stored, memory);
+        else if (lacks(types->l, HAS_RESOURCE_VALUES))
+            stored->type = NULL;
+        break;
     default: stored->type = stored_scalar(type, memory); break;
     }
     return stored;
 }
 
 static Stored *store(StorageTypes *types, Type *type, Memory memory) {
-    if (!type_contains(type, TYPE_MATRIX))
-        memory.column_major = false;
     StoredKey key = {type, memory};
     Stored *stored = hmget(types->known, key);
-    if (!stored) {
-        stored = store_new(types, type, memory);
-        hmput(types->known, key, stored);
-    }
+    if (stored)
+        return stored;
+    bool orientation_is_idle = memory.column_major && !type_contains(type, TYPE_MATRIX) &&
+                               !(memory.wanted == LAYOUT_METAL_ARGUMENTS && type_contains(type, TYPE_BUFFER));
+    memory.column_major &= !orientation_is_idle; // so that both orientations share one type
+    stored = orientation_is_idle ? store(types, type, memory) : store_new(types, type, memory);
+    hmput(types->known, key, stored);
     return stored;
 }
 
@@ -165,4 +203,15 @@ Stored *storage_type(StorageTypes *types, Type *type, Memory memory) {
     if (!stored->fits)
         fail_unsupported(types->l, NO_LOC, format("the layout of %s in a buffer", type_name(type)));
     return stored;
+}
+
+Type *stored_buffer(StorageTypes *types, Type *type, Memory memory) {
+    if (type->kind == TYPE_ARRAY)
+        return type_array(stored_buffer(types, type->element, memory), type->count);
+    if (type->element->kind == TYPE_VOID)
+        return type;
+    if (type->space != SPACE_UNIFORM && lacks(types->l, HAS_RESOURCE_VALUES) && type_has_resource(type->element))
+        fail_unsupported(types->l, NO_LOC, format("resources in the elements of a buffer, as in %s", type_name(type)));
+    Stored *stored = storage_type(types, type->element, memory);
+    return type_buffer(type->space, stored->type ? stored->type : T_U32);
 }

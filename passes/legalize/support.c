@@ -122,10 +122,10 @@ bool carries_resource(Legalizer *l, Type *type) {
     if (type->kind != TYPE_ARRAY && type->kind != TYPE_STRUCT)
         return type_is_resource(type);
     while (LEN(l->resource_answers) <= type->id)
-        arrput(l->resource_answers, 0);
-    if (!l->resource_answers[type->id])
-        l->resource_answers[type->id] = 1 + type_has_resource(type);
-    return l->resource_answers[type->id] - 1;
+        arrput(l->resource_answers, ANSWER_UNKNOWN);
+    if (l->resource_answers[type->id] == ANSWER_UNKNOWN)
+        l->resource_answers[type->id] = type_has_resource(type) ? ANSWER_YES : ANSWER_NO;
+    return l->resource_answers[type->id] == ANSWER_YES;
 }
 
 Global *resource_global(Value *resource) {

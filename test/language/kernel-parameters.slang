@@ -4,7 +4,7 @@
 // REQUIRES: jq
 
 // CHECK: ["output",{"kind":"descriptorTableSlot","space":2,"index":5}]
-// CHECK: ["block",{"kind":"subElementRegisterSpace",
+// CHECK: ["block",{"kind":"subElementRegisterSpace","index":1}]
 // CHECK: ["input",{"kind":"descriptorTableSlot","index":0}]
 // CHECK: ["turn",{"kind":"uniform","offset":0,"size":32
 
