@@ -9,13 +9,16 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
+# Paths may hold spaces and the shell's punctuation.
+quoted = '$(subst ','\'',$(1))'
+
 CCACHE := $(shell command -v ccache)
 FAST_LINKER := $(if $(shell command -v mold),-fuse-ld=mold)
 
 # One set of objects serves the shared library and the tools. The tools are linked at a fixed address, so that they
 # start without relocating their tables.
 SD_CPPFLAGS := -std=gnu11 -I. -I$(BUILD)/gen
-SD_CFLAGS := $(OPT) -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror \
+SD_CFLAGS := $(OPT) -g -fdebug-prefix-map=$(call quoted,$(CURDIR))=. -Wall -Wextra -Werror \
 	-fPIC -fno-semantic-interposition -ftls-model=initial-exec
 LINK = $(CC) $(OPT) $(FAST_LINKER) -Wl,--as-needed $(LDFLAGS)
 JANSSON := -l:libjansson.a
@@ -105,10 +108,12 @@ $(BUILD)/lib/libsd.so: $(call objects,$(wildcard tools/libsd/*.c)) $(ARCHIVE)
 	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=tools/libsd/exports.map $^ $(LIBRARIES) -o $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-pkg_config_file = sed 's|@PREFIX@|$(1)|; s|@VERSION@|$(VERSION)|; s|@INCLUDES@|$(2)|' tools/libsd/sd.pc.in
+# Takes the prefix, and the two folders of headers. pkg-config needs a backslash before a space or a quote.
+pkg_config_file = { printf 'prefix=%s\nincludedir=%s\nplugin_includedir=%s\n' $(call quoted,$(1)) $(call quoted,$(2)) \
+	$(call quoted,$(3)) | sed 's/[ "'\''\#\\]/\\&/g'; sed 's/@VERSION@/$(VERSION)/' tools/libsd/sd.pc.in; }
 $(BUILD)/lib/pkgconfig/sd.pc: tools/libsd/sd.pc.in
 	@mkdir -p $(@D)
-	@$(call pkg_config_file,$(abspath $(BUILD)),-I$(CURDIR)/tools/libsd -I$(CURDIR)) > $@
+	@$(call pkg_config_file,$(abspath $(BUILD)),$(CURDIR)/tools/libsd,$(CURDIR)) > $@
 
 # ---- Using it ----
 
@@ -120,20 +125,24 @@ demo: tools
 
 PLUGIN_HEADERS := $(wildcard ir/*.h) ir/ops.def passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
 	passes/legalize/legalize.h
-ROOT = $(DESTDIR)$(PREFIX)
+ROOT = $(call quoted,$(DESTDIR)$(PREFIX))
+COMPLETIONS = $(ROOT)/share/bash-completion/completions
+INSTALL_DATA := install -D -m 644
 
 install: all
-	install -d "$(ROOT)/bin" "$(ROOT)/lib/pkgconfig" "$(ROOT)/include/sd" "$(ROOT)/share/bash-completion/completions"
-	install $(PROGRAMS) "$(ROOT)/bin"
-	cp -Pf $(PASS_TOOLS) $(EMIT_TOOLS) "$(ROOT)/bin"
-	install -m 644 $(BUILD)/lib/$(SONAME) "$(ROOT)/lib"
-	ln -sf $(SONAME) "$(ROOT)/lib/libsd.so"
-	$(call pkg_config_file,$(PREFIX),-I$${prefix}/include -I$${prefix}/include/sd) > "$(ROOT)/lib/pkgconfig/sd.pc"
-	install -m 644 tools/libsd/sd.h "$(ROOT)/include"
-	cp --parents $(PLUGIN_HEADERS) "$(ROOT)/include/sd"
-	install -D -m 644 -t "$(ROOT)/share/man/man1" docs/man/*.1
-	install -m 644 tools/completion.bash "$(ROOT)/share/bash-completion/completions/sdc"
-	for tool in $(filter-out sdc,$(notdir $(TOOLS))); do ln -sf sdc "$(ROOT)/share/bash-completion/completions/$$tool"; done
+	install -D -t $(ROOT)/bin $(PROGRAMS)
+	cp -Pf $(PASS_TOOLS) $(EMIT_TOOLS) $(ROOT)/bin
+	$(INSTALL_DATA) -t $(ROOT)/lib $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $(ROOT)/lib/libsd.so
+	$(call pkg_config_file,$(PREFIX),$${prefix}/include,$${prefix}/include/sd) | $(INSTALL_DATA) /dev/stdin $(ROOT)/lib/pkgconfig/sd.pc
+	$(INSTALL_DATA) -t $(ROOT)/include tools/libsd/sd.h
+	for header in $(PLUGIN_HEADERS); do $(INSTALL_DATA) $$header $(ROOT)/include/sd/$$header || exit; done
+	$(INSTALL_DATA) -t $(ROOT)/share/man/man1 docs/man/*.1
+	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd README.md CHANGELOG.md LICENSE
+	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd/docs docs/*.md docs/*.svg
+	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd/docs/examples docs/examples/*
+	$(INSTALL_DATA) tools/completion.bash $(COMPLETIONS)/sdc
+	for tool in $(filter-out sdc,$(notdir $(TOOLS))); do ln -sf sdc $(COMPLETIONS)/$$tool || exit; done
 
 dist:
 	@mkdir -p $(BUILD)

@@ -1,11 +1,13 @@
 # Bash completion for sd's tools. It reads their --help, so it needs no list of its own.
 _sd_complete() {
     local tool=$1 word=$2 previous=$3 choices
-    case $previous in
-    -target) choices="spirv spirv-asm c cpp cuda hlsl metal wgsl torch-binding" ;;
-    --target) choices="spirv c cuda hlsl metal wgsl" ;;
-    --device) choices="interp cpu vulkan cuda webgpu" ;;
-    -p | --passes | --print-after | --stop-after) choices=$("$tool" --list-passes | cut -d ' ' -f 1) ;;
+    case "${tool##*/} $previous" in
+    *" -target") choices="spirv spirv-asm c cpp cuda hlsl metal wgsl torch-binding" ;;
+    *" --target" | "sd-opt -t" | "sd-legalize -t") choices="spirv c cuda hlsl metal wgsl" ;;
+    *" --device" | "sd-run -d") choices="interp cpu vulkan cuda webgpu" ;;
+    "sd-opt -p" | *" --passes" | *" --print-after" | *" --stop-after")
+        choices=$("$tool" --list-passes | cut -d ' ' -f 1)
+        ;;
     *)
         [[ $word == -* ]] || return 0
         choices=$("$tool" --help | sed -nE 's/^  (-[-[:alnum:]]+)(, (-[-[:alnum:]]+))?.*/\1 \3/p')

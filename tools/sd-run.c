@@ -30,7 +30,7 @@ static const char **read_settings(Settings *s, int argc, char **argv) {
                 {"save", 0, "NAME=FILE", "write it to a .npy file after the run", .list = &s->saves},
                 {"print", 0, "NAME", "print this buffer too", .list = &s->prints},
                 {"hex", 0, NULL, "print buffers as 32-bit words", .flag = &s->hex},
-                {"time", 0, "[RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
+                {"time", 0, "[=RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
                 {"trace", 0, NULL, "interp: print values by source line", .flag = &s->trace.show_values},
                 {"stop-at-nan", 0, NULL, "interp: fail where a NaN first appears", .flag = &s->trace.stop_at_nan},
                 {"max-steps", 0, "N", "interp: the limit on the work of one group", .value = &s->max_steps});

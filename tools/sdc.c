@@ -3,7 +3,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 static void append_make_word(Text *rule, const char *path) {
     for (; *path; path++) {
@@ -42,7 +42,10 @@ static void hand_to_emitter(const SdcOptions *options, const Job *job, Module *m
     module_write(&ir, module, FORMAT_BINARY);
     FILE *emitter = popen(command, "w");
     bool written = emitter && fwrite(ir, arrlenu(ir), 1, emitter) == 1;
-    if (!emitter || pclose(emitter) != 0 || !written)
+    int status = emitter ? pclose(emitter) : -1;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_BAD_INPUT) // it has said why
+        tool_exit(EXIT_BAD_INPUT);
+    if (status != 0 || !written)
         fail(NO_LOC, "sd-emit-spirv failed");
 }
 

@@ -176,6 +176,8 @@ Token next_file_token(Preprocessor *preprocessor) {
                 return token;
             (void)arrpop(preprocessor->files);
         } else if (!is_skipping(preprocessor)) {
+            if (token.beyond_ascii)
+                warn_of_lookalikes(&token);
             return token;
         }
     }

@@ -95,21 +95,23 @@ static inline const char *skip_space(Lexer *lexer, const char *at) {
     }
 }
 
-static inline const char *skip_name(const char *at) {
+static inline const char *skip_name(Token *token, const char *at) {
+    uint8_t bits = 0;
     while (is_name_byte(*at))
-        at++;
+        bits |= (uint8_t)*at++;
+    token->beyond_ascii |= bits >= 0x80;
     return at;
 }
 
 static const char *lex_name(Lexer *lexer, Token *token, const char *start) {
-    const char *at = skip_name(start);
+    const char *at = skip_name(token, start);
     size_t length = (size_t)(at - start);
     Text joined = NULL;
     while (continues_line(at) && is_name_byte(at[1 + line_ending(at + 1)])) {
         if (!joined)
             text_append_span(&joined, start, length);
         const char *part = begin_line(lexer, at + 1);
-        at = skip_name(part);
+        at = skip_name(token, part);
         text_append_span(&joined, part, (size_t)(at - part));
         length += (size_t)(at - part);
     }

@@ -60,6 +60,7 @@ typedef struct {
     uint32_t length;
     uint8_t kind, keyword;
     bool starts_line : 1, after_space : 1;
+    bool beyond_ascii : 1;  // a name with such characters
     bool never_expands : 1; // a macro's name met within its own expansion
 } Token;
 

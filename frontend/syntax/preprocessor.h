@@ -22,6 +22,7 @@ typedef struct {
 Preprocessed preprocess(const FrontendOptions *options, SourceInput input);
 // Reads the file unless its text is given, refuses UTF-16, and drops a byte-order mark.
 SourceInput load_source(const FrontendOptions *options, SourceInput input, Loc wanted_at);
+void warn_of_lookalikes(const Token *name);
 
 // ---- Within the preprocessor ----
 

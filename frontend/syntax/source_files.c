@@ -26,6 +26,27 @@ SourceInput load_source(const FrontendOptions *options, SourceInput input, Loc w
     return input;
 }
 
+// Text copied from a web page or a word processor may hold these, which read as part of a name.
+void warn_of_lookalikes(const Token *name) {
+    static const struct {
+        char bytes[4], description[32];
+    } lookalikes[] = {
+        {"\u00a0", "a no-break space"},
+        {"\u200b", "a zero-width space"},
+        {"\u3000", "an ideographic space"},
+        {"\ufeff", "a byte-order mark"},
+        {"\u2018", "a curly quote"},
+        {"\u201c", "a curly quote"},
+        {"\u2013", "a dash"},
+        {"\u2212", "a typographic minus sign"},
+        {"\uff1b", "a full-width semicolon"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        if (strstr(name->text, lookalikes[i].bytes))
+            report_warning(name->loc, "'%s' is read as one name, as it holds %s; retype that in ASCII", name->text,
+                           lookalikes[i].description);
+}
+
 static const char *existing_file(const char *directory, size_t length, const char *name) {
     const char *separator = length == 0 || directory[length - 1] == '/' ? "" : "/";
     const char *path = format("%.*s%s%s", (int)length, directory, separator, name);
