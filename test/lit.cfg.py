@@ -11,6 +11,9 @@ tests = Path(__file__).resolve().parent
 root = tests.parent
 build = root / lit_config.params.get("build", "build")
 
+if " " in f"{root}{build}":
+    lit_config.fatal(f"lit does not quote paths, so the tests cannot run in '{root}': move it to a path with no space")
+
 config.name = "sd"
 # The tests are in Bash. From version 23, lit must be told so twice.
 insistence = {"force_execute_external": True} if lit.__versioninfo__ >= (23,) else {}
