@@ -52,22 +52,48 @@ static void print_changes(Inspector *inspector, const char *name, Module *module
     inspector->previous = now;
 }
 
-static void check_results(Inspector *inspector, const char *name, Module *module) {
-    if (module_target(module) != TARGET_COUNT) // its buffers are no longer those that TEST_INPUT describes
-        return;
-    Results results = program_results(module);
-    if (!inspector->expected_results) {
-        if (!results.ran)
-            fail(NO_LOC, "--check-each cannot run the input:\n%s", results.text);
-        if (!*results.text)
-            fail(NO_LOC, "--check-each has nothing to compare: the program prints nothing and has no `out` buffer");
-        inspector->expected_results = results.text;
-        return;
-    }
+static void compare_results(const Inspector *inspector, const char *name, Results results) {
     const char *difference = results.ran ? results_difference(inspector->expected_results, results.text)
                                          : format("it no longer runs:\n%s", results.text);
     if (difference)
         fail(NO_LOC, "the pass '%s' changed the program's results: %s", name, difference);
+}
+
+static bool depends_on_target(Module *module) {
+    FOR_EACH (function, module->functions)
+        FOR_INSTS_DEEP (inst, function->body)
+            if (inst->op == OP_TARGET_IS)
+                return true;
+    return false;
+}
+
+// TEST_INPUT describes the parameters as they were before, so the check starts from there.
+static void check_legalization(Inspector *inspector) {
+    Module *module = inspector->unlegalized;
+    inspector->unlegalized = NULL;
+    Results results = program_results(module, &inspector->driver.options);
+    if (!results.ran)
+        report_warning(NO_LOC, "--check-each cannot run the legalised program:\n%s", results.text);
+    else if (depends_on_target(module) && results_difference(inspector->expected_results, results.text))
+        report_warning(NO_LOC, "the results change in legalisation, as `__target_switch` may intend");
+    else
+        compare_results(inspector, "legalize", results);
+}
+
+static void check_results(Inspector *inspector, const char *name, Module *module) {
+    if (inspector->unlegalized)
+        check_legalization(inspector);
+    if (module_target(module) != TARGET_COUNT)
+        return;
+    Results results = program_results(module, NULL);
+    if (inspector->expected_results)
+        compare_results(inspector, name, results);
+    else if (!results.ran)
+        fail(NO_LOC, "--check-each cannot run the input:\n%s", results.text);
+    else if (!*results.text)
+        fail(NO_LOC, "--check-each has nothing to compare: the program prints nothing and has no `out` buffer");
+    else
+        inspector->expected_results = results.text;
 }
 
 static bool is_listed(const char **names, const char *name) {
@@ -100,9 +126,10 @@ static void end_stage(Inspector *inspector, const char *name, Module *module, bo
     }
 }
 
-static void before_pass(const Pass *pass, Module *module, void *inspector) {
-    (void)pass;
-    (void)module;
+static void before_pass(const Pass *pass, Module *module, void *data) {
+    Inspector *inspector = data;
+    if (inspector->check_each && pass == find_pass(NULL, "legalize") && module_target(module) == TARGET_COUNT)
+        inspector->unlegalized = module_copy(module);
     begin_stage(inspector);
 }
 

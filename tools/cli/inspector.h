@@ -17,6 +17,7 @@ typedef struct {
     Text checkpoint_report;
     Snapshot previous;
     const char *expected_results;
+    Module *unlegalized; // for --check-each, while legalisation runs
     double stage_start;
     StageStats *stages;
 } Inspector;

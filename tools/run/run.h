@@ -2,6 +2,7 @@
 #ifndef SD_TOOLS_RUN_RUN_H
 #define SD_TOOLS_RUN_RUN_H
 
+#include "passes/legalize/legalize.h"
 #include "tools/run/device.h"
 
 // A kernel with its data. The data lies as it does for the interpreter, whatever the device, so that the same
@@ -27,6 +28,13 @@ void kernel_run(Kernel *kernel, const Device *device, Dispatch *dispatch);
 // What sd-run prints for one group: the kernel's own output, then its `out` buffers. Does not change the module,
 // in which the kernel must call no unresolved request.
 Text run_in_interpreter(Module *module, const char *entry);
+// The same on a device that leaves an Interpreter in `dispatch`.
+Text run_one_group(Module *module, const char *entry, const Device *device, Dispatch *dispatch);
+
+// ---- legalized.c ----
+
+// As run_in_interpreter(), on a copy of the module that is legalised for the target.
+Text run_legalized_in_interpreter(Module *module, const char *entry, Target target, LegalizeOptions options);
 
 // ---- test_input.c ----
 

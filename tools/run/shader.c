@@ -5,23 +5,22 @@
 
 enum { LOG_BYTES = 1 << 22 };
 
-static void drop_attribute(Attribute *attributes, const char *key) {
-    for (uint32_t i = LEN(attributes); i-- > 0;)
-        if (equal(attributes[i].key, key))
-            arrdel(attributes, i);
+static void drop_special_placement(Attribute *attributes) {
+    static const char *const keys[] = {"push_constant", "constant_id", "format", "data_layout", "parameter_block"};
+    for (size_t k = 0; k < COUNT_OF(keys); k++)
+        for (uint32_t i = LEN(attributes); i-- > 0;)
+            if (equal(attributes[i].key, keys[k]))
+                arrdel(attributes, i);
 }
 
-// Makes every parameter a plain uniform, so that one layout and no limit on push constants applies.
+// Makes every parameter a plain uniform, so that one layout and no limit on push constants applies, and each resource
+// has a slot.
 static void make_parameters_plain(Dispatch *dispatch) {
-    FOR_EACH (global, dispatch->module->globals) {
-        drop_attribute(global->attributes, "push_constant");
-        drop_attribute(global->attributes, "constant_id");
-        drop_attribute(global->attributes, "format");
-        drop_attribute(global->attributes, "data_layout");
-    }
+    FOR_EACH (global, dispatch->module->globals)
+        drop_special_placement(global->attributes);
     FOR_EACH_OF (type, module_structs(dispatch->module))
         FOR_EACH (field, type->fields)
-            drop_attribute(field.attributes, "data_layout");
+            drop_special_placement(field.attributes);
     parameters_to_uniforms(dispatch->entry);
 }
 
@@ -60,19 +59,18 @@ Shader shader_add_log(Module *module) {
     return shader;
 }
 
-Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options) {
-    Module *module = dispatch->module;
-    if (module_target(module) != TARGET_COUNT)
-        fail(NO_LOC, "a device needs the module as it was before sd-legalize");
-    make_parameters_plain(dispatch);
-    Shader shader = shader_add_log(module);
-    ParameterGroup group = assign_bindings(module, target)[0];
+// The bindings that have a path, indices apart.
+typedef struct {
+    const char *key;
+    Binding **value;
+} Path;
+
+// Places the loose uniforms, and returns an stb_ds map of all bindings.
+static Path *find_parameters(Shader *shader, const Dispatch *dispatch, Target target) {
+    ParameterGroup group = assign_bindings(dispatch->module, target)[0];
 
     // The bindings without a parent are the parameters, in order.
-    struct {
-        const char *key;
-        Binding **value;
-    } *by_path = NULL;
+    Path *by_path = NULL;
     Parameter *parameter = NULL;
     Binding *root = NULL;
     FOR_EACH (binding, dispatch->bindings) {
@@ -80,8 +78,8 @@ Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options
             root = binding;
             parameter = parameter ? parameter + 1 : group.parameters;
             if (parameter->field >= 0)
-                arrput(shader.loose_parts, ((LooseUniform){binding, layout_field_offset(group.layout, group.data,
-                                                                                        (uint32_t)parameter->field)}));
+                arrput(shader->loose_parts, ((LooseUniform){binding, layout_field_offset(group.layout, group.data,
+                                                                                         (uint32_t)parameter->field)}));
         }
         const char *path = without_indices(format("%s%s", parameter->name, binding->name + strlen(root->name)));
         Binding **alike = hmget(by_path, path);
@@ -89,9 +87,14 @@ Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options
         hmput(by_path, path, alike);
     }
     if (group.data)
-        shader.loose = new_binding(BINDING_CONSTANTS, "the loose uniforms", SPACE_UNIFORM,
-                                   layout_extent(group.layout, group.data).size);
+        shader->loose = new_binding(BINDING_CONSTANTS, "the loose uniforms", SPACE_UNIFORM,
+                                    layout_extent(group.layout, group.data).size);
+    return by_path;
+}
 
+static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target target, LegalizeOptions options) {
+    Module *module = dispatch->module;
+    Path *by_path = find_parameters(shader, dispatch, target);
     legalize(module, target, options);
     FOR_EACH (global, module->globals) {
         if (global->address->type->space != SPACE_UNIFORM)
@@ -100,12 +103,27 @@ Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options
         const char *key = path ? without_indices(path) : NULL;
         Binding **filling = hmget(by_path, key);
         if (!filling)
-            arrput(filling, path ? shader.log : shader.loose);
+            arrput(filling, path ? shader->log : shader->loose);
         attribute_set(&global->attributes, "set", "0");
-        attribute_set(&global->attributes, "binding", format("%u", LEN(shader.slots)));
-        arrput(shader.slots, filling);
+        attribute_set(&global->attributes, "binding", format("%u", LEN(shader->slots)));
+        arrput(shader->slots, filling);
     }
     hmfree(by_path);
+}
+
+Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options) {
+    if (module_target(dispatch->module) != TARGET_COUNT)
+        fail(NO_LOC, "a device needs the module as it was before sd-legalize");
+    make_parameters_plain(dispatch);
+    Shader shader = shader_add_log(dispatch->module);
+    legalize_into_slots(&shader, dispatch, target, options);
+    return shader;
+}
+
+Shader shader_prepare_without_log(Dispatch *dispatch, Target target, LegalizeOptions options) {
+    Shader shader = {0};
+    make_parameters_plain(dispatch);
+    legalize_into_slots(&shader, dispatch, target, options);
     return shader;
 }
 

@@ -29,6 +29,7 @@ Shader shader_add_log(Module *module);
 void shader_adapt_to_processor(Function *entry, const char *processor);
 // Legalises the dispatch's module.
 Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options);
+Shader shader_prepare_without_log(Dispatch *dispatch, Target target, LegalizeOptions options);
 // Tells the kernel where the memory of a BINDING_POINTER is.
 void shader_set_address(Shader *shader, const Binding *pointer, uint64_t address);
 // Call before each upload.

@@ -11,6 +11,7 @@ static const double RELATIVE_TOLERANCE = 1e-4, ABSOLUTE_TOLERANCE = 1e-5;
 
 typedef struct {
     Module *module;
+    const PassOptions *legalization;
     Text printed;
 } Trial;
 
@@ -21,14 +22,16 @@ static void run_kernels(void *data) {
         run_passes(NULL, module, "lower,fwd,bwd");
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_ENTRY) {
-            Text printed = run_in_interpreter(module, function->name);
+            const PassOptions *legal = trial->legalization;
+            Text printed = legal ? run_legalized_in_interpreter(module, function->name, legal->target, legal->legalize)
+                                 : run_in_interpreter(module, function->name);
             text_append(&trial->printed, printed ? printed : "");
         }
 }
 
-Results program_results(Module *module) {
+Results program_results(Module *module, const PassOptions *legalization) {
     Context *context = context_current();
-    Trial trial = {module, NULL};
+    Trial trial = {module, legalization, NULL};
     bool ran = context_run(context, run_kernels, &trial);
     const char *messages = context_take_diagnostics(context);
     return (Results){ran, !ran ? messages : trial.printed ? trial.printed : ""};
