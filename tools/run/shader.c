@@ -178,3 +178,11 @@ uint64_t shader_buffer_size(const Binding *binding) {
     uint64_t size = MAX(LEN(binding->bytes), MAX(binding_stride(binding), 1));
     return (size + unit - 1) / unit * unit;
 }
+
+void shader_check_texture(const Binding *texture, const char *device) {
+    HandleShape shape = handle_shape(texture->type);
+    if (shape.cube || shape.texel_buffer || type_lane_count(texture->element) == 3 ||
+        kind_bits(type_lane(texture->element)->kind) != 32)
+        fail(NO_LOC, "the %s device binds only 1D, 2D and 3D textures of 1, 2 or 4 32-bit channels, unlike '%s'",
+             device, texture->name);
+}

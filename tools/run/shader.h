@@ -38,6 +38,8 @@ void shader_gather_inputs(Shader *shader);
 void shader_read_log(const Shader *shader, Dispatch *dispatch);
 // A device's buffer is never empty, and is a whole number of words.
 uint64_t shader_buffer_size(const Binding *binding);
+// Fails unless these devices can bind it.
+void shader_check_texture(const Binding *texture, const char *device);
 
 // The vulkan device, with the SPIR-V that `translate` makes of the module once it is legalised for `target`.
 typedef void Translator(Text *spirv, Module *module, const Shader *shader);

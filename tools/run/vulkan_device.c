@@ -30,12 +30,10 @@ static VkDescriptorType descriptor_type(const Binding *binding) {
 static VulkanImageShape image_shape(const Binding *binding) {
     static const VkFormat unsigned_formats[] = {0, VK_FORMAT_R32_UINT, VK_FORMAT_R32G32_UINT, 0,
                                                 VK_FORMAT_R32G32B32A32_UINT};
+    shader_check_texture(binding, "vulkan");
     HandleShape shape = handle_shape(binding->type);
     TypeKind kind = type_lane(binding->element)->kind;
     VkFormat texel = unsigned_formats[type_lane_count(binding->element)];
-    if (shape.cube || shape.texel_buffer || !texel || kind_bits(kind) != 32)
-        fail(NO_LOC, "the vulkan device binds only 1D, 2D and 3D textures of 1, 2 or 4 32-bit channels, unlike '%s'",
-             binding->name);
     // Each unsigned format is followed by its signed and its float one, and the arrayed views lie four after the
     // others.
     return (VulkanImageShape){texel + (kind == TYPE_I32   ? 1

@@ -1,182 +1,46 @@
-// The part of wgpu-native's C interface that the webgpu device uses, so that sd builds without it. The layouts and
-// numbers are those of the webgpu.h that its versions 24 to 27 implement.
+// What the parts of the webgpu device share.
 #ifndef SD_TOOLS_RUN_WEBGPU_H
 #define SD_TOOLS_RUN_WEBGPU_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-enum { WGPU_OLDEST_VERSION = 24, WGPU_NEWEST_VERSION = 27 };
-
-enum { WGPU_SUCCESS = 1, WGPU_HIGH_PERFORMANCE = 2, WGPU_ALLOW_SPONTANEOUS = 3, WGPU_SOURCE_WGSL = 2 };
-enum { WGPU_INSTANCE_EXTRAS = 0x30006, WGPU_BACKEND_VULKAN = 1 };
-enum { WGPU_FEATURE_F16 = 0xA, WGPU_FEATURE_SUBGROUP = 0x30021 };
-enum { WGPU_BINDING_UNIFORM = 2, WGPU_BINDING_STORAGE, WGPU_BINDING_READ_ONLY_STORAGE };
-enum { WGPU_STAGE_COMPUTE = 4, WGPU_MAP_READ = 1 };
-enum {
-    WGPU_USAGE_MAP_READ = 0x1,
-    WGPU_USAGE_COPY_SOURCE = 0x4,
-    WGPU_USAGE_COPY_DESTINATION = 0x8,
-    WGPU_USAGE_UNIFORM = 0x40,
-    WGPU_USAGE_STORAGE = 0x80,
-};
-
-typedef struct WgpuOpaque *WgpuObject;
+#include "tools/run/shader.h"
+#include "tools/run/wgpu.h"
 
 typedef struct {
-    const char *data;
-    size_t length;
-} WgpuString;
-
-// How most descriptors begin.
-typedef struct {
-    const void *next;
-    WgpuString label;
-} WgpuHeader;
+    WgpuObject object;
+    void (*release)(WgpuObject);
+} Owned;
 
 typedef struct {
-    const void *next;
-    uint32_t mode;
-    void *function, *data, *more_data;
-} WgpuCallback;
+#define X(result, name, ...) result (*name)(__VA_ARGS__);
+    WGPU_FUNCTIONS(X)
+#undef X
+    Owned *owned;      // released last first
+    char error[2048];  // the first that wgpu has reported
+    WgpuObject answer; // of the last request
+    WgpuObject adapter, device, queue, group_layout, pipeline;
+    Shader shader;
+} Gpu;
 
-// wgpu's own addition to an instance's descriptor.
-typedef struct {
-    const void *next;
-    uint32_t type;
-    uint64_t backends, defaults[16];
-} WgpuInstanceExtras;
+// ---- webgpu.c ----
 
-typedef struct {
-    const WgpuInstanceExtras *next;
-    uint64_t defaults[3];
-} WgpuInstanceDescriptor;
+// It is closed with the context.
+Gpu *webgpu_open_adapter(void);
+const char *webgpu_adapter_name(Gpu *gpu);
+void webgpu_open_device(Gpu *gpu);
+// Takes a new object, and fails if wgpu has reported an error.
+WgpuObject webgpu_own(Gpu *gpu, WgpuObject object, void (*release)(WgpuObject));
+void webgpu_release_down_to(Gpu *gpu, uint32_t count);
+WgpuObject webgpu_begin(Gpu *gpu); // gives an encoder
+// Returns the seconds from submission to completion.
+double webgpu_finish(Gpu *gpu, WgpuObject encoder);
+// Waits until the host can read the buffer.
+const char *webgpu_map(Gpu *gpu, WgpuObject buffer, uint64_t size);
 
-typedef struct {
-    const void *next;
-    uint32_t feature_level, power_preference, force_fallback, backend;
-    WgpuObject surface;
-} WgpuAdapterOptions;
+// ---- webgpu_resources.c ----
 
-typedef struct {
-    void *next;
-    WgpuString vendor, architecture, device, description;
-    uint32_t backend, type, vendor_id, device_id;
-} WgpuAdapterInfo;
-
-// Only ever handed from the adapter to the device.
-typedef struct {
-    void *next;
-    uint64_t values[32];
-} WgpuLimits;
-
-typedef struct {
-    WgpuHeader header;
-    size_t feature_count;
-    const uint32_t *features;
-    const WgpuLimits *limits;
-    WgpuHeader queue;
-    WgpuCallback on_lost;
-    struct {
-        const void *next;
-        void *function, *data, *more_data;
-    } on_error;
-} WgpuDeviceDescriptor;
-
-typedef struct {
-    const void *next;
-    uint32_t type;
-    WgpuString code;
-} WgpuSource;
-
-typedef struct {
-    const void *next;
-    uint32_t binding;
-    uint64_t visibility;
-    struct {
-        const void *next;
-        uint32_t type, has_dynamic_offset;
-        uint64_t least_size;
-    } buffer;
-    uint64_t sampler[2], texture[3], storage_texture[3];
-} WgpuLayoutEntry;
-
-// Of a bind group layout's entries, or of a pipeline layout's bind group layouts.
-typedef struct {
-    WgpuHeader header;
-    size_t count;
-    const void *items;
-} WgpuListDescriptor;
-
-typedef struct {
-    WgpuHeader header;
-    WgpuObject layout;
-    const void *next;
-    WgpuObject module;
-    WgpuString entry_point;
-    size_t constant_count;
-    const void *constants;
-} WgpuPipelineDescriptor;
-
-typedef struct {
-    WgpuHeader header;
-    uint64_t usage, size;
-    uint32_t mapped;
-} WgpuBufferDescriptor;
-
-typedef struct {
-    const void *next;
-    uint32_t binding;
-    WgpuObject buffer;
-    uint64_t offset, size;
-    WgpuObject sampler, texture_view;
-} WgpuGroupEntry;
-
-typedef struct {
-    WgpuHeader header;
-    WgpuObject layout;
-    size_t count;
-    const WgpuGroupEntry *entries;
-} WgpuGroupDescriptor;
-
-// X(result, name after "wgpu", parameters)
-// clang-format off
-#define WGPU_FUNCTIONS(X)                                                                                   \
-    X(uint32_t, GetVersion, void)                                                                           \
-    X(WgpuObject, CreateInstance, const WgpuInstanceDescriptor *)                                            \
-    X(uint64_t, InstanceRequestAdapter, WgpuObject, const WgpuAdapterOptions *, WgpuCallback)               \
-    X(uint32_t, AdapterGetInfo, WgpuObject, WgpuAdapterInfo *)                                              \
-    X(void, AdapterInfoFreeMembers, WgpuAdapterInfo)                                                        \
-    X(uint32_t, AdapterGetLimits, WgpuObject, WgpuLimits *)                                                 \
-    X(uint32_t, AdapterHasFeature, WgpuObject, uint32_t)                                                    \
-    X(uint64_t, AdapterRequestDevice, WgpuObject, const WgpuDeviceDescriptor *, WgpuCallback)               \
-    X(WgpuObject, DeviceGetQueue, WgpuObject)                                                               \
-    X(uint32_t, DevicePoll, WgpuObject, uint32_t, const void *)                                             \
-    X(WgpuObject, DeviceCreateShaderModule, WgpuObject, const WgpuHeader *)                                 \
-    X(WgpuObject, DeviceCreateBindGroupLayout, WgpuObject, const WgpuListDescriptor *)                      \
-    X(WgpuObject, DeviceCreatePipelineLayout, WgpuObject, const WgpuListDescriptor *)                       \
-    X(WgpuObject, DeviceCreateComputePipeline, WgpuObject, const WgpuPipelineDescriptor *)                  \
-    X(WgpuObject, DeviceCreateBuffer, WgpuObject, const WgpuBufferDescriptor *)                             \
-    X(WgpuObject, DeviceCreateBindGroup, WgpuObject, const WgpuGroupDescriptor *)                           \
-    X(WgpuObject, DeviceCreateCommandEncoder, WgpuObject, const void *)                                     \
-    X(WgpuObject, CommandEncoderBeginComputePass, WgpuObject, const void *)                                 \
-    X(void, CommandEncoderCopyBufferToBuffer, WgpuObject, WgpuObject, uint64_t, WgpuObject, uint64_t, uint64_t) \
-    X(WgpuObject, CommandEncoderFinish, WgpuObject, const void *)                                           \
-    X(void, ComputePassEncoderSetPipeline, WgpuObject, WgpuObject)                                          \
-    X(void, ComputePassEncoderSetBindGroup, WgpuObject, uint32_t, WgpuObject, size_t, const uint32_t *)     \
-    X(void, ComputePassEncoderDispatchWorkgroups, WgpuObject, uint32_t, uint32_t, uint32_t)                 \
-    X(void, ComputePassEncoderEnd, WgpuObject)                                                              \
-    X(void, QueueSubmit, WgpuObject, size_t, const WgpuObject *)                                            \
-    X(uint64_t, BufferMapAsync, WgpuObject, uint64_t, size_t, size_t, WgpuCallback)                         \
-    X(void *, BufferGetMappedRange, WgpuObject, size_t, size_t)                                             \
-    X(const void *, BufferGetConstMappedRange, WgpuObject, size_t, size_t)                                  \
-    X(void, BufferUnmap, WgpuObject)                                                                        \
-    X(void, InstanceRelease, WgpuObject) X(void, AdapterRelease, WgpuObject) X(void, DeviceRelease, WgpuObject) \
-    X(void, QueueRelease, WgpuObject) X(void, ShaderModuleRelease, WgpuObject)                              \
-    X(void, BindGroupLayoutRelease, WgpuObject) X(void, PipelineLayoutRelease, WgpuObject)                  \
-    X(void, ComputePipelineRelease, WgpuObject) X(void, BufferRelease, WgpuObject)                          \
-    X(void, BindGroupRelease, WgpuObject) X(void, CommandEncoderRelease, WgpuObject)                        \
-    X(void, ComputePassEncoderRelease, WgpuObject) X(void, CommandBufferRelease, WgpuObject)
-// clang-format on
+WgpuLayoutEntry webgpu_layout_entry(Gpu *gpu, uint32_t number, const Binding *binding);
+// Makes a buffer, a texture or a sampler with the binding's contents, returns it, and puts it in `entry`.
+WgpuObject webgpu_upload(Gpu *gpu, const Binding *binding, WgpuGroupEntry *entry);
+void webgpu_download(Gpu *gpu, WgpuObject uploaded, Binding *binding);
 
 #endif
