@@ -214,8 +214,10 @@ Expr *parse_string_literal(Parser *parser) {
     if (!at_token(parser, TOKEN_STRING))
         report_expected(parser, "a string");
     Text contents = NULL;
-    while (at_token(parser, TOKEN_STRING))
+    while (at_token(parser, TOKEN_STRING)) {
+        check_escapes(parser->at);
         append_string_literal(advance(parser), &contents);
+    }
     literal->name = intern(contents ? contents : "");
     arrfree(contents);
     return literal;

@@ -85,6 +85,8 @@ Token *lex_all(const char *text, Loc start);
 // literals.c. Each reports what is wrong with its token.
 void read_number_literal(const Token *token, Expr *literal);
 void read_character_literal(const Token *token, Expr *literal);
+void check_escapes(const Token *token);
+// Takes any escape, as a path after `#line` may hold single backslashes.
 void append_string_literal(const Token *token, Text *contents);
 
 #endif

@@ -146,6 +146,25 @@ static uint32_t read_escape(const char **at) {
     return (uint8_t)(known ? meanings[known - letters] : letter);
 }
 
+// `at` is just past the backslash.
+static bool is_valid_escape(const char *at) {
+    if (*at != 'x' && *at != 'u' && *at != 'U')
+        return *at && strchr("abfnrtv01234567'\"?\\\r\n", *at);
+    bool braced = at[1] == '{';
+    size_t digits = strspn(at + 1 + braced, "0123456789abcdefABCDEF");
+    return braced ? digits && at[2 + digits] == '}' : digits >= (*at == 'x' ? 1 : *at == 'u' ? 4 : 8);
+}
+
+void check_escapes(const Token *token) {
+    for (const char *at = token->text; token->text[0] != 'R' && at < token->text + token->length; at++) {
+        if (*at != '\\' || is_valid_escape(++at))
+            continue;
+        report_error(token->loc, "'\\%c' does not start a valid escape here", *at > ' ' && *at <= '~' ? *at : '?');
+        report_note(NO_LOC, "write a backslash as '\\\\'");
+        return;
+    }
+}
+
 static void append_code_point(Text *contents, uint32_t code) {
     uint32_t trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     uint8_t bytes[4];
@@ -181,6 +200,7 @@ void append_string_literal(const Token *token, Text *contents) {
 }
 
 void read_character_literal(const Token *token, Expr *literal) {
+    check_escapes(token);
     const char *at = token->text + 1;
     uint32_t code = (uint8_t)*at++;
     if (code == '\\') {

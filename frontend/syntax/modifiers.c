@@ -31,6 +31,17 @@ void parse_attributes(Parser *parser, Annotation **annotations) {
     }
 }
 
+// The modifiers that cannot stand beside these, themselves included.
+static uint32_t rivals_of(uint32_t modifiers) {
+    static const uint32_t groups[] = {
+        VISIBILITY,      MATRIX_LAYOUT, MOD_STATIC | MOD_UNIFORM, MOD_OUT | MOD_REF | MOD_CONSTREF,
+        MOD_GROUPSHARED, MOD_EXPORT};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        if (modifiers & groups[i])
+            return groups[i];
+    return 0;
+}
+
 void parse_modifiers(Parser *parser, Decl *head) {
     for (parse_attributes(parser, &head->annotations); is_modifier_word(parser, parser->at);
          parse_attributes(parser, &head->annotations)) {
@@ -43,8 +54,7 @@ void parse_modifiers(Parser *parser, Decl *head) {
         if (role_of(word) == ROLE_PREFIX)
             parse_generic_parameters(parser, head);
         uint32_t bits = keyword_table[word->keyword].modifiers;
-        uint32_t rivals = bits & VISIBILITY ? VISIBILITY : bits & MATRIX_LAYOUT ? MATRIX_LAYOUT : 0;
-        if (head->modifiers & rivals) {
+        if (head->modifiers & rivals_of(bits)) {
             report_error(word->loc, "'%s' repeats or contradicts an earlier modifier", word->text);
             report_note(NO_LOC, "keep only one of them");
         }

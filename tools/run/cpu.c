@@ -18,6 +18,7 @@
 #include "passes/legalize/legalize.h"
 #include "tools/run/device.h"
 #include "tools/run/parameter_block.h"
+#include "tools/support.h"
 
 enum {
     MAX_WORKERS = 256,
@@ -57,11 +58,9 @@ typedef struct {
 // ---- Compiling ----
 
 static void add_words(const char ***words, const char *text) {
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        size_t length = strcspn(text, " ");
-        arrput(*words, intern_span(text, length));
-        text += length;
-    }
+    FOR_EACH_OF (word, split_text(text, ' '))
+        if (*word)
+            arrput(*words, word);
 }
 
 static const char *setting(const char *variable, const char *otherwise) {
@@ -229,20 +228,8 @@ static double launch(Dispatch *dispatch, RunPart *run, Text *printed) {
     return seconds;
 }
 
-static void time_runs(Dispatch *dispatch, RunPart *run) {
-    Text *results = NULL;
-    FOR_EACH (binding, dispatch->bindings) {
-        arrput(results, binding->bytes);
-        binding->bytes = NULL;
-        text_append_span(&binding->bytes, results[binding_index], LEN(results[binding_index]));
-    }
-    for (uint32_t i = 0; i < dispatch->timed_runs; i++)
-        arrput(dispatch->seconds, launch(dispatch, run, NULL));
-    FOR_EACH (binding, dispatch->bindings) {
-        arrfree(binding->bytes);
-        binding->bytes = results[binding_index];
-    }
-    arrfree(results);
+static double time_once(Dispatch *dispatch) {
+    return launch(dispatch, ((Kernel *)dispatch->compiled)->builds[true], NULL);
 }
 
 static void run_on_cpu(Dispatch *dispatch) {
@@ -260,8 +247,7 @@ static void run_on_cpu(Dispatch *dispatch) {
         kernel->builds[optimise] = compile(kernel, optimise);
     dispatch->printed = NULL;
     launch(dispatch, kernel->builds[optimise], &dispatch->printed);
-    if (dispatch->timed_runs)
-        time_runs(dispatch, kernel->builds[optimise]);
+    time_host_runs(dispatch, time_once);
 }
 
 static const char **list_processors(void) {

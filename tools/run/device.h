@@ -36,6 +36,11 @@ extern const Device interp_device, cpu_device, vulkan_device, cuda_device, webgp
 
 extern const Device *const devices[];         // ends with NULL
 const Device *device_named(const char *name); // NULL if there is none
-double seconds_now(void);                     // on a monotonic clock
+
+// ---- timing.c ----
+
+double seconds_now(void); // on a monotonic clock
+// Makes the timed runs of a device that writes into the bindings themselves, and keeps the first run's results.
+void time_host_runs(Dispatch *dispatch, double (*time_once)(Dispatch *dispatch));
 
 #endif

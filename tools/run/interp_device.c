@@ -1,13 +1,5 @@
 // The device that is always there. It is apart from the list, so that `sdc` links no other.
-#include <time.h>
-
 #include "tools/run/device.h"
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static const char **list_interpreter(void) {
     const char **lines = NULL;
@@ -15,26 +7,13 @@ static const char **list_interpreter(void) {
     return lines;
 }
 
-static void time_interpreter(Dispatch *dispatch) {
-    Interpreter *interp = dispatch->compiled;
-    Text *results = NULL;
-    FOR_EACH (binding, dispatch->bindings) {
-        Text bytes = NULL;
-        text_append_span(&bytes, binding->bytes, LEN(binding->bytes));
-        arrput(results, bytes);
-    }
-    for (uint32_t i = 0; i < dispatch->timed_runs; i++) {
-        double start = seconds_now();
-        interp_dispatch(interp, dispatch->entry, dispatch->groups);
-        arrput(dispatch->seconds, seconds_now() - start);
-        Text dropped = interp_take_output(interp);
-        arrfree(dropped);
-    }
-    FOR_EACH (binding, dispatch->bindings) {
-        arrfree(binding->bytes);
-        binding->bytes = results[binding_index];
-    }
-    arrfree(results);
+static double time_once(Dispatch *dispatch) {
+    double start = seconds_now();
+    interp_dispatch(dispatch->compiled, dispatch->entry, dispatch->groups);
+    double seconds = seconds_now() - start;
+    Text dropped = interp_take_output(dispatch->compiled);
+    arrfree(dropped);
+    return seconds;
 }
 
 static void run_interpreter(Dispatch *dispatch) {
@@ -44,8 +23,7 @@ static void run_interpreter(Dispatch *dispatch) {
     interp_bind(interp, dispatch->bindings);
     interp_dispatch(interp, dispatch->entry, dispatch->groups);
     dispatch->printed = interp_take_output(interp);
-    if (dispatch->timed_runs)
-        time_interpreter(dispatch);
+    time_host_runs(dispatch, time_once);
 }
 
 const Device interp_device = {"interp", INTERP_BINDING_RULES, list_interpreter, run_interpreter};

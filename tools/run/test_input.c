@@ -7,6 +7,7 @@
 
 #include "ir/eval.h"
 #include "tools/run/run.h"
+#include "tools/support.h"
 
 enum { MAX_NESTING = 64 };
 
@@ -207,14 +208,12 @@ void apply_test_input(Kernel *kernel, const char *lines) {
     Reader reader = {.kernel = kernel};
     for (uint32_t i = LEN(kernel->bindings); i-- > 0;) // the first of a name counts
         hmput(reader.by_name, intern(kernel->bindings[i]->name), kernel->bindings[i]);
-    while (*lines) {
-        size_t length = strcspn(lines, "\n");
-        const char *line = intern_span(lines, length), *mark = strstr(line, "TEST_INPUT");
+    FOR_EACH_OF (line, split_text(lines, '\n')) {
+        const char *mark = strstr(line, "TEST_INPUT");
         if (mark)
             line = mark + strlen("TEST_INPUT");
         reader.line = reader.cursor = line + (*line == ':');
         apply_line(&reader);
-        lines += length + (lines[length] != 0);
     }
     hmfree(reader.by_name);
     arrfree(reader.leaves);
