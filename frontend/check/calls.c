@@ -1,8 +1,6 @@
 // Overload resolution.
 #include "frontend/check/check.h"
 
-enum { MAX_LISTED = 8 }; // overloads, in an error
-
 typedef enum { WRONG_COUNT, WRONG_GENERICS, WRONG_ARGUMENT, NEEDS_OBJECT, FITS } Fit;
 
 typedef struct {
@@ -297,32 +295,19 @@ static Expr *explain_failure(Checker *c, Loc loc, Expr **arguments, Candidate *c
                     inference_problem(&nearest->inference));
     else
         check_error(c, loc, "'%s' does not take %u arguments", name, LEN(arguments));
-    for (uint32_t i = 0; i < MIN(LEN(candidates), MAX_LISTED) && !c->scope.quiet; i++)
+    for (uint32_t i = 0; i < MIN(LEN(candidates), FEW_OVERLOADS) && !c->scope.quiet; i++)
         check_note(c, candidates[i].member.decl->loc, "there is '%s'",
                    describe_signature(c, candidates[i].member.decl, candidates[i].member.owner));
     return failed_expr(c, loc);
 }
 
-static bool is_plain_struct(const Term *type) {
-    return is_decl_kind(type, DECL_STRUCT) && !is_core(type->decl) && !type->count &&
-           info(type->decl)->progress[STEP_VALUE] == FINISHED && !info(type->decl)->base_field &&
-           !info(type->decl)->has_conversions;
-}
-
-// A quick test, for names such as `operator+` that have an overload for each of many structs.
-static bool is_plainly_for_another_type(const Decl *function, Expr **arguments) {
-    Term *wanted = LEN(function->params) && LEN(arguments) && !info(function)->derived_from
-                       ? info(function->params[0])->type
-                       : NULL;
-    return wanted && wanted != arguments[0]->type && is_plain_struct(wanted) && is_plain_struct(arguments[0]->type) &&
-           !info(wanted->decl)->extensions;
-}
-
 static Expr *resolve(Checker *c, Loc loc, Expr *callee, Expr **arguments, Cost *cost) {
     Candidate *candidates = NULL, *best = NULL, *rival = NULL;
+    Term **types = LEN(callee->members) > FEW_OVERLOADS ? types_of(arguments) : NULL;
     FOR_EACH (member, callee->members)
-        if (member_index < MAX_LISTED || !is_plainly_for_another_type(member.decl, arguments))
+        if (member_index < FEW_OVERLOADS || is_core(member.decl) || may_take(c, member.decl, types))
             arrput(candidates, try_candidate(c, loc, callee, member, arguments));
+    arrfree(types);
     for (Candidate *candidate = candidates; candidate < candidates + LEN(candidates); candidate++) {
         if (candidate->fit != FITS || (best && best->call->term == candidate->call->term))
             continue;
@@ -334,8 +319,11 @@ static Expr *resolve(Checker *c, Loc loc, Expr *callee, Expr **arguments, Cost *
             rival = NULL;
         }
     }
-    if (!best)
-        return cost ? NULL : explain_failure(c, loc, arguments, candidates);
+    if (!best) {
+        Expr *failure = cost ? NULL : explain_failure(c, loc, arguments, candidates);
+        arrfree(candidates);
+        return failure;
+    }
     if (rival) {
         check_error(c, loc, "the call of '%s' with (%s) is ambiguous", best->member.decl->name,
                     argument_types(arguments));

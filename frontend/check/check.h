@@ -68,7 +68,8 @@ typedef struct DeclInfo {
     Decl **variants; // of a core function: what fwd_diff and bwd_diff of it choose among
     Mode mode;
     Rule *rules;
-    uint8_t modes; // a bit for each Mode in which its body may be differentiated
+    struct OverloadIndex *overload_index; // of the first global of its name
+    uint8_t modes;                        // a bit for each Mode in which its body may be differentiated
     bool is_treated_as_differentiable;
     bool is_synthesised;
     bool has_errors;
@@ -131,8 +132,9 @@ typedef struct {
     uint32_t block_start; // the first of `locals` in the innermost block
     uint32_t quiet;       // while not 0, errors only set `failed`
     bool failed;
-    Expr *tried;     // the call under the nearest `try`
-    Expr *expansion; // the nearest `expand`
+    Expr *tried;       // the call under the nearest `try`
+    Expr *expansion;   // the nearest `expand`
+    Term **call_types; // of the arguments, while the name of a function is looked up
 } Scope;
 
 typedef struct {
@@ -256,6 +258,15 @@ typedef enum { VISIBILITY_PRIVATE, VISIBILITY_INTERNAL, VISIBILITY_PUBLIC } Visi
 Visibility visibility_of(const Decl *decl);
 // Adds a "did you mean" note, from the members of `type` or, if that is NULL, from what is in scope.
 void suggest_name(Checker *c, Term *type, const char *name);
+
+// ---- overload_index.c ----
+
+enum { FEW_OVERLOADS = 8 };
+// False only if the function surely does not take arguments of these types.
+bool may_take(Checker *c, Decl *function, Term **types);
+// Of what declared_in() gave, all that may, in order, and perhaps more. The caller frees the list.
+Decl **overloads_for(Checker *c, Decl **overloads, Term **types);
+Term **types_of(Expr **arguments);
 
 // ---- facets.c ----
 

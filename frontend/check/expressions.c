@@ -227,8 +227,17 @@ static Expr *check_call(Checker *c, Expr *syntax) {
     if (special)
         return special;
     bool is_tried = syntax == c->scope.tried;
-    Expr *callee = check_any(c, syntax->base), **lets = NULL;
-    Expr *call = call_expr(c, syntax->loc, callee, check_arguments(c, syntax->arguments, &lets));
+    Expr **lets = NULL, **arguments = NULL;
+    bool has_many_overloads =
+        syntax->base->kind == EXPR_NAME && LEN(name_entry(c, syntax->base->name)->globals) > FEW_OVERLOADS;
+    if (has_many_overloads) {
+        arguments = check_arguments(c, syntax->arguments, &lets);
+        c->scope.call_types = types_of(arguments);
+    }
+    Expr *callee = check_any(c, syntax->base);
+    arrfree(c->scope.call_types);
+    Expr *call = call_expr(c, syntax->loc, callee,
+                           has_many_overloads ? arguments : check_arguments(c, syntax->arguments, &lets));
     if (callee->kind == EXPR_OVERLOADS && syntax->base->kind == EXPR_NAME)
         arrfree(callee->members);
     if (call->kind == EXPR_INVOKE && info(call->term->decl)->thrown && !is_tried)

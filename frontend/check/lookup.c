@@ -42,8 +42,14 @@ Decl **declared_in(Checker *c, const char *path, const char *name) {
     return *path && entry->globals ? hmget(c->in_namespaces, ((PairKey){path, name})) : entry->top_level;
 }
 
+static bool reopens_namespace(Checker *c, Decl *decl) {
+    Decl **namesakes = decl->kind == DECL_NAMESPACE ? declared_in(c, info(decl->parent)->path, decl->name) : NULL;
+    return namesakes && arrlast(namesakes)->kind == DECL_NAMESPACE &&
+           info(arrlast(namesakes))->unit == info(decl)->unit;
+}
+
 void declare_global(Checker *c, Decl *decl) {
-    if (decl->name && decl->kind != DECL_CBUFFER) {
+    if (decl->name && decl->kind != DECL_CBUFFER && !reopens_namespace(c, decl)) {
         NameEntry *entry = name_entry(c, decl->name);
         const char *path = info(home_of(decl))->path;
         Decl **namesakes = declared_in(c, path, decl->name);
@@ -143,12 +149,15 @@ static bool is_visible(Checker *c, const Decl *decl) {
 }
 
 static void add_declared_in(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
-    FOR_EACH_OF (decl, declared_in(c, path, name)) {
+    Decl **all = declared_in(c, path, name),
+         **fitting = c->scope.call_types ? overloads_for(c, all, c->scope.call_types) : NULL;
+    FOR_EACH (decl, fitting ? fitting : all) {
         if (!is_visible(c, decl))
             continue;
         bool is_foreign = c->scope.container && info(decl)->unit != info(c->scope.container)->unit;
         arrput(*found, ((Member){decl, NULL, rank + is_foreign, false}));
     }
+    arrfree(fitting);
 }
 
 static void add_path(const char ***paths, const char *path) {

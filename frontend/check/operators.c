@@ -196,11 +196,13 @@ static Expr *overloaded(Checker *c, Loc loc, const char *symbol, Expr **operands
         call = try_call(c, loc, overloads_expr(loc, type_expr(loc, operands[0]->type), methods), operands, &cost);
     if (call || (plain && !name_entry(c, name)->globals))
         return call;
+    c->scope.call_types = types_of(operands);
     Member *functions = without_fixity(lookup_name(c, name), excluded);
     FOR_EACH (operand, operands) // also those declared beside the operands' types
         if (operand->type->kind == TERM_DECL && operand->type->decl->parent->kind == DECL_NAMESPACE)
             FOR_EACH_OF (member, lookup_in_namespace(c, info(operand->type->decl->parent)->path, name))
                 arrput(functions, member);
+    arrfree(c->scope.call_types);
     uint32_t kept = 0;
     FOR_EACH (member, functions)
         if (!is_instance_member(member.decl) && !(plain && (is_core(member.decl) || LEN(member.decl->generics))))

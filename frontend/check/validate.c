@@ -38,17 +38,31 @@ static bool same_parameters(Checker *c, Decl *a, Decl *b) {
     return same_constraints(c, a, b);
 }
 
+// The globals with its name that may have its parameters. The caller frees the list.
+static Decl **similar_globals(Checker *c, Decl *decl) {
+    Decl **all = declared_in(c, info(decl->parent)->path, decl->name);
+    Term **types = NULL;
+    if (LEN(all) > FEW_OVERLOADS) {
+        check_header(c, decl);
+        FOR_EACH (param, decl->params)
+            arrput(types, info(param)->type);
+    }
+    Decl **similar = overloads_for(c, all, types);
+    arrfree(types);
+    return similar;
+}
+
 // The declarations before `decl` in its scope with its name.
 static Decl **earlier_namesakes(Checker *c, Decl *decl) {
     bool is_global = decl->parent->kind == DECL_MODULE || decl->parent->kind == DECL_NAMESPACE;
-    Decl **namesakes = NULL;
-    FOR_EACH_OF (other, is_global ? declared_in(c, info(decl->parent)->path, decl->name)
-                                  : direct_members(decl->parent, decl->name)) {
+    Decl **all = is_global ? similar_globals(c, decl) : direct_members(decl->parent, decl->name), **namesakes = NULL;
+    FOR_EACH (other, all) {
         if (other == decl)
             break;
         if (info(other)->unit == info(decl)->unit)
             arrput(namesakes, other);
     }
+    arrfree(all);
     return namesakes;
 }
 
@@ -246,7 +260,7 @@ static void apply_directive(Checker *c, Decl *decl) {
 static void join_declaration(Checker *c, Decl *declared) {
     if (declared->kind != DECL_FUNCTION || declared->body || is_type_body(declared->parent))
         return;
-    FOR_EACH_OF (defined, declared_in(c, info(declared->parent)->path, declared->name)) {
+    FOR_EACH_OF (defined, similar_globals(c, declared)) {
         if (defined->kind != DECL_FUNCTION || !defined->body || info(defined)->unit != info(declared)->unit ||
             !same_parameters(c, declared, defined))
             continue;
