@@ -23,6 +23,8 @@ Type *carried_type(Value *param);
 bool has_custom_rule(const Function *function); // or a substitute
 // Whether derivatives flow through a call. If not, its results have none, nor what it writes through pointers.
 bool call_is_differentiable(const Value *call);
+// Whether no `dzero` or `dadd` of the user's takes part, at any depth, in a type's differential.
+bool has_plain_arithmetic(Type *primal);
 // The zero of a type's differential, and the sum of two, by the user's `dzero` and `dadd` where there are any.
 Value *build_zero_differential(Builder *b, Type *primal);
 Value *build_differential_sum(Builder *b, Type *primal, Value *x, Value *y);

@@ -13,6 +13,8 @@ static Function *custom_add(Type *primal) {
 
 // The type whose differential a field of a struct's differential is.
 static Type *primal_of_field(Type *primal, uint32_t index) {
+    if (index < LEN(primal->fields) && primal->fields[index].differential == (int32_t)index)
+        return primal->fields[index].type;
     FOR_EACH (field, primal->fields)
         if (field.differential == (int32_t)index)
             return field.type;
@@ -26,11 +28,24 @@ static Type *primal_of_member(Type *primal, uint32_t index) {
     return primal->differential->kind == TYPE_STRUCT ? primal_of_field(primal, index) : primal->differential->element;
 }
 
+bool has_plain_arithmetic(Type *primal) {
+    if (primal->kind != TYPE_STRUCT)
+        return primal->kind != TYPE_ARRAY || has_plain_arithmetic(primal->element);
+    if (custom_zero(primal) || custom_add(primal))
+        return false;
+    for (uint32_t i = 0; i < type_member_count(primal->differential); i++) {
+        Type *member = primal_of_member(primal, i);
+        if (member && !has_plain_arithmetic(member))
+            return false;
+    }
+    return true;
+}
+
 Value *build_zero_differential(Builder *b, Type *primal) {
     Type *differential = type_differential(primal);
     if (custom_zero(primal))
         return build_call(b, custom_zero(primal), NULL);
-    if (!type_contains(differential, TYPE_STRUCT))
+    if (has_plain_arithmetic(primal))
         return constant_zero(differential);
     Value **members = NULL;
     for (uint32_t i = 0; i < type_member_count(differential); i++) {

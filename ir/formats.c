@@ -18,7 +18,7 @@ static const char *first_word(const char *text, size_t size) {
 
 bool looks_like_ir(const char *bytes, size_t size) {
     const char *word = first_word(bytes, size);
-    return starts_with(bytes, size, BINARY_MAGIC) || *word == '{' ||
+    return starts_with(bytes, size, BINARY_MAGIC) || (*word == '{' && word[1]) ||
            (strncmp(word, "sdir ", 5) == 0 && word[5] >= '0' && word[5] <= '9');
 }
 
@@ -32,8 +32,7 @@ void check_format_version(Loc loc, uint64_t version) {
 
 Module *module_read(const char *path, const char *bytes, size_t size) {
     Loc start = {1, 1, source_register(path, NULL, 0)};
-    if (starts_with(bytes, size, "\xFF\xFE") || starts_with(bytes, size, "\xFE\xFF"))
-        fail(start, "the file is UTF-16; save it as UTF-8");
+
     size_t skipped = byte_order_mark(bytes, size);
     TextPosition *positions = NULL;
     Module *module = starts_with(bytes, size, BINARY_MAGIC) ? read_binary(path, bytes, size)

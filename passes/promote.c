@@ -10,6 +10,8 @@ enum {
     // allowed outright, and that many more for each use of a single member.
     FREE_SPLIT_COST = 1024,
     SPLIT_COST_PER_MEMBER_USE = 16,
+    // Every level of branches hands on each cell that is written within it, and each level has tapes of its own.
+    MAX_TAPE_DEPTH = 8,
 };
 
 typedef enum {
@@ -92,6 +94,14 @@ static Part *addressed_part(Promotion *p, Part *part, Value *index) {
     return NULL;
 }
 
+static bool is_deep_tape_write(const Value *store, const Value *variable) {
+    const Block *block = store->block;
+    for (uint32_t depth = 0; (variable->flags & VALUE_TAPE) && block != variable->block; block = block_parent(block))
+        if (++depth > MAX_TAPE_DEPTH)
+            return true;
+    return false;
+}
+
 static void record_uses(Promotion *p, Value *inst) {
     if (inst->op == OP_VAR)
         p->part_at[inst->id] = new_part(p, inst->type->element, inst, NULL);
@@ -104,6 +114,8 @@ static void record_uses(Promotion *p, Value *inst) {
         else if (inst->op == OP_LOAD || inst->op == OP_STORE)
             part->whole_uses++;
         else
+            keep_in_memory(part);
+        if (inst->op == OP_STORE && is_deep_tape_write(inst, part->variable))
             keep_in_memory(part);
         if (inst->op == OP_STORE)
             arrput(p->writes, ((Write){inst->id, part}));

@@ -7,10 +7,14 @@
 #include "ir/derivative.h"
 #include "passes/rewrite.h"
 
+// What keeps code from running a second time in the derivative of a call.
+enum { WORLD_EFFECTS = EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT };
+
 typedef struct {
     Function *derivatives[MODE_COUNT]; // those that calls of it have needed
     uint64_t size;                     // with all calls inlined
-    uint32_t call_count;
+    uint32_t copy_count;               // the bodies that would get one if it were inlined
+    bool stays_a_call;
     bool is_differentiated_again; // of a request
     bool is_being_resolved;
     bool has_doubtful_seeds; // of a request: a seed may be zero because its output lies on a path not taken
@@ -57,6 +61,10 @@ void measure_functions(Autodiff *autodiff);
 void prepare_body(Derivation *d);
 // Once a rule has been called for them, calls that have one are ordinary code to the checkpoint planner.
 void inline_primal_calls(Derivation *d);
+
+// ---- outline.c ----
+
+void outline_deep_loops(Derivation *d);
 
 // ---- activity.c ----
 

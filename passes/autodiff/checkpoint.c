@@ -12,8 +12,9 @@ enum {
     MAX_TAPE_BYTES = 16384,    // past this, a loop that can be replayed keeps only part of its iterations
     MAX_UNREPLAYED_BYTES = 1 << 26,
     GUESSED_TRIPS = 32,
-    MAX_CHAIN = 1000, // of values that are recomputed one from another
-    COST_SCALE = 16,  // so that a tie goes to the plan with fewer instructions
+    MAX_CHAIN = 1000,     // of values that are recomputed one from another
+    MAX_BRANCH_CHAIN = 8, // of branches within each other that are copied for a result
+    COST_SCALE = 16,      // so that a tie goes to the plan with fewer instructions
 };
 
 typedef struct {
@@ -185,6 +186,15 @@ static uint64_t stored_bytes(Planner *p, Value *value) {
                                 : bytes_of(value->type);
 }
 
+// Storing these bounds how deep recalling recurses, and how many branches each level of a sweep copies.
+static bool ends_chain(const Planner *p, Value *value) {
+    uint32_t depth = 0;
+    if (value->op == OP_RESULT && value->owner->op == OP_IF)
+        for (Value *owner = value->owner; owner && owner->op == OP_IF; owner = owner->block->owner)
+            depth++;
+    return p->chain_lengths[value->id] % MAX_CHAIN == MAX_CHAIN - 1 || (depth && depth % MAX_BRANCH_CHAIN == 0);
+}
+
 static Candidate make_candidate(Planner *p, Value *value) {
     enum { PREFERENCE = 1 << 12 };
     Candidate candidate = {value, NULL, UNCUTTABLE, UNCUTTABLE};
@@ -204,8 +214,7 @@ static Candidate make_candidate(Planner *p, Value *value) {
     if (candidate.recompute_cost == UNCUTTABLE)
         return candidate;
     candidate.recompute_cost = candidate.recompute_cost * COST_SCALE + 1;
-    bool ends_chain = p->chain_lengths[value->id] % MAX_CHAIN == MAX_CHAIN - 1;
-    if (((flags & VALUE_PREFER_STORE) || ends_chain) && !is_handle && value->op != OP_PARAM)
+    if (((flags & VALUE_PREFER_STORE) || ends_chain(p, value)) && !is_handle && value->op != OP_PARAM)
         candidate.recompute_cost = candidate.store_cost + 1;
     return candidate;
 }

@@ -12,6 +12,30 @@ enum {
     MAX_BLOCK_ITERATIONS = 8,
 };
 
+static bool is_cheap_to_copy(const FunctionFacts *facts) {
+    return facts->size <= SMALL_SIZE || facts->copy_count <= 1 || facts->size * facts->copy_count <= MAX_COPIED_SIZE;
+}
+
+// A function with one call is still copied many times if its caller is, or if many requests lead to it.
+static void count_copies_in_requests(Autodiff *autodiff, Function **order) {
+    uint64_t *copies = NEW_SCRATCH(uint64_t, LEN(order)), *requests = NEW_SCRATCH(uint64_t, LEN(order));
+    FOR_EACH (function, order)
+        if (is_request(function) && function->mode == MODE_BWD)
+            requests[function->primal->id]++;
+    for (uint32_t i = LEN(order); i--;) {
+        uint32_t id = order[i]->id;
+        FunctionFacts *facts = function_facts(autodiff, order[i]);
+        facts->copy_count = (uint32_t)MIN(MAX(facts->copy_count, copies[id]), UINT32_MAX);
+        uint64_t own = requests[id] + (is_cheap_to_copy(facts) ? MIN(copies[id], UINT32_MAX) : copies[id] > 0);
+        if (own)
+            FOR_INSTS_DEEP (inst, order[i]->body)
+                if (inst->op == OP_CALL)
+                    copies[inst->callee->id] += own;
+    }
+    scratch_free(copies);
+    scratch_free(requests);
+}
+
 void measure_functions(Autodiff *autodiff) {
     Function **order = module_call_order(autodiff->module);
     FOR_EACH (function, order) {
@@ -20,10 +44,11 @@ void measure_functions(Autodiff *autodiff) {
             FunctionFacts *callee = inst->op == OP_CALL ? function_facts(autodiff, inst->callee) : NULL;
             size += callee ? callee->size + 1 : 1;
             if (callee)
-                callee->call_count++;
+                callee->copy_count++;
         }
         function_facts(autodiff, function)->size = MIN(size, UINT32_MAX);
     }
+    count_copies_in_requests(autodiff, order);
     arrfree(order);
 }
 
@@ -32,8 +57,7 @@ static bool can_run_twice(Function *callee) {
     FOR_EACH (param, function_params(callee))
         if ((param->flags & VALUE_DIFF) && type_diff_kind(carried_type(param)) == DIFF_POINTER)
             return false;
-    return type_diff_kind(callee->result) != DIFF_POINTER &&
-           !(function_effects(callee) & (EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT));
+    return type_diff_kind(callee->result) != DIFF_POINTER && !(function_effects(callee) & WORLD_EFFECTS);
 }
 
 typedef struct {
@@ -46,13 +70,13 @@ static bool is_worth_copying(Flattening *f, Value *call) {
     Function *callee = call->callee;
     const FunctionFacts *facts = function_facts(f->d->autodiff, callee);
     bool is_small = facts->size <= SMALL_SIZE || !callee->loc.line || (callee->flags & FUNCTION_INLINE);
-    if (!is_small && f->d->mode == MODE_FWD)
+    if (facts->stays_a_call || (!is_small && f->d->mode == MODE_FWD))
         return false;
-    bool is_cheap = is_small || facts->call_count <= 1 || facts->size * facts->call_count <= MAX_COPIED_SIZE;
+
     uint32_t depth = 0; // each level of a branch hands on all that the levels within it keep for the sweep
     for (Block *block = call->block; block->owner; block = block_parent(block))
         depth++;
-    if ((!is_cheap || (!is_small && depth > COMFORTABLE_DEPTH)) && can_run_twice(callee))
+    if (!is_small && (!is_cheap_to_copy(facts) || depth > COMFORTABLE_DEPTH) && can_run_twice(callee))
         return false;
     f->size += block_size(callee->body);
     if (f->size > MAX_BODY_SIZE)
@@ -82,7 +106,7 @@ static void flatten_calls(Derivation *d) {
         f.is_again = false;
         inline_calls(d->function, wants_inlining, &f);
         FOR_INSTS_DEEP (inst, d->function->body) {
-            if (inst->op == OP_CALL && is_request(inst->callee) && call_is_differentiable(inst)) {
+            if (inst->op == OP_CALL && !is_transformable(inst->callee) && call_is_differentiable(inst)) {
                 resolve_completely(d->autodiff, inst->callee);
                 f.is_again = true;
             }
@@ -96,7 +120,8 @@ static bool wants_primal_inlined(Value *call, void *data) {
         return false;
     if (call_is_differentiable(call) && call->callee->substitute)
         call->callee = call->callee->substitute;
-    call->flags |= VALUE_NO_DIFF;
+    if (has_custom_rule(call->callee))
+        call->flags |= VALUE_NO_DIFF;
     return is_transformable(call->callee) && is_worth_copying(f, call);
 }
 
@@ -173,4 +198,6 @@ void prepare_body(Derivation *d) {
         }
     }
     function_resolve(function);
+    if (d->mode == MODE_BWD)
+        outline_deep_loops(d);
 }

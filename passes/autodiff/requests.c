@@ -34,8 +34,7 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode) {
     if (callee->rules[mode])
         return callee->rules[mode];
     require_derivative(call->loc.line ? call->loc : d->primal->loc, callee, mode);
-    if (mode == MODE_BWD &&
-        (function_effects(callee) & (EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT)))
+    if (mode == MODE_BWD && (function_effects(callee) & WORLD_EFFECTS))
         fail(call->loc, "calls nest too deeply in branches and loops to differentiate '%s', which has side effects",
              source_name(callee));
     FunctionFacts *facts = function_facts(d->autodiff, callee);
@@ -45,7 +44,7 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode) {
         derived->has_doubtful_seeds = true;
         derived->is_differentiated_again = facts->is_differentiated_again;
         derived->size = 3 * facts->size;
-        derived->call_count = facts->call_count;
+        derived->copy_count = facts->copy_count;
         arrput(d->autodiff->pending, facts->derivatives[mode]);
     }
     return facts->derivatives[mode];

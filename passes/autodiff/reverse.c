@@ -17,7 +17,9 @@ typedef struct {
     Value **adjoints; // of a scalar: its value so far; of anything else: its shadow
     Value **anchors;  // of a terminator: where the mirror of its region declares shadows
     uint32_t *stamps;
-    Entry *trail; // the earlier adjoints of the scalars that have changed, so that a branch can be undone
+    bool *is_touched;  // its shadow may no longer be zero on this path
+    uint32_t *touched; // the ids for which that is so, in order
+    Entry *trail;      // the earlier adjoints of the scalars that have changed, so that a branch can be undone
     Builder b;
     bool is_final; // will not be differentiated again, so work may be skipped when an adjoint is zero
     bool in_guard;
@@ -59,14 +61,30 @@ static Value *shadow_of(Reverse *r, Value *value) {
         r->adjoints[value->id] = build_var(&start, type_differential(carried_type(value)), adjoint_name(value));
         build_store(&start, r->adjoints[value->id], build_zero_differential(&start, carried_type(value)));
     }
+    if (!r->is_touched[value->id])
+        arrput(r->touched, value->id);
+    r->is_touched[value->id] = true;
     return r->adjoints[value->id];
+}
+
+// The first part of an adjoint need not be added to a zero, member by member, unless a loop gives it many times.
+static void add_to_shadow(Reverse *r, Value *value, Value *adjoint) {
+    Type *type = carried_type(value);
+    bool is_first = !shares_shadow(value) && !r->is_touched[value->id] && has_plain_arithmetic(type);
+    Value *shadow = shadow_of(r, value);
+    for (Block *block = r->b.block; is_first && block != shadow->block; block = block_parent(block))
+        is_first = block->owner->op == OP_IF;
+    if (is_first)
+        build_store(&r->b, shadow, adjoint);
+    else
+        build_accumulate(&r->b, type, shadow, adjoint);
 }
 
 static void accumulate(Reverse *r, Value *value, Value *adjoint) {
     if (!adjoint || !is_active(r, value))
         return;
     if (!type_is_scalar(value->type))
-        build_accumulate(&r->b, value->type, shadow_of(r, value), adjoint);
+        add_to_shadow(r, value, adjoint);
     else
         set_adjoint(r, value,
                     r->adjoints[value->id] ? build2(&r->b, OP_ADD, r->adjoints[value->id], adjoint) : adjoint);
@@ -124,11 +142,14 @@ static void build_branch(Reverse *r, Value *condition, ArmBody *fill, Value *ins
     Builder outer = r->b;
     Value *branch = build_if(&outer, condition);
     Entry *changes[2];
+    uint32_t first_touched = LEN(r->touched);
     for (int arm = 0; arm < 2; arm++) {
         uint32_t length = LEN(r->trail);
         r->b = builder_in(&outer, branch, arm);
         fill(r, inst, arm, seeds);
         changes[arm] = undo_changes(r, length);
+        for (uint32_t i = first_touched; i < LEN(r->touched); i++) // the second arm does not see what the first did
+            r->is_touched[r->touched[i]] = arm;
         build_yield(&r->b, 0, NULL);
     }
     r->b = outer;
@@ -165,7 +186,7 @@ static void add_to_source(Reverse *r, Value *inst, Value *adjoint) {
     if (!is_active(r, source))
         return;
     if (inst->op == OP_LOAD || shares_shadow(inst)) {
-        build_accumulate(&r->b, inst->type, shadow_of(r, inst->op == OP_LOAD ? source : inst), adjoint);
+        add_to_shadow(r, inst->op == OP_LOAD ? source : inst, adjoint);
         return;
     }
     Value *zero = or_zero(r, NULL, source->type);
@@ -488,6 +509,7 @@ static void begin_gradients(Reverse *r) {
         if (type_diff_kind(type) != DIFF_VALUE || type_is_scalar(pair.primal->type))
             continue;
         r->adjoints[pair.primal->id] = pair.derivative;
+        r->is_touched[pair.primal->id] = true;
         if (!is_local_pointer(pair.primal))
             build_store(&r->b, pair.derivative, build_zero_differential(&r->b, type));
     }
@@ -515,6 +537,7 @@ void differentiate_reverse(Derivation *d) {
     r.adjoints = NEW_SCRATCH(Value *, size);
     r.anchors = NEW_SCRATCH(Value *, size);
     r.stamps = NEW_SCRATCH(uint32_t, size);
+    r.is_touched = NEW_SCRATCH(bool, size);
     Block sweep = {0};
     r.b = (Builder){&sweep, NULL, function->loc, VALUE_ADJOINT};
     begin_gradients(&r);
@@ -529,7 +552,8 @@ void differentiate_reverse(Derivation *d) {
     function_resolve(function);
     function->flags |= FUNCTION_UNPLANNED;
     arrfree(r.trail);
-    void *tables[] = {r.active, r.placements, r.adjoints, r.anchors, r.stamps};
+    arrfree(r.touched);
+    void *tables[] = {r.active, r.placements, r.adjoints, r.anchors, r.stamps, r.is_touched};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scratch_free(tables[i]);
 }

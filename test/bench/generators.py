@@ -73,6 +73,18 @@ def implementations(n: int) -> str:
     )
 
 
+def differentiable_objects(n: int) -> str:
+    declared = "interface IShape : IDifferentiable { [Differentiable] float area(float x); }\n" + lines(
+        f"struct S{i} : IShape {{ float k; [Differentiable] float area(float x) {{ return sin(x * {i + 1}.5) * k; }} }}"
+        for i in range(n)
+    )
+    made = lines(f"{f'case {i}' if i else 'default'}: {{ S{i} s; s.k = x; return s; }}" for i in range(n))
+    return program(
+        declared + f"[Differentiable] IShape make(int id, float x) {{ switch (id) {{\n{made}}} }}",
+        "y = make(count, x).area(x);",
+    )
+
+
 def unrolled(n: int) -> str:
     return program("", f"[ForceUnroll] for (int i = 0; i < {n}; i++) y += sin(x * float(i)) * x;")
 
@@ -89,6 +101,19 @@ def loops(n: int) -> str:
 def loop_depth(n: int) -> str:
     nest = lines(f"[MaxIters(1)] for (int i{i} = 2; i{i} < count; i{i}++) {{ y = sin(y) * x + 0.5;" for i in range(n))
     return program("", nest + "}" * n)
+
+
+def branch_depth(n: int) -> str:
+    nest = lines(f"if (y > -{i}.5) {{ y = sin(y) * x;" for i in range(n)) + "y *= y; }" * n
+    return program("", f"{nest}\n[MaxIters(4)] for (int i = 0; i < count; i++) {{ {nest} }}")
+
+
+def overloads(n: int) -> str:
+    declared = lines(
+        f"struct S{i} {{ float k; }}\n[Differentiable] float operator*(S{i} s, float x) {{ return s.k * sin(x); }}"
+        for i in range(n)
+    )
+    return program(declared, lines(f"y += S{i}({i}.5) * x;" for i in range(n)))
 
 
 def giant_function(n: int) -> str:
@@ -110,10 +135,13 @@ GENERATORS = {
         Generator(generic_instances, 500, 1000),
         Generator(generic_nesting, 10, 60),
         Generator(implementations, 100, 200),
+        Generator(differentiable_objects, 50, 100),
+        Generator(overloads, 300, 300),
         Generator(unrolled, 1000, 300),
         Generator(branches, 300, 12),
+        Generator(branch_depth, 30, 8),
         Generator(loops, 100, 100),
-        Generator(loop_depth, 4, 20),
+        Generator(loop_depth, 10, 20),
         Generator(giant_function, 3000, 3000),
     ]
 }
