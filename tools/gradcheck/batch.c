@@ -1,6 +1,7 @@
 // Checks many functions, each at the cost of what it calls rather than of the whole module.
 #include "ir/formats.h"
 #include "tools/gradcheck/gradcheck.h"
+#include "tools/parts.h"
 
 typedef struct {
     const GradcheckOptions *options;
@@ -39,7 +40,8 @@ static void adopt_result(Gradcheck *check, Function *function) {
 }
 
 // In a context of its own, so that its memory goes back.
-static void check_apart(const Batch *batch, Module *module, Function *function) {
+static void check_apart(Module *module, Function *function, void *data) {
+    const Batch *batch = data;
     Job job = {.name = function->name, .options = batch->options};
     module_write(&job.module, module, FORMAT_BINARY);
     Context *context = context_create();
@@ -52,34 +54,6 @@ static void check_apart(const Batch *batch, Module *module, Function *function) 
     batch->report(&job.check, batch->data);
 }
 
-// A module that shares with `whole` the functions and globals that `roots` reach.
-static Module part_reached(const Module *whole, Function **roots, uint32_t count) {
-    Module part = {.attributes = whole->attributes};
-    FOR_EACH (function, whole->functions) {
-        function->flags &= ~(FUNCTION_ENTRY | FUNCTION_EXPORT);
-        arrput(part.functions, function);
-    }
-    FOR_EACH (global, whole->globals)
-        arrput(part.globals, global);
-    for (uint32_t i = 0; i < count; i++)
-        roots[i]->flags |= FUNCTION_EXPORT;
-    module_remove_unused(&part);
-    return part;
-}
-
-// By halves, so that no function's share is cut from the whole module.
-static void check_range(const Batch *batch, const Module *whole, Function **functions, uint32_t count) {
-    Module part = part_reached(whole, functions, count);
-    if (count == 1) {
-        check_apart(batch, &part, *functions);
-    } else {
-        check_range(batch, &part, functions, count / 2);
-        check_range(batch, &part, functions + count / 2, count - count / 2);
-    }
-    arrfree(part.functions);
-    arrfree(part.globals);
-}
-
 void check_gradients(Function **functions, const GradcheckOptions *options, GradcheckReport *report, void *data) {
-    check_range(&(Batch){options, report, data}, functions[0]->module, functions, LEN(functions));
+    visit_each_alone(functions, FUNCTION_EXPORT, check_apart, &(Batch){options, report, data});
 }

@@ -84,7 +84,6 @@ static void run_legalized(Dispatch *dispatch) {
 Text run_legalized_in_interpreter(Module *module, const char *entry, Target target, LegalizeOptions options) {
     const TargetInfo *info = &target_info[target];
     Device device = {info->name, {info->buffer_rules, info->constant_rules, LAYOUT_NATURAL}, .run = run_legalized};
-    module = module_copy(module);
     prepare_module(module, entry, &device, false);
     LegalDispatch run = {.target = target, .options = options};
     return run_one_group(module, entry, &device, &run.dispatch);

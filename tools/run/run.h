@@ -33,7 +33,7 @@ Text run_one_group(Module *module, const char *entry, const Device *device, Disp
 
 // ---- legalized.c ----
 
-// As run_in_interpreter(), on a copy of the module that is legalised for the target.
+// As run_in_interpreter(), but with the kernel legalised for the target. Changes the module.
 Text run_legalized_in_interpreter(Module *module, const char *entry, Target target, LegalizeOptions options);
 
 // ---- test_input.c ----

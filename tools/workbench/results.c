@@ -1,6 +1,7 @@
 #include "tools/workbench/results.h"
 
 #include "tools/driver.h"
+#include "tools/parts.h"
 #include "tools/run/run.h"
 
 #include <math.h>
@@ -15,18 +16,25 @@ typedef struct {
     Text printed;
 } Trial;
 
+static void run_kernel(Module *part, Function *kernel, void *data) {
+    Trial *trial = data;
+    const PassOptions *legal = trial->legalization;
+    Module *module = module_copy(part);
+    Text printed = legal ? run_legalized_in_interpreter(module, kernel->name, legal->target, legal->legalize)
+                         : run_in_interpreter(module, kernel->name);
+    text_append(&trial->printed, printed);
+}
+
 static void run_kernels(void *data) {
     Trial *trial = data;
     Module *module = module_copy(trial->module);
     if (module_features(module) & FEATURE_REQUESTS)
         run_passes(NULL, module, "lower,fwd,bwd");
+    Function **kernels = NULL;
     FOR_EACH (function, module->functions)
-        if (function->flags & FUNCTION_ENTRY) {
-            const PassOptions *legal = trial->legalization;
-            Text printed = legal ? run_legalized_in_interpreter(module, function->name, legal->target, legal->legalize)
-                                 : run_in_interpreter(module, function->name);
-            text_append(&trial->printed, printed ? printed : "");
-        }
+        if (function->flags & FUNCTION_ENTRY)
+            arrput(kernels, function);
+    visit_each_alone(kernels, FUNCTION_ENTRY, run_kernel, trial);
 }
 
 Results program_results(Module *module, const PassOptions *legalization) {
