@@ -47,6 +47,7 @@ static void store_scalar(const Words *words, Builder *b, Value *element, Value *
     Value *word = word_pointer(words, b, element, 0), *low = build_convert(b, T_U32, bits);
     if (width < 32) { // other threads may be writing the rest of the word
         Value *shift = shift_in_word(b, element);
+        words->l->has_atomics = true;
         build2(b, OP_ATOMIC_AND, word, build1(b, OP_NOT, build2(b, OP_SHL, u32((1u << width) - 1), shift)));
         build2(b, OP_ATOMIC_OR, word, build2(b, OP_SHL, low, shift));
         return;
@@ -94,6 +95,11 @@ static Type *bytes_to_words(TypeMap *map, Type *type) {
 }
 
 void access_bytes_as_words(Legalizer *l) {
+    bool any = false;
+    FOR_EACH (global, l->module->globals)
+        any |= is_byte_buffer(innermost(global_type(global)));
+    if (!any)
+        return;
     Words words = {l, l->target == TARGET_WGSL, false};
     FOR_EACH (function, l->module->functions) {
         words.changed = false;

@@ -1,3 +1,4 @@
+// The order of the steps.
 #include "passes/legalize/steps.h"
 
 void legalize(Module *module, Target target, LegalizeOptions options) {
@@ -14,13 +15,15 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     if (lacks(l, HAS_RESOURCE_VALUES)) {
         bind_parameters(l);
         select_resources_by_number(l);
-        resolve_group_size(l);
+        if (l->has_op[OP_GROUP_SIZE])
+            resolve_group_size(l);
     }
     if (lacks(l, HAS_SHARED_POINTERS))
         resolve_shared_pointers(l);
     if (options.checked)
         insert_bounds_checks(l);
-    expand_float_atomics(l);
+    if (l->has_atomics)
+        expand_float_atomics(l);
     if (lacks(l, HAS_TYPED_BYTES))
         access_bytes_as_words(l);
     if (l->arguments)

@@ -41,8 +41,8 @@
 //     a `buffer<uniform, T>` with `push_constant` (SPIR-V);
 //     a scalar with `constant_id` and `default` (HAS_SPECIALIZATION), which is only loaded.
 //   Loose uniforms and entry-point parameters have moved to constant buffers. The element of a constant buffer is a
-//   struct, and that of a structured buffer is never an array. A global made for one entry point names it in `entry`,
-//   and one made from part of a parameter has that part's `path`, such as `scene.lights[4].map`.
+//   struct, and that of a structured buffer is never an array. A global made from part of a parameter
+//   has that part's `path`, such as `scene.lights[4].map`.
 // - A resource value is `load @g` or `load (address @g, i)`, and is an operand only of `element`, `byte_element`,
 //   `length`, the texture ops and `target_code`. No other type holds a resource.
 // - Metal: a global with `parameter_block` is the exception. Its type holds its resources, which are loaded from it.

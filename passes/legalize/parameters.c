@@ -36,7 +36,7 @@ typedef struct {
         Place value;
     } * contents;
     Global **made;
-    Function *entry; // whose parameters are being placed
+    bool nests; // some parameter has a resource inside it
     bool changed;
 } Binder;
 
@@ -54,6 +54,9 @@ typedef struct {
     const ArgumentPath *argument; // NULL outside an argument buffer
 } Part;
 
+static const char register_letters[BIND_KIND_COUNT] = {
+    [BIND_CONSTANT_BUFFER] = 'b', [BIND_SHADER_RESOURCE] = 't', [BIND_UNORDERED_ACCESS] = 'u', [BIND_SAMPLER] = 's'};
+
 static void set_number(Global *global, const char *key, uint32_t number) {
     attribute_set(&global->attributes, key, format("%u", number));
 }
@@ -70,7 +73,7 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     } else if (kind == BIND_PUSH_CONSTANT) {
         attribute_set(&global->attributes, "push_constant", "");
     } else if (target == TARGET_HLSL) {
-        attribute_set(&global->attributes, "register", format("%c%u", " btus"[kind], at -> index.of[kind]));
+        attribute_set(&global->attributes, "register", format("%c%u", register_letters[kind], at->index.of[kind]));
         set_number(global, "space", at->space.of[kind]);
     } else {
         set_number(global, "binding", at->index.of[kind]);
@@ -85,8 +88,6 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
         if (equal(attribute.key, "format") || equal(attribute.key, "data_layout") ||
             (target == TARGET_METAL && equal(attribute.key, "parameter_block")))
             attribute_set(&global->attributes, attribute.key, attribute.value);
-    if (binder->entry)
-        attribute_set(&global->attributes, "entry", binder->entry->name);
     arrput(binder->made, global);
     return global;
 }
@@ -189,7 +190,7 @@ void parameters_to_uniforms(Function *entry) {
 }
 
 static void place_group(Binder *binder, const ParameterGroup *group) {
-    Function *entry = binder->entry = group->entry;
+    Function *entry = group->entry;
     Global *block = group->data ? make_data_block(binder, group) : NULL;
     uint32_t first_stand_in = LEN(binder->l->module->globals);
     if (entry)
@@ -203,6 +204,7 @@ static void place_group(Binder *binder, const ParameterGroup *group) {
             continue;
         }
         Node *node = make_node(binder, parameter.type, with_attributes(part, parameter.attributes), &parameter.start);
+        binder->nests |= node && node->members;
         hmput(binder->roots, original, ((Root){node, block, parameter.field}));
     }
 }
@@ -295,6 +297,13 @@ static Value *split_load(void *data, Builder *b, Value *inst) {
     return load_place(binder, b, place_of(binder, b, inst->operands[0]));
 }
 
+static void rewrite_loads(Binder *binder, Function *function, Rewrite *rewrite) {
+    binder->changed = false;
+    rewrite_function(function, rewrite, binder);
+    if (binder->changed)
+        remove_dead_code(function);
+}
+
 // Leaves the uniforms that were made here and are used, then the other globals.
 static void replace_globals(Binder *binder) {
     Module *module = binder->l->module;
@@ -306,7 +315,7 @@ static void replace_globals(Binder *binder) {
                     continue;
                 if (hmgeti(binder->roots, operand->global) >= 0)
                     fail_unsupported(binder->l, inst->loc, "the address of a shader parameter");
-                operand->index = 1;
+                operand->index = true; // serves as the mark
             }
     for (ptrdiff_t i = 0; i < hmlen(binder->l->arguments); i++)
         binder->l->arguments[i].value->buffer->address->index |= binder->l->arguments[i].key->address->index;
@@ -342,14 +351,9 @@ void bind_parameters(Legalizer *l) {
     FOR_EACH (group, groups)
         place_group(&binder, &group);
     FOR_EACH (function, module->functions) {
-        binder.changed = false;
-        rewrite_function(function, narrow_load, &binder);
-        if (binder.changed)
-            remove_dead_code(function);
-        binder.changed = false;
-        rewrite_function(function, split_load, &binder);
-        if (binder.changed)
-            remove_dead_code(function);
+        if (binder.nests)
+            rewrite_loads(&binder, function, narrow_load);
+        rewrite_loads(&binder, function, split_load);
     }
     replace_globals(&binder);
     hmfree(binder.roots);

@@ -53,7 +53,6 @@ void pass_private_globals_down(Legalizer *l) {
         return;
 
     Function **order = module_call_order(module);
-    module_number(module);
     statics.needs = NEW_SCRATCH(bool, LEN(module->functions));
     FOR_EACH (function, order)
         if ((statics.needs[function->id] = needs_statics(&statics, function)))

@@ -25,13 +25,38 @@ static Fault signature_fault(Legalizer *l, Function *function) {
     return fault;
 }
 
-static bool is_marked(Value *call, void *marked) { return ((bool *)marked)[call->callee->id]; }
+typedef struct {
+    Fault fault;   // that it is inlined for; LEGAL if it stays
+    uint64_t size; // with what is inlined into it
+} Callee;
 
-static bool calls_marked(Function *function, bool *marked) {
+typedef struct {
+    Callee *callees; // by id
+    Fault least;     // that a call is inlined for now
+} Inlining;
+
+static bool is_inlined_now(Value *call, void *data) {
+    const Inlining *inlining = data;
+    return inlining->callees[call->callee->id].fault >= inlining->least;
+}
+
+static uint64_t size_once_inlined(const Inlining *inlining, Function *function) {
+    uint64_t size = 0;
+    FOR_INSTS_DEEP (inst, function->body) {
+        const Callee *callee = inst->op == OP_CALL ? &inlining->callees[inst->callee->id] : NULL;
+        size += callee && callee->fault != LEGAL ? callee->size : 1;
+    }
+    return MIN(size, LARGEST_INLINED_FOR_RESOURCES);
+}
+
+static void inline_into(Inlining *inlining, Function *function) {
     FOR_INSTS_DEEP (inst, function->body)
-        if (inst->op == OP_CALL && is_marked(inst, marked))
-            return true;
-    return false;
+        if (inst->op == OP_CALL && is_inlined_now(inst, inlining)) {
+            inline_calls(function, is_inlined_now, inlining);
+            promote_variables(function);
+            simplify_function(function);
+            return;
+        }
 }
 
 // No target lets a kernel be called, so its callers get a copy. From host code, such a call is a launch.
@@ -57,7 +82,8 @@ static void copy_called_entries(Module *module) {
 
 void inline_illegal_signatures(Legalizer *l) {
     Module *module = l->module;
-    copy_called_entries(module);
+    if (l->calls_entry)
+        copy_called_entries(module);
     bool any = false;
     FOR_EACH (function, module->functions)
         any |= !(function->flags & FUNCTION_ENTRY) && signature_fault(l, function) != LEGAL;
@@ -65,21 +91,20 @@ void inline_illegal_signatures(Legalizer *l) {
         return;
 
     Function **order = module_call_order(module);
-    module_number(module);
-    bool *marked = NEW_SCRATCH(bool, LEN(module->functions));
+    Inlining inlining = {.callees = NEW_SCRATCH(Callee, LEN(module->functions))};
     FOR_EACH (function, order) {
-        if (calls_marked(function, marked)) {
-            inline_calls(function, is_marked, marked);
-            promote_variables(function);
-            simplify_function(function);
-        }
         Fault fault = signature_fault(l, function);
-        marked[function->id] = fault == PASSES_POINTER ||
-                               (fault == PASSES_RESOURCE && block_size(function->body) < LARGEST_INLINED_FOR_RESOURCES);
+        uint64_t size = size_once_inlined(&inlining, function);
+        bool stays = fault == LEGAL || (fault == PASSES_RESOURCE && size == LARGEST_INLINED_FOR_RESOURCES);
+        // A chain of functions that hand a resource on is inlined once, from its top, rather than at each link.
+        bool is_link = !stays && fault == PASSES_RESOURCE && !(function->flags & FUNCTION_ENTRY);
+        inlining.least = is_link ? PASSES_POINTER : PASSES_RESOURCE;
+        inline_into(&inlining, function);
+        inlining.callees[function->id] = (Callee){stays ? LEGAL : fault, size};
         if (fault != LEGAL) // nothing outside could call it either
             function->flags &= ~(uint32_t)FUNCTION_EXPORT;
     }
-    scratch_free(marked);
+    scratch_free(inlining.callees);
     module_forget_effects(module);
     module_remove_unused(module);
 }

@@ -22,6 +22,8 @@ typedef struct {
     Module *module;
     Target target;
     LegalizeOptions options;
+    // What the first step has met, so that a later one need not walk the module to find nothing.
+    bool has_op[OP_COUNT], has_atomics, calls_entry;
     Answer *resource_answers; // for carries_resource(), by type id
     // The globals that stand for the resources in argument buffers, until load_from_argument_buffers().
     struct {
@@ -86,6 +88,7 @@ static inline bool is_buffer_element(const Value *value) {
     return value->op == OP_ELEMENT || value->op == OP_BYTE_ELEMENT;
 }
 static inline Type *global_type(const Global *global) { return global->address->type->element; }
+static inline Type *innermost(Type *type) { return type->kind == TYPE_ARRAY ? innermost(type->element) : type; }
 static inline void set_global_type(Global *global, Type *type) {
     global->address->type = type_pointer(global->address->type->space, type);
 }
@@ -98,8 +101,6 @@ static inline Type *with_lanes(Type *type, Type *lane) { return type_vector(lane
 // The unsigned integers as wide as the lanes of `type`.
 Type *unsigned_like(Type *type);
 Value *build_bitcast(Builder *b, Type *type, Value *x);
-// A `var` at the top of the function that `b` is in.
-Value *build_function_var(Builder *b, Type *type, const char *name);
 // Closes both regions of an `if`. Returns its result, or NULL if the two values are.
 Value *finish_if(Builder *b, Value *branch, Value *when_true, Value *when_false);
 

@@ -19,8 +19,10 @@ typedef struct {
         void *key; // a Global, or the Value of a buffer that was loaded from an argument buffer
         Memory value;
     } * memories;
-    bool by_leaf;  // host memory is accessed only as scalars and vectors
-    Place *places; // by id; `stored` is NULL for a pointer that is left alone
+    bool by_leaf; // host memory is accessed only as scalars and vectors
+    // `stored` is NULL for a pointer that is left alone.
+    Place *places;        // by id
+    Place *global_places; // by the index of a global's address
     bool changed;
 } Storage;
 
@@ -33,8 +35,6 @@ static Memory device_memory(const Storage *s) {
     return memory;
 }
 
-static Type *innermost(Type *type) { return type->kind == TYPE_ARRAY ? innermost(type->element) : type; }
-
 static Memory global_memory(Storage *s, Global *global) {
     if (hmgeti(s->memories, global) >= 0)
         return hmget(s->memories, global);
@@ -46,6 +46,7 @@ static Memory global_memory(Storage *s, Global *global) {
     return memory_under(s->l, target_info[s->l->target].constant_rules, global->attributes);
 }
 
+// Whether the target has this atomic op on floats only as one on their bits.
 static bool needs_bits(const Legalizer *l, const Value *atomic) {
     if (!type_is_float(atomic->type) || l->target == TARGET_C || l->target == TARGET_CUDA ||
         l->target == TARGET_METAL || l->target == TARGET_TORCH)
@@ -107,6 +108,7 @@ static Place place_member(Builder *b, Place place, Value *index) {
 
 static Type *place_type(Place place) { return place.row ? place.stored->logical->element : place.stored->logical; }
 
+// Whether one load or store does it, rather than one for each member.
 static bool moves_whole(const Storage *s, Place place) {
     Type *type = place.stored->type;
     if (place.row || !type_is_aggregate(type) || type->kind == TYPE_VECTOR)
@@ -185,6 +187,7 @@ static Value *atomic_through(Builder *b, Value *inst, Value *pointer) {
 
 // ---- Instructions ----
 
+// Whether accesses to this memory have to be rewritten.
 static bool needs_place(const Storage *s, const Stored *stored, Memory memory) {
     return stored->type != stored->logical || memory.atomic || memory.wanted == LAYOUT_METAL_ARGUMENTS ||
            (s->by_leaf && stored->type->kind > TYPE_VECTOR);
@@ -205,23 +208,27 @@ static Place device_place(Storage *s, Builder *b, Value *pointer) {
 
 static Place place_of(Storage *s, Value *pointer) {
     if (pointer->op == OP_GLOBAL)
-        return pointer->index ? s->places[pointer->index] : (Place){0};
+        return s->global_places[pointer->index];
     return pointer->id ? s->places[pointer->id] : (Place){0};
+}
+
+// Device pointers and bytes have no storage type of their own, so each access views them as the scalar that it needs.
+// Gives NULL for any other pointer.
+static Value *view_as(Builder *b, Value *pointer, Type *scalar) {
+    Type *type = type_pointer(pointer->type->space, scalar);
+    if (type->space == SPACE_DEVICE)
+        return build_bitcast(b, type, pointer);
+    return pointer->op == OP_BYTE_ELEMENT ? build(b, OP_BYTE_ELEMENT, type, 2, pointer->operands) : NULL;
 }
 
 static Value *rewrite_access(Storage *s, Builder *b, Value *inst) {
     Value *pointer = inst->operands[0];
     Place place = pointer->type->space == SPACE_DEVICE ? device_place(s, b, pointer) : place_of(s, pointer);
     if (is_atomic(inst) && needs_bits(s->l, inst) && (pointer->type->space == SPACE_DEVICE || !place.stored)) {
-        pointer = place.stored ? place.pointer : pointer;
-        Type *bits = type_pointer(pointer->type->space, unsigned_like(inst->type));
-        if (pointer->type->space == SPACE_DEVICE || pointer->op == OP_BYTE_ELEMENT)
-            place.pointer = pointer->type->space == SPACE_DEVICE ? build_bitcast(b, bits, pointer)
-                                                                 : build(b, pointer->op, bits, 2, pointer->operands);
+        place.pointer = view_as(b, place.stored ? place.pointer : pointer, unsigned_like(inst->type));
     } else if (pointer->op == OP_BYTE_ELEMENT && pointer->type->element == T_BOOL) {
-        Memory memory = {.wanted = LAYOUT_NATURAL, .native = LAYOUT_NATURAL};
-        place.pointer = build(b, pointer->op, type_pointer(pointer->type->space, T_U32), 2, pointer->operands);
-        place.stored = storage_type(&s->types, T_BOOL, memory);
+        place.pointer = view_as(b, pointer, T_U32);
+        place.stored = storage_type(&s->types, T_BOOL, (Memory){.wanted = LAYOUT_NATURAL, .native = LAYOUT_NATURAL});
     }
     if (!place.stored && !place.pointer) {
         if (inst->op == OP_LOAD)
@@ -289,8 +296,9 @@ static Type *map_buffer(TypeMap *map, Type *type) {
 
 static bool has_own_orientation(Storage *s, Global *global) {
     Type *type = innermost(global_type(global));
-    return type->kind == TYPE_BUFFER && type_contains(type->element, TYPE_MATRIX) &&
-           global_memory(s, global).column_major != buffer_memory(s->l, type, NULL).column_major;
+    return type->kind == TYPE_BUFFER &&
+           global_memory(s, global).column_major != buffer_memory(s->l, type, NULL).column_major &&
+           type_contains(type->element, TYPE_MATRIX);
 }
 
 static Value *check_own_orientation(void *data, Builder *b, Value *inst) {
@@ -335,31 +343,32 @@ void apply_storage_types(Legalizer *l) {
     Storage s = {.l = l, .types = {l, NULL}, .by_leaf = l->target == TARGET_SPIRV};
     TypeMap buffers = {.module = module, .special = map_buffer, .data = &s};
     TypeMap *map = lacks(l, HAS_RESOURCE_VALUES) ? NULL : &buffers;
-    rewrite_module(module, map ? check_own_orientation : note_atomic, &s);
+    s.global_places = NEW_SCRATCH(Place, LEN(module->globals));
+    bool any_own_orientation = false;
+    FOR_EACH (global, module->globals)
+        any_own_orientation |= map && has_own_orientation(&s, global);
+    if (any_own_orientation)
+        rewrite_module(module, check_own_orientation, &s);
+    if (!map && l->has_atomics)
+        rewrite_module(module, note_atomic, &s);
 
-    // The globals' places come after those of any function's values.
-    uint32_t most_ids = 0;
-    FOR_EACH (function, module->functions) {
-        uint32_t ids = function_number(function);
-        most_ids = MAX(most_ids, ids);
-    }
-    s.places = NEW_SCRATCH(Place, most_ids + LEN(module->globals));
     FOR_EACH (global, module->globals) {
-        global->address->index = most_ids + global_index;
-        s.places[global->address->index] = retype_global(&s, map, global);
+        global->address->index = global_index;
+        s.global_places[global_index] = retype_global(&s, map, global);
     }
     if (map)
         map_function_types(map, NULL);
     FOR_EACH (function, module->functions) {
-        memset(s.places, 0, function_number(function) * sizeof(Place));
+        s.places = NEW_SCRATCH(Place, function_number(function));
         s.changed = false;
         rewrite_function(function, rewrite, &s);
+        scratch_free(s.places);
         if (s.changed)
             remove_dead_code(function);
     }
     FOR_EACH (global, module->globals)
         global->address->index = 0;
-    scratch_free(s.places);
+    scratch_free(s.global_places);
     hmfree(s.memories);
     hmfree(s.types.known);
 }

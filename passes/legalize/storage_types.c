@@ -1,3 +1,5 @@
+// Makes storage types: pads structs, transposes matrices and replaces scalars until the native layout is the wanted
+// one.
 #include "passes/legalize/storage.h"
 
 static Stored *store(StorageTypes *types, Type *type, Memory memory);
@@ -75,6 +77,7 @@ static void store_struct(StorageTypes *types, Stored *stored, Memory memory) {
     Type *logical = stored->logical;
     Packer packer = {types, memory, type_new_struct(logical->name), 0, false};
     stored->fields = NEW_ARRAY(uint32_t, LEN(logical->fields));
+    uint64_t *offsets = layout_field_offsets(wanted_layout(memory), logical);
     bool same = !memory.atomic;
     FOR_EACH (field, logical->fields) {
         Memory inner = memory;
@@ -85,10 +88,10 @@ static void store_struct(StorageTypes *types, Stored *stored, Memory memory) {
         same &= member->type == field.type && !(inner.column_major && type_contains(field.type, TYPE_MATRIX));
         if (!member->type)
             continue;
-        uint64_t offset = layout_field_offset(wanted_layout(memory), logical, field_index);
-        stored->fits &= member->fits & pack_field(&packer, field.name, member->type, offset);
+        stored->fits &= member->fits & pack_field(&packer, field.name, member->type, offsets[field_index]);
         stored->fields[field_index] = LEN(packer.type->fields) - 1;
     }
+    arrfree(offsets);
     if (!packer.type->fields) {
         stored->type = NULL;
         return;

@@ -1,3 +1,4 @@
+// What the steps of legalisation share; steps.h describes it.
 #include "passes/legalize/steps.h"
 
 void fail_unsupported(const Legalizer *l, Loc loc, const char *feature) {
@@ -154,14 +155,6 @@ Type *unsigned_like(Type *type) {
 
 Value *build_bitcast(Builder *b, Type *type, Value *x) {
     return x->type == type ? x : build(b, OP_BITCAST, type, 1, &x);
-}
-
-Value *build_function_var(Builder *b, Type *type, const char *name) {
-    Block *body = b->block;
-    while (body->owner)
-        body = block_parent(body);
-    Builder top = {body, body->first, b->loc, 0};
-    return build_var(&top, type, name);
 }
 
 Value *finish_if(Builder *b, Value *branch, Value *when_true, Value *when_false) {

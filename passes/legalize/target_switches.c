@@ -1,15 +1,19 @@
-// Decides `target_is` and drops the arms for other targets, with all that only they reach.
+// Decides `target_is` and drops the arms for other targets, with all that only they reach. Being the first walk, it
+// also notes which ops the module has.
 #include "passes/legalize/steps.h"
 
 typedef struct {
-    const Legalizer *l;
+    Legalizer *l;
     bool decided;
 } Resolver;
 
 static Value *resolve(void *data, Builder *b, Value *inst) {
     (void)b;
     Resolver *resolver = data;
-    const Legalizer *l = resolver->l;
+    Legalizer *l = resolver->l;
+    l->has_op[inst->op] = true;
+    l->has_atomics |= is_atomic(inst);
+    l->calls_entry |= inst->op == OP_CALL && inst->callee->flags & FUNCTION_ENTRY;
     if (inst->op == OP_DETACH)
         return inst->operands[0];
     if (inst->op == OP_TRAP && lacks(l, HAS_TRAP))
