@@ -22,10 +22,4 @@ void emit_torch_binding(Text *out, Module *module, const EmitOptions *options);
 // The host interface, as JSON with slangc's field names. Takes the module before it is legalised.
 void emit_reflection(Text *out, Module *module, Target target);
 
-// What the source calls a function or a struct.
-static inline const char *source_name(Attribute *attributes, const char *symbol) {
-    const char *name = attribute_get(attributes, "name");
-    return name ? name : symbol;
-}
-
 #endif

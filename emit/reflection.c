@@ -1,5 +1,6 @@
 // A module's host interface as JSON, with slangc's field names.
 #include "emit/emit.h"
+#include "emit/support.h"
 #include "ir/target_bindings.h"
 
 #include <ctype.h>
@@ -19,6 +20,7 @@ typedef struct {
 
 static json_t *describe_type(Target target, Type *type, Attribute *attributes, Layout layout);
 static json_t *describe_shape(Target target, Type *type, Attribute *attributes, Layout layout);
+static json_t *describe_sizes(Target target, Type *type, Attribute *attributes, Layout layout);
 
 static void set(json_t *object, const char *key, json_t *value) { json_object_set_new(object, key, value); }
 static void set_text(json_t *object, const char *key, const char *text) { set(object, key, json_string(text)); }
@@ -120,13 +122,13 @@ static const char *slang_name(Type *type) {
 static json_t *describe_struct(Target target, Type *type, Layout layout, SlotCursor start) {
     json_t *object = of_kind("struct"), *fields = json_array();
     set_text(object, "name", slang_name(type));
+    uint64_t *offsets = layout_field_offsets(layout, type);
     FOR_EACH (field, type->fields) {
-        Variable variable = {field.name, field.type, field.attributes,
-                             layout,     start,      layout_field_offset(layout, type, field_index),
-                             NULL};
+        Variable variable = {field.name, field.type, field.attributes, layout, start, offsets[field_index], NULL};
         json_array_append_new(fields, describe_variable(target, variable, true));
         slots_add(&start.index, slots_of(target, field.type, field.attributes, layout));
     }
+    arrfree(offsets);
     set(object, "fields", fields);
     return object;
 }
@@ -168,9 +170,10 @@ static json_t *describe_constant_buffer(Target target, Type *type, Attribute *at
     }
     set_bindings(container, bindings);
     // Here, unlike in "elementVarLayout", the fields' slots count from the buffer's own.
-    json_t *element = describe_type(target, type->element, NULL, contents.layout);
-    if (type->element->kind == TYPE_STRUCT)
-        json_object_update_new(element, describe_struct(target, type->element, contents.layout, contents.start));
+    json_t *element = type->element->kind == TYPE_STRUCT
+                          ? describe_struct(target, type->element, contents.layout, contents.start)
+                          : describe_shape(target, type->element, NULL, contents.layout);
+    set(element, "sizes", describe_sizes(target, type->element, NULL, contents.layout));
     json_t *variable = describe_variable(target, contents, true);
     if (is_argument_buffer(target, type, attributes))
         set(variable, "binding", describe_arguments(type->element, contents.layout));
@@ -233,8 +236,8 @@ static json_t *describe_shape(Target target, Type *type, Attribute *attributes, 
     }
 }
 
-static json_t *describe_type(Target target, Type *type, Attribute *attributes, Layout layout) {
-    json_t *object = describe_shape(target, type, attributes, layout), *sizes = json_array();
+static json_t *describe_sizes(Target target, Type *type, Attribute *attributes, Layout layout) {
+    json_t *sizes = json_array();
     Slots slots = slots_of(target, type, attributes, layout);
     for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
         if (slots.of[kind])
@@ -245,7 +248,12 @@ static json_t *describe_type(Target target, Type *type, Attribute *attributes, L
         json_array_append_new(sizes, json_pack("{s:s, s:I, s:i}", "kind", "uniform", "value", (json_int_t)extent.size,
                                                "alignment", (int)extent.alignment));
     }
-    set(object, "sizes", sizes);
+    return sizes;
+}
+
+static json_t *describe_type(Target target, Type *type, Attribute *attributes, Layout layout) {
+    json_t *object = describe_shape(target, type, attributes, layout);
+    set(object, "sizes", describe_sizes(target, type, attributes, layout));
     return object;
 }
 
@@ -304,41 +312,17 @@ static void insert_system_values(Target target, json_t *parameters, const char *
 
 // ---- The module ----
 
-// The functions and the globals that an entry point reaches.
-typedef struct {
-    const void *key;
-    bool value;
-} Reached;
-
-static Reached *find_reached(Function *entry) {
-    Reached *reached = NULL;
-    Function **functions = NULL;
-    arrput(functions, entry);
-    FOR_EACH (function, functions)
-        FOR_INSTS_DEEP (inst, function->body) {
-            if (inst->op == OP_CALL && !hmget(reached, inst->callee)) {
-                hmput(reached, inst->callee, true);
-                arrput(functions, inst->callee);
-            }
-            for (uint32_t i = 0; i < inst->operand_count; i++)
-                if (inst->operands[i]->op == OP_GLOBAL)
-                    hmput(reached, inst->operands[i]->global, true);
-        }
-    arrfree(functions);
-    return reached;
-}
-
 // Describes each parameter's type or, for a `user`, whether that entry point uses it.
 static json_t *describe_parameters(Target target, const ParameterGroup *group, Function *user) {
     json_t *list = json_array();
-    Reached *reached = user ? find_reached(user) : NULL;
+    GlobalSet *reached = user ? globals_used_by(user) : NULL;
     FOR_EACH (parameter, group->parameters) {
         bool used = hmget(reached, parameter.global);
         Variable variable = {parameter.name,     parameter.type,  parameter.attributes,
                              group->layout,      parameter.start, 0,
                              user ? &used : NULL};
         if (parameter.field >= 0)
-            variable.offset = layout_field_offset(group->layout, group->data, (uint32_t)parameter.field);
+            variable.offset = group->offsets[parameter.field];
         for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) // as slangc counts them
             variable.start.index.of[kind] -= group->base.of[kind];
         json_array_append_new(list, describe_variable(target, variable, !user));

@@ -270,7 +270,13 @@ static ParameterGroup new_group(Module *module, Target target, Function *entry) 
         layout.rules = target_info[target].buffer_rules;
     }
     group.layout = layout_with_attributes(layout, module->attributes);
-    if (!entry) {
+    if (entry)
+        FOR_EACH (param, function_params(entry))
+            add_parameter(&group, target,
+                          (Parameter){.name = param->name ? param->name : format("param%u", param_index),
+                                      .type = param->type,
+                                      .attributes = function_param_attributes(entry, param_index)});
+    else
         FOR_EACH (global, module->globals)
             if (global->address->type->space == SPACE_UNIFORM)
                 add_parameter(&group, target,
@@ -278,13 +284,7 @@ static ParameterGroup new_group(Module *module, Target target, Function *entry) 
                                           .type = global->address->type->element,
                                           .attributes = global->attributes,
                                           .global = global});
-        return group;
-    }
-    FOR_EACH (param, function_params(entry))
-        add_parameter(&group, target,
-                      (Parameter){.name = param->name ? param->name : format("param%u", param_index),
-                                  .type = param->type,
-                                  .attributes = function_param_attributes(entry, param_index)});
+    group.offsets = group.data ? layout_field_offsets(group.layout, group.data) : NULL;
     return group;
 }
 

@@ -40,8 +40,9 @@ typedef struct {
 typedef struct {
     Function *entry; // NULL for the globals
     Parameter *parameters;
-    Type *data;    // a struct of the parameters that have bytes of their own; NULL if none has
-    Layout layout; // of `data`
+    Type *data;        // a struct of the parameters that have bytes of their own; NULL if none has
+    Layout layout;     // of `data`
+    uint64_t *offsets; // of its fields
     // Without HAS_RESOURCE_VALUES, the constant buffer that holds `data`:
     BindKind kind;
     uint32_t index;

@@ -2,7 +2,7 @@
 //
 // A kernel is flattened to one function of scalars (flatten.c), which becomes a function for a whole group, with a
 // loop over the threads between each barrier or wave operation and the next (lockstep.c). That is ordinary IR, which
-// the source emitter can print. simd.c prints it again with those loops spread over vector lanes, keeping scalar what
+// the source emitter can print. simd/ prints it again with those loops spread over vector lanes, keeping scalar what
 // variation.c finds to be the same in all of them.
 #ifndef SD_EMIT_CPU_CPU_H
 #define SD_EMIT_CPU_CPU_H
@@ -42,8 +42,13 @@ typedef struct {
 bool flatten_kernel(GroupCode *code, uint32_t budget);
 // Replaces the flat kernel by the group function.
 void run_in_lockstep(GroupCode *code);
-// By id: how often each value is an operand. Renumbers the function.
-uint32_t *count_uses(Function *function);
+// A scratch table by id: how often each value is an operand. The function has been numbered.
+uint32_t *count_uses(Function *function, uint32_t id_count);
+void drop_unused_values(Function *function);
+
+// In a flat kernel: `lane_index`, and one axis of `thread_id`, `group_id`, `group_size` or `group_count`.
+Value *build_lane_index(const GroupCode *code, Builder *b);
+Value *build_id_along(const GroupCode *code, Builder *b, Op op, uint32_t axis);
 
 // ---- How values differ among threads that run together ----
 

@@ -1,23 +1,8 @@
 // Copies a kernel into one function of scalars, so that each can have a variation of its own.
 #include "emit/cpu/cpu.h"
+#include "emit/cpu/places.h"
 
-enum {
-    MAX_LOOSE_LEAVES = 64,              // a larger value is kept in variables
-    MAX_NESTING = 2 * MAX_REGION_DEPTH, // of regions and calls together
-};
-
-// The leaves of one type, in order, from `offset` on in an array variable or a constant table.
-typedef struct {
-    Type *leaf;
-    Value *array, *offset;
-} Column;
-
-// Somewhere that a value lies: the thread's own variables, or what `pointer` addresses.
-typedef struct {
-    Type *type;
-    Column *columns;
-    Value *pointer;
-} Place;
+enum { MAX_NESTING = 2 * MAX_REGION_DEPTH }; // of regions and calls together
 
 // What stands for a value of the kernel: its leaves, or a place that holds it and does not change. For a pointer to
 // the thread's own memory, the place that it addresses.
@@ -30,162 +15,12 @@ typedef struct {
 typedef struct {
     GroupCode *code;
     Builder b;
+    PlaceCache *places;
     Item **items;   // by id, for the function being copied
     uint32_t *uses; // likewise
     int64_t budget;
     uint32_t nesting;
 } Flattener;
-
-static bool is_large(Type *type) { return type_leaf_count(type) > MAX_LOOSE_LEAVES; }
-
-static bool is_own_pointer(Type *type) { return type->kind == TYPE_POINTER && type->space == SPACE_LOCAL; }
-
-// ---- Places ----
-
-static uint32_t count_leaves(Type *type, Type *leaf) {
-    if (!type_is_aggregate(type))
-        return type == leaf;
-    if (type->kind != TYPE_STRUCT)
-        return type->count * count_leaves(type->element, leaf);
-    uint32_t count = 0;
-    FOR_EACH (field, type->fields)
-        count += count_leaves(field.type, leaf);
-    return count;
-}
-
-static void add_columns(Place *place, Type *type) {
-    if (type_is_aggregate(type)) {
-        for (uint32_t i = 0; i < (type->kind == TYPE_STRUCT ? LEN(type->fields) : 1); i++)
-            add_columns(place, type_member(type, i));
-        return;
-    }
-    FOR_EACH (column, place->columns)
-        if (column.leaf == type)
-            return;
-    arrput(place->columns, ((Column){.leaf = type, .offset = constant_index(0)}));
-}
-
-static Type *column_type(Place place, uint32_t column) {
-    Type *leaf = place.columns[column].leaf;
-    return type_array(leaf, MAX(1, count_leaves(place.type, leaf)));
-}
-
-static Place new_place(Builder *b, Type *type, const char *name) {
-    Place place = {.type = type};
-    add_columns(&place, type);
-    for (uint32_t i = 0; i < LEN(place.columns); i++)
-        place.columns[i].array = build_var(b, column_type(place, i), name);
-    return place;
-}
-
-static void split_value(Builder *b, Value *value, Value ***leaves) {
-    if (!type_is_aggregate(value->type))
-        arrput(*leaves, value);
-    else
-        for (uint32_t i = 0; i < type_member_count(value->type); i++)
-            split_value(b, is_constant(value) ? constant_member(value, i) : build_extract(b, value, i), leaves);
-}
-
-static Place table_place(Value *constant) {
-    Place place = {.type = constant->type};
-    add_columns(&place, place.type);
-    Value **leaves = NULL;
-    if (!is_zero(constant))
-        split_value(NULL, constant, &leaves);
-    for (uint32_t i = 0; i < LEN(place.columns); i++) {
-        Value **members = NULL;
-        FOR_EACH (leaf, leaves)
-            if (leaf->type == place.columns[i].leaf)
-                arrput(members, leaf);
-        Type *type = column_type(place, i);
-        place.columns[i].array = members ? constant_aggregate(type, members) : constant_zero(type);
-        arrfree(members);
-    }
-    arrfree(leaves);
-    return place;
-}
-
-static Place place_member(Builder *b, Place place, Value *index) {
-    bool is_struct = place.type->kind == TYPE_STRUCT;
-    Place member = {.type = type_member(place.type, is_struct ? (uint32_t)index->bits : 0)};
-    if (place.pointer)
-        member.pointer = build2(b, OP_ADDRESS, place.pointer, index);
-    FOR_EACH (column, place.columns) {
-        uint32_t count = count_leaves(member.type, column.leaf), before = 0;
-        if (!count)
-            continue;
-        for (uint32_t i = 0; is_struct && i < index->bits; i++)
-            before += count_leaves(type_member(place.type, i), column.leaf);
-        Value *skipped = is_struct ? constant_index(before)
-                                   : build2(b, OP_MUL, build_convert(b, T_I32, index), constant_index(count));
-        column.offset = build2(b, OP_ADD, column.offset, skipped);
-        arrput(member.columns, column);
-    }
-    return member;
-}
-
-static Value *leaf_pointer(Builder *b, Place place) {
-    return place.pointer ? place.pointer : build2(b, OP_ADDRESS, place.columns[0].array, place.columns[0].offset);
-}
-
-static Value *load_leaf(Builder *b, Place place) {
-    if (place.pointer || !is_constant(place.columns[0].array))
-        return build_load(b, leaf_pointer(b, place));
-    Column table = place.columns[0];
-    return is_zero(table.array) ? constant_zero(place.type) : build2(b, OP_EXTRACT, table.array, table.offset);
-}
-
-static void load_leaves(Builder *b, Place place, Value ***leaves) {
-    if (!type_is_aggregate(place.type))
-        arrput(*leaves, load_leaf(b, place));
-    else
-        for (uint32_t i = 0; i < type_member_count(place.type); i++)
-            load_leaves(b, place_member(b, place, constant_index(i)), leaves);
-}
-
-// Returns the leaves that remain.
-static Value **store_leaves(Builder *b, Place place, Value **leaves) {
-    if (!type_is_aggregate(place.type)) {
-        build_store(b, leaf_pointer(b, place), *leaves);
-        return leaves + 1;
-    }
-    for (uint32_t i = 0; i < type_member_count(place.type); i++)
-        leaves = store_leaves(b, place_member(b, place, constant_index(i)), leaves);
-    return leaves;
-}
-
-static void copy_place(Builder *b, Place to, Place from) {
-    if (!type_is_aggregate(to.type)) {
-        Value *leaf = load_leaf(b, from);
-        build_store(b, leaf_pointer(b, to), leaf);
-        return;
-    }
-    bool in_loop = to.type->kind == TYPE_ARRAY && is_large(to.type);
-    CountedLoop loop = {0};
-    if (in_loop) {
-        loop = counted_loop_begin(b, constant_index(to.type->count));
-        b = &loop.body;
-    }
-    for (uint32_t i = 0; i < (in_loop ? 1 : type_member_count(to.type)); i++) {
-        Value *index = in_loop ? loop.index : constant_index(i);
-        Place member = place_member(b, from, index);
-        copy_place(b, place_member(b, to, index), member);
-    }
-    if (in_loop)
-        counted_loop_end(&loop);
-}
-
-// Roughly the instructions that copy_place() takes for a large value; any other is paid for with its instruction.
-static uint32_t copying_cost(Type *type) {
-    if (!is_large(type))
-        return 0;
-    uint32_t cost = 0;
-    for (uint32_t i = 0; i < (type->kind == TYPE_STRUCT ? LEN(type->fields) : 1); i++) {
-        Type *member = type_member(type, i);
-        cost += is_large(member) ? copying_cost(member) : type_leaf_count(member);
-    }
-    return cost;
-}
 
 // ---- Items ----
 
@@ -211,27 +46,28 @@ static Item *read_item(Flattener *f, Place place) {
 }
 
 static void write_item(Builder *b, Place place, Item *item) {
+    Value **leaves = item->leaves;
     if (is_large(item->type))
         copy_place(b, place, item->place);
     else
-        store_leaves(b, place, item->leaves);
+        store_leaves(b, place, &leaves);
 }
 
-static Place copy_to_new_place(Builder *b, Item *item) {
-    Place place = new_place(b, item->type, NULL);
-    write_item(b, place, item);
+static Place copy_to_new_place(Flattener *f, Item *item) {
+    Place place = new_place(f->places, &f->b, item->type, NULL);
+    write_item(&f->b, place, item);
     return place;
 }
 
 static Item *item_of_value(Flattener *f, Value *value) {
     if (is_large(value->type) && is_constant(value))
-        return item_at(value->type, table_place(value));
+        return item_at(value->type, table_place(f->places, value));
     Value **leaves = NULL;
     split_value(&f->b, value, &leaves);
     if (!is_large(value->type))
         return item_of_leaves(value->type, leaves);
-    Place place = new_place(&f->b, value->type, NULL);
-    store_leaves(&f->b, place, leaves);
+    Place place = new_place(f->places, &f->b, value->type, NULL);
+    store_leaves(&f->b, place, &leaves);
     return item_at(value->type, place);
 }
 
@@ -242,7 +78,7 @@ static Item *item_of(Flattener *f, Value *value) {
 static Value *leaf_of(Flattener *f, Value *value) { return item_of(f, value)->leaves[0]; }
 
 static Place pointee(Flattener *f, Value *pointer) {
-    if (is_own_pointer(pointer->type))
+    if (type_is_local_pointer(pointer->type))
         return item_of(f, pointer)->place;
     return (Place){.type = pointer->type->element, .pointer = leaf_of(f, pointer)};
 }
@@ -268,7 +104,7 @@ static uint32_t leaves_before(Value *inst) {
 static Item *flatten_extract(Flattener *f, Value *inst) {
     Value *aggregate = inst->operands[0], *index = leaf_of(f, inst->operands[1]), **leaves = NULL;
     if (is_constant(aggregate))
-        return read_item(f, place_member(&f->b, table_place(aggregate), index));
+        return read_item(f, place_member(&f->b, table_place(f->places, aggregate), index));
     Item *whole = item_of(f, aggregate);
     if (is_large(whole->type))
         return read_item(f, place_member(&f->b, whole->place, index));
@@ -281,7 +117,7 @@ static Item *flatten_insert(Flattener *f, Value *inst) {
     Item *whole = item_of(f, inst->operands[0]), *part = item_of(f, inst->operands[2]);
     Value *index = leaf_of(f, inst->operands[1]), **leaves = NULL;
     if (is_large(whole->type)) {
-        Place place = copy_to_new_place(&f->b, whole);
+        Place place = copy_to_new_place(f, whole);
         write_item(&f->b, place_member(&f->b, place, index), part);
         return item_at(inst->type, place);
     }
@@ -293,7 +129,7 @@ static Item *flatten_insert(Flattener *f, Value *inst) {
 }
 
 static Item *flatten_construct(Flattener *f, Value *inst) {
-    Place place = is_large(inst->type) ? new_place(&f->b, inst->type, inst->name) : (Place){0};
+    Place place = is_large(inst->type) ? new_place(f->places, &f->b, inst->type, inst->name) : (Place){0};
     Value **leaves = NULL;
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Item *member = item_of(f, inst->operands[i]);
@@ -306,11 +142,12 @@ static Item *flatten_construct(Flattener *f, Value *inst) {
     return place.type ? item_at(inst->type, place) : item_of_leaves(inst->type, leaves);
 }
 
+// A large value is copied, lest its place change, unless it cannot or is used at once.
 static Item *flatten_load(Flattener *f, Value *inst) {
     Item *item = read_item(f, pointee(f, inst->operands[0]));
     bool stored_at_once = f->uses[inst->id] == 1 && inst->next->op == OP_STORE && inst->next->operands[1] == inst;
     if (is_large(inst->type) && !stored_at_once && effects_of(inst) != EFFECT_READS_CONSTANT)
-        item->place = copy_to_new_place(&f->b, item);
+        item->place = copy_to_new_place(f, item);
     return item;
 }
 
@@ -330,23 +167,6 @@ static Item *flatten_elementwise(Flattener *f, Value *inst) {
     return item_of_leaves(inst->type, leaves);
 }
 
-static Value *join_leaves(Builder *b, Type *type, Value ***next) {
-    if (!type_is_aggregate(type))
-        return *(*next)++;
-    Value **members = NULL;
-    for (uint32_t i = 0; i < type_member_count(type); i++) {
-        Value *member = join_leaves(b, type_member(type, i), next);
-        arrput(members, member);
-    }
-    return build_construct(b, type, members);
-}
-
-static Value *load_whole(Builder *b, Place place) {
-    Value **leaves = NULL;
-    load_leaves(b, place, &leaves);
-    return join_leaves(b, place.type, &leaves);
-}
-
 // Any other op gets its operands put together again; for a pointer to an aggregate, in a copy of the variable.
 static Item *flatten_opaque(Flattener *f, Value *inst) {
     Builder *b = &f->b;
@@ -354,7 +174,7 @@ static Item *flatten_opaque(Flattener *f, Value *inst) {
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Item *item = item_of(f, inst->operands[i]);
         Value **leaves = item->leaves;
-        if (!is_own_pointer(item->type)) {
+        if (!type_is_local_pointer(item->type)) {
             operands[i] = is_large(item->type) ? load_whole(b, item->place) : join_leaves(b, item->type, &leaves);
         } else if (!type_is_aggregate(item->place.type)) {
             operands[i] = leaf_pointer(b, item->place);
@@ -376,50 +196,18 @@ static Item *flatten_opaque(Flattener *f, Value *inst) {
 
 // ---- Threads ----
 
-static Value *flat_param(Flattener *f, uint32_t index) { return function_params(f->code->function)[index]; }
-
-static Value *build_by_constant(Flattener *f, Op op, Value *x, uint32_t number) {
-    if (number == 1 && (op == OP_DIV || op == OP_REM))
-        return op == OP_DIV ? x : constant_zero(T_U32);
-    return build2(&f->b, op, x, constant_int(T_U32, number));
-}
-
-static Value *thread_in_group(Flattener *f) {
-    Value *thread = flat_param(f, FLAT_THREAD);
-    return f->code->spans_groups ? build_by_constant(f, OP_REM, thread, f->code->threads) : thread;
-}
-
-static Value *lane_in_wave(Flattener *f) { return build_by_constant(f, OP_REM, thread_in_group(f), WAVE_SIZE); }
-
-static Value *id_along(Flattener *f, Op op, uint32_t axis) {
-    const uint32_t *size = f->code->size;
-    if (op == OP_GROUP_SIZE)
-        return constant_int(T_U32, size[axis]);
-    if (op == OP_GROUP_COUNT)
-        return flat_param(f, FLAT_GROUP_COUNT + axis);
-    if (op == OP_GROUP_ID) {
-        Value *first = flat_param(f, FLAT_GROUP_ID + axis);
-        if (axis > 0 || !f->code->spans_groups)
-            return first;
-        return build2(&f->b, OP_ADD, first, build_by_constant(f, OP_DIV, flat_param(f, FLAT_THREAD), f->code->threads));
-    }
-    uint32_t below = (axis > 0 ? size[0] : 1) * (axis > 1 ? size[1] : 1);
-    Value *row = build_by_constant(f, OP_DIV, thread_in_group(f), below);
-    return size[axis] > 1 && below * size[axis] == f->code->threads ? row
-                                                                    : build_by_constant(f, OP_REM, row, size[axis]);
-}
-
 static Item *flatten_id(Flattener *f, Value *inst) {
     Value **leaves = NULL;
     for (uint32_t axis = 0; axis < 3; axis++) {
-        Value *id = id_along(f, inst->op, axis);
+        Value *id = build_id_along(f->code, &f->b, inst->op, axis);
         arrput(leaves, id);
     }
     return item_of_leaves(inst->type, leaves);
 }
 
 static Item *flatten_ballot(Flattener *f, Value *inst) {
-    Value *bit = build2(&f->b, OP_SHL, build_convert(&f->b, T_U32, leaf_of(f, inst->operands[0])), lane_in_wave(f));
+    Value *bit = build2(&f->b, OP_SHL, build_convert(&f->b, T_U32, leaf_of(f, inst->operands[0])),
+                        build_lane_index(f->code, &f->b));
     Item *ballot = item_of_value(f, constant_zero(inst->type));
     ballot->leaves[0] = build1(&f->b, OP_WAVE_OR, bit);
     return item_of_leaves(inst->type, ballot->leaves);
@@ -432,8 +220,9 @@ static void flatten_contents(Flattener *f, Block *region);
 static Item *flatten_call(Flattener *f, Function *callee, Item **arguments) {
     Item **caller_items = f->items;
     uint32_t *caller_uses = f->uses;
-    f->uses = count_uses(callee);
-    f->items = NEW_SCRATCH(Item *, function_number(callee));
+    uint32_t id_count = function_number(callee);
+    f->uses = count_uses(callee, id_count);
+    f->items = NEW_SCRATCH(Item *, id_count);
     FOR_EACH (param, function_params(callee))
         f->items[param->id] = arguments[param_index];
     flatten_contents(f, callee->body);
@@ -477,7 +266,7 @@ static void bind_leaves(Flattener *f, Value **originals, Value **leaves) {
 static void place_large_values(Flattener *f, Value **values) {
     FOR_EACH (value, values)
         if (is_large(value->type))
-            f->items[value->id] = item_at(value->type, new_place(&f->b, value->type, value->name));
+            f->items[value->id] = item_at(value->type, new_place(f->places, &f->b, value->type, value->name));
 }
 
 static void flatten_if(Flattener *f, Value *inst) {
@@ -501,6 +290,7 @@ static void flatten_if(Flattener *f, Value *inst) {
     bind_leaves(f, results, copy->control->results);
 }
 
+// A large value goes to its result first and to its parameter then, since one parameter may be another's next value.
 static void flatten_loop(Flattener *f, Value *inst) {
     Block *body = loop_body(inst);
     Value **results = inst->control->results, **initial = NULL;
@@ -546,14 +336,14 @@ static Item *flatten_inst(Flattener *f, Value *inst) {
     case OP_CONSTRUCT: return flatten_construct(f, inst);
     case OP_EXTRACT: return flatten_extract(f, inst);
     case OP_INSERT: return flatten_insert(f, inst);
-    case OP_VAR: return item_at(inst->type, new_place(&f->b, inst->type->element, inst->name));
+    case OP_VAR: return item_at(inst->type, new_place(f->places, &f->b, inst->type->element, inst->name));
     case OP_ADDRESS:
-        if (!is_own_pointer(inst->type))
+        if (!type_is_local_pointer(inst->type))
             return flatten_opaque(f, inst);
         return item_at(inst->type, place_member(&f->b, pointee(f, operands[0]), leaf_of(f, operands[1])));
     case OP_LOAD: return flatten_load(f, inst);
     case OP_STORE: write_item(&f->b, pointee(f, operands[0]), item_of(f, operands[1])); return NULL;
-    case OP_LANE_INDEX: return item_of_value(f, lane_in_wave(f));
+    case OP_LANE_INDEX: return item_of_value(f, build_lane_index(f->code, &f->b));
     case OP_LANE_COUNT: return item_of_value(f, constant_int(T_U32, WAVE_SIZE));
     case OP_WAVE_BALLOT: return flatten_ballot(f, inst);
     case OP_SELECT:
@@ -585,54 +375,13 @@ static void flatten_contents(Flattener *f, Block *region) {
     f->nesting--;
 }
 
-uint32_t *count_uses(Function *function) {
-    uint32_t *uses = NEW_SCRATCH(uint32_t, function_number(function));
-    FOR_INSTS_DEEP (inst, function->body)
-        for (uint32_t i = 0; i < inst->operand_count; i++)
-            uses[inst->operands[i]->id]++;
-    return uses;
-}
-
-static void drop_unused_results(Value *branch, uint32_t *uses) {
-    Value **results = branch->control->results;
-    uint32_t kept = 0;
-    FOR_EACH (result, results) {
-        FOR_REGIONS (region, branch) {
-            Value *yielded = region->last->operands[result_index];
-            region->last->operands[kept] = yielded;
-            uses[yielded->id] -= !uses[result->id];
-        }
-        result->index = kept;
-        results[kept] = result;
-        kept += uses[result->id] > 0;
-    }
-    FOR_REGIONS (region, branch)
-        region->last->operand_count = kept;
-    if (results)
-        arrsetlen(branch->control->results, kept);
-}
-
-// Splitting makes every leaf of a value, of which the kernel may want few.
-static void drop_unused_leaves(Block *block, uint32_t *uses) {
-    FOR_INSTS_REVERSED (inst, block) {
-        if (inst->op == OP_IF)
-            drop_unused_results(inst, uses);
-        FOR_REGIONS (region, inst)
-            drop_unused_leaves(region, uses);
-        if (inst->type == T_VOID || uses[inst->id] || effects_of(inst) & EFFECT_WRITES_OUTSIDE)
-            continue;
-        for (uint32_t i = 0; i < inst->operand_count; i++)
-            uses[inst->operands[i]->id]--;
-        inst_remove(inst);
-    }
-}
-
 bool flatten_kernel(GroupCode *code, uint32_t budget) {
     static const char *const names[FLAT_PARAM_COUNT] = {"thread",   "group_x",  "group_y", "group_z",
                                                         "groups_x", "groups_y", "groups_z"};
     Function *flat = code->function = NEW(Function);
     *flat = (Function){.module = code->kernel->module, .result = T_VOID, .body = NEW(Block), .loc = code->kernel->loc};
-    Flattener f = {.code = code, .b = builder_at_end(flat->body, flat->loc), .budget = budget};
+    Flattener f = {
+        .code = code, .b = builder_at_end(flat->body, flat->loc), .places = place_cache_new(), .budget = budget};
     for (uint32_t i = 0; i < FLAT_PARAM_COUNT; i++)
         block_add_param(flat->body, T_U32, intern(names[i]));
     Item **arguments = NULL;
@@ -645,8 +394,6 @@ bool flatten_kernel(GroupCode *code, uint32_t budget) {
     if (f.budget < 0)
         return false;
     build_return(&f.b, NULL);
-    uint32_t *uses = count_uses(flat);
-    drop_unused_leaves(flat->body, uses);
-    scratch_free(uses);
+    drop_unused_values(flat); // splitting makes every leaf of a value, of which the kernel may want few
     return true;
 }

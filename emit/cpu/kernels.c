@@ -36,7 +36,6 @@ static const char host_types[] = "\n"
 enum { USES_WAVES = 1 << 0, USES_SHARED_MEMORY = 1 << 1 }; // the first is for barriers too
 
 static uint8_t *find_group_uses(Module *module) {
-    module_number(module);
     uint8_t *uses = NEW_ARRAY(uint8_t, LEN(module->functions));
     Function **order = module_call_order(module);
     FOR_EACH (function, order)
@@ -121,9 +120,11 @@ static void declare_context(Wrapper *w, const char *count_x, const char *count_y
 }
 
 static void write_call(Wrapper *w, const char *head, bool by_address) {
+    Text call = NULL;
+    text_append(&call, head);
     for (uint32_t i = 0; i < LEN(function_params(w->code->kernel)); i++)
-        head = format("%s, %sparams->p%u", head, by_address ? "&" : "", i);
-    write_line(w->e, JOIN(head, ");"));
+        text_printf(&call, ", %sparams->p%u", by_address ? "&" : "", i);
+    write_line(w->e, JOIN(keep_text(call), ");"));
 }
 
 static void write_group_call(Wrapper *w, const char *name, bool with_context) {

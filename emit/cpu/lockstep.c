@@ -6,8 +6,6 @@
 // reconverge at the end of each.
 #include "emit/cpu/cpu.h"
 
-#include <math.h>
-
 typedef struct {
     Value *loop, *thread, *again;
     Value *guard; // the `if` on the mask, or NULL
@@ -15,12 +13,12 @@ typedef struct {
 } Stage;
 
 typedef struct {
-    Stage *stage;   // that computes it; NULL for what a collective instruction gives
-    Value *copy;    // in that stage, or valid in all if there is no `stage` or `home`
-    Value *home;    // where it waits: one element if it is uniform
-    Stage *seen_in; // the stage in which the cloner's mapping of it holds
-    uint32_t last_use;
-    uint8_t cost; // if not 0, it is simpler to compute it again, which also keeps its variation in sight
+    Stage *stage;      // that computes it; NULL for what a collective instruction gives
+    Value *copy;       // in that stage, or valid in all if there is no `stage` or `home`
+    Value *home;       // where it waits: one element if it is uniform
+    Stage *seen_in;    // the stage in which the cloner's mapping of it holds
+    uint32_t last_use; // of a variable: the id of that instruction
+    uint8_t cost;      // if not 0, it is simpler to compute it again, which also keeps its variation in sight
     bool collective;
 } Facts;
 
@@ -272,18 +270,6 @@ static void copy_wave_read(Lockstep *l, Value *inst) {
     define(l, inst, load_at(&l->b, offered, build2(&l->b, OP_ADD, build2(&l->b, OP_MUL, wave, size), lane)));
 }
 
-static Value *reduction_identity(Op op, Type *type) {
-    int64_t ones = type == T_BOOL ? 1 : -1;
-    int64_t greatest = kind_is_signed(type->kind) ? INT64_MAX >> (64 - kind_bits(type->kind)) : -1;
-    if (type_is_float(type) && (op == OP_MIN || op == OP_MAX))
-        return constant_float(type, op == OP_MIN ? INFINITY : -INFINITY);
-    return constant_int(type, op == OP_MUL   ? 1
-                              : op == OP_AND ? ones
-                              : op == OP_MIN ? greatest
-                              : op == OP_MAX ? ~greatest
-                                             : 0);
-}
-
 // The threads take turns to combine their values with their wave's total.
 static void copy_wave_reduction(Lockstep *l, Value *inst) {
     static const Op combiners[OP_COUNT] = {
@@ -292,11 +278,11 @@ static void copy_wave_reduction(Lockstep *l, Value *inst) {
     Op op = combiners[inst->op];
     close_stage(l);
     Value *totals = new_array(l, inst->type, wave_count(l), intern("totals")), *found = NULL;
-    fill(&l->group, totals, reduction_identity(op, inst->type));
+    fill(&l->group, totals, wave_identity(inst->op, inst->type));
     if (op == OP_SELECT)
         fill(&l->group, found = new_array(l, T_BOOL, wave_count(l), intern("found")), constant_bool(false));
     Value *wave = current_wave(l), *value = import(l, inst->operands[0]), *before = load_at(&l->b, totals, wave);
-    arrdel(l->code->thread_loops, LEN(l->code->thread_loops) - 1);
+    (void)arrpop(l->code->thread_loops); // its iterations depend on each other
     Value *after =
         found ? build3(&l->b, op, load_at(&l->b, found, wave), before, value) : build2(&l->b, op, before, value);
     store_at(&l->b, totals, wave, after);
@@ -367,14 +353,13 @@ static bool find_collectives(Lockstep *l, Block *block) {
     return next_collective != UINT32_MAX;
 }
 
-static Facts *gather_facts(Lockstep *l, Function *flat) {
+static void gather_facts(Lockstep *l, Function *flat) {
     l->facts = NEW_SCRATCH(Facts, function_number(flat));
     find_collectives(l, flat->body);
     FOR_EACH (param, function_params(flat))
         facts_of(l, param)->cost = 1;
     FOR_INSTS_DEEP (inst, flat->body)
         facts_of(l, inst)->cost = recomputing_cost(l, inst);
-    return l->facts;
 }
 
 // Gives each thread a part of the variables that outlive a stage, interleaved so that lanes are neighbours.

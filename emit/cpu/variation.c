@@ -8,9 +8,14 @@ typedef struct {
     uint32_t *declared_at; // by id, for a variable: `divergence` where it is declared
     uint32_t divergence;   // enclosing constructs that only some threads enter; 0 outside the threads altogether
     bool changed;
+    bool gave_up; // all that loops carry, and every variable of the threads, counts as varying
 } Analysis;
 
-enum { MAX_STRIDE = 1 << 16 };
+enum {
+    MAX_STRIDE = 1 << 16,
+    MOST_ROUNDS =
+        32, // each takes a variation once more round the loops, and a program can need as many as it has values
+};
 
 static const Variation UNIFORM = {.known = true}, VARYING = {.known = true, .varying = true};
 
@@ -92,7 +97,8 @@ static void note_write(Analysis *a, Value *inst, Value *pointer) {
     Value *root = pointer->type->kind == TYPE_POINTER ? pointer_root(pointer) : pointer;
     if (root->op != OP_VAR || !a->declared_at[root->id])
         return;
-    if (inst->op != OP_STORE || a->divergence > a->declared_at[root->id] || inst_variation(a, inst).varying)
+    if (a->gave_up || inst->op != OP_STORE || a->divergence > a->declared_at[root->id] ||
+        inst_variation(a, inst).varying)
         widen(a, root, VARYING);
 }
 
@@ -142,7 +148,7 @@ static void visit_loop(Analysis *a, Value *loop) {
         widen(a, param,
               of_threads                     ? stepping(1, true)
               : param_index + 1 == staggered ? UNIFORM
-              : staggered                    ? VARYING
+              : staggered || a->gave_up      ? VARYING
                                              : of(a, loop->operands[param_index]));
     bool diverges = of_threads || staggered || !is_uniform(&a->found, body->last->operands[0]);
     a->divergence += diverges;
@@ -182,10 +188,11 @@ Variations find_variations(Function *function, Value **thread_loops) {
         a.is_thread_loop[loop->id] = true;
     FOR_EACH (param, function_params(function))
         widen(&a, param, !thread_loops && param_index == FLAT_THREAD ? VARYING : UNIFORM);
-    do {
+    for (int round = 0; round == 0 || a.changed; round++) {
         a.changed = false;
+        a.gave_up = round >= MOST_ROUNDS;
         visit_block(&a, function->body);
-    } while (a.changed);
+    }
     scratch_free(a.is_thread_loop);
     scratch_free(a.declared_at);
     return a.found;

@@ -43,10 +43,8 @@ static uint32_t needs_of(Emitter *e, Value *inst) {
 }
 
 void find_needs(Emitter *e) {
-    module_number(e->module);
     e->needs = NEW_ARRAY(uint32_t, LEN(e->module->functions));
-    Function **order = module_call_order(e->module);
-    FOR_EACH (function, order) {
+    FOR_EACH (function, e->call_order) {
         if (function->flags & FUNCTION_ENTRY && e->target == TARGET_C)
             e->needs[function->id] = NEEDS_CONTEXT;
         FOR_INSTS_DEEP (inst, function->body)
@@ -72,6 +70,7 @@ static bool is_path(Value *inst) {
     }
 }
 
+// Whether `user` can have the operand written out in its own text, which then evaluates it exactly once.
 static bool takes_expression(Emitter *e, Value *user, Value *operand) {
     if (user->op == OP_NEXT)
         return user->operands[0] == operand;
@@ -85,6 +84,7 @@ static bool changes_nothing(Value *inst) {
            !(effects_of(inst) & (EFFECT_WRITES_LOCAL | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT));
 }
 
+// `next_change` is the position of the next instruction in the region that may write memory.
 static Form choose_form(Writer *w, Value *inst, uint32_t next_change) {
     Plan *plan = &w->plans[inst->id];
     if (!changes_nothing(inst))
@@ -251,6 +251,7 @@ static bool may_read_parameter(Writer *w, Value *value, Block *body) {
            (plan->variable && plan->variable->op == OP_PARAM && plan->variable->block == body);
 }
 
+// The parameters are assigned in order, so a value that reads an earlier one is copied first.
 static void write_next(Writer *w, Value *next) {
     Emitter *e = w->e;
     Block *body = next->block;

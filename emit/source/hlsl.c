@@ -97,8 +97,7 @@ static const char *byte_access(Emitter *e, Value *inst, const char *const *opera
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
     if (is_texture_op(inst->op))
         return hlsl_texture_text(e, inst, operands);
-    bool is_access = inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC;
-    if (is_access && inst->operands[0]->op == OP_BYTE_ELEMENT)
+    if (accesses_memory(inst) && inst->operands[0]->op == OP_BYTE_ELEMENT)
         return byte_access(e, inst, operands);
     if (inst->op >= OP_ABS && inst->op <= OP_ATANH && type_lane(inst->type)->kind == TYPE_F16) // glslang's give `float`
         return FILL(e, "($0)$1", type_text(e, inst->type), rule_text(e, inst, operands));

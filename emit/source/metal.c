@@ -1,6 +1,8 @@
 // The Metal Shading Language. It has no global resources, so a kernel hands its own down in a context.
 #include "emit/source/source.h"
 
+#include <stdlib.h>
+
 // clang-format off
 static const Snippet snippets[] = {
     {"sd_lane_mask",
@@ -93,6 +95,7 @@ static void write_globals(Emitter *e) {
     FOR_EACH (global, e->module->globals) {
         Type *type = global->address->type;
         const char *name = global_text(e, global);
+        global->address->index = global_index; // for in_declaration_order()
         e->place = global->loc;
         if (is_function_constant(global))
             text_append(&e->globals,
@@ -117,6 +120,12 @@ static const char *resource_parameter(Emitter *e, Global *global) {
     return JOIN(declaration(e, type, global_text(e, global)), " [[", kind, "(", binding_text(global, "binding"), ")]]");
 }
 
+static int in_declaration_order(const void *left, const void *right) {
+    const GlobalSet *a = left, *b = right;
+    return (int)a->key->address->index - (int)b->key->address->index;
+}
+
+// A kernel takes only the resources, and declares only the shared memory, that it uses.
 static void write_entry(Emitter *e, Function *entry) {
     static const char *const builtins[BUILTIN_COUNT] = {
         "uint3 $0 [[thread_position_in_threadgroup]]", "uint3 $0 [[threadgroup_position_in_grid]]",
@@ -127,10 +136,13 @@ static void write_entry(Emitter *e, Function *entry) {
     const char **parameters = builtin_parameters(e, entry, builtins);
     const char **statements = NULL;
     arrput(statements, "SdContext context;");
-    FOR_EACH (global, e->module->globals) {
-        const char *owner = attribute_get(global->attributes, "entry");
+    GlobalSet *used = globals_used_by(entry);
+    if (used)
+        qsort(used, (size_t)hmlen(used), sizeof *used, in_declaration_order);
+    for (ptrdiff_t i = 0; i < hmlen(used); i++) {
+        Global *global = used[i].key;
         const char *name = global_text(e, global);
-        if (is_function_constant(global) || (owner && !equal(owner, entry->name)))
+        if (is_function_constant(global))
             continue;
         bool is_shared = global->address->type->space == SPACE_SHARED;
         if (is_shared)
@@ -139,6 +151,7 @@ static void write_entry(Emitter *e, Function *entry) {
             arrput(parameters, resource_parameter(e, global));
         arrput(statements, JOIN("context.", name, is_shared ? " = &" : " = ", name, ";"));
     }
+    hmfree(used);
     write_line(e, JOIN("[[kernel]] void ", public_name(e, entry), "("));
     FOR_EACH (parameter, parameters)
         write_line(e, JOIN("    ", parameter, parameter_index + 1 < LEN(parameters) ? "," : ""));

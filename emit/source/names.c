@@ -167,8 +167,7 @@ void name_module(Emitter *e) {
     FOR_EACH (function, e->module->functions)
         if (function->flags & (FUNCTION_ENTRY | FUNCTION_EXPORT))
             set_spelling(e, function, 1, claim_public_name(e, function));
-    Type **structs = module_structs(e->module);
-    FOR_EACH (type, structs)
+    FOR_EACH (type, e->structs)
         set_spelling(e, type, 0, claim_global_name(e, source_name(type->attributes, type->name)));
     FOR_EACH (global, e->module->globals)
         set_spelling(e, global, 0, claim_global_name(e, global->name));
@@ -177,7 +176,7 @@ void name_module(Emitter *e) {
                                                           : (function->flags & FUNCTION_EXPORT) != 0;
         set_spelling(e, function, 0, is_public ? public_name(e, function) : claim_global_name(e, function->name));
     }
-    FOR_EACH (type, structs) {
+    FOR_EACH (type, e->structs) {
         begin_local_names(e);
         for (uint32_t i = 0; i < LEN(type->fields); i++)
             set_spelling(e, type, i + 1, claim_local_name(e, type->fields[i].name));

@@ -1,9 +1,7 @@
 // Finds a dialect's rule for an op, expands its code, and writes the helper functions that it calls for.
 #include "emit/source/source.h"
-#include "ir/eval.h"
 
 #include <ctype.h>
-#include <math.h>
 
 enum { MOST_RULE_OPERANDS = 4 };
 static const char *const parameter_names[MOST_RULE_OPERANDS] = {"a", "b", "c", "d"};
@@ -34,8 +32,7 @@ void unsupported(Emitter *e, Loc loc, const char *feature) {
 
 static const Rule *matching_rule(Emitter *e, const Operation *o) {
     FOR_EACH (rule, e->rules[o->op])
-        if (rule->kinds >> type_lane(o->key)->kind & 1 && !(rule->kinds & PREFIX) == !o->prefix &&
-            (rule->kinds < TO(1) || rule->kinds & TO(1 << type_lane(o->result)->kind)))
+        if (rule_fits(rule, o->key, o->result) && !(rule->kinds & PREFIX) == !o->prefix)
             return rule;
     return NULL;
 }
@@ -82,15 +79,6 @@ static const char *nested_op(Emitter *e, const Operation *o, const char **cursor
         *cursor += length + 1;
     }
     return op_text(e, op_named(words[0]), o->key, o->key, words + 1);
-}
-
-static Value *wave_identity(Op op, Type *type) {
-    if (op == OP_WAVE_AND)
-        return constant_int(type, -1);
-    if (op != OP_WAVE_MIN && op != OP_WAVE_MAX)
-        return constant_int(type, op == OP_WAVE_PRODUCT);
-    double farthest = op == OP_WAVE_MIN ? INFINITY : -INFINITY;
-    return constant_bits(type, eval_convert(type->kind, TYPE_F64, scalar_from_double(TYPE_F64, farthest)));
 }
 
 // What only the dialects' own rules may use. NULL if `letter` is none of those.

@@ -13,6 +13,8 @@ Emitter *source_begin(Module *module, const Dialect *dialect, const EmitOptions 
     *e = (Emitter){.dialect = dialect, .options = options, .module = module, .target = module_target(module)};
     for (size_t i = 0; i < COUNT_OF(dialect->rules); i++)
         add_rules(e, dialect->rules[i]);
+    e->call_order = module_call_order(module);
+    e->structs = module_structs(module);
     name_module(e);
     find_needs(e);
     define_structs(e);
@@ -21,8 +23,7 @@ Emitter *source_begin(Module *module, const Dialect *dialect, const EmitOptions 
 }
 
 void write_functions(Emitter *e) {
-    Function **order = module_call_order(e->module);
-    FOR_EACH (function, order) {
+    FOR_EACH (function, e->call_order) {
         if (function->flags & FUNCTION_ENTRY && e->dialect->write_entry)
             e->dialect->write_entry(e, function);
         else
@@ -53,10 +54,14 @@ void source_finish(Emitter *e, Text *out) {
 
 // They belong to the PyTorch binding.
 static void remove_host_functions(Module *module) {
+    bool any = false;
     FOR_EACH (function, module->functions)
-        if (runs_on_host(function))
+        if (runs_on_host(function)) {
             function->flags &= ~(uint32_t)(FUNCTION_ENTRY | FUNCTION_EXPORT);
-    module_remove_unused(module);
+            any = true;
+        }
+    if (any)
+        module_remove_unused(module);
 }
 
 void emit_source(Text *out, Module *module, const EmitOptions *options) {

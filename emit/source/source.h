@@ -6,6 +6,7 @@
 #define SD_EMIT_SOURCE_SOURCE_H
 
 #include "emit/emit.h"
+#include "emit/support.h"
 
 typedef struct Emitter Emitter;
 
@@ -55,6 +56,12 @@ typedef struct {
     uint64_t kinds; // of the first operand: of what an atomic points to, the values of `select`, or else the result
     const char *code;
 } Rule;
+
+static inline bool rule_fits(const Rule *rule, Type *operand, Type *result) {
+    bool limits_result = rule->kinds & TO(ALL);
+    return rule->kinds >> type_lane(operand)->kind & 1 &&
+           (!limits_result || rule->kinds & TO(1 << type_lane(result)->kind));
+}
 
 // Text that goes before the program if it is needed. It may name other snippets as a rule does. One with
 // a name in angle brackets is a directive: it goes first, and its name expands to nothing.
@@ -135,6 +142,8 @@ struct Emitter {
     Loc line;  // where the target's compiler takes the next line of `code` to be from
     Loc place; // of what is being written, for errors
 
+    Function **call_order;
+    Type **structs;          // members before what holds them
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
     Function *function;      // the one being written
@@ -177,7 +186,8 @@ bool first_definition(Emitter *e, const char *name);
 
 // Each of these writes lines to `code`.
 void write_line(Emitter *e, const char *text); // may hold several
-void write_location(Emitter *e, Loc loc);      // says that the next line is from there
+void write_formatted(Emitter *e, const char *pattern, ...) PRINTF_LIKE(2, 3);
+void write_location(Emitter *e, Loc loc); // says that the next line is from there
 void open_scope(Emitter *e, const char *header);
 void close_scope(Emitter *e);
 

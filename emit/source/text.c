@@ -1,22 +1,14 @@
 // Building text: joining, patterns, parentheses, lines and #line.
 #include "emit/source/source.h"
 
-static const char *join_with(const char *const *parts, uint32_t count, const char *separator) {
-    size_t size = 1;
-    for (uint32_t i = 0; i < count; i++)
-        size += strlen(parts[i]) + strlen(separator);
-    char *text = allocate(size);
-    char *end = text;
-    for (uint32_t i = 0; i < count; i++)
-        end = stpcpy(i ? stpcpy(end, separator) : end, parts[i]);
-    return text;
-}
-
 const char *join_all(const char *const *parts) {
-    uint32_t count = 0;
-    while (parts[count])
-        count++;
-    return join_with(parts, count, "");
+    size_t size = 1;
+    for (const char *const *part = parts; *part; part++)
+        size += strlen(*part);
+    char *text = allocate(size), *end = text;
+    for (const char *const *part = parts; *part; part++)
+        end = stpcpy(end, *part);
+    return text;
 }
 
 const char *keep_text(Text text) {
@@ -68,6 +60,7 @@ static Binding operator_binding(const char *text) {
     return strchr("<>", text[1]) ? (text[2] == text[1] ? LOOSEST : COMPARISON) : text[2] == '=' ? COMPARISON : LOOSEST;
 }
 
+// That of the loosest operator outside all brackets. A cast is a parenthesis that an operand follows.
 static Binding binding_of(const char *text) {
     Binding binding = strchr("-!~*&", text[0]) ? UNARY : PRIMARY;
     bool may_be_cast = text[0] == '(';
@@ -97,6 +90,7 @@ static Binding needed_beside(const char *text, bool on_left) {
     return on_left && binding != COMPARISON ? binding : binding + 1;
 }
 
+// How tightly an operand must bind to follow the text so far, which may end in a cast or an operator.
 static Binding needed_after(Text out) {
     uint32_t end = LEN(out);
     if (end == 0)
@@ -200,6 +194,16 @@ void write_line(Emitter *e, const char *text) {
         e->line.line += e->line.line && !e->dialect->line_comment;
         rest = rest[length] ? rest + length + 1 : NULL;
     }
+}
+
+void write_formatted(Emitter *e, const char *pattern, ...) {
+    Text text = NULL;
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_vprintf(&text, pattern, arguments);
+    va_end(arguments);
+    write_line(e, text);
+    arrfree(text);
 }
 
 void write_location(Emitter *e, Loc loc) {

@@ -62,8 +62,7 @@ const char *signature_text(Emitter *e, Type *result, const char *name, const cha
 
 void define_structs(Emitter *e) {
     const Dialect *dialect = e->dialect;
-    Type **structs = module_structs(e->module);
-    FOR_EACH (type, structs) {
+    FOR_EACH (type, e->structs) {
         Text fields = NULL;
         for (uint32_t i = 0; i < LEN(type->fields); i++) {
             Field *field = &type->fields[i];

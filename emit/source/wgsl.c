@@ -148,19 +148,16 @@ const Dialect wgsl_dialect = {
     .preamble = "",
     .reserved =
         "alias const_assert continuing diagnostic discard enable fn let loop override requires var array atomic ptr "
-        "i32 "
-        "u32 f16 f32 function Self abstract active alignas alignof as asm_fragment async attribute await become "
+        "i32 u32 f16 f32 function Self abstract active alignas alignof as asm_fragment async attribute await become "
         "binding_array cast co_await co_return co_yield coherent column_major common compile compile_fragment concept "
         "consteval constexpr constinit crate debugger decltype demote demote_to_helper extends external fallthrough "
         "filter final finally from fxgroup get groupshared highp impl implements import instanceof interface layout "
-        "lowp "
-        "macro macro_rules match mediump meta mod module move mut nil noexcept noinline nointerpolation non_coherent "
-        "noncoherent noperspective null nullptr of package packoffset partition pass patch pixelfragment precise "
-        "precision premerge priv pub readonly ref regardless require resource restrict self set shared smooth snorm "
-        "static_assert std subroutine super target thread_local trait type typeid typeof unless unorm unsafe unsized "
-        "use "
-        "varying wgsl where with writeonly yield textureLoad textureStore textureSampleLevel textureDimensions "
-        "textureNumLayers",
+        "lowp macro macro_rules match mediump meta mod module move mut nil noexcept noinline nointerpolation "
+        "non_coherent noncoherent noperspective null nullptr of package packoffset partition pass patch pixelfragment "
+        "precise precision premerge priv pub readonly ref regardless require resource restrict self set shared smooth "
+        "snorm static_assert std subroutine super target thread_local trait type typeid typeof unless unorm unsafe "
+        "unsized use varying wgsl where with writeonly yield textureLoad textureStore textureSampleLevel "
+        "textureDimensions textureNumLayers",
     .scalars = {[TYPE_VOID] = "", "bool", [TYPE_I32] = "i32", [TYPE_U32] = "u32", [TYPE_F16] = "${<f16>}f16", "f32"},
     .spaces = {"function", "private", "workgroup", "uniform", "storage, read", "storage, read_write",
                "storage, read_write"},

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-// Slang lays out what a device pointer addresses by its scalars.
-static const Layout DEVICE_LAYOUT = {LAYOUT_NATURAL, false};
-
 // ---- Variables ----
 
 // Notes that the current function uses the variable. Its id is 0 the first time.
@@ -233,7 +230,9 @@ Id spv_load_handle(Writer *w, Value *handle) {
 
 // ---- Instructions ----
 
-static uint32_t alignment_of(Value *pointer) { return layout_extent(DEVICE_LAYOUT, pointer->type->element).alignment; }
+static uint32_t alignment_of(Writer *w, Value *pointer) {
+    return layout_extent(w->device_layouts.layout, pointer->type->element).alignment;
+}
 
 Id spv_write_load(Writer *w, Value *inst) {
     Value *pointer = inst->operands[0];
@@ -243,7 +242,7 @@ Id spv_write_load(Writer *w, Value *inst) {
         return specialization_constant(w, pointer);
     Id type = type_id(w, inst->type), from = spv_pointer_id(w, pointer);
     if (is_device_pointer(pointer))
-        return spv_compute(w, SpvOpLoad, type, WORDS(from, SpvMemoryAccessAlignedMask, alignment_of(pointer)));
+        return spv_compute(w, SpvOpLoad, type, WORDS(from, SpvMemoryAccessAlignedMask, alignment_of(w, pointer)));
     return spv_compute(w, SpvOpLoad, type, WORDS(from));
 }
 
@@ -251,7 +250,7 @@ Id spv_write_store(Writer *w, Value *inst) {
     Value *pointer = inst->operands[0];
     Id to = spv_pointer_id(w, pointer), value = spv_value_id(w, inst->operands[1]);
     if (is_device_pointer(pointer))
-        spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value, SpvMemoryAccessAlignedMask, alignment_of(pointer)));
+        spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value, SpvMemoryAccessAlignedMask, alignment_of(w, pointer)));
     else
         spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value));
     return 0;
@@ -280,10 +279,10 @@ Id spv_write_device_address(Writer *w, Value *inst) {
     Value *index = inst->operands[1];
     Type *outer = inst->operands[0]->type->element;
     Id type = type_id(w, T_U64), base = spv_value_id(w, inst->operands[0]), distance;
-    uint64_t stride = layout_stride(DEVICE_LAYOUT, inst->type->element);
+    uint64_t stride = type_layout(&w->device_layouts, inst->type->element).stride;
     if (inst->op == OP_ADDRESS && outer->kind == TYPE_STRUCT) {
         distance =
-            spv_constant_id(w, constant_bits(T_U64, layout_field_offset(DEVICE_LAYOUT, outer, (uint32_t)index->bits)));
+            spv_constant_id(w, constant_bits(T_U64, type_layout(&w->device_layouts, outer).offsets[index->bits]));
     } else if (is_constant(index)) {
         distance = spv_constant_id(w, constant_bits(T_U64, index->bits * stride));
     } else {

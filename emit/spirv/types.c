@@ -45,13 +45,14 @@ static Id struct_type(Writer *w, Type *type, TypeForm form) {
     spv_give_name(w, id, type->name);
     if (form == FORM_BLOCK)
         spv_put(w, SECTION_DECORATIONS, SpvOpDecorate, WORDS(id, SpvDecorationBlock));
+    uint64_t *offsets = form == FORM_PLAIN ? NULL : layout_field_offsets(BUFFER_LAYOUT, type);
     FOR_EACH (field, type->fields) {
         spv_put_string(w, SECTION_NAMES, SpvOpMemberName, WORDS(id, field_index), field.name, NULL);
-        if (form != FORM_PLAIN)
+        if (offsets)
             spv_put(w, SECTION_DECORATIONS, SpvOpMemberDecorate,
-                    WORDS(id, field_index, SpvDecorationOffset,
-                          (uint32_t)layout_field_offset(BUFFER_LAYOUT, type, field_index)));
+                    WORDS(id, field_index, SpvDecorationOffset, (uint32_t)offsets[field_index]));
     }
+    arrfree(offsets);
     return id;
 }
 

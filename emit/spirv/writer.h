@@ -3,6 +3,7 @@
 #define SD_EMIT_SPIRV_WRITER_H
 
 #include "emit/emit.h"
+#include "emit/support.h"
 #include "ir/target_bindings.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -80,6 +81,7 @@ typedef struct {
         VariableKey key;
         Variable *value;
     } * variables;
+    TypeLayouts device_layouts;
     FunctionRecord *functions; // by id
 
     // The function being written:
