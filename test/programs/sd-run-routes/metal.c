@@ -54,16 +54,6 @@ static Text as_cpp(const char *metal) {
     return source;
 }
 
-// The devices' common code fills one slot for each resource, so blocks run as constant buffers here.
-// test/source/metal-arguments.test has a host for argument buffers.
-static void forget_parameter_blocks(Dispatch *dispatch) {
-    FOR_EACH (global, dispatch->module->globals)
-        attribute_set(&global->attributes, "parameter_block", NULL);
-    FOR_EACH_OF (type, module_structs(dispatch->module))
-        for (uint32_t i = 0; i < LEN(type->fields); i++)
-            attribute_set(&type->fields[i].attributes, "parameter_block", NULL);
-}
-
 static void run(Dispatch *dispatch) {
     FOR_EACH (binding, dispatch->bindings)
         if (binding->kind == BINDING_TEXTURE)
@@ -71,7 +61,6 @@ static void run(Dispatch *dispatch) {
     uint32_t size[3];
     entry_group_size(dispatch->entry, size);
     attribute_set(&dispatch->entry->attributes, "name", "sd_kernel");
-    forget_parameter_blocks(dispatch);
     Shader shader = shader_prepare(dispatch, TARGET_METAL, (LegalizeOptions){.checked = true});
     fill_in_lengths(dispatch->module, &shader);
     Text metal = NULL;
