@@ -125,6 +125,7 @@ void housekeep(const Driver *driver, Module *module, uint32_t takes) {
         fail(NO_LOC, "a module with reverse sweeps cannot also have early exits");
     if (unwanted & FEATURE_EARLY_EXITS)
         invoke(driver, module, find_pass(driver, "lower"));
+    // `tape` takes only planned functions, so removing the plans first needs one for each.
     if (unwanted & FEATURE_UNPLANNED || (unwanted & FEATURE_PLANNED && features & FEATURE_UNPLANNED))
         invoke(driver, module, find_pass(driver, "checkpoint"));
     if (unwanted & (FEATURE_UNPLANNED | FEATURE_PLANNED) && !(takes & FEATURE_PLANNED))

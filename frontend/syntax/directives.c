@@ -129,9 +129,9 @@ static void obey(Preprocessor *preprocessor, const Directive *directive) {
         obey_line(preprocessor, directive);
     } else if (equal(name, "language") || equal(name, "lang")) {
         obey_language(preprocessor, directive);
-    } else if (equal(name, "version") || equal(name, "extension")) {
-        fail(loc, "'#%s' belongs to GLSL, which is not supported", name);
-    } else {
+    } else if (equal(name, "version")) {
+        fail(loc, "'#version' belongs to GLSL, which is not supported");
+    } else if (!equal(name, "extension")) { // left over in shaders ported from GLSL
         report_error(loc, "unknown preprocessor directive '#%s'", name);
     }
 }

@@ -182,6 +182,7 @@ static TypeShape scan_type(Parser *parser, const Token *at, bool allows_logic) {
 
 // ---- Decisions ----
 
+// `a < b > c` compares, as an operand follows; `a < b > (c)` and `a < b > ;` do not.
 bool at_generic_arguments(Parser *parser, const Expr *base) {
     if (!at_token(parser, '<') || (base->kind != EXPR_NAME && base->kind != EXPR_MEMBER))
         return false;
@@ -197,6 +198,7 @@ bool at_generic_arguments(Parser *parser, const Expr *base) {
            (after->kind == '*' && !starts_expr(after + 1));
 }
 
+// `(T) x` can only be a cast. Before `(`, `-` or `*` it could be a call or arithmetic, and what T names decides.
 bool at_cast(Parser *parser) {
     const Token *start = parser->at + 1;
     while (is_modifier_word(parser, start) && start->keyword != KEYWORD_NO_DIFF)
@@ -218,6 +220,8 @@ bool at_cast(Parser *parser) {
     return last == NAME_TYPE || type.has_arguments || equal(type.last_name->text, "Differential");
 }
 
+// The first parameter is checked before the `=>` is sought, so that nested brackets are not scanned once for each
+// level.
 bool at_lambda(Parser *parser) {
     const Token *first = parser->at + 1;
     if (first->kind != ')' && !is_modifier_word(parser, first) && token_after(first)->kind != ':') {
@@ -229,6 +233,7 @@ bool at_lambda(Parser *parser) {
     return after && after->kind == TOKEN_FAT_ARROW;
 }
 
+// A type and then a name. The traps are `a * b;` and `a & b c`, where `a` may be a variable.
 bool at_local_declaration(Parser *parser) {
     const Token *start = parser->at;
     if (start->keyword == KEYWORD_NO_DIFF) // also starts an expression

@@ -239,6 +239,7 @@ static Token *expanded_argument(Preprocessor *preprocessor, Argument *argument) 
     return argument->expanded;
 }
 
+// The macro's body with the arguments in place. An operand of `#` or `##` is taken as written; any other is expanded.
 static Token *substitute(Preprocessor *preprocessor, Macro *macro, Argument *arguments, const Token *name) {
     Token *result = NULL;
     bool has_left_operand = false; // an empty argument gives `##` nothing to paste to

@@ -32,17 +32,33 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
         {"report-checkpoint-intermediates", 0, NULL, "as --report", .flag = &options->inspector.report_checkpoints},
         {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
         {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
-        {"fp-mode", 0, "MODE", "no effect: precise, fast or default", .value = &words->fp_mode},
-        {"floating-point-mode", 0, "MODE", "likewise", .value = &words->fp_mode},
-        {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
-        {"warnings-disable", 0, "IDS", "likewise", .value = NULL},
-        {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
-        {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
-        {"skip-spirv-validation", 0, NULL, "no effect: see sd-emit-spirv --validate", .flag = NULL},
-        {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are always std430", .flag = NULL},
-        {"preserve-params", 0, NULL, "no effect: every parameter is always kept", .flag = NULL});
-    for (uint32_t i = 0; i < LEN(command->options); i++)
-        command->options[i].single_dash = true;
+        {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
+}
+
+// None of these changes a layout or a result.
+static void add_idle_options(Command *command, Words *words) {
+    ADD_OPTIONS(command, {"fp-mode", 0, "MODE", "no effect: precise, fast or default", .value = &words->fp_mode},
+                {"floating-point-mode", 0, "MODE", "likewise", .value = &words->fp_mode},
+                {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
+                {"warnings-disable", 0, "IDS", "likewise", .value = NULL},
+                {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
+                {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
+                {"skip-spirv-validation", 0, NULL, "no effect: see sd-emit-spirv --validate", .flag = NULL},
+                {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are always std430", .flag = NULL},
+                {"preserve-params", 0, NULL, "no effect: every parameter is always kept", .flag = NULL},
+                {"whole-program", 0, NULL, "no effect: all kernels share one output", .flag = NULL},
+                {"module-name", 0, "NAME", "no effect: sd writes no Slang modules", .value = NULL},
+                {"Xnvrtc", 0, "ARGUMENT", "no effect: sd runs no other compiler", .value = NULL},
+                {"Xdxc", 0, "ARGUMENT", "likewise", .value = NULL},
+                {"fvk-invert-y", 0, NULL, "no effect on a compute kernel", .flag = NULL},
+                {"fvk-use-dx-position-w", 0, NULL, "likewise", .flag = NULL},
+                {"restrictive-capability-check", 0, NULL, "no effect", .flag = NULL},
+                {"minimum-slang-optimization", 0, NULL, "no effect", .flag = NULL},
+                {"disable-non-essential-validations", 0, NULL, "no effect", .flag = NULL},
+                {"enable-experimental-passes", 0, NULL, "no effect", .flag = NULL},
+                {"experimental-feature", 0, NULL, "no effect", .flag = NULL},
+                {"loop-inversion", 0, NULL, "no effect", .flag = NULL},
+                {"verbose-paths", 0, NULL, "no effect", .flag = NULL});
 }
 
 // `choices` has a space before and after each.
@@ -109,6 +125,9 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
                        .most_operands = UINT32_MAX, .single_dash = true};
     Words words = {0};
     add_slangc_options(&command, options, &words);
+    add_idle_options(&command, &words);
+    for (uint32_t i = 0; i < LEN(command.options); i++)
+        command.options[i].single_dash = true;
     add_legalize_options(&command, &options->inspector.driver.options.legalize);
     ADD_OPTIONS(
         &command, {"scalar", 0, NULL, "C: do not run threads across SIMD lanes", .flag = &options->emit.scalar},

@@ -67,6 +67,7 @@ static void read_data(Reader *reader, Text *bytes) {
         if (accept(reader, ','))
             continue;
         const char *word = read_number(reader);
+        // A point, `inf`, `nan` or an exponent; but an `e` may also be a hexadecimal digit, or end `true` or `false`.
         bool is_float = !strpbrk(word, "xX") && strpbrk(word, ".nN") != NULL;
         is_float |= !strpbrk(word, "xXtl") && strpbrk(word, "eE");
         uint32_t bits = (uint32_t)parse_as(reader, word, is_float ? TYPE_F32 : TYPE_I64);
