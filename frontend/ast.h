@@ -80,27 +80,36 @@ typedef enum {
 #undef CHECKED_EXPR
 } ExprKind;
 
+// Packed, since a large program has millions. The checker sets `op` and `flags` too.
 struct Expr {
-    ExprKind kind;
+    ExprKind kind : 8;
+    TypeKind scalar : 8;
+    Op op : 8;
+    bool has_suffix; // of a number
+    uint32_t flags;
     Loc loc; // of the operator, the member's name, or the opening bracket of a call or an index
     Expr *base;
     Expr **arguments;
     const char *name;
     Decl *decl;
-    uint64_t integer;
-    double real;
-    TypeKind scalar;
-    bool has_suffix; // of a number
+    union {
+        uint64_t integer;
+        double real;
+    };
     // Set by the checker:
-    uint32_t flags;
-    Op op;
     Term *type;
     Term *term;
-    struct Member *members;
-    Expr *launch;        // of a kernel: what __dispatch_kernel does before the call
-    Stmt *handler;       // of a call that may throw: its catch, or NULL to throw it on
-    struct Value *value; // these two belong to the monomorphiser
-    struct Place *place;
+    Stmt *handler; // of a call that may throw: its catch, or NULL to throw it on
+    union {
+        struct {
+            struct Member *members;
+            Expr *launch; // of a kernel: what __dispatch_kernel does before the call
+        };
+        struct { // of EXPR_LET and EXPR_STORE; these belong to the monomorphiser
+            struct Value *value;
+            struct Place *place;
+        };
+    };
 };
 
 typedef enum {

@@ -58,6 +58,7 @@ static bool clone_taken_region(const Cloner *cloner, Builder *b, Value *branch) 
 
 Value *clone_inst(const Cloner *cloner, Builder *b, Value *inst) {
     enum { FEW = 8 };
+    prefetch_ahead(inst, 1);
     if (inst->op == OP_IF && clone_taken_region(cloner, b, inst))
         return NULL;
     Value *few[FEW], **operands = inst->operand_count <= FEW ? few : NEW_SCRATCH(Value *, inst->operand_count);

@@ -16,16 +16,17 @@ enum { SANITIZED = true };
 enum { SANITIZED = false };
 #endif
 
-enum { FIRST_CHUNK_SIZE = 256 << 10, LARGEST_CHUNK_SIZE = 16 << 20, ALIGNMENT = 8, SMALLEST_SCRATCH_LOG = 5 };
+enum { FIRST_CHUNK_SIZE = 256 << 10, LARGEST_CHUNK_SIZE = 16 << 20, ALIGNMENT = 8 };
+enum { SCRATCH_STEP = 16, FINE_SCRATCH_SIZE = 256 };
 static const size_t MEMORY_LIMIT = (size_t)1900 << 20;
 
 typedef struct Chunk {
     struct Chunk *next;
 } Chunk;
 
-typedef struct ScratchHeader {
-    struct ScratchHeader *next_free;
-    size_t size_log;
+typedef union ScratchHeader {
+    union ScratchHeader *next_free;
+    size_t size_class; // while in use
 } ScratchHeader;
 
 // Set only during context_run(), so that no state outlives a call into the library.
@@ -109,21 +110,32 @@ void *allocate(size_t size) {
     return memory;
 }
 
+// Sizes, with the header, are multiples of SCRATCH_STEP up to FINE_SCRATCH_SIZE and powers of two after that.
+static size_t scratch_class(size_t total) {
+    return total <= FINE_SCRATCH_SIZE ? (total + SCRATCH_STEP - 1) / SCRATCH_STEP
+                                      : FINE_SCRATCH_SIZE / SCRATCH_STEP + 64 - (size_t)__builtin_clzll(total - 1);
+}
+
+static size_t class_size(size_t size_class) {
+    enum { FINE_CLASSES = FINE_SCRATCH_SIZE / SCRATCH_STEP };
+    return size_class <= FINE_CLASSES ? size_class * SCRATCH_STEP : (size_t)1 << (size_class - FINE_CLASSES);
+}
+
 static size_t scratch_room(const void *memory) {
-    return ((size_t)1 << ((const ScratchHeader *)memory - 1)->size_log) - sizeof(ScratchHeader);
+    return class_size(((const ScratchHeader *)memory - 1)->size_class) - sizeof(ScratchHeader);
 }
 
 static void *scratch_take(size_t size, bool zeroed) {
-    size_t total = MIN(size, MEMORY_LIMIT) + sizeof(ScratchHeader);
-    size_t size_log = MAX(SMALLEST_SCRATCH_LOG, 64 - __builtin_clzll(total - 1));
-    ScratchHeader *header = current->free_scratch[size_log];
+    size_t size_class = scratch_class(MIN(size, MEMORY_LIMIT) + sizeof(ScratchHeader));
+    ScratchHeader *header = current->free_scratch[size_class];
     if (!header) {
-        header = allocate((size_t)1 << size_log);
-        header->size_log = size_log;
+        header = allocate(class_size(size_class));
+        header->size_class = size_class;
         ASAN_POISON_MEMORY_REGION((char *)(header + 1) + size, scratch_room(header + 1) - size);
         return header + 1;
     }
-    current->free_scratch[size_log] = header->next_free;
+    current->free_scratch[size_class] = header->next_free;
+    header->size_class = size_class;
     ASAN_UNPOISON_MEMORY_REGION(header + 1, size);
     return zeroed ? memset(header + 1, 0, size) : header + 1;
 }
@@ -135,8 +147,9 @@ void scratch_free(void *memory) {
         return;
     ScratchHeader *header = (ScratchHeader *)memory - 1;
     ASAN_POISON_MEMORY_REGION(memory, scratch_room(memory));
-    header->next_free = current->free_scratch[header->size_log];
-    current->free_scratch[header->size_log] = header;
+    ScratchHeader **list = &current->free_scratch[header->size_class];
+    header->next_free = *list;
+    *list = header;
 }
 
 void *scratch_resize(void *memory, size_t size) {

@@ -21,7 +21,7 @@ struct Context {
     struct Chunk *chunks;
     char *free_space;
     size_t free_size, total_size;
-    struct ScratchHeader *free_scratch[64]; // by the logarithm of the size
+    union ScratchHeader *free_scratch[64]; // by size class
     Cleanup *cleanups;
     jmp_buf *on_failure;
     void *slots[SLOT_COUNT];

@@ -186,16 +186,30 @@ struct Module {
     Function **functions;
     Global **globals; // uniforms are in declaration order
     Attribute *attributes;
-    struct UsedName *used_names;
+    struct UsedName *used_names, *used_struct_names;
+    bool is_lowered; // module_features() has found no early exits; whatever adds one must clear this
 };
 
-#define FOR_INSTS(inst, block)                                                                \
-    for (Value *inst = (block)->first, *inst##_after; inst && (inst##_after = inst->next, 1); \
+// Instructions lie in memory much as they do in the program. A walk over a function that is larger than the cache
+// asks for what lies ahead, since it would otherwise wait for each link in turn.
+static inline bool prefetch_ahead(const Value *inst, int direction) {
+    enum { DISTANCE = 3072, CACHE_LINE = 64 };
+    uintptr_t ahead = (uintptr_t)inst + (uintptr_t)(direction * (intptr_t)DISTANCE);
+    __builtin_prefetch((const void *)ahead);
+    __builtin_prefetch((const void *)(ahead + CACHE_LINE));
+    return true;
+}
+
+#define FOR_INSTS(inst, block)                                                                                      \
+    for (Value *inst = (block)->first, *inst##_after; inst && (inst##_after = inst->next, prefetch_ahead(inst, 1)); \
          inst = inst##_after) /* `inst` may be removed meanwhile */
-#define FOR_INSTS_REVERSED(inst, block) \
-    for (Value *inst = (block)->last, *inst##_before; inst && (inst##_before = inst->previous, 1); inst = inst##_before)
+#define FOR_INSTS_REVERSED(inst, block)               \
+    for (Value *inst = (block)->last, *inst##_before; \
+         inst && (inst##_before = inst->previous, prefetch_ahead(inst, -1)); inst = inst##_before)
 // Every instruction at every depth, in program order; a control op comes before its regions. Do not remove `inst`.
-#define FOR_INSTS_DEEP(inst, block) for (Value *inst = (block)->first; inst; inst = inst_next_deep(inst, block))
+#define FOR_INSTS_DEEP(inst, block)                                     \
+    for (Value *inst = (block)->first; inst && prefetch_ahead(inst, 1); \
+         inst = inst->next && !is_control(inst) ? inst->next : inst_next_deep(inst, block))
 #define FOR_REGIONS(region, inst)                                                       \
     for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region; \
          region = region == (inst)->control->regions[0] ? (inst)->control->regions[1] : NULL)

@@ -8,39 +8,34 @@ typedef struct UsedName {
 
 Module *module_new(void) { return NEW(Module); }
 
-// Structs have names of their own, told apart here by a prefix.
-static const char *name_key(const char *name, bool is_struct) { return is_struct ? format("$%s", name) : intern(name); }
-
-static void index_names(Module *module) {
-    hmput(module->used_names, intern(""), 0);
-    FOR_EACH (function, module->functions)
-        hmput(module->used_names, function->name, 0);
-    FOR_EACH (global, module->globals)
-        hmput(module->used_names, global->name, 0);
-    Type **structs = module_structs(module);
-    FOR_EACH (type, structs)
-        hmput(module->used_names, name_key(type->name, true), 0);
-    arrfree(structs);
+static const char *unique_name(UsedName **used, const char *wanted) {
+    const char *name = intern(wanted);
+    ptrdiff_t first = hmgeti(*used, name);
+    for (bool taken = first >= 0; taken; taken = hmgeti(*used, name) >= 0)
+        name = format("%s.%u", wanted, ++(*used)[first].value);
+    hmput(*used, name, 0);
+    return name;
 }
 
-static const char *unique_name(Module *module, const char *wanted, bool is_struct) {
-    if (!module->used_names)
-        index_names(module);
-    const char *name = wanted, *key = name_key(wanted, is_struct);
-    ptrdiff_t first = hmgeti(module->used_names, key);
-    for (bool taken = first >= 0; taken; taken = hmgeti(module->used_names, key) >= 0) {
-        name = format("%s.%u", wanted, ++module->used_names[first].value);
-        key = name_key(name, is_struct);
+static const char *unique_symbol(Module *module, const char *wanted) {
+    if (!module->used_names) {
+        hmput(module->used_names, intern(""), 0);
+        FOR_EACH (function, module->functions)
+            hmput(module->used_names, function->name, 0);
+        FOR_EACH (global, module->globals)
+            hmput(module->used_names, global->name, 0);
     }
-    hmput(module->used_names, key, 0);
-    return intern(name);
+    return unique_name(&module->used_names, wanted);
 }
 
-void module_forget_names(Module *module) { hmfree(module->used_names); }
+void module_forget_names(Module *module) {
+    hmfree(module->used_names);
+    hmfree(module->used_struct_names);
+}
 
 Function *module_add_function(Module *module, const char *name, Type *result) {
     Function *function = NEW(Function);
-    *function = (Function){.name = unique_name(module, name, false), .module = module, .result = result};
+    *function = (Function){.name = unique_symbol(module, name), .module = module, .result = result};
     function->body = NEW(Block);
     function->id = LEN(module->functions);
     arrput(module->functions, function);
@@ -49,14 +44,20 @@ Function *module_add_function(Module *module, const char *name, Type *result) {
 
 Global *module_add_global(Module *module, const char *name, Space space, Type *type) {
     Global *global = NEW(Global);
-    global->name = unique_name(module, name, false);
+    global->name = unique_symbol(module, name);
     global->address = value_new(OP_GLOBAL, type_pointer(space, type), 0, NULL);
     global->address->global = global;
     arrput(module->globals, global);
     return global;
 }
 
-Type *module_add_struct(Module *module, const char *name) { return type_new_struct(unique_name(module, name, true)); }
+Type *module_add_struct(Module *module, const char *name) {
+    Type **structs = module->used_struct_names ? NULL : module_structs(module);
+    FOR_EACH (type, structs)
+        hmput(module->used_struct_names, type->name, 0);
+    arrfree(structs);
+    return type_new_struct(unique_name(&module->used_struct_names, name));
+}
 
 Function *module_find_function(Module *module, const char *name) {
     FOR_EACH (function, module->functions)
@@ -117,6 +118,7 @@ static void find_later_structs(StructSearch *search) {
 }
 
 Type **module_structs(Module *module) {
+
     StructSearch search = {.seen = NEW_SCRATCH(bool, type_id_limit())};
     FOR_EACH (global, module->globals)
         find_structs(&search, global->address->type);
@@ -145,6 +147,8 @@ Function **module_call_order(Module *module) {
         while (LEN(stack)) {
             Frame *frame = &arrlast(stack);
             Value *inst = frame->next;
+            while (inst && inst->op != OP_CALL && prefetch_ahead(inst, 1))
+                inst = inst_next_deep(inst, frame->function->body);
             if (!inst) {
                 states[frame->function->id] = DONE;
                 arrput(order, arrpop(stack).function);
@@ -188,6 +192,9 @@ void module_remove_unused(Module *module) {
     FOR_EACH (function, module->functions)
         if (function->flags & (FUNCTION_ENTRY | FUNCTION_EXPORT))
             reach(&state, function);
+    bool has_private_globals = false, structs_have_functions = any_struct_has_functions();
+    FOR_EACH (global, module->globals)
+        has_private_globals |= !global->address->index;
     FOR_EACH (function, state.pending) {
         reach(&state, function->primal);
         reach(&state, function->substitute);
@@ -196,10 +203,12 @@ void module_remove_unused(Module *module) {
         FOR_INSTS_DEEP (inst, function->body) {
             if (inst->op == OP_CALL)
                 reach(&state, inst->callee);
-            for (uint32_t i = 0; i < inst->operand_count; i++)
+            for (uint32_t i = 0; has_private_globals && i < inst->operand_count; i++)
                 if (inst->operands[i]->op == OP_GLOBAL)
                     inst->operands[i]->index = true;
         }
+        if (!structs_have_functions)
+            continue;
         find_function_structs(&search, function);
         find_later_structs(&search);
         while (LEN(search.structs)) {
@@ -231,11 +240,12 @@ uint32_t module_features(Module *module) {
             features |= FEATURE_UNPLANNED;
         if (function->flags & FUNCTION_PLANNED)
             features |= FEATURE_PLANNED;
-        if (features & FEATURE_EARLY_EXITS)
+        if (module->is_lowered || features & FEATURE_EARLY_EXITS)
             continue;
         FOR_INSTS_DEEP (inst, function->body)
             if (inst->op == OP_BLOCK || (inst->op == OP_RETURN && inst->block != function->body))
                 features |= FEATURE_EARLY_EXITS;
     }
+    module->is_lowered = !(features & FEATURE_EARLY_EXITS);
     return features;
 }

@@ -5,6 +5,7 @@
 typedef struct {
     Type scalars[TYPE_F64 + 1];
     InternSet derived;
+    Type **structs;
     uint32_t count;
 } Types;
 
@@ -75,7 +76,15 @@ Type *type_handle(const char *name, Type *element) {
 Type *type_new_struct(const char *name) {
     Type *type = NEW(Type);
     *type = (Type){.kind = TYPE_STRUCT, .id = types()->count++, .name = intern(name)};
+    arrput(types()->structs, type);
     return type;
+}
+
+bool any_struct_has_functions(void) {
+    FOR_EACH_OF (type, types()->structs)
+        if (type->zero || type->add)
+            return true;
+    return false;
 }
 
 uint32_t type_add_field(Type *structure, const char *name, Type *type) {

@@ -88,6 +88,8 @@ Type *type_handle(const char *name, Type *element);
 Type *type_new_struct(const char *name); // passes use module_add_struct(), which keeps names unique
 uint32_t type_add_field(Type *structure, const char *name, Type *type);
 uint32_t type_id_limit(void);
+// Whether any struct of the context has a `zero` or an `add`: if not, nothing need search a module for them.
+bool any_struct_has_functions(void);
 
 #define T_VOID type_scalar(TYPE_VOID)
 #define T_BOOL type_scalar(TYPE_BOOL)

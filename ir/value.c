@@ -144,7 +144,7 @@ uint32_t block_size(const Block *block) {
 static uint32_t number_block(Block *block, uint32_t id) {
     FOR_EACH (param, block->params)
         param->id = id++;
-    for (Value *inst = block->first; inst; inst = inst->next) {
+    FOR_INSTS (inst, block) {
         inst->id = id++;
         if (!is_control(inst))
             continue;

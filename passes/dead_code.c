@@ -12,15 +12,17 @@ typedef struct {
     bool *live;             // by id
     uint32_t *first_writer; // by the id of a variable, counted from 1
     Writer *writers;
-    Value **pending; // a stack of live values whose needs are not yet marked
+    Value **pending; // a stack of live values that the walk has passed, whose needs are not yet marked
     uint32_t pending_count;
+    uint32_t position; // the id that the backward walk has come to
 } Liveness;
 
 static void mark(Liveness *l, Value *value) {
     if (l->live[value->id])
         return;
     l->live[value->id] = true;
-    l->pending[l->pending_count++] = value;
+    if (value->id >= l->position)
+        l->pending[l->pending_count++] = value;
 }
 
 static void note_local_writes(Liveness *l, Value *inst) {
@@ -38,7 +40,7 @@ static void note_local_writes(Liveness *l, Value *inst) {
 }
 
 static void mark_effects(Liveness *l, Block *region) {
-    for (Value *inst = region->first; inst; inst = inst->next) {
+    FOR_INSTS (inst, region) {
         resolve_operands(inst);
         if (is_control(inst)) {
             FOR_REGIONS (inner, inst)
@@ -54,6 +56,7 @@ static void mark_effects(Liveness *l, Block *region) {
 }
 
 static void mark_needs(Liveness *l, Value *value) {
+
     Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
     if (owner)
         mark(l, owner);
@@ -77,6 +80,27 @@ static void mark_needs(Liveness *l, Value *value) {
         for (uint32_t i = 0; i < value->operand_count; i++)
             mark(l, value->operands[i]);
     }
+}
+
+static void visit(Liveness *l, Value *value) {
+    l->position = value->id;
+    if (l->live[value->id])
+        mark_needs(l, value);
+    while (l->pending_count)
+        mark_needs(l, l->pending[--l->pending_count]);
+}
+
+// Goes down the ids, so that most values are reached after their uses, and in the order of memory.
+static void spread(Liveness *l, Block *region) {
+    FOR_INSTS_REVERSED (inst, region) {
+        for (uint32_t i = is_control(inst) ? LEN(inst->control->results) : 0; i--;)
+            visit(l, inst->control->results[i]);
+        for (int i = is_control(inst) ? 1 + (inst->op == OP_IF) : 0; i--;)
+            spread(l, inst->control->regions[i]);
+        visit(l, inst);
+    }
+    for (uint32_t i = LEN(region->params); i--;)
+        visit(l, region->params[i]);
 }
 
 static void remove_dead_results(const Liveness *l, Value *control) {
@@ -127,12 +151,12 @@ void remove_dead_code(Function *function) {
     uint32_t size = function_number(function);
     Liveness l = {.live = NEW_SCRATCH(bool, size),
                   .first_writer = NEW_SCRATCH(uint32_t, size),
-                  .pending = scratch_resize(NULL, size * sizeof(Value *))};
+                  .pending = scratch_resize(NULL, size * sizeof(Value *)),
+                  .position = size};
     l.live[0] = true; // constants and globals
     mark_effects(&l, function->body);
     mark(&l, function->body->last);
-    while (l.pending_count)
-        mark_needs(&l, l.pending[--l.pending_count]);
+    spread(&l, function->body);
     sweep(&l, function->body);
     scratch_free(l.live);
     scratch_free(l.first_writer);

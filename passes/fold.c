@@ -150,6 +150,7 @@ static void fold_control(Folder *f, Value *control) {
 static void fold_region(Folder *f, Block *region) {
     for (Value *inst = region->first, *next; inst; inst = next) {
         next = inst->next;
+        prefetch_ahead(inst, 1);
         resolve_operands(inst);
         if (inst->op == OP_IF && is_constant(inst->operands[0])) {
             Value *previous = inst->previous;

@@ -79,7 +79,7 @@ typedef struct {
 } Inliner;
 
 static void inline_in_region(const Inliner *inliner, Block *region, uint32_t depth) {
-    for (Value *inst = region->first; inst;) {
+    for (Value *inst = region->first; inst && prefetch_ahead(inst, 1);) {
         resolve_operands(inst);
         if (inst->op == OP_CALL && is_transformable(inst->callee) && depth < MAX_REGION_DEPTH / 2 &&
             inliner->wanted(inst, inliner->data)) {
@@ -100,6 +100,7 @@ void inline_calls(Function *function, bool (*wanted)(Value *call, void *data), v
 
 typedef struct {
     uint64_t size;
+    Value **calls;
     uint32_t use_count;
     bool chosen;
     bool remains; // after inlining
@@ -146,28 +147,32 @@ void inline_worthwhile_calls(Module *module) {
     module_remove_unused(module);
     module_forget_effects(module);
     Function **order = module_call_order(module);
-    module_number(module);
     Candidate *candidates = NEW_SCRATCH(Candidate, LEN(module->functions));
     FOR_EACH (function, order) {
         bool is_kept = function->flags & (FUNCTION_ENTRY | FUNCTION_EXPORT);
         candidates[function->id].use_count += is_kept;
         candidates[function->id].remains = is_kept;
-        FOR_INSTS_DEEP (inst, function->body)
-            if (inst->op == OP_CALL)
-                candidates[inst->callee->id].use_count++;
+        FOR_INSTS_DEEP (inst, function->body) {
+            candidates[function->id].size++;
+            if (inst->op != OP_CALL)
+                continue;
+            candidates[inst->callee->id].use_count++;
+            arrput(candidates[function->id].calls, inst);
+        }
     }
     FOR_EACH (function, order) {
         Candidate *candidate = &candidates[function->id];
-        FOR_INSTS_DEEP (inst, function->body)
-            candidate->size +=
-                inst->op == OP_CALL && is_chosen(inst, candidates) ? candidates[inst->callee->id].size : 1;
+        FOR_EACH (call, candidate->calls)
+            if (is_chosen(call, candidates))
+                candidate->size += candidates[call->callee->id].size - 1;
         candidate->chosen = is_worth_inlining(function, candidate) &&
                             (candidate->use_count == 1 || candidate->size <= MAX_REQUESTED_SIZE);
     }
     for (uint32_t i = LEN(order); i-- > 0;) {
-        const Candidate *candidate = &candidates[order[i]->id];
-        if ((candidate->remains || !candidate->use_count) && is_transformable(order[i]))
+        Candidate *candidate = &candidates[order[i]->id];
+        if ((candidate->remains || !candidate->use_count) && candidate->calls && is_transformable(order[i]))
             inline_calls(order[i], is_wanted, candidates);
+        arrfree(candidate->calls);
     }
     scratch_free(candidates);
     module_remove_unused(module);

@@ -22,7 +22,7 @@ static void optimize_function(Function *function) {
 }
 
 void pass_optimize(Module *module) {
-    pass_strip_derivatives(module);
+    strip_derivatives(module);
     inline_worthwhile_calls(module);
     transform_functions(module, optimize_function);
     module_remove_unused(module);

@@ -62,5 +62,7 @@ void pass_checkpoint(Module *module);
 void pass_tape(Module *module);
 // If no request remains, removes what only autodiff reads: rules, substitutes, `detach`, `dzero` and `dadd`.
 void pass_strip_derivatives(Module *module);
+// The same, for a pass that removes unused functions itself. Returns false if a request remains.
+bool strip_derivatives(Module *module);
 
 #endif

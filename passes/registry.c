@@ -7,7 +7,7 @@ static void checkpoint(Module *module, const PassOptions *options) {
 }
 
 static void legalize_for_target(Module *module, const PassOptions *options) {
-    pass_strip_derivatives(module);
+    strip_derivatives(module);
     legalize(module, options->target, options->legalize);
 }
 

@@ -98,6 +98,7 @@ static void invoke(const Driver *driver, Module *module, const Pass *pass) {
             if (!is_request(function))
                 pass->run_on_function(function);
     stop_if_errors();
+    module->is_lowered &= pass == find_builtin_pass(pass->name); // a plug-in may add early exits
     if (driver->after)
         driver->after(pass, module, driver->data);
 }

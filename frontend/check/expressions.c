@@ -94,8 +94,12 @@ static Expr *check_name(Checker *c, Expr *syntax) {
     if (shorthand)
         return type_expr(syntax->loc, shorthand);
     Member *members = lookup_name(c, name);
-    if (LEN(members))
-        return members_expr(c, syntax->loc, NULL, members);
+    if (LEN(members)) {
+        Expr *found = members_expr(c, syntax->loc, NULL, members);
+        if (found->members != members)
+            arrfree(members);
+        return found;
+    }
     shorthand = shorthand_type(c, name);
     if (shorthand)
         return type_expr(syntax->loc, shorthand);

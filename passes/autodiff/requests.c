@@ -199,25 +199,3 @@ static void resolve_all(Module *module, Mode mode) {
 
 void pass_forward(Module *module) { resolve_all(module, MODE_FWD); }
 void pass_reverse(Module *module) { resolve_all(module, MODE_BWD); }
-
-void pass_strip_derivatives(Module *module) {
-    FOR_EACH (function, module->functions)
-        if (is_request(function))
-            return;
-    Type **structs = module_structs(module);
-    FOR_EACH (type, structs)
-        type->zero = type->add = NULL;
-    FOR_EACH (function, module->functions) {
-        function->rules[MODE_FWD] = function->rules[MODE_BWD] = function->substitute = NULL;
-        function->flags &= ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD | FUNCTION_NO_DERIVATIVE);
-        for (Value *inst = function->body->first, *next; inst; inst = next) {
-            next = inst_next_deep(inst, function->body);
-            resolve_operands(inst);
-            if (inst->op == OP_DETACH)
-                value_replace(inst, inst->operands[0]);
-        }
-    }
-    arrfree(structs);
-    module_forget_effects(module);
-    module_remove_unused(module);
-}
