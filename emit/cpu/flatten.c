@@ -2,7 +2,11 @@
 #include "emit/cpu/cpu.h"
 #include "emit/cpu/places.h"
 
-enum { MAX_NESTING = 2 * MAX_REGION_DEPTH }; // of regions and calls together
+enum {
+    MAX_NESTING = 2 * MAX_REGION_DEPTH, // of regions and calls together
+    WIDE_STRUCT_FIELDS = 64,
+    MAX_WIDE_COPIES = 64,
+};
 
 // What stands for a value of the kernel: its leaves, or a place that holds it and does not change. For a pointer to
 // the thread's own memory, the place that it addresses.
@@ -19,7 +23,7 @@ typedef struct {
     Item **items;   // by id, for the function being copied
     uint32_t *uses; // likewise
     int64_t budget;
-    uint32_t nesting;
+    uint32_t nesting, wide_copies;
 } Flattener;
 
 // ---- Items ----
@@ -217,6 +221,15 @@ static Item *flatten_ballot(Flattener *f, Value *inst) {
 
 static void flatten_contents(Flattener *f, Block *region);
 
+// An interface value has a field for each type that conforms, and is copied in the case for each. Vector code for many
+// types is quadratic in size and slower than scalar code, so a kernel that has the choice gives up.
+static void pay_for_copy(Flattener *f, Type *type) {
+    f->budget -= copying_cost(type);
+    f->wide_copies += LEN(type->fields) > WIDE_STRUCT_FIELDS;
+    if (f->wide_copies > MAX_WIDE_COPIES && !f->code->cooperates)
+        f->budget = -1;
+}
+
 static Item *flatten_call(Flattener *f, Function *callee, Item **arguments) {
     Item **caller_items = f->items;
     uint32_t *caller_uses = f->uses;
@@ -278,7 +291,7 @@ static void flatten_if(Flattener *f, Value *inst) {
         f->b = builder_in(&outer, copy, i);
         flatten_contents(f, inst->control->regions[i]);
         FOR_EACH (result, results)
-            f->budget -= copying_cost(result->type);
+            pay_for_copy(f, result->type);
         if (f->budget < 0)
             return;
         Value **leaves = pass_on(f, inst->control->regions[i], results);
@@ -367,7 +380,7 @@ static void flatten_contents(Flattener *f, Block *region) {
         f->b.loc = inst->loc;
         f->b.flags = inst->flags & VALUE_PREFIX;
         Item *item = f->items[inst->id] = flatten_inst(f, inst);
-        f->budget -= copying_cost(inst->type);
+        pay_for_copy(f, inst->type);
         for (uint32_t i = 0; item && inst->name && i < LEN(item->leaves); i++)
             if (is_local_value(item->leaves[i]) && !item->leaves[i]->name)
                 item->leaves[i]->name = inst->name;

@@ -155,26 +155,10 @@ void store_leaves(Builder *b, Place place, Value ***next) {
             store_leaves(b, place_member(b, place, constant_index(i)), next);
 }
 
-// One column of a place, as an array of its leaves.
-static Place column_place(Place place, Type *leaf) {
-    uint32_t column = 0;
-    while (place.columns[column].leaf != leaf)
-        column++;
-    Place array = {.type = column_type(place, column), .cache = place.cache};
-    arrput(array.columns, place.columns[column]);
-    return array;
-}
-
 void copy_place(Builder *b, Place to, Place from) {
     if (!type_is_aggregate(to.type)) {
         Value *leaf = load_leaf(b, from);
         build_store(b, leaf_pointer(b, to), leaf);
-        return;
-    }
-    // Field by field, a union of n types would take n instructions for each of its n cases.
-    if (to.columns && from.columns && to.type->kind == TYPE_STRUCT && LEN(to.type->fields) > MAX_LOOSE_LEAVES) {
-        FOR_EACH (column, to.columns)
-            copy_place(b, column_place(to, column.leaf), column_place(from, column.leaf));
         return;
     }
     bool in_loop = to.type->kind == TYPE_ARRAY && is_large(to.type);

@@ -39,7 +39,7 @@ void store_leaves(Builder *b, Place place, Value ***next);
 
 Value *load_whole(Builder *b, Place place);
 void copy_place(Builder *b, Place to, Place from);
-// Roughly the most instructions that copy_place() takes for a large value; 0 for any other.
+// Roughly the instructions that copy_place() takes for a large value; 0 for any other.
 uint32_t copying_cost(Type *type);
 
 #endif

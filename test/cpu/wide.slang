@@ -11,7 +11,7 @@ struct Wide
     EIGHT(bool, f) EIGHT(float, g) EIGHT(int, h) EIGHT(float, i)
 }
 
-// It is copied a column at a time, here from and to the middle of a variable.
+// It is copied from and to the middle of a variable.
 float copies(uint id)
 {
     Wide pair[2] = {};
