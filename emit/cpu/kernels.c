@@ -90,6 +90,7 @@ static Function *refusal(Function *kernel) {
 
 typedef struct {
     Emitter *e;
+    bool has_uniforms, has_shared_memory; // the module
     const GroupCode *code;
     const char *params_type; // NULL if the kernel has no parameters
     const char *vector_name; // NULL if it has no vector form
@@ -109,8 +110,8 @@ static void set_ids(Emitter *e, const char *field, const char *x, const char *y,
 static void declare_context(Wrapper *w, const char *count_x, const char *count_y, const char *count_z) {
     Emitter *e = w->e;
     write_line(e, FILL(e, "SdContext context;\ncontext.params = (const $0 *)globalParams;",
-                       module_has_globals(e->module, SPACE_UNIFORM) ? "GlobalParams" : "void"));
-    if (c_has_shared_memory(e->module))
+                       w->has_uniforms ? "GlobalParams" : "void"));
+    if (w->has_shared_memory)
         write_line(e, "SdShared shared;\ncontext.shared = &shared;");
     const uint32_t *size = w->code->size;
     set_ids(e, "group_size", format("%u", size[0]), format("%u", size[1]), format("%u", size[2]));
@@ -196,8 +197,10 @@ static void write_entry_points(Wrapper *w) {
     close_scope(e);
 }
 
-static void write_kernel(Emitter *e, const GroupCode *code) {
-    Wrapper w = {e, code, c_entry_params_struct(e, code->kernel), NULL};
+static void write_kernel(Wrapper w, const GroupCode *code) {
+    Emitter *e = w.e;
+    w.code = code;
+    w.params_type = c_entry_params_struct(e, code->kernel);
     if (code->function && !e->options->scalar) {
         Variations variations = find_variations(code->function, code->thread_loops);
         if (can_vectorize(code, &variations)) {
@@ -237,7 +240,12 @@ void emit_c(Text *out, Module *module, const EmitOptions *options) {
     write_functions(e);
     if (kernels)
         text_append(&e->types, host_types);
+    Wrapper common = {.e = e};
+    FOR_EACH (global, module->globals) {
+        common.has_uniforms |= global->address->type->space == SPACE_UNIFORM;
+        common.has_shared_memory |= global->address->type->space == SPACE_SHARED;
+    }
     FOR_EACH (code, kernels)
-        write_kernel(e, &code);
+        write_kernel(common, &code);
     source_finish(e, out);
 }

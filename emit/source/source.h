@@ -215,7 +215,6 @@ const char *signature_text(Emitter *e, Type *result, const char *name, const cha
 void define_structs(Emitter *e);
 // Defines a struct of the globals in a space and gives its name, or NULL if there are none.
 const char *define_global_struct(Emitter *e, Space space, const char *name);
-bool module_has_globals(Module *module, Space space);
 
 // ---- Expressions (expressions.c, rules.c, constants.c, print.c) ----
 
@@ -291,10 +290,9 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 //
 // An entry point is a static function of one thread, named function_text(): `void f(SdContext *context, parameters)`.
 // SdContext has `thread_id`, `group_id`, `group_size` and `group_count` (each with x, y, z) and `const GlobalParams
-// *params` (void if there is no uniform); and, if c_has_shared_memory(), `SdShared *shared`, a struct of the shared
-// globals. A buffer has `data` and `count`, an array has `at[]`. The host may define SD_PRINT and SD_TRAP(message).
+// *params` (void if there is no uniform); and, if there are shared globals, `SdShared *shared`, a struct of
+// them. A buffer has `data` and `count`, an array has `at[]`. The host may define SD_PRINT and SD_TRAP(message).
 
-static inline bool c_has_shared_memory(Module *module) { return module_has_globals(module, SPACE_SHARED); }
 // Defines a struct of the entry point's parameters and gives its name, or NULL if it has none. The fields are p0, p1...
 const char *c_entry_params_struct(Emitter *e, Function *entry);
 

@@ -5,6 +5,10 @@
 typedef struct {
     Emitter *e;
     Text methods; // the rows of the module's table
+    struct {
+        const char *key; // see derivative_key()
+        Function *value;
+    } * derivatives;
 } Binder;
 
 static bool has_attribute(Function *function, const char *key) { return attribute_get(function->attributes, key); }
@@ -242,20 +246,18 @@ static const char *describe_type(Binder *b, Type *type) {
     return name;
 }
 
+static const char *derivative_key(const char *kernel, const char *mode) { return format("%s %s", mode, kernel); }
+
 // Binds the kernel's derivative in one mode and gives its Python name, which is empty if there is none.
 static const char *bind_derivative(Binder *b, Function *kernel, const char *mode) {
     const char *primal_name = source_name(kernel->attributes, kernel->name);
-    FOR_EACH (function, b->e->module->functions) {
-        const char *primal = attribute_get(function->attributes, "derivative_of");
-        const char *its_mode = attribute_get(function->attributes, "mode");
-        if (is_kernel(function) && primal && its_mode && equal(its_mode, mode) &&
-            (equal(primal, kernel->name) || equal(primal, primal_name))) {
-            const char *name = JOIN(primal_name, "_", mode, "_diff");
-            write_wrapper(b, function, name);
-            return name;
-        }
-    }
-    return "";
+    Function *derivative = hmget(b->derivatives, derivative_key(kernel->name, mode));
+    derivative = derivative ? derivative : hmget(b->derivatives, derivative_key(primal_name, mode));
+    if (!derivative)
+        return "";
+    const char *name = JOIN(primal_name, "_", mode, "_diff");
+    write_wrapper(b, derivative, name);
+    return name;
 }
 
 static void bind_kernel(Binder *b, Function *kernel) {
@@ -290,10 +292,15 @@ void emit_torch_binding(Text *out, Module *module, const EmitOptions *options) {
     dialect.spell = spell;
     dialect.special = special;
     dialect.write_globals = write_runtime;
-    Binder b = {source_begin(module, &dialect, options), NULL};
-    FOR_EACH (function, module->functions)
+    Binder b = {source_begin(module, &dialect, options), NULL, NULL};
+    FOR_EACH (function, module->functions) {
+        const char *primal = attribute_get(function->attributes, "derivative_of");
+        const char *mode = attribute_get(function->attributes, "mode");
         if (runs_on_host(function))
             write_host_function(b.e, function);
+        else if (is_kernel(function) && primal && mode)
+            hmput(b.derivatives, derivative_key(primal, mode), function);
+    }
     FOR_EACH (function, module->functions) {
         if (runs_on_host(function))
             write_wrapper(&b, function, source_name(function->attributes, function->name));

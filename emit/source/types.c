@@ -74,13 +74,6 @@ void define_structs(Emitter *e) {
     }
 }
 
-bool module_has_globals(Module *module, Space space) {
-    FOR_EACH (global, module->globals)
-        if (global->address->type->space == space)
-            return true;
-    return false;
-}
-
 const char *define_global_struct(Emitter *e, Space space, const char *name) {
     Text fields = NULL;
     FOR_EACH (global, e->module->globals) {
