@@ -185,7 +185,7 @@ static json_t *describe_constant_buffer(Target target, Type *type, Attribute *at
 
 static json_t *describe_resource(Target target, Type *type, Layout layout) {
     HandleShape shape = type->kind == TYPE_HANDLE ? handle_shape(type) : (HandleShape){0};
-    if (shape.sampler && !shape.dimensions)
+    if (type_is_sampler(type))
         return of_kind("samplerState");
     json_t *object = of_kind("resource");
     const char *base = type->element == T_VOID ? "byteAddressBuffer" : "structuredBuffer";
@@ -199,7 +199,7 @@ static json_t *describe_resource(Target target, Type *type, Layout layout) {
     if (shape.sampler)
         set(object, "combined", json_true());
     if (shape.writable || (type->kind == TYPE_BUFFER && type->space == SPACE_STORAGE))
-        set_text(object, "access", shape.writable && type->name[0] == 'W' ? "write" : "readWrite");
+        set_text(object, "access", shape.write_only ? "write" : "readWrite");
     if (type->element != T_VOID)
         set(object, "resultType",
             (type->kind == TYPE_BUFFER ? describe_type : describe_shape)(target, type->element, NULL, layout));

@@ -21,6 +21,7 @@ HandleShape handle_shape(const Type *handle) {
     HandleShape shape = {
         .sampler = strstr(name, "Sampler") != NULL,
         .writable = strncmp(name, "RW", 2) == 0 || name[0] == 'W',
+        .write_only = name[0] == 'W',
         .array = strstr(name, "Array") != NULL,
         .cube = strstr(name, "Cube") != NULL,
         .texel_buffer = equal(name, "Buffer") || equal(name, "RWBuffer"),
@@ -32,6 +33,10 @@ HandleShape handle_shape(const Type *handle) {
     else if (strstr(name, "3D"))
         shape.dimensions = 3;
     return shape;
+}
+
+bool type_is_sampler(const Type *type) {
+    return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
 }
 
 static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
@@ -47,12 +52,10 @@ BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
         return BIND_PUSH_CONSTANT;
     if (has_sets(target))
         return BIND_DESCRIPTOR;
-    if (type->kind == TYPE_HANDLE) {
-        HandleShape shape = handle_shape(type);
-        if (shape.sampler && !shape.dimensions)
-            return BIND_SAMPLER;
-        return shape.writable && target == TARGET_HLSL ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
-    }
+    if (type_is_sampler(type))
+        return BIND_SAMPLER;
+    if (type->kind == TYPE_HANDLE)
+        return handle_shape(type).writable && target == TARGET_HLSL ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
     if (target == TARGET_METAL || type->space == SPACE_UNIFORM)
         return BIND_CONSTANT_BUFFER;
     return type->space == SPACE_STORAGE ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;

@@ -83,8 +83,9 @@ LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes);
 typedef struct {
     uint32_t dimensions; // 1 to 3; 0 for a sampler or a handle that is not a texture
     bool sampler;        // with `dimensions`, a combined texture and sampler
-    bool writable, array, cube, texel_buffer;
+    bool writable, write_only, array, cube, texel_buffer;
 } HandleShape;
 HandleShape handle_shape(const Type *handle);
+bool type_is_sampler(const Type *type); // and no texture
 
 #endif

@@ -117,8 +117,7 @@ const char *c_reference_type(Emitter *e, Type *type) {
 }
 
 const char *lane_fields(Emitter *e, Type *vector) {
-    static const char *const lanes[] = {"x", "y", "z", "w"};
-    return JOIN(type_text(e, vector->element), " ", comma_list(lanes, vector->count));
+    return JOIN(type_text(e, vector->element), " ", comma_list(lane_names, vector->count));
 }
 
 const char *aligned_vector_type(Emitter *e, Type *vector) {

@@ -2,6 +2,8 @@
 #include "emit/source/source.h"
 #include "ir/eval.h"
 
+const char *const lane_names[4] = {"x", "y", "z", "w"};
+
 const char *global_address(Emitter *e, Global *global) {
     return JOIN("&", e->dialect->global_place ? e->dialect->global_place(e, global) : global_text(e, global));
 }
@@ -14,8 +16,7 @@ const char *construct_text(Emitter *e, Type *type, const char *const *members) {
 }
 
 static const char *member_name(Emitter *e, Type *type, uint32_t index) {
-    static const char *const lanes[] = {"x", "y", "z", "w"};
-    return type->kind == TYPE_STRUCT ? field_text(e, type, index) : lanes[index];
+    return type->kind == TYPE_STRUCT ? field_text(e, type, index) : lane_names[index];
 }
 
 const char *member_text(Emitter *e, Type *type, const char *aggregate, const char *index, uint32_t constant_index) {

@@ -218,6 +218,7 @@ const char *define_global_struct(Emitter *e, Space space, const char *name);
 
 // ---- Expressions (expressions.c, rules.c, constants.c, print.c) ----
 
+extern const char *const lane_names[4];
 const char *constant_text(Emitter *e, Value *constant);
 const char *initializer_text(Emitter *e, Type *type, const char *const *members);
 const char *table_text(Emitter *e, Value *constant); // the name of an array that can be indexed at run time

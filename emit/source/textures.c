@@ -2,8 +2,6 @@
 #include "emit/source/source.h"
 #include "ir/target_bindings.h"
 
-static bool is_sampler(Type *handle) { return handle_shape(handle).sampler && !handle_shape(handle).dimensions; }
-
 static HandleShape texture_shape(Emitter *e, Type *handle) {
     HandleShape shape = handle_shape(handle);
     if (!shape.dimensions || (shape.sampler && e->target != TARGET_CUDA) ||
@@ -62,29 +60,28 @@ static const char *position_and_layer(Emitter *e, HandleShape shape, Value *inst
 // ---- HLSL ----
 
 const char *hlsl_handle_type(Emitter *e, Type *handle) {
-    if (is_sampler(handle))
+    if (type_is_sampler(handle))
         return handle->name;
-    texture_shape(e, handle);
-    return JOIN(handle->name[0] == 'W' ? "R" : "", handle->name, "<", type_text(e, handle->element), ">");
+    return JOIN(texture_shape(e, handle).write_only ? "R" : "", handle->name, "<", type_text(e, handle->element), ">");
 }
 
 static const char *hlsl_size(Emitter *e, Value *inst, const char *const *operands, bool has_levels) {
     Type *parameters[] = {inst->operands[0]->type, T_U32};
     const char *name = JOIN("sd_size_", type_word(e, parameters[0]));
     if (first_definition(e, name)) {
-        static const char *const lanes[] = {"x", "y", "z", "w"};
-        const char *list = comma_list(lanes, type_lane_count(inst->type));
+        const char *list = comma_list(lane_names, type_lane_count(inst->type));
         define_helper(e, name, inst->type, parameters, 2,
                       FILL(e,
                            has_levels ? "uint $0, levels;\na.GetDimensions(b, $0, levels);\nreturn $1;"
                                       : "uint $0;\na.GetDimensions($0);\nreturn $1;",
-                           list, extent_text(e, inst, lanes)));
+                           list, extent_text(e, inst, lane_names)));
     }
     return JOIN(name, "(", operands[0], ", ", operand_as(e, TYPE_U32, inst, operands, 1), ")");
 }
 
 const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operands) {
-    bool has_levels = inst->operands[0]->type->name[0] == 'T';
+    HandleShape shape = texture_shape(e, inst->operands[0]->type);
+    bool has_levels = !shape.writable && !shape.texel_buffer;
     if (inst->op == OP_TEXTURE_SIZE)
         return hlsl_size(e, inst, operands, has_levels);
     if (inst->op == OP_TEXTURE_SAMPLE)
@@ -101,10 +98,10 @@ const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 // ---- Metal ----
 
 const char *metal_handle_type(Emitter *e, Type *handle) {
-    if (is_sampler(handle))
+    if (type_is_sampler(handle))
         return "sampler";
     HandleShape shape = texture_shape(e, handle);
-    const char *access = !shape.writable ? "sample" : handle->name[0] == 'W' ? "write" : "read_write";
+    const char *access = !shape.writable ? "sample" : shape.write_only ? "write" : "read_write";
     return JOIN("texture", shape_word(shape), shape.array ? "_array<" : "<", type_text(e, type_lane(handle->element)),
                 ", access::", access, ">");
 }
@@ -160,7 +157,7 @@ static Type *wgsl_texel(Type *type) {
 }
 
 const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format) {
-    if (is_sampler(handle))
+    if (type_is_sampler(handle))
         return "sampler";
     HandleShape shape = texture_shape(e, handle);
     if (shape.array && axis_count(shape) == 1)
@@ -169,7 +166,7 @@ const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format)
     if (!shape.writable)
         return JOIN("texture_", kind, type_text(e, type_lane(wgsl_texel(handle->element))), ">");
     return JOIN("texture_storage_", kind, wgsl_texel_format(e, handle->element, texel_format),
-                handle->name[0] == 'W' ? ", write>" : ", read_write>");
+                shape.write_only ? ", write>" : ", read_write>");
 }
 
 const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operands) {
@@ -196,24 +193,23 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 
 // A texture object holds its own sampler, so a sampler is only a place in the parameters.
 const char *cuda_handle_type(Emitter *e, Type *handle) {
-    if (!is_sampler(handle))
+    if (!type_is_sampler(handle))
         texture_shape(e, handle);
     return "unsigned long long";
 }
 
 static const char *cuda_size(Emitter *e, HandleShape shape, Value *inst) {
     static const char *const axes[] = {"width", "height", "depth"};
-    static const char *const lanes[] = {"x", "y", "z", "w"};
     uint32_t count = type_lane_count(inst->type);
-    const char *body = JOIN("uint ", comma_list(lanes, count), ";\n");
+    const char *body = JOIN("uint ", comma_list(lane_names, count), ";\n");
     for (uint32_t i = 0; i < count; i++) {
         bool is_layers = shape.array && i + 1 == count;
         body = JOIN(body,
                     FILL(e, "asm(\"$0.$1.b32 %0, [%1];\" : \"=r\"($2) : \"l\"(a));\n", shape.writable ? "suq" : "txq",
-                         is_layers ? "array_size" : axes[MIN(i, 2)], lanes[i]),
-                    is_layers ? "" : FILL(e, "$0 = max($0 >> b, 1u);\n", lanes[i]));
+                         is_layers ? "array_size" : axes[MIN(i, 2)], lane_names[i]),
+                    is_layers ? "" : FILL(e, "$0 = max($0 >> b, 1u);\n", lane_names[i]));
     }
-    return JOIN(body, "return ", extent_text(e, inst, lanes), ";");
+    return JOIN(body, "return ", extent_text(e, inst, lane_names), ";");
 }
 
 // CUDA C has no fetch at integer coordinates, but PTX has.

@@ -47,11 +47,10 @@ static Id image_type(Writer *w, Type *handle, const char *texel_format) {
 }
 
 Id spv_handle_type_id(Writer *w, Type *handle, const char *texel_format) {
-    HandleShape shape = handle_shape(handle);
-    if (shape.sampler && !shape.dimensions)
+    if (type_is_sampler(handle))
         return spv_declare(w, SpvOpTypeSampler, 0, 0, NULL);
     Id image = image_type(w, handle, texel_format);
-    return shape.sampler ? spv_declare(w, SpvOpTypeSampledImage, 0, WORDS(image)) : image;
+    return handle_shape(handle).sampler ? spv_declare(w, SpvOpTypeSampledImage, 0, WORDS(image)) : image;
 }
 
 // Drops lanes, or repeats the last, and converts.
