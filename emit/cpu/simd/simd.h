@@ -27,8 +27,8 @@ static inline bool takes_a_word(Type *scalar) { return scalar == T_BOOL || kind_
 
 // ---- values.c ----
 
-const char *helper_suffix(Type *scalar); // as in `sd_splat_f32`
-const char *lanes_type(Type *scalar);    // such as `sd_f32s`
+const char *helper_suffix(Type *type); // as in `sd_splat_f32`
+const char *lanes_type(Type *type);    // such as `sd_f32s`
 const char *scalar_form(Writer *w, Value *value);
 const char *vector_form(Writer *w, Value *value);
 const char *form_for(Writer *w, Value *holder, Value *value); // the one of those two that `holder` has
