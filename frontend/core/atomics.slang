@@ -13,31 +13,31 @@ T __fenceAfter<T>(MemoryOrder order, T result) {
     return result;
 }
 
-__op(atomic_load) T __atomicLoad<T>(__ref T target);
-__op(atomic_compare_exchange) T __atomicCompareExchange<T>(__ref T target, T expected, T value);
-__op(atomic_exchange) T __atomicExchange<T>(__ref T target, T value);
-__op(atomic_add) T __atomicAdd<T>(__ref T target, T value);
-__op(atomic_min) T __atomicMin<T>(__ref T target, T value);
-__op(atomic_max) T __atomicMax<T>(__ref T target, T value);
-__op(atomic_and) T __atomicAnd<T>(__ref T target, T value);
-__op(atomic_or) T __atomicOr<T>(__ref T target, T value);
-__op(atomic_xor) T __atomicXor<T>(__ref T target, T value);
+__op(atomic_load) T __atomic_load<T>(__ref T target);
+__op(atomic_compare_exchange) T __atomic_compare_exchange<T>(__ref T target, T expected, T value);
+__op(atomic_exchange) T __atomic_exchange<T>(__ref T target, T value);
+__op(atomic_add) T __atomic_add<T>(__ref T target, T value);
+__op(atomic_min) T __atomic_min<T>(__ref T target, T value);
+__op(atomic_max) T __atomic_max<T>(__ref T target, T value);
+__op(atomic_and) T __atomic_and<T>(__ref T target, T value);
+__op(atomic_or) T __atomic_or<T>(__ref T target, T value);
+__op(atomic_xor) T __atomic_xor<T>(__ref T target, T value);
 
 // ---- Atomic<T> ----
 
 [__transparent] struct Atomic<T : __BuiltinArithmeticType> {
     T __value;
 
-    [__ref] T load() { return __atomicLoad(__value); }
+    [__ref] T load() { return __atomic_load(__value); }
     [__ref] T load(MemoryOrder order) { return __fenceAfter(order, load()); }
-    [__ref] void store(T value) { __atomicExchange(__value, value); }
+    [__ref] void store(T value) { __atomic_exchange(__value, value); }
     [__ref] void store(T value, MemoryOrder order) { exchange(value, order); }
-    [__ref] T exchange(T value) { return __atomicExchange(__value, value); }
+    [__ref] T exchange(T value) { return __atomic_exchange(__value, value); }
     [__ref] T exchange(T value, MemoryOrder order) {
         __fenceBefore(order);
         return __fenceAfter(order, exchange(value));
     }
-    [__ref] T add(T value) { return __atomicAdd(__value, value); }
+    [__ref] T add(T value) { return __atomic_add(__value, value); }
     [__ref] T add(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, add(value)); }
 }
 
@@ -48,11 +48,11 @@ extension<T : __BuiltinArithmeticType> Atomic<T> {
     [__ref] T increment(MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, increment()); }
     [__ref] T decrement() { return sub(T(1)); }
     [__ref] T decrement(MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, decrement()); }
-    [__ref] T min(T value) { return __atomicMin(__value, value); }
+    [__ref] T min(T value) { return __atomic_min(__value, value); }
     [__ref] T min(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, min(value)); }
-    [__ref] T max(T value) { return __atomicMax(__value, value); }
+    [__ref] T max(T value) { return __atomic_max(__value, value); }
     [__ref] T max(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, max(value)); }
-    [__ref] T compareExchange(T expected, T value) { return __atomicCompareExchange(__value, expected, value); }
+    [__ref] T compareExchange(T expected, T value) { return __atomic_compare_exchange(__value, expected, value); }
     [__ref] T compareExchange(T expected, T value, MemoryOrder success, MemoryOrder failure = MemoryOrder.Relaxed) {
         __fenceBefore(success);
         return __fenceAfter(failure, __fenceAfter(success, compareExchange(expected, value)));
@@ -67,13 +67,13 @@ extension<T : __BuiltinArithmeticType> Atomic<T> {
 }
 
 extension<T : __BuiltinIntegerType> Atomic<T> {
-    [__ref] T and(T value) { return __atomicAnd(__value, value); }
+    [__ref] T and(T value) { return __atomic_and(__value, value); }
     [__ref] T and(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, and(value)); }
     [__ref] void reduceAnd(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.and(value, order); }
-    [__ref] T or(T value) { return __atomicOr(__value, value); }
+    [__ref] T or(T value) { return __atomic_or(__value, value); }
     [__ref] T or(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, or(value)); }
     [__ref] void reduceOr(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.or(value, order); }
-    [__ref] T xor(T value) { return __atomicXor(__value, value); }
+    [__ref] T xor(T value) { return __atomic_xor(__value, value); }
     [__ref] T xor(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, xor(value)); }
     [__ref] void reduceXor(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.xor(value, order); }
 }
@@ -90,57 +90,57 @@ __postfix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { re
 
 // ---- On plain scalars ----
 
-void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicExchange(target, value); }
+void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_exchange(target, value); }
 void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomicExchange(target, value);
+    original = __atomic_exchange(target, value);
 }
-void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, value); }
+void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, value); }
 void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomicAdd(target, value);
+    original = __atomic_add(target, value);
 }
-void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMin(target, value); }
+void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_min(target, value); }
 void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomicMin(target, value);
+    original = __atomic_min(target, value);
 }
-void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMax(target, value); }
+void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_max(target, value); }
 void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomicMax(target, value);
+    original = __atomic_max(target, value);
 }
-void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicAnd(target, value); }
+void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_and(target, value); }
 void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomicAnd(target, value);
+    original = __atomic_and(target, value);
 }
-void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicOr(target, value); }
+void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_or(target, value); }
 void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomicOr(target, value);
+    original = __atomic_or(target, value);
 }
-void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicXor(target, value); }
+void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_xor(target, value); }
 void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomicXor(target, value);
+    original = __atomic_xor(target, value);
 }
 
 void InterlockedCompareExchange<T : __BuiltinArithmeticType>(__ref T target, T expected, T value, out T original) {
-    original = __atomicCompareExchange(target, expected, value);
+    original = __atomic_compare_exchange(target, expected, value);
 }
 void InterlockedCompareStore<T : __BuiltinArithmeticType>(__ref T target, T expected, T value) {
-    __atomicCompareExchange(target, expected, value);
+    __atomic_compare_exchange(target, expected, value);
 }
 void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, float value, out float original) {
-    original = __atomicCompareExchange(target, expected, value);
+    original = __atomic_compare_exchange(target, expected, value);
 }
 void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, float value) {
-    __atomicCompareExchange(target, expected, value);
+    __atomic_compare_exchange(target, expected, value);
 }
 void InterlockedCompareStoreFloatBitwise(__ref float target, float expected, float value) {
-    __atomicCompareExchange(target, expected, value);
+    __atomic_compare_exchange(target, expected, value);
 }
 
-void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, value); }
-void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMin(target, value); }
-void __atomic_reduce_max<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicMax(target, value); }
-void __atomic_reduce_and<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicAnd(target, value); }
-void __atomic_reduce_or<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicOr(target, value); }
-void __atomic_reduce_xor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomicXor(target, value); }
-void __atomic_reduce_sub<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomicAdd(target, T(0) - value); }
-void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target) { __atomicAdd(target, T(1)); }
-void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target) { __atomicAdd(target, T(-1)); }
+void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, value); }
+void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_min(target, value); }
+void __atomic_reduce_max<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_max(target, value); }
+void __atomic_reduce_and<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_and(target, value); }
+void __atomic_reduce_or<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_or(target, value); }
+void __atomic_reduce_xor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_xor(target, value); }
+void __atomic_reduce_sub<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, T(0) - value); }
+void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target) { __atomic_add(target, T(1)); }
+void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target) { __atomic_add(target, T(-1)); }

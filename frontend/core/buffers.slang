@@ -1,6 +1,5 @@
 // Structured and byte-address buffers.
 
-T __zero<T>() { return {}; }
 __op(length) uint __bufferLength<B>(B buffer);
 
 __buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> : IArray<T> {
@@ -44,7 +43,7 @@ struct ConsumeStructuredBuffer<T, L = DefaultDataLayout> {
     // Gives zeros once the buffer is empty.
     T Consume() {
         let index = counter[0].decrement() - 1;
-        return index >= 0 ? elements[index] : __zero<T>();
+        return index >= 0 ? elements[index] : __default<T>();
     }
     void GetDimensions(out uint count, out uint stride) {
         elements.GetDimensions(count, stride);
@@ -95,116 +94,117 @@ extension RWByteAddressBuffer {
 
 // Atomics.
 extension RWByteAddressBuffer {
-    uint InterlockedExchange(uint at, uint value) { return __atomicExchange(__scalarAt<uint>(this, at), value); }
+    uint InterlockedExchange(uint at, uint value) { return __atomic_exchange(__scalarAt<uint>(this, at), value); }
     void InterlockedExchange(uint at, uint value, out uint original) { original = InterlockedExchange(at, value); }
-    uint InterlockedAdd(uint at, uint value) { return __atomicAdd(__scalarAt<uint>(this, at), value); }
+    uint InterlockedAdd(uint at, uint value) { return __atomic_add(__scalarAt<uint>(this, at), value); }
     void InterlockedAdd(uint at, uint value, out uint original) { original = InterlockedAdd(at, value); }
-    uint InterlockedMin(uint at, uint value) { return __atomicMin(__scalarAt<uint>(this, at), value); }
+    uint InterlockedMin(uint at, uint value) { return __atomic_min(__scalarAt<uint>(this, at), value); }
     void InterlockedMin(uint at, uint value, out uint original) { original = InterlockedMin(at, value); }
-    uint InterlockedMax(uint at, uint value) { return __atomicMax(__scalarAt<uint>(this, at), value); }
+    uint InterlockedMax(uint at, uint value) { return __atomic_max(__scalarAt<uint>(this, at), value); }
     void InterlockedMax(uint at, uint value, out uint original) { original = InterlockedMax(at, value); }
-    uint InterlockedAnd(uint at, uint value) { return __atomicAnd(__scalarAt<uint>(this, at), value); }
+    uint InterlockedAnd(uint at, uint value) { return __atomic_and(__scalarAt<uint>(this, at), value); }
     void InterlockedAnd(uint at, uint value, out uint original) { original = InterlockedAnd(at, value); }
-    uint InterlockedOr(uint at, uint value) { return __atomicOr(__scalarAt<uint>(this, at), value); }
+    uint InterlockedOr(uint at, uint value) { return __atomic_or(__scalarAt<uint>(this, at), value); }
     void InterlockedOr(uint at, uint value, out uint original) { original = InterlockedOr(at, value); }
-    uint InterlockedXor(uint at, uint value) { return __atomicXor(__scalarAt<uint>(this, at), value); }
+    uint InterlockedXor(uint at, uint value) { return __atomic_xor(__scalarAt<uint>(this, at), value); }
     void InterlockedXor(uint at, uint value, out uint original) { original = InterlockedXor(at, value); }
     void InterlockedCompareExchange(uint at, uint expected, uint value, out uint original) {
-        original = __atomicCompareExchange(__scalarAt<uint>(this, at), expected, value);
+        original = __atomic_compare_exchange(__scalarAt<uint>(this, at), expected, value);
     }
     void InterlockedCompareStore(uint at, uint expected, uint value) {
-        __atomicCompareExchange(__scalarAt<uint>(this, at), expected, value);
+        __atomic_compare_exchange(__scalarAt<uint>(this, at), expected, value);
     }
 
-    half InterlockedAddF16(uint at, half value) { return __atomicAdd(__scalarAt<half>(this, at), value); }
+    half InterlockedAddF16(uint at, half value) { return __atomic_add(__scalarAt<half>(this, at), value); }
     void InterlockedAddF16(uint at, half value, out half original) { original = InterlockedAddF16(at, value); }
-    half InterlockedAddF16Emulated(uint at, half value) { return __atomicAdd(__scalarAt<half>(this, at), value); }
+    half InterlockedAddF16Emulated(uint at, half value) { return __atomic_add(__scalarAt<half>(this, at), value); }
     void InterlockedAddF16Emulated(uint at, half value, out half original) {
         original = InterlockedAddF16Emulated(at, value);
     }
-    float InterlockedAddF32(uint at, float value) { return __atomicAdd(__scalarAt<float>(this, at), value); }
+    float InterlockedAddF32(uint at, float value) { return __atomic_add(__scalarAt<float>(this, at), value); }
     void InterlockedAddF32(uint at, float value, out float original) { original = InterlockedAddF32(at, value); }
-    double InterlockedAddF64(uint at, double value) { return __atomicAdd(__scalarAt<double>(this, at), value); }
+    double InterlockedAddF64(uint at, double value) { return __atomic_add(__scalarAt<double>(this, at), value); }
     void InterlockedAddF64(uint at, double value, out double original) { original = InterlockedAddF64(at, value); }
-    int64_t InterlockedAddI64(uint at, int64_t value) { return __atomicAdd(__scalarAt<int64_t>(this, at), value); }
+    int64_t InterlockedAddI64(uint at, int64_t value) { return __atomic_add(__scalarAt<int64_t>(this, at), value); }
     void InterlockedAddI64(uint at, int64_t value, out int64_t original) { original = InterlockedAddI64(at, value); }
     float InterlockedExchangeFloat(uint at, float value) {
-        return __atomicExchange(__scalarAt<float>(this, at), value);
+        return __atomic_exchange(__scalarAt<float>(this, at), value);
     }
     void InterlockedExchangeFloat(uint at, float value, out float original) {
         original = InterlockedExchangeFloat(at, value);
     }
     void InterlockedCompareExchangeFloatBitwise(uint at, float expected, float value, out float original) {
-        original = __atomicCompareExchange(__scalarAt<float>(this, at), expected, value);
+        original = __atomic_compare_exchange(__scalarAt<float>(this, at), expected, value);
     }
     void InterlockedCompareStoreFloatBitwise(uint at, float expected, float value) {
-        __atomicCompareExchange(__scalarAt<float>(this, at), expected, value);
+        __atomic_compare_exchange(__scalarAt<float>(this, at), expected, value);
     }
 
     uint64_t InterlockedExchangeU64(uint at, uint64_t value) {
-        return __atomicExchange(__scalarAt<uint64_t>(this, at), value);
+        return __atomic_exchange(__scalarAt<uint64_t>(this, at), value);
     }
     void InterlockedExchangeU64(uint at, uint64_t value, out uint64_t original) {
         original = InterlockedExchangeU64(at, value);
     }
-    uint64_t InterlockedAddU64(uint at, uint64_t value) { return __atomicAdd(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedAddU64(uint at, uint64_t value) { return __atomic_add(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedAddU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedAddU64(at, value); }
-    uint64_t InterlockedMinU64(uint at, uint64_t value) { return __atomicMin(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedMinU64(uint at, uint64_t value) { return __atomic_min(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedMinU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedMinU64(at, value); }
-    uint64_t InterlockedMaxU64(uint at, uint64_t value) { return __atomicMax(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedMaxU64(uint at, uint64_t value) { return __atomic_max(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedMaxU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedMaxU64(at, value); }
-    uint64_t InterlockedAndU64(uint at, uint64_t value) { return __atomicAnd(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedAndU64(uint at, uint64_t value) { return __atomic_and(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedAndU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedAndU64(at, value); }
-    uint64_t InterlockedOrU64(uint at, uint64_t value) { return __atomicOr(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedOrU64(uint at, uint64_t value) { return __atomic_or(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedOrU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedOrU64(at, value); }
-    uint64_t InterlockedXorU64(uint at, uint64_t value) { return __atomicXor(__scalarAt<uint64_t>(this, at), value); }
+    uint64_t InterlockedXorU64(uint at, uint64_t value) { return __atomic_xor(__scalarAt<uint64_t>(this, at), value); }
     void InterlockedXorU64(uint at, uint64_t value, out uint64_t original) { original = InterlockedXorU64(at, value); }
     void InterlockedCompareExchangeU64(uint at, uint64_t expected, uint64_t value, out uint64_t original) {
-        original = __atomicCompareExchange(__scalarAt<uint64_t>(this, at), expected, value);
+        original = __atomic_compare_exchange(__scalarAt<uint64_t>(this, at), expected, value);
     }
     void InterlockedCompareStoreU64(uint at, uint64_t expected, uint64_t value) {
-        __atomicCompareExchange(__scalarAt<uint64_t>(this, at), expected, value);
+        __atomic_compare_exchange(__scalarAt<uint64_t>(this, at), expected, value);
     }
 
-    T InterlockedExchange64<T>(uint at, T value) { return __atomicExchange(__scalarAt<T>(this, at), value); }
+    T InterlockedExchange64<T>(uint at, T value) { return __atomic_exchange(__scalarAt<T>(this, at), value); }
     void InterlockedExchange64<T>(uint at, T value, out T original) {
         original = InterlockedExchange64(at, value);
     }
-    T InterlockedAdd64<T>(uint at, T value) { return __atomicAdd(__scalarAt<T>(this, at), value); }
+    T InterlockedAdd64<T>(uint at, T value) { return __atomic_add(__scalarAt<T>(this, at), value); }
     void InterlockedAdd64<T>(uint at, T value, out T original) {
         original = InterlockedAdd64(at, value);
     }
-    T InterlockedMin64<T>(uint at, T value) { return __atomicMin(__scalarAt<T>(this, at), value); }
+    T InterlockedMin64<T>(uint at, T value) { return __atomic_min(__scalarAt<T>(this, at), value); }
     void InterlockedMin64<T>(uint at, T value, out T original) {
         original = InterlockedMin64(at, value);
     }
-    T InterlockedMax64<T>(uint at, T value) { return __atomicMax(__scalarAt<T>(this, at), value); }
+    T InterlockedMax64<T>(uint at, T value) { return __atomic_max(__scalarAt<T>(this, at), value); }
     void InterlockedMax64<T>(uint at, T value, out T original) {
         original = InterlockedMax64(at, value);
     }
-    T InterlockedAnd64<T>(uint at, T value) { return __atomicAnd(__scalarAt<T>(this, at), value); }
+    T InterlockedAnd64<T>(uint at, T value) { return __atomic_and(__scalarAt<T>(this, at), value); }
     void InterlockedAnd64<T>(uint at, T value, out T original) {
         original = InterlockedAnd64(at, value);
     }
-    T InterlockedOr64<T>(uint at, T value) { return __atomicOr(__scalarAt<T>(this, at), value); }
+    T InterlockedOr64<T>(uint at, T value) { return __atomic_or(__scalarAt<T>(this, at), value); }
     void InterlockedOr64<T>(uint at, T value, out T original) {
         original = InterlockedOr64(at, value);
     }
-    T InterlockedXor64<T>(uint at, T value) { return __atomicXor(__scalarAt<T>(this, at), value); }
+    T InterlockedXor64<T>(uint at, T value) { return __atomic_xor(__scalarAt<T>(this, at), value); }
     void InterlockedXor64<T>(uint at, T value, out T original) {
         original = InterlockedXor64(at, value);
     }
     void InterlockedCompareExchange64<T>(uint at, T expected, T value, out T original) {
-        original = __atomicCompareExchange(__scalarAt<T>(this, at), expected, value);
+        original = __atomic_compare_exchange(__scalarAt<T>(this, at), expected, value);
     }
     void InterlockedCompareStore64<T>(uint at, T expected, T value) {
-        __atomicCompareExchange(__scalarAt<T>(this, at), expected, value);
+        __atomic_compare_exchange(__scalarAt<T>(this, at), expected, value);
     }
 }
 
 // ---- Hints, which the compiler does not need ----
 
 T NonUniformResourceIndex<T>(T index) { return index; }
+T asDynamicUniform<T>(T value) { return value; }
 T nonuniform<T>(T value) { return value; }
 T loadAligned<let alignment : int, T>(T* pointer) { return *pointer; }
 void storeAligned<let alignment : int, T>(T* pointer, T value) { *pointer = value; }

@@ -47,37 +47,37 @@ struct TensorView<T> {
 }
 
 extension<T> TensorView<T> {
-    void InterlockedExchange(uint i, T value, out T original) { original = __atomicExchange(this[i], value); }
+    void InterlockedExchange(uint i, T value, out T original) { original = __atomic_exchange(this[i], value); }
     void InterlockedExchange<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicExchange(*data_ptr_at(index), value);
+        original = __atomic_exchange(*data_ptr_at(index), value);
     }
-    void InterlockedAdd(uint i, T value, out T original) { original = __atomicAdd(this[i], value); }
+    void InterlockedAdd(uint i, T value, out T original) { original = __atomic_add(this[i], value); }
     void InterlockedAdd<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicAdd(*data_ptr_at(index), value);
+        original = __atomic_add(*data_ptr_at(index), value);
     }
-    void InterlockedMin(uint i, T value, out T original) { original = __atomicMin(this[i], value); }
+    void InterlockedMin(uint i, T value, out T original) { original = __atomic_min(this[i], value); }
     void InterlockedMin<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicMin(*data_ptr_at(index), value);
+        original = __atomic_min(*data_ptr_at(index), value);
     }
-    void InterlockedMax(uint i, T value, out T original) { original = __atomicMax(this[i], value); }
+    void InterlockedMax(uint i, T value, out T original) { original = __atomic_max(this[i], value); }
     void InterlockedMax<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicMax(*data_ptr_at(index), value);
+        original = __atomic_max(*data_ptr_at(index), value);
     }
-    void InterlockedAnd(uint i, T value, out T original) { original = __atomicAnd(this[i], value); }
+    void InterlockedAnd(uint i, T value, out T original) { original = __atomic_and(this[i], value); }
     void InterlockedAnd<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicAnd(*data_ptr_at(index), value);
+        original = __atomic_and(*data_ptr_at(index), value);
     }
-    void InterlockedOr(uint i, T value, out T original) { original = __atomicOr(this[i], value); }
+    void InterlockedOr(uint i, T value, out T original) { original = __atomic_or(this[i], value); }
     void InterlockedOr<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicOr(*data_ptr_at(index), value);
+        original = __atomic_or(*data_ptr_at(index), value);
     }
-    void InterlockedXor(uint i, T value, out T original) { original = __atomicXor(this[i], value); }
+    void InterlockedXor(uint i, T value, out T original) { original = __atomic_xor(this[i], value); }
     void InterlockedXor<let N : int>(vector<uint, N> index, T value, out T original) {
-        original = __atomicXor(*data_ptr_at(index), value);
+        original = __atomic_xor(*data_ptr_at(index), value);
     }
-    void InterlockedCompareExchange(uint i, T expected, T value) { __atomicCompareExchange(this[i], expected, value); }
+    void InterlockedCompareExchange(uint i, T expected, T value) { __atomic_compare_exchange(this[i], expected, value); }
     void InterlockedCompareExchange<let N : int>(vector<uint, N> index, T expected, T value) {
-        __atomicCompareExchange(*data_ptr_at(index), expected, value);
+        __atomic_compare_exchange(*data_ptr_at(index), expected, value);
     }
 }
 
@@ -113,10 +113,10 @@ struct AtomicAdd<T : __BuiltinFloatingPointType> : IDiffTensorWrapper {
         return __realCast<U>(diff.load(index));
     }
     void load_backward<U : __BuiltinFloatingPointType>(uint index, U derivative) {
-        __atomicAdd(*diff.data_ptr_at(index), __realCast<T>(derivative));
+        __atomic_add(*diff.data_ptr_at(index), __realCast<T>(derivative));
     }
     void load_backward<U : __BuiltinFloatingPointType, let N : int>(vector<uint, N> index, U derivative) {
-        __atomicAdd(*diff.data_ptr_at(index), __realCast<T>(derivative));
+        __atomic_add(*diff.data_ptr_at(index), __realCast<T>(derivative));
     }
     void store_forward<U : __BuiltinFloatingPointType>(uint index, U derivative) {
         diff.store(index, __realCast<T>(derivative));
@@ -125,10 +125,10 @@ struct AtomicAdd<T : __BuiltinFloatingPointType> : IDiffTensorWrapper {
         diff.store(index, __realCast<T>(derivative));
     }
     U store_backward<U : __BuiltinFloatingPointType>(uint index) {
-        return __realCast<U>(__atomicExchange(*diff.data_ptr_at(index), T(0)));
+        return __realCast<U>(__atomic_exchange(*diff.data_ptr_at(index), T(0)));
     }
     U store_backward<U : __BuiltinFloatingPointType, let N : int>(vector<uint, N> index) {
-        return __realCast<U>(__atomicExchange(*diff.data_ptr_at(index), T(0)));
+        return __realCast<U>(__atomic_exchange(*diff.data_ptr_at(index), T(0)));
     }
     U loadOnce_forward<U : __BuiltinFloatingPointType>(uint index) {
         return __realCast<U>(diff.load(index));
@@ -173,71 +173,71 @@ struct DiffTensorView<T : __BuiltinFloatingPointType = float, A : IDiffTensorWra
     uint size(uint dimension) { return primal.size(dimension); }
     uint stride(uint dimension) { return primal.stride(dimension); }
 
-    [ForwardDerivative(__loadForward)] [BackwardDerivative(__loadBackward)]
+    [ForwardDerivative(__load_forward)] [BackwardDerivative(__load_backward)]
     T load(uint index) { return primal.load(index); }
-    DifferentialPair<T> __loadForward(uint index) {
+    DifferentialPair<T> __load_forward(uint index) {
         return diffPair(primal.load(index), diff.load_forward<T>(index));
     }
-    void __loadBackward(uint index, T seed) { diff.load_backward(index, seed); }
+    void __load_backward(uint index, T seed) { diff.load_backward(index, seed); }
 
-    [ForwardDerivative(__storeForward)] [BackwardDerivative(__storeBackward)]
+    [ForwardDerivative(__store_forward)] [BackwardDerivative(__store_backward)]
     void store(uint index, T value) { primal.store(index, value); }
-    void __storeForward(uint index, DifferentialPair<T> value) {
+    void __store_forward(uint index, DifferentialPair<T> value) {
         primal.store(index, value.p);
         diff.store_forward(index, value.d);
     }
-    void __storeBackward(uint index, inout DifferentialPair<T> value) {
+    void __store_backward(uint index, inout DifferentialPair<T> value) {
         value = diffPair(value.p, diff.store_backward<T>(index));
     }
 
-    [ForwardDerivative(__loadAtForward)] [BackwardDerivative(__loadAtBackward)]
+    [ForwardDerivative(__load_forward)] [BackwardDerivative(__load_backward)]
     T load<let N : int>(vector<uint, N> index) { return primal.load(index); }
-    DifferentialPair<T> __loadAtForward<let N : int>(vector<uint, N> index) {
+    DifferentialPair<T> __load_forward<let N : int>(vector<uint, N> index) {
         return diffPair(primal.load(index), diff.load_forward<T>(index));
     }
-    void __loadAtBackward<let N : int>(vector<uint, N> index, T seed) { diff.load_backward(index, seed); }
+    void __load_backward<let N : int>(vector<uint, N> index, T seed) { diff.load_backward(index, seed); }
 
-    [ForwardDerivative(__storeAtForward)] [BackwardDerivative(__storeAtBackward)]
+    [ForwardDerivative(__store_forward)] [BackwardDerivative(__store_backward)]
     void store<let N : int>(vector<uint, N> index, T value) { primal.store(index, value); }
-    void __storeAtForward<let N : int>(vector<uint, N> index, DifferentialPair<T> value) {
+    void __store_forward<let N : int>(vector<uint, N> index, DifferentialPair<T> value) {
         primal.store(index, value.p);
         diff.store_forward(index, value.d);
     }
-    void __storeAtBackward<let N : int>(vector<uint, N> index, inout DifferentialPair<T> value) {
+    void __store_backward<let N : int>(vector<uint, N> index, inout DifferentialPair<T> value) {
         value = diffPair(value.p, diff.store_backward<T>(index));
     }
 
-    [ForwardDerivative(__loadOnceForward)] [BackwardDerivative(__loadOnceBackward)]
+    [ForwardDerivative(__loadOnce_forward)] [BackwardDerivative(__loadOnce_backward)]
     T loadOnce(uint index) { return primal.load(index); }
-    DifferentialPair<T> __loadOnceForward(uint index) {
+    DifferentialPair<T> __loadOnce_forward(uint index) {
         return diffPair(primal.load(index), diff.loadOnce_forward<T>(index));
     }
-    void __loadOnceBackward(uint index, T seed) { diff.loadOnce_backward(index, seed); }
+    void __loadOnce_backward(uint index, T seed) { diff.loadOnce_backward(index, seed); }
 
-    [ForwardDerivative(__storeOnceForward)] [BackwardDerivative(__storeOnceBackward)]
+    [ForwardDerivative(__storeOnce_forward)] [BackwardDerivative(__storeOnce_backward)]
     void storeOnce(uint index, T value) { primal.store(index, value); }
-    void __storeOnceForward(uint index, DifferentialPair<T> value) {
+    void __storeOnce_forward(uint index, DifferentialPair<T> value) {
         primal.store(index, value.p);
         diff.storeOnce_forward(index, value.d);
     }
-    void __storeOnceBackward(uint index, inout DifferentialPair<T> value) {
+    void __storeOnce_backward(uint index, inout DifferentialPair<T> value) {
         value = diffPair(value.p, diff.storeOnce_backward<T>(index));
     }
 
-    [ForwardDerivative(__loadOnceAtForward)] [BackwardDerivative(__loadOnceAtBackward)]
+    [ForwardDerivative(__loadOnce_forward)] [BackwardDerivative(__loadOnce_backward)]
     T loadOnce<let N : int>(vector<uint, N> index) { return primal.load(index); }
-    DifferentialPair<T> __loadOnceAtForward<let N : int>(vector<uint, N> index) {
+    DifferentialPair<T> __loadOnce_forward<let N : int>(vector<uint, N> index) {
         return diffPair(primal.load(index), diff.loadOnce_forward<T>(index));
     }
-    void __loadOnceAtBackward<let N : int>(vector<uint, N> index, T seed) { diff.loadOnce_backward(index, seed); }
+    void __loadOnce_backward<let N : int>(vector<uint, N> index, T seed) { diff.loadOnce_backward(index, seed); }
 
-    [ForwardDerivative(__storeOnceAtForward)] [BackwardDerivative(__storeOnceAtBackward)]
+    [ForwardDerivative(__storeOnce_forward)] [BackwardDerivative(__storeOnce_backward)]
     void storeOnce<let N : int>(vector<uint, N> index, T value) { primal.store(index, value); }
-    void __storeOnceAtForward<let N : int>(vector<uint, N> index, DifferentialPair<T> value) {
+    void __storeOnce_forward<let N : int>(vector<uint, N> index, DifferentialPair<T> value) {
         primal.store(index, value.p);
         diff.storeOnce_forward(index, value.d);
     }
-    void __storeOnceAtBackward<let N : int>(vector<uint, N> index, inout DifferentialPair<T> value) {
+    void __storeOnce_backward<let N : int>(vector<uint, N> index, inout DifferentialPair<T> value) {
         value = diffPair(value.p, diff.storeOnce_backward<T>(index));
     }
 
@@ -292,18 +292,18 @@ struct TorchTensor<T> {
     uint size(uint dimension) { return __tensorSize(handle, dimension); }
     uint stride(uint dimension) { return __tensorStride(handle, dimension); }
     T* data_ptr() { return (T*)__tensorData(handle); }
-    TensorView<T> getView() { return __tensorView(__zero<T>(), handle); }
+    TensorView<T> getView() { return __tensorView(__default<T>(), handle); }
     void fillValue(T value) { __tensorFill(handle, value); }
-    void fillZero() { fillValue(__zero<T>()); }
+    void fillZero() { fillValue(__default<T>()); }
 
-    static This alloc(uint i) { return { __tensorAllocate(__zero<T>(), 1, i, 0, 0, 0, 0) }; }
-    static This alloc(uint i, uint j) { return { __tensorAllocate(__zero<T>(), 2, i, j, 0, 0, 0) }; }
-    static This alloc(uint i, uint j, uint k) { return { __tensorAllocate(__zero<T>(), 3, i, j, k, 0, 0) }; }
-    static This alloc(uint i, uint j, uint k, uint l) { return { __tensorAllocate(__zero<T>(), 4, i, j, k, l, 0) }; }
+    static This alloc(uint i) { return { __tensorAllocate(__default<T>(), 1, i, 0, 0, 0, 0) }; }
+    static This alloc(uint i, uint j) { return { __tensorAllocate(__default<T>(), 2, i, j, 0, 0, 0) }; }
+    static This alloc(uint i, uint j, uint k) { return { __tensorAllocate(__default<T>(), 3, i, j, k, 0, 0) }; }
+    static This alloc(uint i, uint j, uint k, uint l) { return { __tensorAllocate(__default<T>(), 4, i, j, k, l, 0) }; }
     static This alloc(uint i, uint j, uint k, uint l, uint m) {
-        return { __tensorAllocate(__zero<T>(), 5, i, j, k, l, m) };
+        return { __tensorAllocate(__default<T>(), 5, i, j, k, l, m) };
     }
-    static This emptyLike(This other) { return { __tensorEmptyLike(__zero<T>(), other.handle) }; }
+    static This emptyLike(This other) { return { __tensorEmptyLike(__default<T>(), other.handle) }; }
     static This zerosLike(This other) {
         let tensor = emptyLike(other);
         tensor.fillZero();

@@ -77,7 +77,22 @@ interface __Levels3 : __Extent3 {
 
 // ---- Texels ----
 
+// `texture.mips[level][position]`.
+struct __MipLevel<T, let N : int, H> {
+    H texture;
+    int level;
+    __subscript(vector<uint, N> position) -> T {
+        get { return __loadTexel<T>(texture, vector<int, N>(position), level); }
+    }
+}
+
+struct __MipLevels<T, let N : int, H> {
+    H texture;
+    __subscript(uint level) -> __MipLevel<T, N, H> { get { return { texture, int(level) }; } }
+}
+
 interface __Fetched<T, let N : int> {
+    property __MipLevels<T, N, This> mips { get { return { this }; } }
     __subscript(vector<uint, N> position) -> T { get { return __loadTexel<T>(this, vector<int, N>(position), 0); } }
 
     // The level follows the coordinates.
@@ -109,6 +124,7 @@ interface __Combined<T, let N : int> {
     T SampleLevel(no_diff vector<float, N> position, no_diff float level) {
         return __sampleTexel<T>(this, this, position, level);
     }
+    T SampleLevelZero(no_diff vector<float, N> position) { return SampleLevel(position, 0); }
     T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
 }
 
@@ -143,6 +159,7 @@ __handle struct Sampler3D<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T
 __handle struct Sampler1DArray<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
 __handle struct Sampler2DArray<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
 __handle struct SamplerCube<T = float4> : __Levels2, __Combined<T, 3> {}
+__handle struct SamplerCubeArray<T = float4> : __Levels3, __Combined<T, 4> {}
 
 __handle struct RWTexture1D<T = float4> : __Extent1, __Updated<T, 1> {}
 __handle struct RWTexture2D<T = float4> : __Extent2, __Updated<T, 2> {}
@@ -165,32 +182,60 @@ __handle struct Buffer<T = float4> : __Extent1 {
 // ---- Gathering ----
 
 // The four texels that bilinear filtering would blend. Sampling each at its centre keeps the sampler's addressing.
-T[4] __gatherTexels<T>(Texture2D<T> texture, SamplerState sampler, float2 position, int2 offset) {
-    let size = float2(__textureSize<2>(texture, 0));
-    let first = floor(position * size - 0.5) + 0.5 + float2(offset);
-    T texels[4];
-    [ForceUnroll] for (int i = 0; i < 4; i++)
-        texels[i] = texture.SampleLevel(sampler, (first + float2(i == 1 || i == 2, i < 2)) / size, 0);
-    return texels;
+vector<T.Element, 4> __gather<T : ITexelElement, let channel : int, H, S, let N : int>(
+    H texture, S sampler, vector<float, N> position, int2 offset) {
+    static_assert(channel < T.elementCount, "the texture has no such channel");
+    let extent = __textureSize<N>(texture, 0);
+    let size = float2(extent[0], extent[1]);
+    let first = floor(float2(position[0], position[1]) * size - 0.5) + 0.5 + float2(offset);
+    vector<T.Element, 4> gathered = {};
+    [ForceUnroll] for (int i = 0; i < 4; i++) {
+        let centre = (first + float2(i == 1 || i == 2, i < 2)) / size;
+        position[0] = centre.x;
+        position[1] = centre.y;
+        let texel = __sampleTexel<T>(texture, sampler, position, 0);
+        gathered[i] = reinterpret<T.Element[T.elementCount]>(texel)[channel];
+    }
+    return gathered;
 }
 
-extension<T : __BuiltinArithmeticType> Texture2D<T> {
-    vector<T, 4> Gather(SamplerState sampler, float2 position, int2 offset = 0) {
-        let texels = __gatherTexels(this, sampler, position, offset);
-        return { texels[0], texels[1], texels[2], texels[3] };
+interface __Gathered<T : ITexelElement, let N : int> {
+    vector<T.Element, 4> Gather(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 0>(this, sampler, position, offset);
     }
-    vector<T, 4> GatherRed(SamplerState sampler, float2 position, int2 offset = 0) { return Gather(sampler, position, offset); }
+    vector<T.Element, 4> GatherRed(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 0>(this, sampler, position, offset);
+    }
+    vector<T.Element, 4> GatherGreen(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 1>(this, sampler, position, offset);
+    }
+    vector<T.Element, 4> GatherBlue(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 2>(this, sampler, position, offset);
+    }
+    vector<T.Element, 4> GatherAlpha(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 3>(this, sampler, position, offset);
+    }
 }
 
-extension<T : __BuiltinArithmeticType, let N : int> Texture2D<vector<T, N>> {
-    vector<T, 4> __gather<let channel : int>(SamplerState sampler, float2 position, int2 offset) {
-        static_assert(channel < N, "the texture has no such channel");
-        let texels = __gatherTexels(this, sampler, position, offset);
-        return { texels[0][channel], texels[1][channel], texels[2][channel], texels[3][channel] };
+interface __CombinedGathered<T : ITexelElement, let N : int> {
+    vector<T.Element, 4> Gather(vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 0>(this, this, position, offset);
     }
-    vector<T, 4> Gather(SamplerState s, float2 position, int2 offset = 0) { return __gather<0>(s, position, offset); }
-    vector<T, 4> GatherRed(SamplerState s, float2 position, int2 offset = 0) { return __gather<0>(s, position, offset); }
-    vector<T, 4> GatherGreen(SamplerState s, float2 position, int2 offset = 0) { return __gather<1>(s, position, offset); }
-    vector<T, 4> GatherBlue(SamplerState s, float2 position, int2 offset = 0) { return __gather<2>(s, position, offset); }
-    vector<T, 4> GatherAlpha(SamplerState s, float2 position, int2 offset = 0) { return __gather<3>(s, position, offset); }
+    vector<T.Element, 4> GatherRed(vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 0>(this, this, position, offset);
+    }
+    vector<T.Element, 4> GatherGreen(vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 1>(this, this, position, offset);
+    }
+    vector<T.Element, 4> GatherBlue(vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 2>(this, this, position, offset);
+    }
+    vector<T.Element, 4> GatherAlpha(vector<float, N> position, int2 offset = 0) {
+        return __gather<T, 3>(this, this, position, offset);
+    }
 }
+
+extension<T : ITexelElement> Texture2D<T> : __Gathered<T, 2> {}
+extension<T : ITexelElement> Texture2DArray<T> : __Gathered<T, 3> {}
+extension<T : ITexelElement> Sampler2D<T> : __CombinedGathered<T, 2> {}
+extension<T : ITexelElement> Sampler2DArray<T> : __CombinedGathered<T, 3> {}

@@ -76,6 +76,8 @@ Array<T, N> makeArrayFromElement<T, let N : int>(T element) {
     return array;
 }
 
+T __default<T>() { return {}; }
+
 // ---- Memory ----
 
 interface IBufferDataLayout {}
@@ -120,6 +122,8 @@ extension<T, L> RWStructuredBuffer<T, L> : IRWArray<T> {}
 [__builtin(convert)] T __realCast<T : __BuiltinArithmeticType, U : __BuiltinArithmeticType>(U value);
 [__builtin(convert)] vector<T, N> __realCast<T : __BuiltinArithmeticType, U : __BuiltinArithmeticType, let N : int>(vector<U, N> value);
 [__builtin(convert)] T __intCast<T : __BuiltinType, U : __BuiltinType>(U value);
+[__builtin(convert)] T __int_cast<T : __BuiltinType, U : __BuiltinType>(U value);
+[__builtin(convert)] T __arithmetic_cast<T : __BuiltinArithmeticType, U : __BuiltinArithmeticType>(U value);
 [__builtin(create_object)] no_diff T createDynamicObject<T, U>(uint typeId, no_diff U data);
 no_diff T createDynamicObject<T>(uint typeId) { return createDynamicObject<T, uint>(typeId, 0); }
 

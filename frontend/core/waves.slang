@@ -296,7 +296,21 @@ WaveMask WaveMaskBallot(WaveMask mask, bool condition) { return WaveActiveBallot
 bool WaveMaskAnyTrue(WaveMask mask, bool condition) { return WaveMaskBallot(mask, condition) != 0; }
 bool WaveMaskAllTrue(WaveMask mask, bool condition) { return WaveMaskBallot(mask, !condition) == 0; }
 uint WaveMaskCountBits(WaveMask mask, bool condition) { return countbits(WaveMaskBallot(mask, condition)); }
+uint WaveMaskPrefixCountBits(WaveMask mask, bool condition) {
+    return WaveMultiPrefixCountBits(condition, __wideMask(mask));
+}
 bool WaveMaskIsFirstLane(WaveMask mask) { return firstbitlow(mask) == WaveGetLaneIndex(); }
+
+bool WaveMaskAllEqual<T : __BuiltinType>(WaveMask mask, no_diff T x) {
+    return WaveMaskAllTrue(mask, WaveMaskReadLaneFirst(mask, x) == x);
+}
+bool WaveMaskAllEqual<T : __BuiltinType, let N : int>(WaveMask mask, no_diff vector<T, N> x) {
+    return WaveMaskAllTrue(mask, all(WaveMaskReadLaneFirst(mask, x) == x));
+}
+WaveMask WaveMaskMatch<T : __BuiltinType>(WaveMask mask, no_diff T x) { return WaveMatch(x).x & mask; }
+WaveMask WaveMaskMatch<T : __BuiltinType, let N : int>(WaveMask mask, no_diff vector<T, N> x) {
+    return WaveMatch(x).x & mask;
+}
 
 [__elementwise] T WaveMaskReadLaneFirst<T : __BuiltinType>(WaveMask mask, T x) {
     return __readLane(x, firstbitlow(mask));
@@ -337,6 +351,21 @@ bool WaveMaskIsFirstLane(WaveMask mask) { return firstbitlow(mask) == WaveGetLan
 [__elementwise] T WaveMaskPrefixProduct<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
     return WaveMultiPrefixProduct(x, __wideMask(mask));
 }
+[__elementwise] T WaveMaskPrefixMin<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiPrefixExclusiveMin(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixMax<T : __BuiltinArithmeticType>(WaveMask mask, T x) {
+    return WaveMultiPrefixExclusiveMax(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixBitAnd<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiPrefixExclusiveBitAnd(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixBitOr<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiPrefixExclusiveBitOr(x, __wideMask(mask));
+}
+[__elementwise] T WaveMaskPrefixBitXor<T : __BuiltinLogicalType>(WaveMask mask, T x) {
+    return WaveMultiPrefixExclusiveBitXor(x, __wideMask(mask));
+}
 
 void AllMemoryBarrierWithWaveSync() {
     __target_switch {
@@ -350,3 +379,11 @@ void AllMemoryBarrierWithWaveSync() {
     }
 }
 void GroupMemoryBarrierWithWaveSync() { AllMemoryBarrierWithWaveSync(); }
+
+void AllMemoryBarrierWithWaveMaskSync(WaveMask mask) {
+    __target_switch {
+    case cuda: __intrinsic_asm "__syncwarp($0)";
+    default: AllMemoryBarrierWithWaveSync();
+    }
+}
+void GroupMemoryBarrierWithWaveMaskSync(WaveMask mask) { AllMemoryBarrierWithWaveMaskSync(mask); }

@@ -53,4 +53,6 @@ void computeMain(uint thread : SV_GroupIndex) {
     bytes.GetDimensions(count);
     EXPECT(bytes.Load4(4) == uint4(asuint(3.5), 4, 9, 6));
     EXPECT(original == 5 && count == 32);
+    EXPECT(__atomic_add(lanes, 1u) == 0xff && asDynamicUniform(lanes) == 0x100);
+    EXPECT(__default<Pair>().y == 0 && __arithmetic_cast<int>(2.5) == 2 && __int_cast<uint8_t>(257) == 1);
 }

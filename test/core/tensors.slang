@@ -44,4 +44,8 @@ void computeMain() {
     bwd_diff(products)(input, output);
     EXPECT(input.diff.diff[0] == 16 && input.diff.diff[1, 0] == 17 && output.diff.diff[0, 1] == 0);
     EXPECT(input.diff.diff[1, 1] == 10 && output.diff.diff[1] == 2);
+
+    // Hand-written backward kernels call the rules by these names.
+    input.__load_backward(uint2(1, 1), 3);
+    EXPECT(input.__load_forward(uint2(1, 1)).d == 13);
 }

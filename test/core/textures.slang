@@ -1,5 +1,5 @@
 // RUN: sd-parse %s | FileCheck %s
-// RUN: sdc %s -target spirv -o %t.spv && spirv-val --target-env vulkan1.2 %t.spv
+// RUN: sdc %s -DCOMBINED -target spirv -o %t.spv && spirv-val --target-env vulkan1.2 %t.spv
 // RUN: sdc %s -target hlsl -o - | FileCheck %s --check-prefix=HLSL
 // RUN: %status 1 sdc %s -DIMPLICIT -target spirv -o %t.spv 2>&1 | FileCheck %s --check-prefix=IMPLICIT
 // REQUIRES: spirv-val
@@ -8,6 +8,9 @@ Texture1D<float> line;
 Texture2D image;
 Texture2DArray<int2> layers;
 TextureCube<float3> sky;
+#ifdef COMBINED
+SamplerCubeArray skies;
+#endif
 SamplerState smooth;
 RWTexture3D<float> volume;
 WTexture2D<float4> target;
@@ -26,6 +29,10 @@ void computeMain(int3 thread : SV_DispatchThreadID) {
     volume[thread] += line[thread.x] + line.Load(int2(1, 0)) + layers.Load(int4(thread, levels)).y;
     let colour = image.SampleLevel(smooth, float2(thread.xy) / float2(width, height), 0) + image.Load(thread, int2(1, 0));
     target.Store(thread.xy, colour + float4(sky.SampleLevel(smooth, extent, 1), image[thread.xy].w));
+    target.Store(uint2(0), image.mips[levels - 1][thread.xy]);
+#ifdef COMBINED
+    target.Store(uint2(1), skies.SampleLevel(colour, 0));
+#endif
 #ifdef IMPLICIT
     // IMPLICIT: :[[@LINE+1]]:{{.*}}use SampleLevel
     image.Sample(smooth, float2(0));

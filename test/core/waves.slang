@@ -32,4 +32,15 @@ void computeMain(uint lane : SV_GroupIndex) {
     EXPECT(WaveMultiSum(int2(i, 1), partition) == int2(2 + i % 2 * 2, 2));
     EXPECT(WaveMultiPrefixInclusiveMax(i, partition) == i);
     EXPECT(WaveMultiPrefixCountBits(true, partition) == lane / 2);
+
+    EXPECT(WaveMaskMatch(15, i / 2) == 3u << (lane & 2) && WaveMaskMatch(15, int2(1, i)) == 1u << lane);
+    EXPECT(WaveMaskAllEqual(partition.x, i % 2) && !WaveMaskAllEqual(partition.x, int2(1, i)));
+    EXPECT(WaveMaskPrefixCountBits(partition.x, true) == lane / 2);
+    EXPECT(WaveMaskPrefixBitOr(15, 1 << i) == (1 << i) - 1 && WaveMaskPrefixBitAnd(15, ~(1 << i)) == -(1 << i));
+    EXPECT(WaveMaskPrefixBitXor(15, uint2(1, 0)) == uint2(lane % 2, 0));
+    EXPECT(WaveMaskPrefixMin(15, -i) == (i == 0 ? int.maxValue : 1 - i));
+    EXPECT(WaveMaskPrefixMax(15, i) == (i == 0 ? int.minValue : i - 1));
+    posted[i] = 2 * i;
+    GroupMemoryBarrierWithWaveMaskSync(15);
+    EXPECT(posted[3 - i] == 6 - 2 * i);
 }
