@@ -2,6 +2,8 @@
 #include "ir/builder.h"
 #include "ir/derivative.h"
 #include "ir/scanner.h"
+#include <ctype.h>
+#include <stdlib.h>
 
 typedef struct {
     Function **slot;
@@ -14,15 +16,24 @@ typedef struct {
     Value *value;
 } Label;
 
+// Printed IR numbers its values from 0 upwards, and those need no hashing.
+typedef struct {
+    Value **numbered;
+    Label *named;
+    bool has_far_numbers; // among the named, so `numbered` must not grow over them
+} Labels;
+
 typedef struct {
     Function *function;
     Cursor cursor;
-    Label *labels;
+    Labels labels;
 } PendingBody;
 
 // A value that is named before its type is known.
 typedef struct {
-    const char *label, *name;
+    const char *label; // in the text
+    int length;
+    const char *name;
     uint32_t flags;
     Loc loc;
 } Definition;
@@ -33,7 +44,7 @@ typedef struct {
     PendingBody *bodies;
     TextPosition *positions;
     Function *function;
-    Label *labels;
+    Labels labels;
 } Parser;
 
 static void parse_marks(Scanner *s, uint32_t *flags, const char *const *flag_names, uint32_t flag_count,
@@ -95,17 +106,42 @@ static void end_line(Scanner *s) {
 
 static Definition parse_label(Scanner *s, const char *sigil) {
     Definition definition = {.loc = scan_loc(s)};
-    const char *start = s->cursor.at;
+    definition.label = s->cursor.at;
     scan_expect(s, sigil);
-    bool is_quoted = *s->cursor.at == '"';
-    const char *name = scan_name(s);
-    if (is_quoted && *s->cursor.at == '.')
-        scan_name(s);
-    size_t length = is_quoted ? strlen(name) : strcspn(name, ".");
-    if (length && (is_quoted || *name < '0' || *name > '9'))
-        definition.name = intern_span(name, length);
-    definition.label = intern_span(start, (size_t)(s->cursor.at - start));
+    if (isdigit((unsigned char)*s->cursor.at)) {
+        while (is_name_character(*s->cursor.at))
+            s->cursor.at++;
+    } else {
+        bool is_quoted = *s->cursor.at == '"';
+        const char *name = scan_name(s);
+        if (is_quoted && *s->cursor.at == '.')
+            scan_name(s);
+        size_t length = is_quoted ? strlen(name) : strcspn(name, ".");
+        if (length && (is_quoted || !isdigit((unsigned char)*name)))
+            definition.name = name[length] ? intern_span(name, length) : name;
+    }
+    definition.length = (int)(s->cursor.at - definition.label);
     return definition;
+}
+
+// Where a label's value is kept; it holds NULL at first. Valid until the next call.
+static Value **label_slot(Labels *labels, Definition definition) {
+    enum { MAX_DIGITS = 7, MAX_GAP = 4096 };
+    const char *digits = definition.label + 1;
+    int count = definition.length - 1;
+    if (*definition.label == '%' && count <= MAX_DIGITS && (count == 1 || *digits != '0') &&
+        strspn(digits, "0123456789") == (size_t)count) {
+        uint32_t number = (uint32_t)strtoul(digits, NULL, 10);
+        while (number >= LEN(labels->numbered) && number < LEN(labels->numbered) + MAX_GAP && !labels->has_far_numbers)
+            arrput(labels->numbered, NULL);
+        if (number < LEN(labels->numbered))
+            return &labels->numbered[number];
+        labels->has_far_numbers = true;
+    }
+    const char *key = intern_span(definition.label, (size_t)definition.length);
+    if (hmgeti(labels->named, key) < 0)
+        hmput(labels->named, key, NULL);
+    return &hmgetp(labels->named, key)->value;
 }
 
 static Definition parse_definition(Scanner *s) {
@@ -116,19 +152,19 @@ static Definition parse_definition(Scanner *s) {
 
 // A label may be used again once its region has ended; the verifier finds a use of the wrong one.
 static void define(Parser *p, Definition definition, Value *value) {
-    Value *earlier = hmget(p->labels, definition.label);
-    if (earlier && block_contains(value_block(earlier), value_block(value)))
-        fail(definition.loc, "'%s' is defined twice", definition.label);
-    hmput(p->labels, definition.label, value);
+    Value **slot = label_slot(&p->labels, definition);
+    if (*slot && block_contains(value_block(*slot), value_block(value)))
+        fail(definition.loc, "'%.*s' is defined twice", definition.length, definition.label);
+    *slot = value;
     value->name = definition.name;
     value->flags |= definition.flags;
 }
 
 static Value *parse_reference(Parser *p, const char *sigil) {
     Definition use = parse_label(&p->scanner, sigil);
-    Value *value = hmget(p->labels, use.label);
+    Value *value = *label_slot(&p->labels, use);
     if (!value)
-        fail(use.loc, "'%s' is not defined here", use.label);
+        fail(use.loc, "'%.*s' is not defined here", use.length, use.label);
     return value;
 }
 
@@ -309,7 +345,7 @@ static void parse_function(Parser *p) {
     scan_expect(s, "@");
     Function *function = scanner_define_function(s, scan_name(s));
     arrput(p->positions, ((TextPosition){function, start}));
-    p->labels = NULL;
+    p->labels = (Labels){0};
     scan_expect(s, "(");
     while (!scan_accept(s, ")")) {
         if (LEN(function_params(function)))
@@ -416,7 +452,8 @@ Module *read_text(const char *path, const char *text, size_t size, TextPosition 
         p->function = body.function;
         p->labels = body.labels;
         parse_block(p, body.function->body, 0);
-        hmfree(p->labels);
+        arrfree(p->labels.numbered);
+        hmfree(p->labels.named);
     }
     *positions = p->positions;
     return s->module;
