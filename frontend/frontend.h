@@ -19,6 +19,7 @@ typedef struct {
     // With no entries, the roots are the kernels and exports or, if there are none, every plain function.
     const char **entries;
     bool row_major;             // the layout of matrices that do not declare one
+    bool zero_initialize;       // local variables that have no initial value
     bool export_differentiable; // also export each differentiable function that is not generic
     const char ***files_read;   // unless NULL, receives each path that was read
 } FrontendOptions;

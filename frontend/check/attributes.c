@@ -1,5 +1,6 @@
 // What the attributes that sd reads may stand on, and take; and the user's own attributes. Others are ignored.
 #include "frontend/check/check.h"
+#include <ctype.h>
 #include <strings.h>
 
 enum {
@@ -171,11 +172,27 @@ static void check_values(Checker *c, Decl *decl, const Annotation *annotation) {
                     "[TreatAsDifferentiable] is for an implementation; mark a requirement [Differentiable]");
 }
 
+// `register(t3, space1)`, perhaps after a profile. A slip here would otherwise bind another slot.
+static void check_register(Checker *c, const Annotation *annotation) {
+    FOR_EACH (part, annotation->arguments) {
+        const char *word = part->kind == EXPR_INDEX ? part->base->name : part->name;
+        size_t letters = word && strncmp(word, "space", strlen("space")) == 0     ? strlen("space")
+                         : word && strchr("btusc", tolower((unsigned char)*word)) ? 1
+                                                                                  : 0;
+        bool is_profile = word && !part_index && LEN(annotation->arguments) > 1 && strlen(word) > 1 && word[1] == 's';
+        if (!is_profile && (!letters || !word[letters] || word[letters + strspn(word + letters, "0123456789")]))
+            check_error(c, part->loc,
+                        "a register is b, t, u or s and a number, such as 't3', and a space is such as 'space1'");
+    }
+}
+
 void check_attributes(Checker *c, Decl *decl) {
     for (uint32_t i = 0; i < LEN(decl->annotations); i++) {
         const Annotation *annotation = &decl->annotations[i];
         if (check_known(c, annotation, place_of(decl)))
             check_values(c, decl, annotation);
+        else if (equal(annotation->name, "register"))
+            check_register(c, annotation);
         else
             check_user_attribute(c, annotation, place_of(decl));
     }

@@ -81,6 +81,8 @@ static bool match_parameters(Inference *inference, Decl **params, Expr ***argume
         Term *known = substitute_args(c, info(param)->type, inference->decl, inference->args), **types = NULL;
         uint32_t left = count - next, plain = LEN(params) - param_index - packs;
         uint32_t share = is_fixed_pack(known) ? MIN(known->count, left) : (left - MIN(plain, left)) / packs;
+        if (!is_fixed_pack(known) && (left - MIN(plain, left)) % packs)
+            return false;
         packs--;
         Expr *pack = new_expr(EXPR_BUILD, next < count ? (*arguments)[next]->loc : NO_LOC, NULL);
         for (; share; share--) {

@@ -330,6 +330,7 @@ Term *require_integer(Checker *c, Expr *checked, const char *what);
 TypeKind scalar_kind_of(Checker *c, Term *type); // of a scalar or an enum's tag; otherwise TYPE_VOID
 // The definition that an `extern` declaration is linked to, or the declaration itself.
 Decl *linked_definition(Checker *c, Decl *decl);
+bool is_specialisation_constant(const Decl *decl);
 bool is_shader_parameter(const Decl *decl);
 
 // ---- expressions.c, members.c, operators.c, special_forms.c, lambdas.c ----

@@ -162,10 +162,14 @@ Term *constant_of_decl(Checker *c, Decl *decl) {
     return state->value;
 }
 
+bool is_specialisation_constant(const Decl *decl) {
+    return has_annotation(decl, "vk::constant_id") || has_annotation(decl, "SpecializationConstant") ||
+           has_annotation(decl, "vk::specialization_constant");
+}
+
 bool is_shader_parameter(const Decl *decl) {
     bool is_global = decl->parent->kind == DECL_MODULE || decl->parent->kind == DECL_NAMESPACE;
     if (!is_global || (decl->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
         return false;
-    return !(decl->modifiers & MOD_CONST) || !decl->init || has_annotation(decl, "vk::constant_id") ||
-           has_annotation(decl, "SpecializationConstant") || has_annotation(decl, "vk::specialization_constant");
+    return !(decl->modifiers & MOD_CONST) || !decl->init || is_specialisation_constant(decl);
 }

@@ -59,6 +59,20 @@ static Expr *build_from_lanes(Checker *c, Loc loc, Term *type, Expr **parts, boo
     return !is_counted || total == lane_total(type) || (may_be_short && total < lane_total(type)) ? build : NULL;
 }
 
+// In `float4(v, x)` with a `float2`, the scalar fills the other half.
+static Expr *build_from_halves(Checker *c, Loc loc, Term *type, Expr **parts) {
+    Term *half = builtin_type(c, BUILTIN_VECTOR, type->args[0], term_int(c, 2), NULL);
+    Expr **halves = NULL;
+    FOR_EACH (part, parts) {
+        Cost cost = 0;
+        arrput(halves, try_conversion(c, part, half, false, &cost));
+        if (!arrlast(halves))
+            return NULL;
+    }
+    return is_shaped(parts[0]->type) || is_shaped(parts[1]->type) ? build_from_lanes(c, loc, type, halves, false)
+                                                                  : NULL;
+}
+
 typedef struct {
     Expr **items;
     uint32_t next;
@@ -202,6 +216,8 @@ Expr *construct(Checker *c, Loc loc, Term *type, Expr **arguments) {
     }
     if (is_shaped(type) && LEN(arguments) > 1)
         value = build_from_lanes(c, loc, type, arguments, false);
+    if (!value && type->builtin == BUILTIN_VECTOR && lane_total(type) == 4 && LEN(arguments) == 2)
+        value = build_from_halves(c, loc, type, arguments);
     if (!value)
         value = try_constructors(c, loc, type, arguments);
     if (!value && is_single && !is_builtin && (arguments[0]->kind != EXPR_LIST || type->builtin == BUILTIN_OPTIONAL))

@@ -175,6 +175,21 @@ static Expr *apply_generic(Checker *c, Expr *generic) {
     return error_expr(c, generic->loc, "cannot specialise '%s': %s", generic->members[0].decl->name, problem);
 }
 
+// A matrix's layout belongs to its variable, not its type. A generic parameter for it is given the value "any".
+static void drop_matrix_layout(Checker *c, Expr *generic) {
+    enum { LAYOUT_ARGUMENT = 3 };
+    if (info(generic->members[0].decl)->builtin != BUILTIN_MATRIX || LEN(generic->arguments) != LAYOUT_ARGUMENT + 1)
+        return;
+    Expr *given = arrpop(generic->arguments);
+    Term *layout = require_integer(c, require_value(c, given), "a matrix's layout");
+    if (layout->kind == TERM_PARAM && !info(layout->decl)->value)
+        info(layout->decl)->value = term_int(c, 0);
+    if (layout->kind != TERM_CONSTANT || !layout->bits)
+        return;
+    check_error(c, given->loc, "a matrix type cannot fix its layout");
+    check_note(c, NO_LOC, "write 'row_major' or 'column_major' on the variable");
+}
+
 static Expr *check_generic(Checker *c, Expr *syntax) {
     Expr *base = check_any(c, syntax->base);
     if (has_failed(base))
@@ -194,6 +209,7 @@ static Expr *check_generic(Checker *c, Expr *syntax) {
             return checked;
         arrput(generic->arguments, checked);
     }
+    drop_matrix_layout(c, generic);
     return is_callable(base->members[0].decl) ? generic : apply_generic(c, generic);
 }
 

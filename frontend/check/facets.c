@@ -60,6 +60,13 @@ static void add_declared_bounds(Checker *c, Term *type, Facet **facets) {
     }
 }
 
+// A choice between two types has the interfaces of both.
+static void add_common(Checker *c, Term *type, Term *choice, Facet **facets) {
+    FOR_EACH_OF (facet, facets_of(c, choice->args[1]))
+        if (facet.supertype && is_interface(facet.supertype) && conforms(c, choice->args[2], facet.supertype))
+            add_supertype(c, type, facets, facet.supertype, NO_LOC);
+}
+
 // What is declared of a type, without any extension.
 static void add_declared(Checker *c, Term *type, Term *subject, Facet **facets) {
     if (subject->kind == TERM_PARAM && subject->decl->parent->kind == DECL_INTERFACE &&
@@ -71,6 +78,8 @@ static void add_declared(Checker *c, Term *type, Term *subject, Facet **facets) 
         add_bases(c, type, facets, subject, NO_LOC);
     else if (subject->kind == TERM_EACH || (subject->kind == TERM_QUERY && subject->bits >= QUERY_TRIM_FIRST))
         add_declared(c, type, subject->args[0], facets);
+    else if (subject->kind == TERM_OPERATION && subject->op == OP_SELECT)
+        add_common(c, type, subject, facets);
     else
         add_supertype(c, type, facets, subject, NO_LOC);
     if (subject->kind == TERM_ASSOCIATED)
@@ -223,6 +232,19 @@ static bool is_own_differential(Checker *c, Term *type) {
     return type->kind != TERM_DECL && conforms_to_builtin(c, type, BUILTIN_ANY_REAL);
 }
 
+// What a `__constraint` in one of the interfaces of its base says that an associated type is, or NULL.
+static Term *required_equal(Checker *c, Term *associated) {
+    FOR_EACH_OF (facet, c->has_equalities ? facets_of(c, associated_base(associated)) : NULL) {
+        Decl *self = info(facet.owner->decl)->this_param;
+        FOR_EACH_OF (constraint, self ? facet.owner->decl->constraints : NULL)
+            if (constraint.kind == CONSTRAINT_EQUALS && constraint.bound_term &&
+                constraint.subject_term->decl == associated->decl &&
+                associated_base(constraint.subject_term)->decl == self && !constraint.bound_term->is_open)
+                return constraint.bound_term;
+    }
+    return NULL;
+}
+
 static Term *declared_equal(Checker *c, Term *associated) {
     for (Term *level = associated; level->kind == TERM_ASSOCIATED; level = associated_base(level)) {
         FOR_EACH (constraint, level->decl->constraints) {
@@ -233,7 +255,8 @@ static Term *declared_equal(Checker *c, Term *associated) {
                 return substitute(c, constraint.bound_term, level);
         }
     }
-    return associated->equal_to ? associated->equal_to : associated;
+    Term *equal_to = associated->equal_to ? associated->equal_to : required_equal(c, associated);
+    return equal_to ? equal_to : associated;
 }
 
 Term *resolve_associated(Checker *c, Term *requirement) {

@@ -144,6 +144,17 @@ static void check_constraint(Checker *c, Decl *decl, Constraint *constraint) {
         subject->equal_to = bound;
 }
 
+// Such a constraint may name members, so check_header() does it.
+static bool is_about_members(const Decl *decl, const Constraint *constraint) {
+    const Expr *root = constraint->subject;
+    while (root && root->base)
+        root = root->base;
+    FOR_EACH (param, decl->kind == DECL_INTERFACE ? decl->generics : NULL)
+        if (root && param->name == root->name)
+            return false;
+    return decl->kind == DECL_ASSOCIATED_TYPE || (decl->kind == DECL_INTERFACE && root && root->kind == EXPR_NAME);
+}
+
 void check_generics(Checker *c, Decl *decl) {
     generic_chain(c, decl);
     if (!begin_step(decl, STEP_GENERICS)) {
@@ -156,9 +167,9 @@ void check_generics(Checker *c, Decl *decl) {
     FOR_EACH (param, decl->generics)
         if (param->kind == DECL_VALUE_PARAMETER)
             check_header(c, param);
-    // Constraints that an interface or an associated type states may need members; check_header() does those.
-    for (uint32_t i = 0; i < LEN(decl->constraints) && decl->kind != DECL_ASSOCIATED_TYPE; i++)
-        check_constraint(c, decl, &decl->constraints[i]);
+    for (uint32_t i = 0; i < LEN(decl->constraints); i++)
+        if (!is_about_members(decl, &decl->constraints[i]))
+            check_constraint(c, decl, &decl->constraints[i]);
     FOR_EACH (param, decl->generics) {
         if (param->init && param->kind == DECL_TYPE_PARAMETER)
             info(param)->value = check_type(c, param->init);
@@ -195,7 +206,7 @@ static void check_bases(Checker *c, Decl *decl) {
         if (base->kind == TERM_DECL && !is_core(base->decl) && decl->kind != DECL_ASSOCIATED_TYPE)
             check_header(c, base->decl);
         if (decl->kind == DECL_ENUM && base->builtin == BUILTIN_SCALAR && !kind_is_float(base->scalar) &&
-            !is_void(base))
+            !is_void(base) && !syntax_index)
             info(decl)->type = base;
         else if (!is_interface(base) && !is_struct_base && !is_error(base))
             check_error(c, syntax->loc, "'%s' cannot be a base of '%s'", term_name(base), qualified_name(decl));
@@ -440,8 +451,9 @@ void check_header(Checker *c, Decl *decl) {
     }
     check_bases(c, decl);
     info(decl)->progress[STEP_HEADER] = FINISHED;
-    for (uint32_t i = 0; i < LEN(decl->constraints) && decl->kind == DECL_ASSOCIATED_TYPE; i++)
-        check_constraint(c, decl, &decl->constraints[i]);
+    for (uint32_t i = 0; i < LEN(decl->constraints); i++)
+        if (is_about_members(decl, &decl->constraints[i]))
+            check_constraint(c, decl, &decl->constraints[i]);
     leave_scope(c, saved);
 }
 

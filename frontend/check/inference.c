@@ -55,6 +55,8 @@ bool give_generic_arguments(Inference *inference, Expr **checked) {
         // Packs share equally what the plain parameters leave.
         uint32_t packs = count_packs(chain, i), plain = LEN(chain) - i - packs, left = LEN(checked) - next;
         uint32_t count = chain[i]->modifiers & MOD_EACH ? (left - MIN(plain, left)) / packs : 1;
+        if ((chain[i]->modifiers & MOD_EACH) && (left - MIN(plain, left)) % packs)
+            return refuse(inference, "its packs must be given equally many arguments each");
         Term **given = NEW_ARRAY(Term *, count);
         for (uint32_t k = 0; k < count; k++)
             if (!(given[k] = generic_argument(inference, chain[i], checked[next++])))

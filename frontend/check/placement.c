@@ -49,6 +49,10 @@ static const char *why_modifiers_are_wrong(const Decl *decl) {
         return "an 'out' or 'inout' parameter cannot have a default value";
     if ((modifiers & MOD_GROUPSHARED) && decl->init)
         return "a 'groupshared' variable cannot have an initial value; let a thread write it";
+    if ((modifiers & MOD_STATIC) && decl->bit_width)
+        return "a bit field cannot be 'static'";
+    if ((modifiers & MOD_STATIC) && is_specialisation_constant(decl))
+        return "the host sets a specialisation constant, so it cannot be 'static'";
     bool lacks_value =
         decl->kind == DECL_VARIABLE && !decl->init && !is_requirement(decl) && !is_callable(decl->parent);
     if (lacks_value && (modifiers & (MOD_STATIC | MOD_CONST | MOD_EXTERN)) == (MOD_STATIC | MOD_CONST))
@@ -110,6 +114,8 @@ static void check_stored_type(Checker *c, Decl *variable) {
         check_error(c, variable->loc, "only an array's first size can be left out");
     if (is_pack(type) && variable->kind == DECL_VARIABLE && variable->type_expr)
         check_error(c, variable->loc, "a variable cannot be a pack; make it a 'Tuple<%s>'", term_name(type));
+    if (is_specialisation_constant(variable) && !is_error(type) && !scalar_kind_of(c, type))
+        check_error(c, variable->loc, "a specialisation constant must be a scalar, not '%s'", term_name(type));
     if (is_void(type) && variable->name && variable->type_expr)
         check_error(c, variable->loc, "'%s' cannot have type void", variable->name);
     if (is_resource(type) && type->count && has_annotation(type->decl, "__buffer") && holds_resource(c, type->args[0]))

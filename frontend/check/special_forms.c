@@ -16,6 +16,8 @@ static Expr *check_query(Checker *c, Expr *call, int query) {
     bool is_counted = query == QUERY_COUNT && (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_VECTOR);
     if (!measures && !is_counted && !tuple_members(type))
         return error_expr(c, call->loc, "'%s' takes a pack or a tuple, not '%s'", call->base->name, term_name(type));
+    if (query >= QUERY_FIRST && is_fixed_pack(tuple_members(type)) && !tuple_members(type)->count)
+        return error_expr(c, call->loc, "'%s' takes a pack that is not empty", call->base->name);
     if (measures && is_resource(type))
         return error_expr(c, call->arguments[0]->loc, "'%s' has no size", term_name(type));
     Term *answer = term_query(c, query, type, LEN(call->arguments) > 1 ? check_type(c, call->arguments[1]) : NULL);
@@ -31,6 +33,14 @@ static Expr *check_query(Checker *c, Expr *call, int query) {
 static Expr *check_nonempty(Checker *c, Expr *call, int unused) {
     (void)unused;
     return binary_expr(c, call->loc, intern("!="), check_query(c, call, QUERY_COUNT), int_expr(c, call->loc, 0));
+}
+
+// `__packBranch(pack, IfEmpty, Otherwise)`
+static Expr *check_pack_branch(Checker *c, Expr *call, int unused) {
+    Expr *condition = check_nonempty(c, call, unused);
+    Term *args[] = {require_integer(c, condition, "a pack's size"), check_type(c, call->arguments[2]),
+                    check_type(c, call->arguments[1])};
+    return type_expr(call->loc, term_operation(c, OP_SELECT, TYPE_I32, TYPE_I32, args, 3));
 }
 
 static Expr *check_derivative(Checker *c, Expr *call, int mode) {
@@ -68,21 +78,14 @@ static const struct {
     int detail;
     Expr *(*check)(Checker *c, Expr *call, int detail);
 } special_forms[] = {
-    {"fwd_diff", 1, 1, MODE_FWD, check_derivative},
-    {"__fwd_diff", 1, 1, MODE_FWD, check_derivative},
-    {"bwd_diff", 1, 1, MODE_BWD, check_derivative},
-    {"__bwd_diff", 1, 1, MODE_BWD, check_derivative},
-    {"sizeof", 1, 2, QUERY_SIZE, check_query},
-    {"alignof", 1, 2, QUERY_ALIGNMENT, check_query},
-    {"countof", 1, 1, QUERY_COUNT, check_query},
-    {"__trimFirst", 1, 1, QUERY_TRIM_FIRST, check_query},
-    {"__trimLast", 1, 1, QUERY_TRIM_LAST, check_query},
-    {"__first", 1, 1, QUERY_FIRST, check_query},
-    {"__last", 1, 1, QUERY_LAST, check_query},
-    {"nonempty", 1, 1, 0, check_nonempty},
-    {"select", 3, 3, 0, check_select},
-    {"__getAddress", 1, 1, 0, check_address},
-    {"__dispatch_kernel", 3, 3, 0, check_dispatch},
+    {"fwd_diff", 1, 1, MODE_FWD, check_derivative},     {"__fwd_diff", 1, 1, MODE_FWD, check_derivative},
+    {"bwd_diff", 1, 1, MODE_BWD, check_derivative},     {"__bwd_diff", 1, 1, MODE_BWD, check_derivative},
+    {"sizeof", 1, 2, QUERY_SIZE, check_query},          {"alignof", 1, 2, QUERY_ALIGNMENT, check_query},
+    {"countof", 1, 1, QUERY_COUNT, check_query},        {"__trimFirst", 1, 1, QUERY_TRIM_FIRST, check_query},
+    {"__trimLast", 1, 1, QUERY_TRIM_LAST, check_query}, {"__first", 1, 1, QUERY_FIRST, check_query},
+    {"__last", 1, 1, QUERY_LAST, check_query},          {"nonempty", 1, 1, 0, check_nonempty},
+    {"__packBranch", 3, 3, 0, check_pack_branch},       {"select", 3, 3, 0, check_select},
+    {"__getAddress", 1, 1, 0, check_address},           {"__dispatch_kernel", 3, 3, 0, check_dispatch},
 };
 
 Expr *check_special_form(Checker *c, Expr *call) {

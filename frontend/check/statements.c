@@ -45,6 +45,9 @@ static void check_local(Checker *c, Decl *decl) {
 static void expand_if_let(Checker *c, Stmt *stmt) {
     Decl *binding = stmt->decls[0];
     Expr *optional = check_value(c, binding->init);
+    if (is_decl_kind(optional->type, DECL_STRUCT) && is_core(optional->type->decl) &&
+        equal(optional->type->decl->name, "Conditional"))
+        optional = call_expr(c, optional->loc, member_expr(c, optional->loc, optional, intern("get")), NULL);
     if (optional->type->builtin != BUILTIN_OPTIONAL && !has_failed(optional) &&
         !LEN(lookup_member(c, optional->type, intern("hasValue"))))
         optional =

@@ -184,7 +184,8 @@ static void validate_function(Checker *c, Decl *function) {
 
 static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {
     Term *term = term_param(c, param);
-    bool mentioned = term_mentions(info(extension)->type, term) || is_error(info(extension)->type);
+    bool mentioned = term_mentions(info(extension)->type, term) || (info(param)->value && !param->init) ||
+                     is_error(info(extension)->type);
     FOR_EACH (constraint, extension->constraints)
         mentioned |=
             constraint.bound_term && (term_mentions(constraint.bound_term, term) ||
@@ -228,6 +229,11 @@ void validate(Checker *c, Decl *decl) {
     }
     if (is_type_body(decl))
         validate_type(c, decl);
+    if (decl->kind == DECL_ALIAS)
+        FOR_EACH (base, info(decl)->bases) // of `struct A : I = B`
+            if (!conforms(c, info(decl)->type, base))
+                check_error(c, decl->type_expr->loc, "'%s' does not conform to '%s'", term_name(info(decl)->type),
+                            term_name(base));
     if (is_callable(decl))
         validate_function(c, decl);
     if (decl->kind == DECL_VARIABLE)

@@ -272,6 +272,7 @@ static void check_type_requirement(Checker *c, Term *type, const Facet *facet, D
 }
 
 void check_conformance(Checker *c, Term *type, const Facet *facet) {
+    check_associated_constraints(c, type, facet, facet->owner);
     FOR_EACH (requirement, facet->owner->decl->members) {
         if (requirement->kind == DECL_ASSOCIATED_TYPE || requirement->kind == DECL_VARIABLE)
             check_type_requirement(c, type, facet, requirement);

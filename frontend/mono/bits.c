@@ -107,12 +107,14 @@ static Value *read_pieces(Mono *m, void *source, Type *type, uint64_t offset, ui
     return cast_scalar(m, word, type);
 }
 
-Value *reinterpret(Mono *m, Value *value, Type *to) {
+Value *reinterpret(Mono *m, Value *value, Type *to) { return reinterpret_in(m, natural_layout(m), value, to); }
+
+Value *reinterpret_in(Mono *m, Layout layout, Value *value, Type *to) {
     Pieces pieces = {0};
     if (value->type == to)
         return value;
-    split(m, natural_layout(m), &pieces.pieces, value, 0);
-    return assemble(m, natural_layout(m), to, 0, read_pieces, &pieces);
+    split(m, layout, &pieces.pieces, value, 0);
+    return assemble(m, layout, to, 0, read_pieces, &pieces);
 }
 
 // Memory: an offset in a byte-address buffer or, with no buffer, an address.

@@ -53,11 +53,14 @@ static Value *stored_argument(BuiltinCall *call, uint32_t index) {
     return repack(call->m, call->values[index], lower_stored(call->m, call->places[index]->type));
 }
 
-static Value *builtin_reinterpret(BuiltinCall *call) {
+static Value *with_same_bytes(BuiltinCall *call, bool column_major) {
     Mono *m = call->m;
-    Value *stored = reinterpret(m, stored_argument(call, 0), lower_stored(m, call->result));
+    Value *stored = reinterpret_in(m, (Layout){LAYOUT_NATURAL, column_major}, stored_argument(call, 0),
+                                   lower_stored(m, call->result));
     return detached(m, repack(m, stored, lower_member(m, call->result)));
 }
+
+static Value *builtin_reinterpret(BuiltinCall *call) { return with_same_bytes(call, !call->m->c->options->row_major); }
 
 static Value *builtin_bit_cast(BuiltinCall *call) {
     uint64_t from = measure_type(call->m, QUERY_SIZE, call->places[0]->type, NULL),
@@ -65,7 +68,7 @@ static Value *builtin_bit_cast(BuiltinCall *call) {
     if (from != to)
         mono_fail(call->m, "bit_cast needs types of one size, but '%s' and '%s' differ; 'reinterpret' pads or cuts",
                   term_name(call->places[0]->type), term_name(call->result));
-    return builtin_reinterpret(call);
+    return with_same_bytes(call, false); // by rows, whatever the default
 }
 
 static Value *builtin_convert(BuiltinCall *call) {

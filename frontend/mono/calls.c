@@ -213,6 +213,7 @@ Value *emit_invoke(Mono *m, Expr *call) {
     if (is_error(reference))
         mono_fail(m, "the generic arguments of '%s' are not valid here", call->term->decl->name);
     Place **arguments = argument_places(m, call, reference);
+    require_one_type(m, reference, call, arguments);
     return (call->flags & EXPR_IS_LIFTED ? emit_lifted : emit_call)(m, reference, arguments, call);
 }
 

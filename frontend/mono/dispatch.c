@@ -45,6 +45,30 @@ bool needs_tag(Mono *m, Term *reference) {
     return opened >= 0 && telling_parameter(m->c, reference, (uint32_t)opened) < 0;
 }
 
+static bool hold_same_type(const Expr *call, Place **arguments, uint32_t i, uint32_t k) {
+    const Expr *first = call->arguments[i], *second = call->arguments[k];
+    int tag = known_tag(arguments[i]->value);
+    return (tag >= 0 && tag == known_tag(arguments[k]->value)) ||
+           (first && second && first->kind == EXPR_VARIABLE && second->kind == EXPR_VARIABLE &&
+            first->decl == second->decl);
+}
+
+void require_one_type(Mono *m, Term *reference, const Expr *call, Place **arguments) {
+    int opened = opened_argument(m, reference);
+    int telling = opened < 0 || !is_interface(reference->args[opened])
+                      ? -1
+                      : telling_parameter(m->c, reference, (uint32_t)opened);
+    Decl **params = telling < 0 ? NULL : info(reference->decl)->params;
+    FOR_EACH (param, params) {
+        bool is_input = (param->modifiers & (MOD_IN | MOD_OUT)) != MOD_OUT;
+        if ((int)param_index > telling && is_input && info(param)->type->kind == TERM_PARAM &&
+            info(param)->type == info(params[telling])->type &&
+            !hold_same_type(call, arguments, (uint32_t)telling, param_index))
+            mono_fail(m, "'%s' needs two values of one type, but two '%s' may hold different types",
+                      reference->decl->name, term_name(reference->args[opened]));
+    }
+}
+
 static Value *call_for_arm(Mono *m, Term *reference, Place **given, uint32_t index, const Expr *site) {
     Checker *c = m->c;
     Term **args = memcpy(NEW_ARRAY(Term *, reference->count), reference->args, reference->count * sizeof(Term *));

@@ -224,7 +224,8 @@ Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result)
 Value *convert(Mono *m, Value *value, Term *from, Term *to);
 Value *convert_lanes(Mono *m, Value *value, Type *to);
 enum { MAX_REINTERPRETED_SCALARS = 1 << 16 };
-Value *reinterpret(Mono *m, Value *value, Type *to);
+Value *reinterpret(Mono *m, Value *value, Type *to); // with matrices in the default order
+Value *reinterpret_in(Mono *m, Layout layout, Value *value, Type *to);
 Value *load_bytes(Mono *m, Value *buffer, Value *offset, Type *type);
 void store_bytes(Mono *m, Value *buffer, Value *offset, Value *value);
 Value *member_address(Mono *m, Value *address, Layout layout, Type *aggregate, Value *index);
@@ -269,6 +270,8 @@ Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted);
 // Whether a call must choose its callee by an interface value's type; and whether that comes as an extra tag.
 bool needs_dispatch(Mono *m, Term *reference);
 bool needs_tag(Mono *m, Term *reference);
+// Such a call goes by the type in one value, so it fails if another for the same parameter might hold a second type.
+void require_one_type(Mono *m, Term *reference, const Expr *call, Place **arguments);
 // Makes such a call if the type is known already. Returns whether it did.
 bool dispatch_at_once(Mono *m, Term *reference, Place **arguments, const Expr *site, Value **result);
 void defer_dispatch(Mono *m, Instance *instance);

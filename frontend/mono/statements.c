@@ -79,9 +79,9 @@ static void emit_local(Mono *m, Decl *decl) {
     if (decl->modifiers & MOD_STATIC)
         return emit_static_local(m, decl);
     Term *type = concrete(m, info(decl)->type);
-    Value *value = info(decl)->init        ? emit(m, info(decl)->init)
-                   : has_defaults(m, type) ? default_value(m, type, true)
-                                           : NULL;
+    Value *value = info(decl)->init                                          ? emit(m, info(decl)->init)
+                   : has_defaults(m, type) || m->c->options->zero_initialize ? default_value(m, type, true)
+                                                                             : NULL;
     bool no_diff = decl->modifiers & MOD_NO_DIFF;
     if (info(decl)->is_hoisted) {
         store_place(m, info(decl)->place, value);
@@ -244,9 +244,22 @@ static uint32_t emit_case_body(Mono *m, Stmt **statements, uint32_t next) {
     return next;
 }
 
+// Empty target code makes a target that reaches it report the missing case.
+static void require_target_case(Mono *m, Stmt *stmt) {
+    FOR_EACH (label, stmt->statements)
+        if (label->kind == STMT_CASE && !label->expr)
+            return;
+    Value *branch = build_if(builder(m), matches_label(m, stmt, NULL, &(Stmt){0}));
+    Builder outer = enter_region(m, branch, 0);
+    build_text(builder(m), OP_TARGET_CODE, T_VOID, "", 0, NULL);
+    end_then(m, branch, outer);
+}
+
 static void emit_switch(Mono *m, Stmt *stmt) {
     Builder *b = builder(m);
     Value *selector = stmt->kind == STMT_SWITCH ? emit(m, stmt->expr) : NULL, *falls_in = constant_bool(false);
+    if (!selector && stmt->loc.line)
+        require_target_case(m, stmt);
     hoist_variables(m, stmt);
     Escape whole = begin_escape(m, stmt->is_left);
     arrput(m->f.exits, ((Exit){stmt, whole.block, NULL, LEN(m->f.defers)}));

@@ -109,6 +109,14 @@ static void parse_file_level(Parser *parser, Declaration *declaration, const Tok
 
 // ---- Any declaration ----
 
+static void skip_block(Parser *parser) {
+    const Token *opening = parser->at;
+    expect_token(parser, '{');
+    for (uint32_t depth = 0; before_token(parser, '}') || (depth && at_token(parser, '}')); advance(parser))
+        depth += at_token(parser, '{') - at_token(parser, '}');
+    expect_closing(parser, opening);
+}
+
 // The cursor is just past `word`.
 static void parse_keyword_declaration(Parser *parser, Declaration *declaration, const Token *word) {
     switch (word->keyword) {
@@ -144,6 +152,14 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
         parse_comma_expr(parser);
         expect_semicolon(parser);
         break;
+    case KEYWORD_FILE_DECL:
+    case KEYWORD_TRANSPARENT_BLOCK:
+        if (declaration->parent)
+            parse_braced_members(parser, declaration->parent);
+        else
+            syntax_error(parser, word->loc, "'%s' is not allowed in a function", word->text);
+        break;
+    case KEYWORD_IGNORED_BLOCK: skip_block(parser); break;
     case KEYWORD_TYPE_PARAM:
         syntax_error(parser, word->loc,
                      "global type parameters are not supported; use 'extern struct' or a generic function");

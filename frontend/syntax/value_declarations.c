@@ -117,9 +117,39 @@ static void parse_optional_body(Parser *parser, Decl *function) {
         report_expected(parser, "'{' or ';'");
 }
 
+static void add_target_case(Stmt *choice, Expr *target, Stmt *body) {
+    Stmt *label = new_syntax_stmt(STMT_CASE, body->loc);
+    label->expr = target;
+    arrput(choice->statements, label);
+    arrput(choice->statements, body);
+}
+
+// Each `__target_intrinsic(target, "text")` becomes a case of a `__target_switch`, and any body its default.
+static void apply_target_intrinsics(Decl *function) {
+    Stmt *choice = NULL;
+    FOR_EACH (annotation, function->annotations) {
+        Expr **given = annotation.arguments;
+        if (!equal(annotation.name, "__target_intrinsic") || LEN(given) != 2 || given[0]->kind != EXPR_NAME ||
+            given[1]->kind != EXPR_STRING)
+            continue;
+        Stmt *code = new_syntax_stmt(STMT_TARGET_CODE, annotation.loc);
+        code->expr = new_syntax_expr(EXPR_TARGET_CODE, annotation.loc, NULL);
+        code->expr->name = given[1]->name;
+        choice = choice ? choice : new_syntax_stmt(STMT_TARGET_SWITCH, annotation.loc);
+        add_target_case(choice, given[0], code);
+    }
+    if (!choice)
+        return;
+    if (function->body)
+        add_target_case(choice, NULL, function->body);
+    function->body = new_syntax_stmt(STMT_BLOCK, choice->loc);
+    arrput(function->body->statements, choice);
+}
+
 void parse_function_tail(Parser *parser, Declaration *declaration, Decl *function) {
     parse_signature(parser, function);
     parse_optional_body(parser, function);
+    apply_target_intrinsics(function);
     finish_decl(parser, declaration, function, NAME_FUNCTION);
 }
 

@@ -21,7 +21,9 @@ void add_frontend_options(Command *command, FrontendOptions *options) {
         {"conformance", 0, "T:I[=N]", "let values of interface I hold a T, with tag N", .list = &options->conformances},
         {"matrix-layout-row-major", 0, NULL, "store matrices by rows unless they say otherwise",
          .flag = &options->row_major},
-        {"matrix-layout-column-major", 0, NULL, "store them by columns", .cleared = &options->row_major});
+        {"matrix-layout-column-major", 0, NULL, "store them by columns", .cleared = &options->row_major},
+        {"zero-initialize", 0, NULL, "give zeros to local variables with no initial value",
+         .flag = &options->zero_initialize});
 }
 
 static int argument_kind(const Option *option) {
