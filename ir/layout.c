@@ -9,7 +9,9 @@ static bool is_std(Layout layout) { return layout.rules >= LAYOUT_STD430; }
 static bool is_metal(Layout layout) { return layout.rules >= LAYOUT_METAL; }
 static bool is_d3d(Layout layout) { return layout.rules == LAYOUT_D3D_CONSTANT; }
 
-static bool lacks_tail_padding(Layout layout) { return is_d3d(layout) || layout.rules == LAYOUT_NATURAL; }
+static bool lacks_tail_padding(Layout layout) {
+    return is_d3d(layout) || layout.rules == LAYOUT_NATURAL || layout.rules == LAYOUT_SCALAR;
+}
 
 static uint32_t container_alignment(Layout layout, uint32_t members) {
     return layout.rules == LAYOUT_STD140 || is_d3d(layout) ? MAX(members, STD140_ALIGNMENT) : members;
@@ -99,7 +101,9 @@ Extent layout_extent(Layout layout, Type *type) {
         if (layout.rules == LAYOUT_METAL_ARGUMENTS)
             return (Extent){POINTER_SIZE, POINTER_SIZE};
         bool has_count = type->kind == TYPE_BUFFER && type->space != SPACE_UNIFORM;
-        return is_std(layout) ? (Extent){0, 1} : (Extent){has_count ? 2 * POINTER_SIZE : POINTER_SIZE, POINTER_SIZE};
+        if (layout.rules >= LAYOUT_SCALAR)
+            return (Extent){0, 1};
+        return (Extent){has_count ? 2 * POINTER_SIZE : POINTER_SIZE, POINTER_SIZE};
     }
     default: return (Extent){kind_bits(type->kind) / 8, kind_bits(type->kind) / 8};
     }

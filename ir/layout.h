@@ -8,6 +8,7 @@ typedef enum {
     LAYOUT_NATURAL, // as sizeof reports: all aligned to its scalars, with no padding at its end; `bool` takes 4 bytes
     LAYOUT_C,       // the same with that padding and a 1-byte `bool`: the CPU target
     LAYOUT_CUDA,    // as LAYOUT_C, but vectors of 2 and 4 are aligned to their size, up to 16
+    LAYOUT_SCALAR,  // as LAYOUT_NATURAL, but resources take no room: Vulkan's scalar layout
     LAYOUT_STD430,
     LAYOUT_STD140,
     LAYOUT_D3D_CONSTANT,    // HLSL's constant buffers: nothing straddles 16 bytes, and arrays and structs start there
@@ -25,7 +26,7 @@ typedef struct {
     uint32_t alignment;
 } Extent;
 
-// Resources take no room from LAYOUT_STD430 to LAYOUT_METAL; before, a buffer is a pointer and a count, a handle 8
+// Resources take no room from LAYOUT_SCALAR to LAYOUT_METAL; before, a buffer is a pointer and a count, a handle 8
 // bytes.
 Extent layout_extent(Layout layout, Type *type);
 // From one element of an array or buffer to the next.
