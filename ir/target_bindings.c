@@ -69,16 +69,42 @@ bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
     return target == TARGET_METAL && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
 }
 
+static LayoutRules declared_rules(Target target, Attribute *attributes, LayoutRules otherwise) {
+    const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
+    if (!declared)
+        return otherwise;
+    if (strncmp(declared, "Std", 3) == 0)
+        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
+    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_NATURAL;
+}
+
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
     if (is_argument_buffer(target, buffer, attributes))
         return LAYOUT_METAL_ARGUMENTS;
-    const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
-    if (declared && strncmp(declared, "Std", 3) == 0)
-        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
-    if (declared)
-        return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_NATURAL;
     bool like_buffer = buffer->space != SPACE_UNIFORM || bind_kind(target, buffer, attributes) == BIND_PUSH_CONSTANT;
-    return like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules;
+    return declared_rules(target, attributes,
+                          like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules);
+}
+
+static void default_to_scalar(Attribute **attributes) {
+    if (!attribute_get(*attributes, "data_layout"))
+        attribute_set(attributes, "data_layout", "ScalarDataLayout");
+}
+
+void use_scalar_layout(Module *module) {
+    FOR_EACH (global, module->globals)
+        if (global->address->type->space == SPACE_UNIFORM)
+            default_to_scalar(&global->attributes);
+    FOR_EACH (function, module->functions)
+        for (uint32_t i = 0; function->flags & FUNCTION_ENTRY && i < LEN(function_params(function)); i++) {
+            if (i == LEN(function->param_attributes))
+                arrput(function->param_attributes, NULL);
+            default_to_scalar(&function->param_attributes[i]);
+        }
+    FOR_EACH_OF (type, module_structs(module))
+        FOR_EACH (field, type->fields)
+            if (type_contains(field.type, TYPE_BUFFER))
+                default_to_scalar(&type->fields[field_index].attributes);
 }
 
 void slots_add(Slots *sum, Slots more) {
@@ -258,6 +284,10 @@ static void add_parameter(ParameterGroup *group, Target target, Parameter parame
         if (!group->data)
             group->data = type_new_struct(intern(group->entry ? "EntryPointParams" : "GlobalParams"));
         parameter.field = (int32_t)type_add_field(group->data, parameter.name, parameter.type);
+        if (!group->data_layout && attribute_get(parameter.attributes, "data_layout")) {
+            group->data_layout = attribute_get(parameter.attributes, "data_layout");
+            group->layout.rules = declared_rules(target, parameter.attributes, group->layout.rules);
+        }
         const char *orientation = attribute_get(parameter.attributes, "matrix_layout");
         if (orientation)
             attribute_set(&group->data->fields[parameter.field].attributes, "matrix_layout", orientation);

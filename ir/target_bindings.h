@@ -40,9 +40,10 @@ typedef struct {
 typedef struct {
     Function *entry; // NULL for the globals
     Parameter *parameters;
-    Type *data;        // a struct of the parameters that have bytes of their own; NULL if none has
-    Layout layout;     // of `data`
-    uint64_t *offsets; // of its fields
+    Type *data;              // a struct of the parameters that have bytes of their own; NULL if none has
+    Layout layout;           // of `data`
+    const char *data_layout; // the first that a parameter in it declares, which holds for all; or NULL
+    uint64_t *offsets;       // of its fields
     // Without HAS_RESOURCE_VALUES, the constant buffer that holds `data`:
     BindKind kind;
     uint32_t index;
@@ -57,6 +58,9 @@ static inline bool group_has_buffer(const ParameterGroup *group) {
 
 // The globals, then each entry point, as an stb_ds array. Takes the module before it is legalised.
 ParameterGroup *assign_bindings(Module *module, Target target);
+
+// Gives every parameter that declares no layout the scalar one, which only SPIR-V heeds.
+void use_scalar_layout(Module *module);
 
 // Whether a value has any bytes once its resources are taken out.
 bool type_has_data(Type *type);

@@ -1,4 +1,5 @@
 // The whole pipeline in one process.
+#include "ir/target_bindings.h"
 #include "tools/cli/sdc_options.h"
 
 #include <limits.h>
@@ -67,6 +68,8 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
     inspector->output.path = job->output;
 
     Module *module = inspector_load(inspector, options->paths, &frontend);
+    if (options->scalar_layout)
+        use_scalar_layout(module);
     if (options->warnings_are_errors)
         refuse_warnings();
     if (options->depfile)

@@ -167,6 +167,7 @@ static Global *make_data_block(Binder *binder, const ParameterGroup *group) {
     Type *data = module_add_struct(binder->l->module, group->data->name);
     data->fields = group->data->fields;
     Part part = {.name = group->entry ? "entryPointParams" : "globalParams", .count = 1};
+    attribute_set(&part.attributes, "data_layout", group->data_layout);
     SlotCursor at = {0};
     at.index.of[group->kind] = group->index;
     return make_global(binder, &part, type_buffer(SPACE_UNIFORM, data), group->kind, &at);

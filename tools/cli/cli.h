@@ -49,6 +49,8 @@ typedef struct {
 void add_options(Command *command, const Option *options, size_t count);
 // Adds -D, -I, --conformance and the matrix layouts.
 void add_frontend_options(Command *command, FrontendOptions *options);
+// Adds the two spellings of what asks for use_scalar_layout().
+void add_scalar_layout_option(Command *command, bool *wanted);
 // Adds what steers legalisation.
 void add_legalize_options(Command *command, LegalizeOptions *options);
 // Answers --help and --version, ends the tool on a wrong call, and otherwise returns the operands.

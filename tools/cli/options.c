@@ -143,6 +143,13 @@ uint64_t option_number(const char *option, const char *argument, uint64_t least,
     return number;
 }
 
+void add_scalar_layout_option(Command *command, bool *wanted) {
+    ADD_OPTIONS(
+        command,
+        {"fvk-use-scalar-layout", 0, NULL, "SPIR-V: align what buffers hold only to its scalars", .flag = wanted},
+        {"force-glsl-scalar-layout", 0, NULL, "likewise", .flag = wanted});
+}
+
 void add_legalize_options(Command *command, LegalizeOptions *options) {
     ADD_OPTIONS(command, {"checked", 0, NULL, "keep every memory access in bounds", .flag = &options->checked},
                 {"portable-atomics", 0, NULL, "SPIR-V: use no extension for atomics on floats",

@@ -17,6 +17,7 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {"stage", 0, "compute", "the only stage", .list = &words->stages},
                 {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
     add_frontend_options(command, &options->frontend);
+    add_scalar_layout_option(command, &options->scalar_layout);
     ADD_OPTIONS(
         command, {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
         {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
@@ -44,7 +45,7 @@ static void add_idle_options(Command *command, Words *words) {
                 {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
                 {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
                 {"skip-spirv-validation", 0, NULL, "no effect: see sd-emit-spirv --validate", .flag = NULL},
-                {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are always std430", .flag = NULL},
+                {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are std430 by default", .flag = NULL},
                 {"preserve-params", 0, NULL, "no effect: every parameter is always kept", .flag = NULL},
                 {"whole-program", 0, NULL, "no effect: all kernels share one output", .flag = NULL},
                 {"module-name", 0, "NAME", "no effect: sd writes no Slang modules", .value = NULL},

@@ -53,6 +53,7 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_each(&command, "--conformance", frontend->conformances);
     append_flag(&command, "--matrix-layout-row-major", frontend->row_major);
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
+    append_flag(&command, "--fvk-use-scalar-layout", options->scalar_layout);
     bool looks_like_option = false;
     FOR_EACH (path, options->paths)
         looks_like_option |= path[0] == '-' && path[1];
