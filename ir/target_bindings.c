@@ -75,7 +75,7 @@ static LayoutRules declared_rules(Target target, Attribute *attributes, LayoutRu
         return otherwise;
     if (strncmp(declared, "Std", 3) == 0)
         return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
-    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_NATURAL;
+    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_SCALAR;
 }
 
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {

@@ -213,7 +213,9 @@ Type *stored_buffer(StorageTypes *types, Type *type, Memory memory) {
         return type_array(stored_buffer(types, type->element, memory), type->count);
     if (type->element->kind == TYPE_VOID)
         return type;
-    if (type->space != SPACE_UNIFORM && lacks(types->l, HAS_RESOURCE_VALUES) && type_has_resource(type->element))
+    // C's rules would leave room for them.
+    if ((type->space != SPACE_UNIFORM || memory.wanted == LAYOUT_C) && lacks(types->l, HAS_RESOURCE_VALUES) &&
+        type_has_resource(type->element))
         fail_unsupported(types->l, NO_LOC, format("resources in the elements of a buffer, as in %s", type_name(type)));
     Stored *stored = storage_type(types, type->element, memory);
     return type_buffer(type->space, stored->type ? stored->type : T_U32);

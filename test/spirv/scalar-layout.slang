@@ -9,7 +9,7 @@
 // JSON: [16]
 
 struct Constants { float a; float3 b; float last; }
-struct Block { float a; float3 b; float last; StructuredBuffer<float3> points; }
+struct Block { float a; StructuredBuffer<float3> points; float3 b; float last; }
 struct Named { float a; float3 b; }
 
 uniform float a;
@@ -22,7 +22,7 @@ RWStructuredBuffer<Named, Std430DataLayout> named;
 // CHECK-DAG: OpMemberDecorate %GlobalParams_stored 2 Offset 16
 // CHECK-DAG: OpMemberDecorate %EntryPointParams_stored 2 Offset 16
 // CHECK-DAG: OpMemberDecorate %Constants_stored 2 Offset 16
-// CHECK-DAG: OpMemberDecorate %Block_stored 2 Offset 16
+// CHECK-DAG: OpMemberDecorate %Block_stored{{(_1)?}} 2 Offset 16
 // CHECK-DAG: OpDecorate %_runtimearr{{.*}} ArrayStride 12
 // CHECK-DAG: OpMemberDecorate %Named 1 Offset 16
 
