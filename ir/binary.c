@@ -41,7 +41,8 @@ static void write_atom(Stream *stream, const char *key, Atom *atom) {
         put_number(binary, atom->number * 2);
         return;
     }
-    const char *text = intern(atom->text);
+    // Most texts are interned already, and a large constant may have many uses.
+    const char *text = hmgeti(binary->indices, atom->text) >= 0 ? atom->text : intern(atom->text);
     ptrdiff_t known = hmgeti(binary->indices, text);
     put_number(binary, known >= 0 ? (uint64_t)known * 4 + 1 : strlen(text) * 4 + 3);
     if (known >= 0)
