@@ -74,8 +74,9 @@ typedef struct DeclInfo {
     bool is_synthesised;
     bool has_errors;
     bool diffs_known;
-    bool returns_place; // a call can be assigned to
-    bool gives_value;   // some statement of its body does
+    Answer calls_source : 2; // belongs to lost_derivatives.c
+    bool returns_place;      // a call can be assigned to
+    bool gives_value;        // some statement of its body does
     // Variables:
     DiffKind diff; // of a parameter or, in a function, of its result
     bool is_assigned;
@@ -134,6 +135,7 @@ typedef struct {
     bool failed;
     Expr *tried;       // the call under the nearest `try`
     Expr *expansion;   // the nearest `expand`
+    Expr *type_name;   // the name that a declaration's type begins with
     Term **call_types; // of the arguments, while the name of a function is looked up
 } Scope;
 
@@ -248,6 +250,8 @@ uint32_t begin_block(Checker *c);
 void end_block(Checker *c, uint32_t outer_start);
 void check_using(Checker *c, Decl *directive, Decl *container);
 Member *lookup_name(Checker *c, const char *name);
+// Looks past variables, properties and functions, as for the first word of `Ray Ray;`.
+Member *lookup_type_name(Checker *c, const char *name);
 Member *lookup_in_namespace(Checker *c, const char *path, const char *name);
 Member *lookup_member(Checker *c, Term *type, const char *name);
 Decl *find_direct_member(Decl *container, const char *name);

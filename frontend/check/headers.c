@@ -243,6 +243,8 @@ static void check_extension_target(Checker *c, Decl *extension) {
 
 // `no_diff` on the type, or in the alias that names it, becomes the declaration's.
 static Term *check_declared_type(Checker *c, Decl *decl) {
+    for (c->scope.type_name = decl->type_expr; c->scope.type_name->base && c->scope.type_name->kind != EXPR_MEMBER;)
+        c->scope.type_name = c->scope.type_name->base;
     Expr *type = check_any(c, decl->type_expr);
     if (decl->type_expr->kind == EXPR_NO_DIFF || (type->flags & EXPR_IS_UNDIFFERENTIATED))
         decl->modifiers |= MOD_NO_DIFF;
@@ -336,6 +338,7 @@ void find_modes(Decl *function) {
         state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
     attach_own_rules(function);
     if (is_core(function) && !LEN(state->rules) && !state->is_synthesised &&
+        !has_annotation(function, "__no_derivative") &&
         (!is_requirement(function) || function->body || has_annotation(function, "__op") ||
          has_annotation(function, "__builtin")))
         state->modes = 1 << MODE_FWD | 1 << MODE_BWD;

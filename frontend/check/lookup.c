@@ -353,6 +353,23 @@ Member *lookup_name(Checker *c, const char *name) {
     return found;
 }
 
+static bool is_value_or_function(const Decl *decl) {
+    return decl->kind == DECL_VARIABLE || decl->kind == DECL_PARAMETER || decl->kind == DECL_PROPERTY ||
+           decl->kind == DECL_FUNCTION;
+}
+
+Member *lookup_type_name(Checker *c, const char *name) {
+    Member *found = lookup_name(c, name);
+    Decl *from = c->scope.container;
+    for (Member *outer = found; LEN(outer) && is_value_or_function(outer[0].decl) && c->scope.container->parent;) {
+        c->scope.container = c->scope.container->parent;
+        outer = lookup_name(c, name);
+        found = LEN(outer) && !is_value_or_function(outer[0].decl) ? outer : found;
+    }
+    c->scope.container = from;
+    return found;
+}
+
 // ---- Suggestions ----
 
 typedef struct {

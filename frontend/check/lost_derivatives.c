@@ -31,6 +31,7 @@ typedef struct {
     Checker *c;
     Decl *function;
     bool needs_reverse;
+    bool calls_source;
     Tracked *variables;
     Change *path;    // the assignments on the way here
     Change *history; // those on any way
@@ -201,15 +202,30 @@ static void assign_outputs(Analysis *a, Expr *call, Flow flow, bool is_declared,
     }
 }
 
-// A custom derivative may bring one in from memory, whatever the arguments.
-static bool is_source(const Decl *function) {
+static bool takes_derivatives(Analysis *a, Decl *function) {
+    find_parameter_diffs(a->c, function);
     FOR_EACH (param, info(function)->params)
         if (info(param)->diff == DIFF_VALUE && !is_only_out(param))
-            return false;
-    FOR_EACH (rule, info(function)->rules)
-        if (rule.kind != RULE_SUBSTITUTE)
             return true;
     return false;
+}
+
+// A custom derivative may bring one in from memory, whatever the arguments, and so may whatever calls it.
+static bool is_source(Analysis *a, Decl *function) {
+    FOR_EACH (rule, info(function)->rules)
+        if (rule.kind != RULE_SUBSTITUTE)
+            return !takes_derivatives(a, function);
+    if (is_core(function))
+        return function->kind == DECL_ACCESSOR && has_annotation(function->parent->parent, "__loads_derivatives");
+    if (info(function)->calls_source)
+        return info(function)->calls_source == ANSWER_YES;
+    return !takes_derivatives(a, function); // its body is not known yet, but nothing else would make it differentiable
+}
+
+static Flow from_source(Analysis *a, Flow flow) {
+    a->calls_source = true;
+    flow.carries = MAX(flow.carries, WARNING);
+    return flow;
 }
 
 static Flow flow_of_call(Analysis *a, Expr *call) {
@@ -226,8 +242,8 @@ static Flow flow_of_call(Analysis *a, Expr *call) {
     else if (!differentiable)
         flow = join((Flow){HARMLESS, flow.carries && is_pointer(a, call) ? ERROR : flow.carries, call},
                     (Flow){HARMLESS, flow.lost, flow.lost_at});
-    else if (callee && LEN(info(callee)->rules) && (find_parameter_diffs(a->c, callee), is_source(callee)))
-        flow.carries = MAX(flow.carries, WARNING);
+    else if (callee && is_source(a, callee))
+        flow = from_source(a, flow);
     if (callee != named)
         return named->modifiers & MOD_NO_DIFF ? NO_FLOW : flow;
     if (is_declared && !is_silenced)
@@ -425,6 +441,7 @@ void check_lost_derivatives(Checker *c, Decl *function) {
     if (info(function)->result_var)
         track(&a, info(function)->result_var, NO_FLOW);
     walk(&a, info(function)->body);
+    info(function)->calls_source = a.calls_source ? ANSWER_YES : ANSWER_NO;
     leave_scope(c, saved);
     hmfree(a.variables);
     arrfree(a.path);

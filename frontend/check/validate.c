@@ -208,7 +208,8 @@ static void validate_type(Checker *c, Decl *decl) {
     uint32_t errors = error_count();
     if (is_decl_kind(type, DECL_STRUCT))
         check_differential_members(c, decl);
-    if (decl->kind == DECL_INTERFACE || !LEN(info(decl)->bases) || errors != error_count())
+    bool is_only_declared = (decl->modifiers & MOD_EXTERN) && !LEN(decl->members);
+    if (decl->kind == DECL_INTERFACE || is_only_declared || !LEN(info(decl)->bases) || errors != error_count())
         return;
     FOR_EACH_OF (facet, facets_of(c, type))
         if (facet.supertype && is_interface(facet.supertype) && !memcmp(&facet.origin, &decl->loc, sizeof(Loc)))

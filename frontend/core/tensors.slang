@@ -156,6 +156,7 @@ struct AtomicAdd<T : __BuiltinFloatingPointType> : IDiffTensorWrapper {
     }
 }
 
+[__loads_derivatives]
 struct DiffTensorView<T : __BuiltinFloatingPointType = float, A : IDiffTensorWrapper = AtomicAdd<T>> {
     TensorView<T> primal;
     A diff;

@@ -105,10 +105,12 @@ interface __Fetched<T, let N : int> {
 }
 
 interface __Sampled<T, let N : int> {
-    T SampleLevel(SamplerState sampler, no_diff vector<float, N> position, no_diff float level) {
+    [__no_derivative]
+    T SampleLevel(SamplerState sampler, vector<float, N> position, float level) {
         return __sampleTexel<T>(this, sampler, position, level);
     }
-    T SampleLevelZero(SamplerState sampler, no_diff vector<float, N> position) { return SampleLevel(sampler, position, 0); }
+    [__no_derivative]
+    T SampleLevelZero(SamplerState sampler, vector<float, N> position) { return SampleLevel(sampler, position, 0); }
 
     T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
     T SampleBias<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
@@ -121,10 +123,12 @@ interface __Sampled<T, let N : int> {
 
 // A texture that has its own sampler.
 interface __Combined<T, let N : int> {
-    T SampleLevel(no_diff vector<float, N> position, no_diff float level) {
+    [__no_derivative]
+    T SampleLevel(vector<float, N> position, float level) {
         return __sampleTexel<T>(this, this, position, level);
     }
-    T SampleLevelZero(no_diff vector<float, N> position) { return SampleLevel(position, 0); }
+    [__no_derivative]
+    T SampleLevelZero(vector<float, N> position) { return SampleLevel(position, 0); }
     T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
 }
 

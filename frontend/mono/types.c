@@ -110,6 +110,8 @@ static Type *innermost_element(Type *type) {
 static Type *lower_struct(Mono *m, Term *type) {
     enum { MAX_STRUCT_PARTS = 1 << 20 };
     const char *name = term_name(type);
+    if ((type->decl->modifiers & MOD_EXTERN) && type->decl->bases && !type->decl->members)
+        fail(type->decl->loc, "the type '%s' has no definition; export one from another module", name);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))
         attribute_set(&lowered->attributes, "name", name);
