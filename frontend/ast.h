@@ -117,6 +117,7 @@ typedef enum {
     STMT_DECLS,    // decls, in the enclosing scope
     STMT_EXPR,     // expr
     STMT_IF,       // expr, body, otherwise; `if (let x = e)` has decls[0], with its initialiser, and no expr
+    STMT_CHAIN,    // a long run of `else if`: statements, each a STMT_IF with no else; otherwise
     STMT_LOOP,     // init, expr, step, body, any but the last NULL: `for` and `while`
     STMT_DO_WHILE, // body, expr
     STMT_SWITCH,   // expr, statements: the contents of its braces

@@ -375,6 +375,24 @@ static void walk_branch(Analysis *a, Stmt *branch) {
     }
 }
 
+// Each arm starts from what held before them all. Afterwards any of them, or none, may have run.
+static void walk_chain(Analysis *a, Stmt *chain) {
+    Change *all = NULL;
+    for (uint32_t i = 0; i <= LEN(chain->statements); i++) {
+        Stmt *arm = i < LEN(chain->statements) ? chain->statements[i] : NULL;
+        if (arm)
+            flow_of(a, arm->expr);
+        Stmt *body = arm ? arm->body : chain->otherwise;
+        Change *changes = walk_arm(a, body);
+        FOR_EACH_OF (change, changes && may_run_past(body) ? changes : NULL)
+            arrput(all, change);
+        arrfree(changes);
+    }
+    FOR_EACH (change, all)
+        set_flow(a, change.variable, join(a->variables[change.variable].flow, change.after));
+    arrfree(all);
+}
+
 static void walk_loop(Analysis *a, Stmt *loop) {
     uint32_t outer_weight = a->weight, weight;
     a->weight = 0;
@@ -409,6 +427,8 @@ static void walk(Analysis *a, Stmt *stmt) {
         reach_output(flow);
     if (stmt->kind == STMT_IF)
         return walk_branch(a, stmt);
+    if (stmt->kind == STMT_CHAIN)
+        return walk_chain(a, stmt);
     if (stmt->kind == STMT_LOOP || stmt->kind == STMT_DO_WHILE)
         return walk_loop(a, stmt);
     uint32_t start = LEN(a->history);

@@ -236,6 +236,11 @@ bool may_run_past(const Stmt *stmt) {
             if (!may_run_past(inner))
                 return false;
         return true;
+    case STMT_CHAIN:
+        FOR_EACH (arm, stmt->statements)
+            if (may_run_past(arm->body))
+                return true;
+        return may_run_past(stmt->otherwise);
     case STMT_IF:
     case STMT_CATCH: return may_run_past(stmt->body) || may_run_past(stmt->otherwise);
     case STMT_LOOP: return stmt->expr && !constant_is_true(stmt->expr);
@@ -275,6 +280,11 @@ Stmt *check_statement(Checker *c, Stmt *stmt) {
         else
             stmt->expr = check_condition(c, stmt->expr);
         check_scoped(c, stmt->body);
+        check_scoped(c, stmt->otherwise);
+        break;
+    case STMT_CHAIN:
+        FOR_EACH (arm, stmt->statements)
+            check_statement(c, arm);
         check_scoped(c, stmt->otherwise);
         break;
     case STMT_LOOP:

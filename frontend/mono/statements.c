@@ -107,32 +107,24 @@ static void emit_if(Mono *m, Value *condition, Stmt *body, Stmt *otherwise) {
     }
 }
 
-static bool is_plain_if(const Stmt *stmt) { return stmt && stmt->kind == STMT_IF && !stmt->init; }
-
-static bool is_long_chain(const Stmt *stmt) {
-    enum { LONG_CHAIN = 32 };
-    uint32_t length = 0;
-    for (; is_plain_if(stmt) && length < LONG_CHAIN; stmt = stmt->otherwise)
-        length++;
-    return length == LONG_CHAIN;
-}
-
 // `else if` after `else if` would nest too deeply, so each arm leaves a block around them all.
 static void emit_chain(Mono *m, Stmt *stmt) {
     Escape whole = begin_escape(m, true);
-    for (; is_plain_if(stmt) && !has_ended(m); stmt = stmt->otherwise) {
-        Value *condition = emit(m, stmt->expr);
+    FOR_EACH (arm, stmt->statements) {
+        if (has_ended(m))
+            break;
+        Value *condition = emit(m, arm->expr);
         Value *branch = is_constant(condition) ? NULL : build_if(builder(m), condition);
         if (is_zero(condition))
             continue;
         Builder outer = branch ? enter_region(m, branch, 0) : m->f.b;
-        emit_scoped(m, stmt->body);
+        emit_scoped(m, arm->body);
         if (!has_ended(m))
             emit_break(m, whole.block);
         if (branch)
             end_then(m, branch, outer);
     }
-    emit_scoped(m, stmt);
+    emit_scoped(m, stmt->otherwise);
     end_escape(m, whole);
 }
 
@@ -358,11 +350,9 @@ void emit_statement(Mono *m, Stmt *stmt) {
     case STMT_IF:
         if (stmt->init)
             emit_statement(m, stmt->init);
-        if (is_long_chain(stmt))
-            emit_chain(m, stmt);
-        else
-            emit_if(m, emit(m, stmt->expr), stmt->body, stmt->otherwise);
+        emit_if(m, emit(m, stmt->expr), stmt->body, stmt->otherwise);
         break;
+    case STMT_CHAIN: emit_chain(m, stmt); break;
     case STMT_LOOP:
     case STMT_DO_WHILE: emit_loop(m, stmt); break;
     case STMT_SWITCH:

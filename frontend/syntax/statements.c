@@ -75,7 +75,7 @@ static Decl *parse_local_name(Parser *parser) {
     return variable;
 }
 
-static Stmt *parse_if(Parser *parser) {
+static Stmt *parse_if_without_else(Parser *parser) {
     Stmt *stmt = begin_statement(parser, STMT_IF);
     uint32_t scope = open_name_scope(parser);
     if (at_token(parser, '(') && parser->at[1].keyword == KEYWORD_LET && parser->at[2].kind == TOKEN_NAME) {
@@ -92,9 +92,40 @@ static Stmt *parse_if(Parser *parser) {
     }
     stmt->body = parse_body(parser);
     close_name_scope(parser, scope);
-    if (accept_keyword(parser, KEYWORD_ELSE))
-        stmt->otherwise = parse_body(parser);
     return stmt;
+}
+
+static bool at_else_if(const Parser *parser) {
+    const Token *at = parser->at;
+    return at->keyword == KEYWORD_ELSE && at[1].keyword == KEYWORD_IF && at[2].kind == '(' &&
+           at[3].keyword != KEYWORD_LET;
+}
+
+// A long run of `else if` becomes a list, since everything after the parser recurses on nesting.
+static Stmt *parse_if(Parser *parser) {
+    enum { LONG_CHAIN = 32 };
+    Stmt *first = parse_if_without_else(parser), **arms = NULL;
+    uint32_t depth = parser->depth;
+    arrput(arms, first);
+    while (!first->decls && at_else_if(parser)) {
+        advance(parser);
+        if (LEN(arms) < LONG_CHAIN)
+            enter_nesting(parser);
+        Stmt *arm = parse_if_without_else(parser);
+        arrput(arms, arm);
+    }
+    Stmt *otherwise = accept_keyword(parser, KEYWORD_ELSE) ? parse_body(parser) : NULL;
+    parser->depth = depth;
+    if (LEN(arms) >= LONG_CHAIN) {
+        Stmt *chain = new_syntax_stmt(STMT_CHAIN, first->loc);
+        chain->statements = arms;
+        chain->otherwise = otherwise;
+        return chain;
+    }
+    FOR_EACH (arm, arms)
+        arm->otherwise = arm_index + 1 < LEN(arms) ? arms[arm_index + 1] : otherwise;
+    arrfree(arms);
+    return first;
 }
 
 static Stmt *parse_for(Parser *parser) {

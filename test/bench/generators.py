@@ -93,6 +93,10 @@ def branches(n: int) -> str:
     return program("", lines(f"if (y > {i}.5) y += sin(x * {i}.5); else y -= x * x;" for i in range(n)))
 
 
+def else_if(n: int) -> str:
+    return program("", lines(f"if (count == {i}) y = sin(x * {i}.5); else" for i in range(n)) + "y = x * x;")
+
+
 def loops(n: int) -> str:
     nest = "[MaxIters(4)] for (int i = 0; i < count; i++) [MaxIters(4)] for (int j = 0; j < i; j++)"
     return program("", lines(f"{nest} y = sin(y) * x + {i}.5;" for i in range(n)))
@@ -139,6 +143,7 @@ GENERATORS = {
         Generator(overloads, 300, 300),
         Generator(unrolled, 1000, 300),
         Generator(branches, 300, 12),
+        Generator(else_if, 300, 100),
         Generator(branch_depth, 30, 8),
         Generator(loops, 100, 100),
         Generator(loop_depth, 10, 20),
