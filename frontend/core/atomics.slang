@@ -90,40 +90,64 @@ __postfix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { re
 
 // ---- On plain scalars ----
 
-void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_exchange(target, value); }
-void InterlockedExchange<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomic_exchange(target, value);
+// The target alone decides the operation's type; the other arguments are converted to it or from it.
+void InterlockedExchange<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_exchange(target, T(value));
 }
-void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, value); }
-void InterlockedAdd<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomic_add(target, value);
+void InterlockedExchange<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_exchange(target, T(value)));
 }
-void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_min(target, value); }
-void InterlockedMin<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomic_min(target, value);
+void InterlockedAdd<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_add(target, T(value));
 }
-void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_max(target, value); }
-void InterlockedMax<T : __BuiltinArithmeticType>(__ref T target, T value, out T original) {
-    original = __atomic_max(target, value);
+void InterlockedAdd<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_add(target, T(value)));
 }
-void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_and(target, value); }
-void InterlockedAnd<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomic_and(target, value);
+void InterlockedMin<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_min(target, T(value));
 }
-void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_or(target, value); }
-void InterlockedOr<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomic_or(target, value);
+void InterlockedMin<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_min(target, T(value)));
 }
-void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_xor(target, value); }
-void InterlockedXor<T : __BuiltinIntegerType>(__ref T target, T value, out T original) {
-    original = __atomic_xor(target, value);
+void InterlockedMax<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_max(target, T(value));
+}
+void InterlockedMax<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_max(target, T(value)));
+}
+void InterlockedAnd<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_and(target, T(value));
+}
+void InterlockedAnd<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_and(target, T(value)));
+}
+void InterlockedOr<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_or(target, T(value));
+}
+void InterlockedOr<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_or(target, T(value)));
+}
+void InterlockedXor<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+    __atomic_xor(target, T(value));
+}
+void InterlockedXor<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+    __ref T target, U value, out V original) where T(U) implicit {
+    original = V(__atomic_xor(target, T(value)));
 }
 
-void InterlockedCompareExchange<T : __BuiltinArithmeticType>(__ref T target, T expected, T value, out T original) {
-    original = __atomic_compare_exchange(target, expected, value);
+void InterlockedCompareExchange<T : __BuiltinArithmeticType, E, U, V : __BuiltinArithmeticType>(
+    __ref T target, E expected, U value, out V original) where T(E) implicit where T(U) implicit {
+    original = V(__atomic_compare_exchange(target, T(expected), T(value)));
 }
-void InterlockedCompareStore<T : __BuiltinArithmeticType>(__ref T target, T expected, T value) {
-    __atomic_compare_exchange(target, expected, value);
+void InterlockedCompareStore<T : __BuiltinArithmeticType, E, U>(
+    __ref T target, E expected, U value) where T(E) implicit where T(U) implicit {
+    __atomic_compare_exchange(target, T(expected), T(value));
 }
 void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, float value, out float original) {
     original = __atomic_compare_exchange(target, expected, value);

@@ -103,7 +103,7 @@ interface IDiffTensorWrapper {
     U storeOnce_backward<U : __BuiltinFloatingPointType, let N : int>(vector<uint, N> index);
 }
 
-struct AtomicAdd<T : __BuiltinFloatingPointType> : IDiffTensorWrapper {
+struct AtomicAdd<T : __BuiltinFloatingPointType = float> : IDiffTensorWrapper {
     TensorView<T> diff;
 
     U load_forward<U : __BuiltinFloatingPointType>(uint index) {

@@ -16,6 +16,7 @@ RWStructuredBuffer<Atomic<int>> counters;
 //TEST_INPUT: set sums = ubuffer(data=[0.0], stride=4)
 RWStructuredBuffer<float> sums;
 groupshared uint lanes;
+groupshared int signedLeast;
 
 int secondY(IArray<Pair> items) { return items[1].y + items.getCount(); }
 void setFirst<A : IRWArray<float>>(inout A items, float value) { items[0] = value; }
@@ -54,5 +55,15 @@ void computeMain(uint thread : SV_GroupIndex) {
     EXPECT(bytes.Load4(4) == uint4(asuint(3.5), 4, 9, 6));
     EXPECT(original == 5 && count == 32);
     EXPECT(__atomic_add(lanes, 1u) == 0xff && asDynamicUniform(lanes) == 0x100);
+
+    // The target's type decides how values compare.
+    signedLeast = -1;
+    InterlockedMin(signedLeast, 5u, original);
+    EXPECT(signedLeast == -1 && original == ~0u);
+    InterlockedMax(lanes, -1);
+    InterlockedAdd(signedLeast, count);
+    InterlockedCompareStore(signedLeast, 31u, 2.5);
+    EXPECT(lanes == ~0u && signedLeast == 2);
+
     EXPECT(__default<Pair>().y == 0 && __arithmetic_cast<int>(2.5) == 2 && __int_cast<uint8_t>(257) == 1);
 }

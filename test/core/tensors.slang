@@ -19,7 +19,7 @@ TensorView<float> viewAt(int offset) {
 }
 
 DiffTensorView diffViewAt(int offset) {
-    AtomicAdd<float> derivatives = { viewAt(offset + 4) };
+    AtomicAdd derivatives = { viewAt(offset + 4) };
     return DiffTensorView<float>(viewAt(offset), derivatives);
 }
 
