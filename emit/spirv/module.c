@@ -44,6 +44,9 @@ static Words list_interface(Writer *w, Function *entry) {
 static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     Id id = w->functions[entry->id].id;
     const char *name = is_only && !w->options->keep_entry_names ? "main" : source_name(entry->attributes, entry->name);
+    if (hmgeti(w->entry_names, intern(name)) >= 0)
+        fail(entry->loc, "two kernels are named '%s', so a host could not tell them apart", name);
+    hmput(w->entry_names, intern(name), true);
     Words interface = list_interface(w, entry);
     spv_put_string(w, SECTION_ENTRY_POINTS, SpvOpEntryPoint, WORDS(SpvExecutionModelGLCompute, id), name, interface);
     arrfree(interface);

@@ -90,6 +90,10 @@ typedef struct {
     bool *varies; // likewise
     Id label;
     Loc loc;
+    struct {
+        const char *key;
+        bool value;
+    } * entry_names;
 } Writer;
 
 // Gives a function that takes a count and an array the words listed.

@@ -165,9 +165,24 @@ bool drops_derivative(Checker *c, Decl *witness) {
 
 // ---- Checking a declared conformance ----
 
+// The place of the type's one member with the requirement's name, which was surely meant for it; or else `otherwise`.
+static Loc place_of_attempt(Checker *c, Term *type, const Decl *requirement, Loc otherwise) {
+    const Decl *named = requirement->kind == DECL_ACCESSOR ? requirement->parent : requirement, *attempt = NULL;
+    uint32_t count = 0;
+    FOR_EACH_OF (member, named->kind == DECL_VARIABLE || named->kind == DECL_FUNCTION || named->kind == DECL_PROPERTY
+                             ? lookup_member(c, type, named->name)
+                             : NULL) {
+        if (is_requirement(member.decl) || !member.decl->loc.line)
+            continue;
+        attempt = member.decl;
+        count++;
+    }
+    return count == 1 ? attempt->loc : otherwise;
+}
+
 static void report_missing(Checker *c, Term *type, const Facet *facet, Decl *requirement, const char *what) {
-    check_error(c, facet->origin, "'%s' does not conform to '%s': it needs %s", term_name(type),
-                term_name(facet->supertype), what);
+    check_error(c, place_of_attempt(c, type, requirement, facet->origin), "'%s' does not conform to '%s': it needs %s",
+                term_name(type), term_name(facet->supertype), what);
     if (requirement->loc.line)
         check_note(c, requirement->loc, "the requirement is here");
 }

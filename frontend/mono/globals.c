@@ -102,8 +102,8 @@ Place *global_place(Mono *m, Term *reference) {
     Instance *instance = find_instance(reference, 0, 0, &is_new);
     if (is_new && (decl->modifiers & MOD_CONST)) {
         if (!decl->init)
-            mono_fail(m, "the constant '%s' has no value%s", decl->name,
-                      decl->modifiers & MOD_EXTERN ? "; export one from another module" : "");
+            fail(decl->loc, "the constant '%s' has no value%s", decl->name,
+                 decl->modifiers & MOD_EXTERN ? "; export one from another module" : "");
         instance->function = initial_value(m, instance, type);
     } else if (is_new) {
         bool is_shared = decl->modifiers & MOD_GROUPSHARED;

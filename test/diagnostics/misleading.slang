@@ -32,3 +32,8 @@ void uneven() { packs(1, 2, 3); }
 void nothing() { let first = __first(makeTuple()); }
 // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: a matrix type cannot fix its layout
 typealias ByRows = matrix<float, 2, 2, 1>;
+interface IStill { void keep(); }
+struct Moves : IStill {
+    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'Moves' does not conform to 'IStill': it needs 'void IStill.keep()'
+    [mutating] void keep() {}
+}
