@@ -78,11 +78,21 @@ extension<T : __BuiltinIntegerType> Atomic<T> {
     [__ref] void reduceXor(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.xor(value, order); }
 }
 
-T operator+=<T : __BuiltinArithmeticType>(__ref Atomic<T> target, T value) { return target.add(value) + value; }
-T operator-=<T : __BuiltinArithmeticType>(__ref Atomic<T> target, T value) { return target.sub(value) - value; }
-T operator&=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.and(value) & value; }
-T operator|=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.or(value) | value; }
-T operator^=<T : __BuiltinIntegerType>(__ref Atomic<T> target, T value) { return target.xor(value) ^ value; }
+T operator+=<T : __BuiltinArithmeticType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+    return target.add(T(value)) + T(value);
+}
+T operator-=<T : __BuiltinArithmeticType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+    return target.sub(T(value)) - T(value);
+}
+T operator&=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+    return target.and(T(value)) & T(value);
+}
+T operator|=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+    return target.or(T(value)) | T(value);
+}
+T operator^=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+    return target.xor(T(value)) ^ T(value);
+}
 __prefix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment() + T(1); }
 __postfix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment(); }
 __prefix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.decrement() - T(1); }
@@ -158,6 +168,13 @@ void InterlockedCompareExchangeFloatBitwise(__ref float target, float expected, 
 void InterlockedCompareStoreFloatBitwise(__ref float target, float expected, float value) {
     __atomic_compare_exchange(target, expected, value);
 }
+
+// Each half of a pair is added atomically by itself, which is all that the GPUs' own instruction promises.
+void InterlockedAddF16x2(half2* target, half2 value, out half2 original) {
+    let halves = (half*)target;
+    original = half2(__atomic_add(halves[0], value.x), __atomic_add(halves[1], value.y));
+}
+void InterlockedAddF16Emulated(half* target, half value, out half original) { original = __atomic_add(*target, value); }
 
 void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, value); }
 void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_min(target, value); }

@@ -60,6 +60,7 @@ __buffer(readonly) struct ByteAddressBuffer {
     uint2 Load2(uint offset) { return Load<uint2>(offset); }
     uint3 Load3(uint offset) { return Load<uint3>(offset); }
     uint4 Load4(uint offset) { return Load<uint4>(offset); }
+    T LoadByteOffset<T>(int offset) { return Load<T>(offset); }
     T LoadAligned<T>(uint offset, uint alignment = 0) { return Load<T>(offset); }
     uint2 Load2Aligned(uint offset, uint alignment = 0) { return Load2(offset); }
     uint3 Load3Aligned(uint offset, uint alignment = 0) { return Load3(offset); }
@@ -80,6 +81,8 @@ __buffer(storage) struct RWByteAddressBuffer {
 }
 
 extension RWByteAddressBuffer {
+    T LoadByteOffset<T>(int offset) { return Load<T>(offset); }
+    void StoreByteOffset<T>(int offset, T value) { Store(offset, value); }
     T LoadAligned<T>(uint offset, uint alignment = 0) { return Load<T>(offset); }
     uint2 Load2Aligned(uint offset, uint alignment = 0) { return Load2(offset); }
     uint3 Load3Aligned(uint offset, uint alignment = 0) { return Load3(offset); }
@@ -120,6 +123,10 @@ extension RWByteAddressBuffer {
     half InterlockedAddF16Emulated(uint at, half value) { return __atomic_add(__scalarAt<half>(this, at), value); }
     void InterlockedAddF16Emulated(uint at, half value, out half original) {
         original = InterlockedAddF16Emulated(at, value);
+    }
+    uint _NvInterlockedAddFp16x2(uint at, uint packed) {
+        let value = bit_cast<half2>(packed);
+        return bit_cast<uint>(half2(InterlockedAddF16(at, value.x), InterlockedAddF16(at + 2, value.y)));
     }
     float InterlockedAddF32(uint at, float value) { return __atomic_add(__scalarAt<float>(this, at), value); }
     void InterlockedAddF32(uint at, float value, out float original) { original = InterlockedAddF32(at, value); }

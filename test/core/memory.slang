@@ -15,6 +15,8 @@ RWByteAddressBuffer bytes;
 RWStructuredBuffer<Atomic<int>> counters;
 //TEST_INPUT: set sums = ubuffer(data=[0.0], stride=4)
 RWStructuredBuffer<float> sums;
+//TEST_INPUT: set halves = ubuffer(data=[0], stride=4)
+uniform half2* halves;
 groupshared uint lanes;
 groupshared int signedLeast;
 
@@ -64,6 +66,16 @@ void computeMain(uint thread : SV_GroupIndex) {
     InterlockedAdd(signedLeast, count);
     InterlockedCompareStore(signedLeast, 31u, 2.5);
     EXPECT(lanes == ~0u && signedLeast == 2);
+
+    EXPECT((counters[0] -= count) == -16 && (counters[0] &= 0x30u) == 0x30);
+
+    bytes.StoreByteOffset(0, half2(1, 2));
+    EXPECT(bit_cast<half2>(bytes._NvInterlockedAddFp16x2(0, bit_cast<uint>(half2(3, 4)))) == half2(1, 2));
+    EXPECT(bytes.LoadByteOffset<half2>(0) == half2(4, 6));
+    half2 before;
+    InterlockedAddF16x2(halves, half2(1, 2), before);
+    InterlockedAddF16Emulated((half*)halves + 1, 4, before.x);
+    EXPECT(before == half2(2, 0) && *halves == half2(1, 6));
 
     EXPECT(__default<Pair>().y == 0 && __arithmetic_cast<int>(2.5) == 2 && __int_cast<uint8_t>(257) == 1);
 }
