@@ -247,7 +247,8 @@ static bool needs_own_space(Target target, const Parameter *parameter) {
 static void place_one_by_one(Allocator *allocator, ParameterGroup *group) {
     if (group_has_buffer(group))
         group->index = allocate_slots(allocator, group->kind, 1);
-    for (Parameter *parameter = group->parameters; parameter < group->parameters + LEN(group->parameters); parameter++)
+    for (uint32_t i = 0; i < LEN(group->parameters); i++) {
+        Parameter *parameter = &group->parameters[i];
         for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
             uint32_t *index = &parameter->start.index.of[kind], *space = &parameter->start.space.of[kind];
             if (!parameter->count.of[kind] || declared_slot(allocator->target, parameter, kind, index, space))
@@ -257,6 +258,7 @@ static void place_one_by_one(Allocator *allocator, ParameterGroup *group) {
             else
                 *index = allocate_slots(allocator, kind, parameter->count.of[kind]);
         }
+    }
 }
 
 // Gives the parameters one run of slots in each table, as if they were the fields of a struct.

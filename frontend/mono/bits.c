@@ -91,8 +91,8 @@ static Value *read_pieces(Mono *m, void *source, Type *type, uint64_t offset, ui
     Value *word = constant_zero(unsigned_type(size));
     while (all->first < LEN(all->pieces) && all->pieces[all->first].offset + all->pieces[all->first].size <= offset)
         all->first++;
-    for (Piece *piece = all->pieces + all->first;
-         piece < all->pieces + LEN(all->pieces) && piece->offset < offset + size; piece++) {
+    for (uint32_t i = all->first; i < LEN(all->pieces) && all->pieces[i].offset < offset + size; i++) {
+        const Piece *piece = &all->pieces[i];
         if (piece->size == size && type->kind != TYPE_BOOL && piece->value->type->kind != TYPE_BOOL &&
             piece->value->type->kind != TYPE_POINTER && type->kind != TYPE_POINTER)
             return cast_scalar(m, piece->value, type);
