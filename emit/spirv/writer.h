@@ -83,6 +83,10 @@ typedef struct {
     } * variables;
     TypeLayouts device_layouts;
     FunctionRecord *functions; // by id
+    struct {
+        const char *key;
+        bool value;
+    } * entry_names;
 
     // The function being written:
     Function *function;
@@ -90,10 +94,6 @@ typedef struct {
     bool *varies; // likewise
     Id label;
     Loc loc;
-    struct {
-        const char *key;
-        bool value;
-    } * entry_names;
 } Writer;
 
 // Gives a function that takes a count and an array the words listed.

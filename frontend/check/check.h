@@ -257,6 +257,10 @@ Member *lookup_member(Checker *c, Term *type, const char *name);
 Decl *find_direct_member(Decl *container, const char *name);
 Decl **direct_members(Decl *container, const char *name); // all of this name; the caller frees the list
 bool is_unscoped_enum(const Decl *decl);
+
+// ---- visibility.c, suggestions.c ----
+
+bool is_visible(Checker *c, const Decl *decl); // its module is imported here
 bool is_accessible(Checker *c, Decl *decl);
 typedef enum { VISIBILITY_PRIVATE, VISIBILITY_INTERNAL, VISIBILITY_PUBLIC } Visibility;
 Visibility visibility_of(const Decl *decl);
@@ -291,13 +295,31 @@ Term *member_term(Checker *c, Member member);
 Term *normalise(Checker *c, Term *type);
 bool types_agree(Checker *c, Term *a, Term *b);
 
+// ---- generics.c ----
+
+// Whether the caller is to do the step now.
+static inline bool begin_step(Decl *decl, Step step) {
+    if (info(decl)->progress[step] != NOT_STARTED)
+        return false;
+    info(decl)->progress[step] = IN_PROGRESS;
+    return true;
+}
+
+static inline bool is_unsized_syntax(const Expr *type) {
+    return type && type->kind == EXPR_INDEX && !LEN(type->arguments);
+}
+Decl **generic_chain(Checker *c, Decl *decl);
+void check_generics(Checker *c, Decl *decl);
+// The constraints of an interface or an associated type that name members, once its header is known.
+void check_member_constraints(Checker *c, Decl *decl);
+// `extension IFoo` extends every type that conforms, so it gets a parameter for that type.
+Term *add_conforming_parameter(Checker *c, Decl *extension, Term *interface);
+
 // ---- headers.c, validate.c ----
 
-void check_generics(Checker *c, Decl *decl);
 // Bases, a variable's type, a signature: all that users of a declaration need.
 void check_header(Checker *c, Decl *decl);
 void check_body(Checker *c, Decl *decl);
-Decl **generic_chain(Checker *c, Decl *decl);
 Term *self_term(Checker *c, Decl *decl);
 Term *this_type(Checker *c, Decl *type_body);
 Term *type_of(Checker *c, Decl *decl, Term *reference);

@@ -1,6 +1,5 @@
 // From a name to the declarations that it may mean.
 #include "frontend/check/check.h"
-#include <ctype.h>
 
 // Strings outlive a compilation, and so the entry says whose it is.
 NameEntry *name_entry(Checker *c, const char *name) {
@@ -108,44 +107,6 @@ void check_using(Checker *c, Decl *directive, Decl *container) {
         arrput(*(home ? &home->used : &info(container)->used), target->name);
     else if (!has_failed(target))
         check_error(c, directive->type_expr->loc, "'using' takes a namespace");
-}
-
-Visibility visibility_of(const Decl *decl) {
-    if (decl->modifiers & (MOD_PRIVATE | MOD_INTERNAL))
-        return decl->modifiers & MOD_PRIVATE ? VISIBILITY_PRIVATE : VISIBILITY_INTERNAL;
-    if (is_core(decl) || !info(decl)->unit->hides_by_default || (decl->modifiers & MOD_PUBLIC) ||
-        info(decl)->is_synthesised)
-        return VISIBILITY_PUBLIC;
-    DeclKind parent = decl->parent->kind;
-    bool inherits = info(decl)->unit->members_inherit || (decl->kind != DECL_VARIABLE && decl->kind != DECL_FUNCTION);
-    bool is_public = info(decl)->unit->is_public || decl->kind == DECL_NAMESPACE || parent == DECL_ENUM ||
-                     parent == DECL_INTERFACE || info(decl)->cbuffer ||
-                     (parent == DECL_STRUCT && inherits && visibility_of(decl->parent) == VISIBILITY_PUBLIC);
-    return is_public ? VISIBILITY_PUBLIC : VISIBILITY_INTERNAL;
-}
-
-bool is_accessible(Checker *c, Decl *decl) {
-    Decl *from = c->scope.container;
-    if (is_core(decl) || !from || is_core(from) || info(from)->is_synthesised)
-        return true;
-    if (!(decl->modifiers & MOD_PRIVATE))
-        return info(decl)->unit == info(from)->unit || visibility_of(decl) == VISIBILITY_PUBLIC;
-    Decl *owner = decl->parent->kind == DECL_EXTENSION ? info(decl->parent)->type->decl : decl->parent;
-    for (; from; from = from->parent)
-        if (from == owner || (from->kind == DECL_EXTENSION && info(from)->type && info(from)->type->decl == owner))
-            return true;
-    return !is_type_body(decl->parent);
-}
-
-static bool is_visible(Checker *c, const Decl *decl) {
-    Unit *from = c->scope.container ? info(c->scope.container)->unit : NULL;
-    if (!c->scope.container)
-        return true;
-    if (from)
-        FOR_EACH (unit, from->visible)
-            if (unit == info(decl)->unit)
-                return true;
-    return false;
 }
 
 static void add_declared_in(Checker *c, Member **found, const char *path, const char *name, uint32_t rank) {
@@ -368,63 +329,4 @@ Member *lookup_type_name(Checker *c, const char *name) {
     }
     c->scope.container = from;
     return found;
-}
-
-// ---- Suggestions ----
-
-typedef struct {
-    const char *wanted, *best;
-    size_t distance;
-} Suggestion;
-
-static size_t edit_distance(const char *a, const char *b) {
-    size_t length = strlen(b), *row = NEW_SCRATCH(size_t, length + 1);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t changed = diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    size_t distance = row[length];
-    scratch_free(row);
-    return distance;
-}
-
-static void consider(Suggestion *suggestion, const char *name) {
-    enum { LONGEST = 100 };
-    if (!name || equal(name, suggestion->wanted) || strlen(name) > LONGEST || strlen(suggestion->wanted) > LONGEST)
-        return;
-    size_t distance = edit_distance(suggestion->wanted, name);
-    if (distance < suggestion->distance)
-        *suggestion = (Suggestion){suggestion->wanted, name, distance};
-}
-
-static void consider_all(Suggestion *suggestion, Decl **decls) {
-    FOR_EACH (decl, decls)
-        consider(suggestion, decl->name);
-}
-
-void suggest_name(Checker *c, Term *type, const char *name) {
-    enum { MAX_SUGGESTIONS = 20 }; // each reads every name
-    if (c->scope.quiet || error_count() > MAX_SUGGESTIONS)
-        return;
-    Suggestion suggestion = {name, NULL, (strlen(name) + 1) / 3 + 1};
-    if (type) {
-        FOR_EACH_OF (facet, facets_of(c, type))
-            consider_all(&suggestion, facet.owner->decl->members);
-    } else {
-        consider_all(&suggestion, c->scope.locals);
-        for (Decl *container = c->scope.container; container; container = container->parent) {
-            consider_all(&suggestion, container->params);
-            consider_all(&suggestion, container->members);
-        }
-        for (uint32_t i = 0; core_declaration_name(i); i++)
-            consider(&suggestion, core_declaration_name(i));
-    }
-    if (suggestion.best)
-        check_note(c, NO_LOC, "did you mean '%s'?", suggestion.best);
 }

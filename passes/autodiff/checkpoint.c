@@ -3,9 +3,7 @@
 // Loops are planned from the inside out. In one loop's body, a needed value is stored, or recomputed from its
 // operands, which are then needed in turn; the cheapest choice is a minimum cut. An inner loop is a node too:
 // its tapes are kept for each outer iteration, or it is run again. A loop that may outrun its tapes is replayed.
-#include "passes/autodiff/checkpoint.h"
-#include "passes/autodiff/min_cut.h"
-#include "passes/autodiff/retrace.h"
+#include "passes/autodiff/planner.h"
 
 enum {
     DEFAULT_TAPE_BYTES = 1024, // for a loop with no bound
@@ -16,121 +14,6 @@ enum {
     MAX_BRANCH_CHAIN = 8, // of branches within each other that are copied for a result
     COST_SCALE = 16,      // so that a tie goes to the plan with fewer instructions
 };
-
-typedef struct {
-    Value **needed;      // of the values whose innermost loop this is, and of the loops directly in it
-    uint64_t tape_bytes; // for each iteration
-    uint64_t trips;      // a guess
-    bool is_retraced, is_live;
-} Scope;
-
-typedef struct {
-    Function *function;
-    const CheckpointPolicy *policy;
-    Memory memory;
-    Text *report;
-    // By id:
-    Scope **scopes; // of a loop; 0 is the function's
-    bool *is_needed;
-    uint32_t *chain_lengths;
-    uint32_t *nodes; // 1 + the index among the candidates
-} Planner;
-
-// A value, or a loop's tapes and trip count, as a choice.
-typedef struct {
-    Value *value;
-    Value **inputs;
-    int64_t store_cost, recompute_cost;
-} Candidate;
-
-static Scope *scope_of(Planner *p, Value *loop) {
-    Scope **scope = &p->scopes[loop ? loop->id : 0];
-    return *scope ? *scope : (*scope = NEW(Scope));
-}
-
-static bool is_at_hand(Value *value) {
-    return !is_local_value(value) || value->op == OP_VAR || (!value_block(value)->owner && value->op != OP_LOOP);
-}
-
-static void need(Planner *p, Value *value) {
-    if (is_at_hand(value) || p->is_needed[value->id])
-        return;
-    p->is_needed[value->id] = true;
-    arrput(scope_of(p, enclosing_loop(value))->needed, value);
-}
-
-// ---- Before planning ----
-
-// Each loop gets a load of the variables that running it again would need copies of. Unused ones are removed later.
-static void add_snapshots(Function *function) {
-    Memory memory = find_memory(function);
-    Value **loads = NULL;
-    FOR_INSTS_DEEP (loop, function->body) {
-        if (loop->op != OP_LOOP)
-            continue;
-        uint32_t stamp = context_next_stamp();
-        FOR_INSTS_DEEP (inst, loop_body(loop)) {
-            for (uint32_t i = 0; inst->op != OP_ADDRESS && i < inst->operand_count; i++) {
-                Value *root = is_local_pointer(inst->operands[i]) ? pointer_root(inst->operands[i]) : NULL;
-                if (!root || root->id > loop->id || memory.marks[root->id] == stamp || outlasts(&memory, root, loop))
-                    continue;
-                memory.marks[root->id] = stamp;
-                Builder b = {loop->block, loop, loop->loc, VALUE_TAPE};
-                arrput(loads, build_load(&b, root));
-                arrlast(loads)->name = root->name;
-            }
-        }
-    }
-    arrfree(loads);
-    free_memory(&memory);
-}
-
-static void mark_live(bool *live, Value ***pending, Value *value) {
-    if (is_local_value(value) && !live[value->id]) {
-        live[value->id] = true;
-        arrput(*pending, value);
-    }
-}
-
-static void spread_liveness(Planner *p, bool *live, Value ***pending, Value *value) {
-    FOR_EACH (write, p->memory.writes[value->id])
-        mark_live(live, pending, write);
-    if (value->op == OP_RESULT || (value->op == OP_PARAM && value->block->owner)) {
-        Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
-        FOR_REGIONS (region, owner)
-            mark_live(live, pending, *region_yield(region, value->index));
-        mark_live(live, pending, owner->operands[owner->op == OP_IF ? 0 : value->index]);
-    }
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        mark_live(live, pending, value->operands[i]);
-    bool shows_outside = value->op == OP_RESULT ||
-                         (value->op != OP_PARAM && (effects_of(value) & (EFFECT_WRITES_LOCAL | EFFECT_WRITES_OUTSIDE)));
-    Value *loop = value->op == OP_RESULT && value->owner->op == OP_LOOP ? value->owner
-                  : value->op == OP_RESULT                              ? NULL
-                                                                        : enclosing_loop(value);
-    if (shows_outside && loop)
-        scope_of(p, loop)->is_live = true;
-}
-
-// Finds what the sweep asks for; and the loops that must run anyway, since recomputing costs nothing in the others.
-static void find_needs(Planner *p) {
-    bool *live = NEW_SCRATCH(bool, p->memory.size);
-    Value **pending = NULL;
-    FOR_INSTS_DEEP (inst, p->function->body) {
-        if (inst->op == OP_SAVED)
-            need(p, inst->operands[0]);
-        if (inst->op == OP_REVERSE)
-            scope_of(p, inst->control->loop)->is_retraced = true;
-        if (!is_control(inst) && ((inst->flags & VALUE_ADJOINT) || (effects_of(inst) & EFFECT_WRITES_OUTSIDE)))
-            mark_live(live, &pending, inst);
-    }
-    while (LEN(pending)) {
-        Value *value = arrpop(pending);
-        spread_liveness(p, live, &pending, value);
-    }
-    arrfree(pending);
-    scratch_free(live);
-}
 
 // ---- The choices ----
 
@@ -179,11 +62,6 @@ static uint64_t iterations_around(Planner *p, Value *value) {
     for (Value *loop = enclosing_loop(value); loop; loop = enclosing_loop(loop))
         iterations = MIN(iterations * MAX(scope_of(p, loop)->trips, 2), UINT32_MAX);
     return iterations;
-}
-
-static uint64_t stored_bytes(Planner *p, Value *value) {
-    return value->op == OP_LOOP ? sizeof(int32_t) + scope_of(p, value)->tape_bytes * value->control->capacity
-                                : bytes_of(value->type);
 }
 
 // Storing these bounds how deep recalling recurses, and how many branches each level of a sweep copies.
@@ -264,42 +142,6 @@ static bool *cut(Planner *p, Value *loop, Candidate *candidates, bool recomputin
     return cut_solve(&graph, cost);
 }
 
-// ---- The report ----
-
-static void report_at(Planner *p, Value *value) {
-    Loc loc = value_definer(value)->loc.line ? value_definer(value)->loc
-              : value_block(value)->owner    ? value_block(value)->owner->loc
-                                             : p->function->loc;
-    text_printf(p->report, "%s:%u:%u: ", source_path(loc.file), loc.line, (unsigned)loc.column);
-}
-
-static void report_stored(Planner *p, const Candidate *candidate) {
-    Value *value = candidate->value;
-    const char *why = value->op == OP_LOOP    ? "its trip count and tapes are kept for each outer iteration"
-                      : value->op == OP_PARAM ? "it is carried from one iteration to the next"
-                      : value_definer(value)->flags & VALUE_PREFER_STORE ? "[PreferCheckpoint] asks for it"
-                      : candidate->recompute_cost < UNCUTTABLE           ? "that is cheaper than recomputing it"
-                      : value->op == OP_LOAD                             ? "the memory that it is read from changes"
-                                             : "working it out again would repeat a side effect";
-    report_at(p, value);
-    text_printf(p->report, "stores %s, %llu bytes an iteration: %s\n",
-                value->name            ? format("'%s'", value->name)
-                : value->op == OP_LOOP ? "an inner loop"
-                                       : format("the result of '%s'", op_info[value_definer(value)->op].name),
-                (unsigned long long)stored_bytes(p, value), why);
-}
-
-static void report_loop(Planner *p, Value *loop) {
-    uint64_t bytes = scope_of(p, loop)->tape_bytes, capacity = loop->control->capacity;
-    report_at(p, loop);
-    if (!bytes)
-        text_printf(p->report, "loop in '%s': nothing is stored\n", p->function->name);
-    else
-        text_printf(p->report, "loop in '%s': %llu bytes x %llu iterations = %llu bytes%s\n", p->function->name,
-                    (unsigned long long)bytes, (unsigned long long)capacity, (unsigned long long)bytes * capacity,
-                    loop->flags & VALUE_REPLAY ? "; more iterations are replayed from checkpoints" : "");
-}
-
 // ---- Plans ----
 
 static void choose(Planner *p, Value *loop) {
@@ -322,7 +164,7 @@ static void choose(Planner *p, Value *loop) {
             value->flags |= value->op == OP_LOOP || value->op == OP_RESULT ? VALUE_RERUN : 0;
             FOR_EACH (input, candidate.inputs)
                 if (!is_in_scope(input, loop))
-                    need(p, input);
+                    need_value(p, input);
         } else if (chosen[at_hand_node(candidate_index)]) {
             value->flags |= VALUE_STORED;
             scope->tape_bytes += stored_bytes(p, value);
@@ -365,7 +207,7 @@ static void size_tapes(Planner *p, Value *loop, TripCount trips) {
         Value **inputs = NULL;
         add_slice_inputs(loop, &slice, &inputs);
         FOR_EACH (input, inputs)
-            need(p, input);
+            need_value(p, input);
         arrfree(inputs);
     }
     loop->control->capacity = (uint32_t)MIN(wanted, MAX_ARRAY_COUNT);
@@ -386,7 +228,7 @@ static void plan_loop(Planner *p, Value *loop) {
     if (scope->tape_bytes)
         size_tapes(p, loop, trips);
     if (scope->tape_bytes || !trips.exact)
-        need(p, loop);
+        need_value(p, loop);
     if (p->report)
         report_loop(p, loop);
 }
@@ -410,7 +252,7 @@ static void plan(Function *function, const CheckpointPolicy *policy, Text *repor
     p.is_needed = NEW_SCRATCH(bool, p.memory.size);
     p.chain_lengths = NEW_SCRATCH(uint32_t, p.memory.size);
     p.nodes = NEW_SCRATCH(uint32_t, p.memory.size);
-    find_needs(&p);
+    find_needed_values(&p);
     plan_region(&p, function->body);
     choose(&p, NULL);
     function->flags = (function->flags & ~(uint32_t)FUNCTION_UNPLANNED) | FUNCTION_PLANNED;
