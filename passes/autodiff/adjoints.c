@@ -35,16 +35,16 @@ Value *shadow_of(Reverse *r, Value *value) {
     return r->adjoints[value->id];
 }
 
-void add_to_shadow(Reverse *r, Value *value, Value *adjoint) {
+void add_to_shadow(Reverse *r, Value *value, Value *part) {
     Type *type = carried_type(value);
     bool is_first = !shares_shadow(value) && !r->is_touched[value->id] && has_plain_arithmetic(type);
-    Value *shadow = shadow_of(r, value);
-    for (Block *block = r->b.block; is_first && block != shadow->block; block = block_parent(block))
+    Value *sum = shadow_of(r, value);
+    for (Block *block = r->b.block; is_first && block != sum->block; block = block_parent(block))
         is_first = block->owner->op == OP_IF;
     if (is_first)
-        build_store(&r->b, shadow, adjoint);
+        build_store(&r->b, sum, part);
     else
-        build_accumulate(&r->b, type, shadow, adjoint);
+        build_accumulate(&r->b, type, sum, part);
 }
 
 void add_adjoint(Reverse *r, Value *value, Value *adjoint) {

@@ -40,7 +40,7 @@ void set_adjoint(Reverse *r, Value *scalar, Value *adjoint);
 bool shares_shadow(const Value *value);
 Value *shadow_of(Reverse *r, Value *value);
 // The first part of an adjoint need not be added to a zero, member by member, unless a loop gives it many times.
-void add_to_shadow(Reverse *r, Value *value, Value *adjoint);
+void add_to_shadow(Reverse *r, Value *value, Value *part);
 void add_adjoint(Reverse *r, Value *value, Value *adjoint);
 // The finished adjoint of a value, or NULL for zero.
 Value *take_adjoint(Reverse *r, Value *value);

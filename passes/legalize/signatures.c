@@ -60,14 +60,15 @@ static void inline_into(Inlining *inlining, Function *function) {
 }
 
 // No target lets a kernel be called, so its callers get a copy. From host code, such a call is a launch.
-static void copy_called_entries(Module *module) {
+static void copy_called_entries(Legalizer *l) {
+    Module *module = l->module;
     struct {
         Function *key, *value;
     } *copies = NULL;
     FOR_EACH (function, module->functions)
         FOR_INSTS_DEEP (inst, function->body) {
             if (inst->op != OP_CALL || !(inst->callee->flags & FUNCTION_ENTRY) ||
-                attribute_get(function->attributes, "torch_entry"))
+                (attribute_get(function->attributes, "torch_entry") && !lacks(l, HAS_RESOURCE_VALUES)))
                 continue;
             Function *copy = hmget(copies, inst->callee);
             if (!copy) {
@@ -83,7 +84,7 @@ static void copy_called_entries(Module *module) {
 void inline_illegal_signatures(Legalizer *l) {
     Module *module = l->module;
     if (l->calls_entry)
-        copy_called_entries(module);
+        copy_called_entries(l);
     bool any = false;
     FOR_EACH (function, module->functions)
         any |= !(function->flags & FUNCTION_ENTRY) && signature_fault(l, function) != LEGAL;
