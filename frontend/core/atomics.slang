@@ -78,19 +78,19 @@ extension<T : __BuiltinIntegerType> Atomic<T> {
     [__ref] void reduceXor(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.xor(value, order); }
 }
 
-T operator+=<T : __BuiltinArithmeticType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator+=<T : __BuiltinArithmeticType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.add(T(value)) + T(value);
 }
-T operator-=<T : __BuiltinArithmeticType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator-=<T : __BuiltinArithmeticType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.sub(T(value)) - T(value);
 }
-T operator&=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator&=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.and(T(value)) & T(value);
 }
-T operator|=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator|=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.or(T(value)) | T(value);
 }
-T operator^=<T : __BuiltinIntegerType, U>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator^=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.xor(T(value)) ^ T(value);
 }
 __prefix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment() + T(1); }
@@ -101,61 +101,61 @@ __postfix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { re
 // ---- On plain scalars ----
 
 // The target alone decides the operation's type; the other arguments are converted to it or from it.
-void InterlockedExchange<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedExchange<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_exchange(target, T(value));
 }
-void InterlockedExchange<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+void InterlockedExchange<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_exchange(target, T(value)));
 }
-void InterlockedAdd<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedAdd<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_add(target, T(value));
 }
-void InterlockedAdd<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+void InterlockedAdd<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_add(target, T(value)));
 }
-void InterlockedMin<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedMin<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_min(target, T(value));
 }
-void InterlockedMin<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+void InterlockedMin<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_min(target, T(value)));
 }
-void InterlockedMax<T : __BuiltinArithmeticType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedMax<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_max(target, T(value));
 }
-void InterlockedMax<T : __BuiltinArithmeticType, U, V : __BuiltinArithmeticType>(
+void InterlockedMax<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_max(target, T(value)));
 }
-void InterlockedAnd<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedAnd<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_and(target, T(value));
 }
-void InterlockedAnd<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+void InterlockedAnd<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_and(target, T(value)));
 }
-void InterlockedOr<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedOr<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_or(target, T(value));
 }
-void InterlockedOr<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+void InterlockedOr<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_or(target, T(value)));
 }
-void InterlockedXor<T : __BuiltinIntegerType, U>(__ref T target, U value) where T(U) implicit {
+void InterlockedXor<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_xor(target, T(value));
 }
-void InterlockedXor<T : __BuiltinIntegerType, U, V : __BuiltinIntegerType>(
+void InterlockedXor<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = V(__atomic_xor(target, T(value)));
 }
 
-void InterlockedCompareExchange<T : __BuiltinArithmeticType, E, U, V : __BuiltinArithmeticType>(
+void InterlockedCompareExchange<T : __BuiltinArithmeticType, E = T, U = T, V : __BuiltinArithmeticType>(
     __ref T target, E expected, U value, out V original) where T(E) implicit where T(U) implicit {
     original = V(__atomic_compare_exchange(target, T(expected), T(value)));
 }
-void InterlockedCompareStore<T : __BuiltinArithmeticType, E, U>(
+void InterlockedCompareStore<T : __BuiltinArithmeticType, E = T, U = T>(
     __ref T target, E expected, U value) where T(E) implicit where T(U) implicit {
     __atomic_compare_exchange(target, T(expected), T(value));
 }

@@ -62,6 +62,7 @@ void computeMain(uint thread : SV_GroupIndex) {
     signedLeast = -1;
     InterlockedMin(signedLeast, 5u, original);
     EXPECT(signedLeast == -1 && original == ~0u);
+    InterlockedAnd(lanes, {});
     InterlockedMax(lanes, -1);
     InterlockedAdd(signedLeast, count);
     InterlockedCompareStore(signedLeast, 31u, 2.5);
