@@ -133,10 +133,11 @@ typedef struct {
     uint32_t block_start; // the first of `locals` in the innermost block
     uint32_t quiet;       // while not 0, errors only set `failed`
     bool failed;
-    Expr *tried;       // the call under the nearest `try`
-    Expr *expansion;   // the nearest `expand`
-    Expr *type_name;   // the name that a declaration's type begins with
-    Term **call_types; // of the arguments, while the name of a function is looked up
+    Expr *tried;               // the call under the nearest `try`
+    Expr *expansion;           // the nearest `expand`
+    Expr *type_name;           // the name that a declaration's type begins with
+    const char *declared_name; // and that declaration's own, while its type is checked
+    Term **call_types;         // of the arguments, while the name of a function is looked up
 } Scope;
 
 typedef struct {
@@ -528,6 +529,7 @@ void attach_as_rule(Checker *c, Decl *function);
 void check_rules(Checker *c, Decl *function);
 // A function with the derived signature of `function` that calls its rule, or NULL if it has none that fits.
 Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind);
+// Does nothing the second time, or if the body is never differentiated.
 void check_lost_derivatives(Checker *c, Decl *function);
 
 #endif

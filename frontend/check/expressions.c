@@ -93,7 +93,8 @@ static Expr *check_name(Checker *c, Expr *syntax) {
     Term *shorthand = name_entry(c, name)->globals || name_entry(c, name)->local ? NULL : shorthand_type(c, name);
     if (shorthand)
         return type_expr(syntax->loc, shorthand);
-    Member *members = (syntax == c->scope.type_name ? lookup_type_name : lookup_name)(c, name);
+    Member *members =
+        (syntax == c->scope.type_name || name == c->scope.declared_name ? lookup_type_name : lookup_name)(c, name);
     if (LEN(members)) {
         Expr *found = members_expr(c, syntax->loc, NULL, members);
         if (found->members != members)

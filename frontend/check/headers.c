@@ -84,7 +84,9 @@ static void check_extension_target(Checker *c, Decl *extension) {
 static Term *check_declared_type(Checker *c, Decl *decl) {
     for (c->scope.type_name = decl->type_expr; c->scope.type_name->base && c->scope.type_name->kind != EXPR_MEMBER;)
         c->scope.type_name = c->scope.type_name->base;
+    c->scope.declared_name = decl->name;
     Expr *type = check_any(c, decl->type_expr);
+    c->scope.declared_name = NULL;
     if (decl->type_expr->kind == EXPR_NO_DIFF || (type->flags & EXPR_IS_UNDIFFERENTIATED))
         decl->modifiers |= MOD_NO_DIFF;
     return require_type(c, type);

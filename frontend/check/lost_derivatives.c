@@ -3,7 +3,8 @@
 // What slangc refuses is an error. What it lets pass gets a warning, so that such programs still compile.
 #include "frontend/check/check.h"
 
-typedef enum { HARMLESS, WARNING, ERROR } Severity;
+// A derivative that a rule has loaded from memory may be stored away with a warning, but not lost in a call.
+typedef enum { HARMLESS, WARNING, LOADED, ERROR } Severity;
 
 typedef struct Flow {
     Severity carries; // what it would be to drop this value's derivative
@@ -50,7 +51,7 @@ static Flow join(Flow a, Flow b) {
 }
 
 static void report(Expr *at, Severity severity, const char *problem, const char *remedy) {
-    if (!severity || (at->flags & EXPR_IS_REPORTED) || (severity == WARNING && (at->flags & EXPR_IS_WARNED_OF)))
+    if (!severity || (at->flags & EXPR_IS_REPORTED) || (severity != ERROR && (at->flags & EXPR_IS_WARNED_OF)))
         return;
     at->flags |= severity == ERROR ? EXPR_IS_REPORTED : EXPR_IS_WARNED_OF;
     (severity == ERROR ? report_error : report_warning)(at->loc, "%s", problem);
@@ -210,22 +211,28 @@ static bool takes_derivatives(Analysis *a, Decl *function) {
     return false;
 }
 
-// A custom derivative may bring one in from memory, whatever the arguments, and so may whatever calls it.
-static bool is_source(Analysis *a, Decl *function) {
+// What a call carries whatever its arguments do: a custom derivative may bring one in from memory, and so may
+// whatever calls it.
+static Severity loaded_by(Analysis *a, Decl *function) {
+    enum { MAX_DEPTH = 64 };
     FOR_EACH (rule, info(function)->rules)
         if (rule.kind != RULE_SUBSTITUTE)
-            return !takes_derivatives(a, function);
+            return takes_derivatives(a, function) ? HARMLESS : LOADED;
     if (is_core(function))
-        return function->kind == DECL_ACCESSOR && has_annotation(function->parent->parent, "__loads_derivatives");
+        return function->kind == DECL_ACCESSOR && has_annotation(function->parent->parent, "__loads_derivatives")
+                   ? LOADED
+                   : HARMLESS;
+    if (a->c->depth < MAX_DEPTH)
+        check_lost_derivatives(a->c, function);
     if (info(function)->calls_source)
-        return info(function)->calls_source == ANSWER_YES;
-    return !takes_derivatives(a, function); // its body is not known yet, but nothing else would make it differentiable
+        return info(function)->calls_source == ANSWER_YES ? LOADED : HARMLESS;
+    return takes_derivatives(a, function) ? HARMLESS : WARNING; // nothing else would make it differentiable
 }
 
-static Flow from_source(Analysis *a, Flow flow) {
-    a->calls_source = true;
-    flow.carries = MAX(flow.carries, WARNING);
-    return flow;
+static void add_loaded(Analysis *a, Flow *flow, Decl *callee) {
+    Severity loaded = loaded_by(a, callee);
+    a->calls_source |= loaded == LOADED;
+    flow->carries = MAX(flow->carries, loaded);
 }
 
 static Flow flow_of_call(Analysis *a, Expr *call) {
@@ -240,10 +247,12 @@ static Flow flow_of_call(Analysis *a, Expr *call) {
     if (is_silenced)
         flow = NO_FLOW;
     else if (!differentiable)
-        flow = join((Flow){HARMLESS, flow.carries && is_pointer(a, call) ? ERROR : flow.carries, call},
-                    (Flow){HARMLESS, flow.lost, flow.lost_at});
-    else if (callee && is_source(a, callee))
-        flow = from_source(a, flow);
+        flow =
+            join((Flow){HARMLESS,
+                        flow.carries == LOADED || (flow.carries && is_pointer(a, call)) ? ERROR : flow.carries, call},
+                 (Flow){HARMLESS, flow.lost, flow.lost_at});
+    else if (callee)
+        add_loaded(a, &flow, callee);
     if (callee != named)
         return named->modifiers & MOD_NO_DIFF ? NO_FLOW : flow;
     if (is_declared && !is_silenced)
@@ -444,7 +453,22 @@ static void walk(Analysis *a, Stmt *stmt) {
     join_history(a, start);
 }
 
+// Then its body is never differentiated.
+static bool has_rules_for_its_modes(const Decl *function) {
+    uint32_t covered = 0;
+    FOR_EACH (rule, info(function)->rules)
+        covered |= rule.kind == RULE_SUBSTITUTE ? UINT32_MAX : 1U << rule.kind;
+    return !(info(function)->modes & ~covered);
+}
+
 void check_lost_derivatives(Checker *c, Decl *function) {
+    DeclInfo *state = info(function);
+    if (state->calls_source || !state->modes || is_differential_method(function) || has_rules_for_its_modes(function))
+        return;
+    check_body(c, function);
+    if (!state->body || state->has_errors || state->progress[STEP_BODY] != FINISHED)
+        return;
+    state->calls_source = ANSWER_NO; // until it is known
     Analysis a = {c, function, .needs_reverse = info(function)->modes >> MODE_BWD & 1};
     FOR_EACH (rule, info(function)->rules)
         a.needs_reverse &= rule.kind != RULE_BWD;

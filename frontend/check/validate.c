@@ -150,14 +150,6 @@ static void validate_kernel(Checker *c, Decl *function) {
     }
 }
 
-// Then its body is never differentiated.
-static bool has_rules_for_its_modes(const Decl *function) {
-    uint32_t covered = 0;
-    FOR_EACH (rule, info(function)->rules)
-        covered |= rule.kind == RULE_SUBSTITUTE ? UINT32_MAX : 1U << rule.kind;
-    return !(info(function)->modes & ~covered);
-}
-
 static void validate_function(Checker *c, Decl *function) {
     FOR_EACH (param, function->params) {
         check_body(c, param);
@@ -177,9 +169,7 @@ static void validate_function(Checker *c, Decl *function) {
     if (info(function)->gives_value && !info(function)->has_errors && !is_void(info(function)->type) &&
         function->kind != DECL_CONSTRUCTOR && may_run_past(info(function)->body))
         report_warning(function->loc, "'%s' may end without returning a value; it then gives zeros", function->name);
-    if (info(function)->modes && info(function)->body && !info(function)->has_errors &&
-        !is_differential_method(function) && !has_rules_for_its_modes(function))
-        check_lost_derivatives(c, function);
+    check_lost_derivatives(c, function);
 }
 
 static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {

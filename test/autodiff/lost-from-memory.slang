@@ -8,13 +8,13 @@ RWStructuredBuffer<float> plain;
 Texture2D image;
 SamplerState filter;
 
-// CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: a derivative is lost in this call: 'forgotten' is not differentiable
+// CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: a derivative is lost in this call: 'forgotten' is not differentiable
 [Differentiable] void bySubscript(DiffTensorView a, DiffTensorView o) { o[0] = forgotten(a[0]); }
-// CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: a derivative is lost in this call
+// CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: a derivative is lost in this call
 [Differentiable] void byWrapper(DiffTensorView a, DiffTensorView o) { o[0] = forgotten(read(a, 0)); }
-// CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: a derivative is lost in this call
+// CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: a derivative is lost in this call
 [Differentiable] void byMixed(DiffTensorView a, DiffTensorView o) { o[0] = forgotten(scaled(a, 2.0)); }
-// CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: a derivative is lost in this call
+// CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: a derivative is lost in this call
 [Differentiable] void byLater(DiffTensorView a, DiffTensorView o) { o[0] = forgotten(later(a)); }
 [Differentiable] float later(DiffTensorView t) { return t[1]; }
 // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: a derivative is lost here

@@ -5,6 +5,7 @@ RWStructuredBuffer<int> output;
 
 struct Ray { int length; }
 struct Field { Ray Ray; Ray others[2]; }
+struct Boxed { Optional<Ray> Ray; }
 struct Method { Ray kept; Ray Ray() { return kept; } }
 struct Property { Ray kept; property Ray Ray { get { return kept; } } }
 int parameter(Ray Ray, Ray other) { return Ray.length + other.length; }

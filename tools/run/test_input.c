@@ -1,6 +1,6 @@
 // The TEST_INPUT comments of Slang's tests:
 //
-//   line   = "set" NAME "=" value | value (":" | ",") option...      option = "out" | "name" ["="] NAME
+//   line   = "set" NAME "=" value | value (":" | ",") option...      option = "out" | "name" ["="] NAME | ...
 //   value  = ["out"] KIND "(" (KEY "=" (WORD | "[" WORD... "]"))... ")" | ["new" TYPE] "{" value... "}" | NUMBER
 #include <ctype.h>
 #include <stdlib.h>
@@ -191,6 +191,10 @@ static void apply_line(Reader *reader) {
         reader->cursor += strspn(reader->cursor, ":,; \t");
         option = read_word(reader, "_");
         input.out |= equal(option, "out");
+        if (accept(reader, '(')) { // as in `dxbinding(0)`, which says nothing here
+            reader->cursor += strcspn(reader->cursor, ")");
+            accept(reader, ')');
+        }
         if (accept(reader, '=') || equal(option, "name")) {
             const char *argument = read_name(reader);
             name = equal(option, "name") ? argument : name;
