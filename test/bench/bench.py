@@ -119,6 +119,7 @@ def tool_costs(source: Path, options: argparse.Namespace, scratch: Path) -> dict
     commands |= {tool: [tool, optimised] for tool in [*SOURCE_EMITTERS, "sd-run", "sd-dot"]}
     commands["sd-cat --json"] = ["sd-cat", "--json", optimised]
     commands["sd-diff"] = ["sd-diff", optimised, scratch / "sd-opt.text"]
+    commands["sd-gradcheck"] = ["sd-gradcheck", source, "--func", "loss", "--set", "count=3", "--samples", "1"]
     return {
         name: measure([options.bin / command[0], *command[1:]], options.runs, scratch)
         for name, command in commands.items()

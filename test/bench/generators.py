@@ -120,6 +120,11 @@ def overloads(n: int) -> str:
     return program(declared, lines(f"y += S{i}({i}.5) * x;" for i in range(n)))
 
 
+def parameters(n: int) -> str:
+    declared = lines(f"uniform float scale{i};\nStructuredBuffer<float> table{i};" for i in range(n))
+    return program(declared, lines(f"y = y * scale{i} + table{i}[count] * x;" for i in range(n)))
+
+
 def giant_function(n: int) -> str:
     chain = lines(f"float v{i + 2} = sin(v{i + 1}) * v{i} + {i}.5;" for i in range(n))
     return program("", f"float v0 = x, v1 = x * x;\n{chain}y = v{n + 1};")
@@ -147,6 +152,7 @@ GENERATORS = {
         Generator(branch_depth, 30, 8),
         Generator(loops, 100, 100),
         Generator(loop_depth, 10, 20),
+        Generator(parameters, 300, 300),
         Generator(giant_function, 3000, 3000),
     ]
 }
