@@ -317,6 +317,8 @@ bool may_speculate(Value *inst);
 // ---- Checking ----
 
 enum { MAX_REGION_DEPTH = 512 };
+// Deeper regions are printed no further in, or text would grow with the square of the depth.
+enum { MAX_INDENTATION = 32 };
 // Fails, at the instruction's location, if the module is not valid.
 void module_verify(Module *module);
 

@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
     Stream stream;
     Open *open;
+    uint32_t deepest;
 } Json;
 
 static void release(void *root) { json_decref(root); }
@@ -62,20 +63,31 @@ static void enter_object(Stream *stream) {
     arrput(json->open, ((Open){object, 0}));
 }
 
-static void leave(Stream *stream) { (void)arrpop(((Json *)stream)->open); }
+static void leave(Stream *stream) {
+    Json *json = (Json *)stream;
+    json->deepest = MAX(json->deepest, LEN(json->open));
+    (void)arrpop(json->open);
+}
 
-static void transfer(json_t *root, Module *module, bool reading, Loc loc) {
-    Json json = {{reading, loc, transfer_atom, enter_list, enter_object, leave}, NULL};
+// Returns how deep the tree is.
+static uint32_t transfer(json_t *root, Module *module, bool reading, Loc loc) {
+    Json json = {{reading, loc, transfer_atom, enter_list, enter_object, leave}, NULL, 0};
     context_defer(release, root);
     arrput(json.open, ((Open){root, 0}));
     transfer_module(&json.stream, module);
+    return json.deepest;
+}
+
+static int append_piece(const char *piece, size_t size, void *out) {
+    text_append_span(out, piece, size);
+    return 0;
 }
 
 void write_json(Text *out, Module *module) {
     json_t *root = json_object();
-    transfer(root, module, false, NO_LOC);
-    size_t size = json_dumpb(root, NULL, 0, JSON_INDENT(1));
-    json_dumpb(root, arraddnptr(*out, size), size, JSON_INDENT(1));
+    enum { LEVELS_A_REGION = 4 };
+    bool is_deep = transfer(root, module, false, NO_LOC) > MAX_INDENTATION * LEVELS_A_REGION;
+    json_dump_callback(root, append_piece, out, is_deep ? JSON_COMPACT : JSON_INDENT(1));
     text_append(out, "\n");
     json_object_clear(root);
 }

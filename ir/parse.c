@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const char *label; // in the text
     int length;
+    const char *key; // of a plain `%word`: that word, interned
     const char *name;
     uint32_t flags;
     Loc loc;
@@ -116,6 +117,7 @@ static Definition parse_label(Scanner *s, const char *sigil) {
         const char *name = scan_name(s);
         if (is_quoted && *s->cursor.at == '.')
             scan_name(s);
+        definition.key = !is_quoted && *sigil == '%' ? name : NULL;
         size_t length = is_quoted ? strlen(name) : strcspn(name, ".");
         if (length && (is_quoted || !isdigit((unsigned char)*name)))
             definition.name = name[length] ? intern_span(name, length) : name;
@@ -138,10 +140,12 @@ static Value **label_slot(Labels *labels, Definition definition) {
             return &labels->numbered[number];
         labels->has_far_numbers = true;
     }
-    const char *key = intern_span(definition.label, (size_t)definition.length);
-    if (hmgeti(labels->named, key) < 0)
-        hmput(labels->named, key, NULL);
-    return &hmgetp(labels->named, key)->value;
+    const char *key = definition.key ? definition.key : intern_span(definition.label, (size_t)definition.length);
+    ptrdiff_t known = hmgeti(labels->named, key);
+    if (known >= 0)
+        return &labels->named[known].value;
+    hmput(labels->named, key, NULL);
+    return &labels->named[hmlen(labels->named) - 1].value;
 }
 
 static Definition parse_definition(Scanner *s) {

@@ -5,6 +5,7 @@
 #include "ir/syntax.h"
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 typedef struct {
     Text *out;
@@ -104,7 +105,10 @@ static void label(Labeller *labeller, const Value *value) {
     hmput(labeller->uses, name, earlier + 1);
     // A dot or a leading digit would read as numbering.
     name = strchr(name, '.') || (*name >= '0' && *name <= '9') ? quoted(name) : quoted_if_needed(name);
-    labeller->labels[value->id] = earlier ? format("%%%s.%u", name, earlier) : format("%%%s", name);
+    size_t room = strlen(name) + sizeof "%.4294967295";
+    char *text = allocate(room);
+    (void)snprintf(text, room, earlier ? "%%%s.%u" : "%%%s", name, earlier);
+    labeller->labels[value->id] = text;
 }
 
 const char **value_labels(Function *function, PrintOptions options) {
@@ -188,7 +192,7 @@ static void print_definition(Printer *p, const char *prefix, Value *value) {
 }
 
 static void indent(Printer *p, uint32_t depth) {
-    while (depth--)
+    for (uint32_t i = 0; i < MIN(depth, MAX_INDENTATION); i++)
         put(p, "  ");
 }
 

@@ -226,9 +226,11 @@ static void verify_retraced(const Verifier *v, Value *value) {
     require(v, is_defined(v, value), "it refers to a value that does not come before it");
     for (Block *block = value_block(value); block->owner; block = block_parent(block))
         require(v, block->owner->op != OP_REVERSE, "it refers to a value of a 'reverse', not to a primal one");
-    for (Block *block = value_block(value); !block_contains(block, v->inst->block); block = block_parent(block)) {
+    for (Block *block = value_block(value); block->owner; block = block_parent(block)) {
         if (block->owner->op == OP_IF)
             continue;
+        if (block_contains(block, v->inst->block))
+            return;
         Block *around = v->inst->block;
         while (around->owner && around->owner->control->loop != block->owner)
             around = block_parent(around);

@@ -23,7 +23,7 @@ typedef struct {
     Item **items;   // by id, for the function being copied
     uint32_t *uses; // likewise
     int64_t budget;
-    uint32_t nesting, wide_copies;
+    uint32_t nesting, loop_depth, wide_copies;
 } Flattener;
 
 // ---- Items ----
@@ -374,7 +374,11 @@ static Item *flatten_inst(Flattener *f, Value *inst) {
 }
 
 static void flatten_contents(Flattener *f, Block *region) {
-    if (++f->nesting > MAX_NESTING)
+    // Inlining the gradient of a deeper nest would undo its cutting into functions.
+    enum { MAX_VECTOR_LOOP_DEPTH = 16 };
+    bool is_loop = region->owner && region->owner->op == OP_LOOP;
+    f->loop_depth += is_loop;
+    if (++f->nesting > MAX_NESTING || (f->loop_depth > MAX_VECTOR_LOOP_DEPTH && !f->code->cooperates))
         f->budget = -1;
     for (Value *inst = region->first; inst != region->last && --f->budget >= 0; inst = inst->next) {
         f->b.loc = inst->loc;
@@ -386,6 +390,7 @@ static void flatten_contents(Flattener *f, Block *region) {
                 item->leaves[i]->name = inst->name;
     }
     f->nesting--;
+    f->loop_depth -= is_loop;
 }
 
 bool flatten_kernel(GroupCode *code, uint32_t budget) {

@@ -187,7 +187,7 @@ const char *use_snippet(Emitter *e, const char *name) {
 void write_line(Emitter *e, const char *text) {
     for (const char *rest = text; rest;) {
         size_t length = strcspn(rest, "\n");
-        for (int i = 0; length && i < e->depth; i++)
+        for (int i = 0; length && i < MIN(e->depth, MAX_INDENTATION); i++)
             text_append_span(&e->code, "    ", 4);
         text_append_span(&e->code, rest, length);
         text_append_span(&e->code, "\n", 1);

@@ -21,6 +21,7 @@ from generators import GENERATORS
 PIPELINE = ["sd-parse", "sd-lower", "sd-fwd", "sd-bwd", "sd-checkpoint", "sd-tape", "sd-opt", "sd-legalize"]
 SOURCE_EMITTERS = [f"sd-emit-{target}" for target in ["c", "cuda", "hlsl", "metal", "wgsl"]]
 TO_SPIRV = ["-target", "spirv"]
+GRADCHECK_INPUT = ["--samples", "1", "--set", "count=3", "--set", "x=0.25"]
 GROWTH_LIMIT = 15
 TIMEOUT_SECONDS = 30
 
@@ -119,7 +120,7 @@ def tool_costs(source: Path, options: argparse.Namespace, scratch: Path) -> dict
     commands |= {tool: [tool, optimised] for tool in [*SOURCE_EMITTERS, "sd-run", "sd-dot"]}
     commands["sd-cat --json"] = ["sd-cat", "--json", optimised]
     commands["sd-diff"] = ["sd-diff", optimised, scratch / "sd-opt.text"]
-    commands["sd-gradcheck"] = ["sd-gradcheck", source, "--func", "loss", "--set", "count=3", "--samples", "1"]
+    commands["sd-gradcheck"] = ["sd-gradcheck", source, "--func", "loss", *GRADCHECK_INPUT]
     return {
         name: measure([options.bin / command[0], *command[1:]], options.runs, scratch)
         for name, command in commands.items()

@@ -126,7 +126,7 @@ def parameters(n: int) -> str:
 
 
 def giant_function(n: int) -> str:
-    chain = lines(f"float v{i + 2} = sin(v{i + 1}) * v{i} + {i}.5;" for i in range(n))
+    chain = lines(f"float v{i + 2} = sin(v{i + 1} - v{i}) * x + {i}.5;" for i in range(n))
     return program("", f"float v0 = x, v1 = x * x;\n{chain}y = v{n + 1};")
 
 
