@@ -12,7 +12,7 @@ typedef struct {
     bool *live;             // by id
     uint32_t *first_writer; // by the id of a variable, counted from 1
     Writer *writers;
-    Value **pending; // a stack of live values that the walk has passed, whose needs are not yet marked
+    Value **pending; // a stack of live values whose needs cannot wait for the walk
     uint32_t pending_count;
     uint32_t position; // the id that the backward walk has come to
 } Liveness;
@@ -21,7 +21,8 @@ static void mark(Liveness *l, Value *value) {
     if (l->live[value->id])
         return;
     l->live[value->id] = true;
-    if (value->id >= l->position)
+    // A variable lies far before its writers, which would all have been passed by then.
+    if (value->id >= l->position || value->op == OP_VAR)
         l->pending[l->pending_count++] = value;
 }
 
