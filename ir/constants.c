@@ -8,10 +8,28 @@ static bool same_constant(const void *object, const void *key) {
            (!a->operand_count || memcmp(a->operands, b->operands, a->operand_count * sizeof(Value *)) == 0);
 }
 
+typedef struct {
+    InternSet set;
+    Value *spare;
+    uint32_t spare_count, count;
+} Constants;
+
+// Scalars lie together, since every walk of a function reads those that it uses.
+static Value *new_scalar(Constants *all, Type *type) {
+    if (!all->spare_count) {
+        all->spare_count = MAX(all->count / 4, 8);
+        all->spare = NEW_ARRAY(Value, all->spare_count);
+    }
+    all->spare_count--;
+    all->count++;
+    *all->spare = (Value){.op = OP_CONSTANT, .type = type};
+    return all->spare++;
+}
+
 static Value *intern_constant(Type *type, uint64_t bits, uint32_t count, Value *const *members) {
-    void **set = context_slot(SLOT_CONSTANTS);
-    if (!*set)
-        *set = NEW(InternSet);
+    Constants **all = (Constants **)context_slot(SLOT_CONSTANTS);
+    if (!*all)
+        *all = NEW(Constants);
     Value key;
     key.type = type;
     key.bits = bits;
@@ -20,9 +38,9 @@ static Value *intern_constant(Type *type, uint64_t bits, uint32_t count, Value *
     uint64_t hash = hash_mix(hash_mix(0, type->id), bits);
     for (uint32_t i = 0; i < count; i++)
         hash = hash_mix(hash, (uintptr_t)members[i]);
-    void **slot = intern_set_slot(*set, hash, &key, same_constant);
+    void **slot = intern_set_slot(&(*all)->set, hash, &key, same_constant);
     if (!*slot) {
-        Value *constant = value_new(OP_CONSTANT, type, count, members);
+        Value *constant = count ? value_new(OP_CONSTANT, type, count, members) : new_scalar(*all, type);
         constant->bits = bits;
         *slot = constant;
     }

@@ -193,7 +193,7 @@ struct Module {
 // Instructions lie in memory much as they do in the program. A walk over a function that is larger than the cache
 // asks for what lies ahead, since it would otherwise wait for each link in turn.
 static inline bool prefetch_ahead(const Value *inst, int direction) {
-    enum { DISTANCE = 3072, CACHE_LINE = 64 };
+    enum { DISTANCE = 8192, CACHE_LINE = 64 };
     uintptr_t ahead = (uintptr_t)inst + (uintptr_t)(direction * (intptr_t)DISTANCE);
     __builtin_prefetch((const void *)ahead);
     __builtin_prefetch((const void *)(ahead + CACHE_LINE));
