@@ -55,8 +55,9 @@ static void render_annotations(Text *out, Annotation *annotations) {
 }
 
 static void render_stmt(Text *out, const Stmt *stmt) {
-    static const char *const heads[] = {"block", "decls",    "expr",   "if",    "loop",  "do",    "switch",  "case",
-                                        "break", "continue", "return", "defer", "throw", "catch", "targets", "asm"};
+    static const char *const heads[] = {"block", "decls",  "expr",  "if",      "chain",    "loop",
+                                        "do",    "switch", "case",  "break",   "continue", "return",
+                                        "defer", "throw",  "catch", "targets", "asm"};
     if (!stmt)
         return;
     text_printf(out, " (%s%s%s", heads[stmt->kind], stmt->label ? ":" : "", stmt->label ? stmt->label : "");
