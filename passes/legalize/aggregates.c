@@ -85,11 +85,22 @@ static void pass_whole_variables(Value *call) {
     }
 }
 
+// A copy of such an array holds none of its elements.
+static void require_size(Legalizer *l, const Value *access) {
+    Type *type = access->operands[0]->type;
+    if (type->kind != TYPE_ARRAY || type->count || carries_resource(l, type))
+        return;
+    report_error(access->loc, "this indexes a copy of an array that has no size");
+    report_note(NO_LOC, "index it where it lies, or pass a pointer to it");
+    stop_if_errors();
+}
+
 static Value *lower(void *data, Builder *b, Value *inst) {
     Aggregates *a = data;
     switch (inst->op) {
     case OP_EXTRACT:
     case OP_INSERT:
+        require_size(a->l, inst);
         if (!is_constant(inst->operands[1]))
             return inst->op == OP_EXTRACT ? extract_at_run_time(a, b, inst) : insert_at_run_time(b, inst);
         // Unrolling leaves these behind checks that never pass, and compilers refuse them.
