@@ -121,6 +121,19 @@ static Binding describe(const char *name, Type *type, bool column_major, Binding
     return binding;
 }
 
+// An array that the host sizes takes no room in an element's extent, so its leaves may lie beyond that. 0 if there is
+// none.
+static uint64_t end_of_host_arrays(const Binding *binding) {
+    uint64_t end = 0;
+    Leaf *leaves = host_leaf_count(binding->element) == type_leaf_count(binding->element)
+                       ? NULL
+                       : layout_leaves(binding->layout, binding->element);
+    FOR_EACH (leaf, leaves)
+        end = MAX(end, leaf.offset + layout_extent(binding->layout, leaf.type).size);
+    arrfree(leaves);
+    return end;
+}
+
 static void add_with_children(Binding ***bindings, Binding description, BindingRules rules) {
     Binding *binding = NEW(Binding);
     *binding = description;
@@ -128,7 +141,7 @@ static void add_with_children(Binding ***bindings, Binding description, BindingR
     if (binding->kind != BINDING_VALUE && binding->kind != BINDING_CONSTANTS)
         return;
     Leaf *leaves = layout_leaves(binding->layout, binding->element);
-    binding_resize(binding, layout_extent(binding->layout, binding->element).size);
+    binding_resize(binding, MAX(layout_extent(binding->layout, binding->element).size, end_of_host_arrays(binding)));
     FOR_EACH (leaf, leaves) {
         if (!needs_binding(leaf.type))
             continue;
@@ -138,8 +151,7 @@ static void add_with_children(Binding ***bindings, Binding description, BindingR
         child.param = binding->param;
         child.parent = binding;
         child.offset = leaf.offset;
-        // An array that the host sizes takes no room in its parent's extent.
-        binding_resize(binding, MAX(LEN(binding->bytes), leaf.offset + layout_extent(binding->layout, leaf.type).size));
+
         add_with_children(bindings, child, rules);
     }
     arrfree(leaves);
@@ -226,7 +238,8 @@ void binding_resize(Binding *binding, uint64_t size) {
         fail(NO_LOC, "'%s' would take %llu bytes; the limit is %d", binding->name, (unsigned long long)size,
              MAX_BINDING_BYTES);
     uint64_t kept = MIN(LEN(binding->bytes), size);
-    arrsetcap(binding->bytes, size + 1);
+    uint64_t room = size + 1 + end_of_host_arrays(binding); // for the leaves of the last element
+    arrsetcap(binding->bytes, room);
     arrsetlen(binding->bytes, size);
-    memset(binding->bytes + kept, 0, size + 1 - kept);
+    memset(binding->bytes + kept, 0, room - kept);
 }
