@@ -31,7 +31,7 @@ source_of = $(filter %/$(1).c,$(2))
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 programs_in = $(addprefix $(1)/,$(basename $(notdir $(2))))
 
-MAINS := $(wildcard tools/sd-*.c tools/sdc.c)
+MAINS := $(wildcard tools/bin/*.c)
 GENERATORS := $(wildcard frontend/syntax/index_core.c emit/spirv/index_grammar.c)
 SOURCES := $(filter-out $(MAINS) $(GENERATORS),$(call sources_in,ir frontend passes emit tools))
 ARCHIVE := $(BUILD)/obj/all.a
@@ -88,7 +88,7 @@ endef
 $(ARCHIVE): $(call objects,$(SOURCES))
 	@rm -f $@ && $(AR) rcsT $@ $^
 
-$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(ARCHIVE)
+$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/bin/%.o $(ARCHIVE)
 	$(link_program)
 
 # A plug-in may call anything in ir/ and passes/.
@@ -123,7 +123,7 @@ demo: tools
 	@printf '\n$$ %s\n' '$(DEMO)'
 	@export PATH="$(abspath $(BUILD))/bin:$$PATH"; $(DEMO)
 
-PLUGIN_HEADERS := $(wildcard ir/*.h) ir/ops.def passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
+PLUGIN_HEADERS := $(wildcard ir/*.h ir/*.def ir/*/*.h) passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
 	passes/legalize/legalize.h
 ROOT = $(call quoted,$(DESTDIR)$(PREFIX))
 COMPLETIONS = $(ROOT)/share/bash-completion/completions

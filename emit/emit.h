@@ -2,7 +2,7 @@
 #ifndef SD_EMIT_EMIT_H
 #define SD_EMIT_EMIT_H
 
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 // All zero is what sdc does by default.
 typedef struct {

@@ -1,5 +1,5 @@
 #include "emit/support.h"
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 
 #include <math.h>
 

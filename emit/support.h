@@ -2,7 +2,7 @@
 #ifndef SD_EMIT_SUPPORT_H
 #define SD_EMIT_SUPPORT_H
 
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 // What the source calls a function or a struct.
 const char *source_name(Attribute *attributes, const char *symbol);

@@ -8,7 +8,7 @@
 typedef struct Expr Expr;
 typedef struct Stmt Stmt;
 typedef struct Decl Decl;
-typedef struct Term Term; // a checked type or compile-time value: frontend/check/terms.h
+typedef struct Term Term; // a checked type or compile-time value: frontend/check/types/terms.h
 
 typedef enum {
     MOD_STATIC = 1 << 0,

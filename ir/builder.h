@@ -1,4 +1,4 @@
-// Makes instructions at a position, folding constants and simple identities on the way (ir/fold.c).
+// Makes instructions at a position, folding constants and simple identities on the way (ir/eval/fold.c).
 // A build function may therefore return an existing value.
 #ifndef SD_IR_BUILDER_H
 #define SD_IR_BUILDER_H

@@ -1,6 +1,6 @@
 // Interned constants. An aggregate of zeros has no members, so each constant has one spelling.
-#include "ir/eval.h"
-#include "ir/intern_set.h"
+#include "ir/eval/eval.h"
+#include "ir/support/intern_set.h"
 
 static bool same_constant(const void *object, const void *key) {
     const Value *a = object, *b = key;

@@ -143,7 +143,7 @@ struct Value {
     const char *name; // the user's, or NULL
     Loc loc;
     union {
-        uint64_t bits;    // scalar constant; see ir/eval.h
+        uint64_t bits;    // scalar constant; see ir/eval/eval.h
         Global *global;   // OP_GLOBAL
         Value *owner;     // OP_RESULT
         Value *target;    // OP_BREAK: the block
@@ -219,6 +219,7 @@ static inline bool is_terminator(const Value *value) { return op_info[value->op]
 static inline bool is_constant(const Value *value) { return value->op == OP_CONSTANT; }
 // Constants and globals belong to no function.
 static inline bool is_local_value(const Value *value) { return value->op > OP_GLOBAL; }
+static inline bool is_local_pointer(const Value *value) { return type_is_local_pointer(value->type); }
 static inline bool is_request(const Function *function) { return function->primal != NULL; }
 // The instruction that defines a value: a result's control op, otherwise the value itself.
 static inline Value *value_definer(Value *value) { return value->op == OP_RESULT ? value->owner : value; }
@@ -243,7 +244,12 @@ void value_add_operand(Value *inst, Value *operand);
 void value_replace(Value *old, Value *replacement);
 void inst_insert(Block *block, Value *before, Value *inst); // at the end if `before` is NULL
 void inst_remove(Value *inst);
+void inst_move(Value *inst, Block *block, Value *before);
 Value *inst_next_deep(Value *inst, const Block *root);
+// The instruction of `block` that is or holds `inst`.
+Value *ancestor_in(Block *block, Value *inst);
+// The greatest id in an instruction and its regions.
+uint32_t last_id_within(Value *inst);
 Value *block_add_param(Block *block, Type *type, const char *name);
 Value *control_add_result(Value *control, Type *type);
 // What a region's terminator hands to result or parameter `index` of its owner.
@@ -313,6 +319,9 @@ Effects function_effects(Function *function);
 void module_forget_effects(Module *module);
 // Whether an instruction without regions may also run where the program did not ask for it.
 bool may_speculate(Value *inst);
+// Whether an instruction without regions gives the same value wherever its operands are the same, and does nothing
+// else.
+bool depends_only_on_operands(Value *inst);
 
 // ---- Checking ----
 

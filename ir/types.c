@@ -1,6 +1,6 @@
 #include "ir/types.h"
-#include "ir/intern_set.h"
-#include "ir/syntax.h"
+#include "ir/forms/syntax.h"
+#include "ir/support/intern_set.h"
 
 typedef struct {
     Type scalars[TYPE_F64 + 1];

@@ -162,3 +162,21 @@ void function_resolve(Function *function) {
     FOR_INSTS_DEEP (inst, function->body)
         resolve_operands(inst);
 }
+
+void inst_move(Value *inst, Block *block, Value *before) {
+    inst_remove(inst);
+    inst_insert(block, before, inst);
+}
+
+Value *ancestor_in(Block *block, Value *inst) {
+    while (inst->block != block)
+        inst = inst->block->owner;
+    return inst;
+}
+
+uint32_t last_id_within(Value *inst) {
+    uint32_t last = inst->id;
+    FOR_REGIONS (region, inst)
+        last = region->last->id;
+    return last;
+}

@@ -1,7 +1,7 @@
 // Checks that a module is well formed, so that no pass has to.
 #include "ir/builder.h"
 #include "ir/derivative.h"
-#include "ir/syntax.h"
+#include "ir/forms/syntax.h"
 
 typedef enum { UNDEFINED, VISIBLE, OUT_OF_SCOPE } Visibility;
 

@@ -1,5 +1,5 @@
 // Checks struct definitions.
-#include "ir/syntax.h"
+#include "ir/forms/syntax.h"
 
 // Walks over a type visit each field once for each way to reach it, so that count has a limit.
 enum { MAX_EXPANDED_FIELDS = 1 << 20 };

@@ -4,6 +4,7 @@
 #ifndef SD_PASSES_PASSES_H
 #define SD_PASSES_PASSES_H
 
+#include "ir/analysis/loops.h"
 #include "ir/builder.h"
 
 // High IR to core IR: removes early exits, then promotes variables.
@@ -37,22 +38,6 @@ void inline_calls(Function *function, bool (*wanted)(Value *call, void *data), v
 bool unroll_loops(Function *function, uint32_t budget);
 // Gives a loop `factor` copies of its body; `factor` divides its exact trip count.
 void unroll_loop_by(Value *loop, uint32_t factor);
-
-// ---- Loop analysis, on simplified code ----
-
-// Whether integer parameter `index` of a loop grows, whenever the loop goes on, by a step defined outside it.
-// `down` says that the step is subtracted.
-typedef struct {
-    Value *step;
-    bool down;
-} Induction;
-bool loop_induction(Value *loop, uint32_t index, Induction *induction);
-
-typedef struct {
-    uint32_t most; // iterations that it provably never exceeds, or 0 if unknown. [MaxIters] proves nothing
-    bool exact;
-} TripCount;
-TripCount loop_trip_count(Value *loop);
 
 // ---- Autodiff (passes/autodiff) ----
 

@@ -14,27 +14,18 @@ static inline bool is_transformable(const Function *function) {
 static inline bool may_be_differentiated(const Function *function) {
     return function->flags & (FUNCTION_FWD | FUNCTION_BWD);
 }
-static inline bool is_local_pointer(const Value *value) { return type_is_local_pointer(value->type); }
 // Whether values of an aggregate type may be taken apart and put together again without changing a derivative.
 static inline bool may_split(Type *type) {
     return type->kind != TYPE_STRUCT || (type->diff_kind != DIFF_POINTER && !type_has_custom_differential(type));
 }
-// Whether an instruction without regions gives the same value wherever its operands are the same, and does nothing
-// else.
-bool depends_only_on_operands(Value *inst);
 // The first instruction of `block` if `previous` is NULL.
 static inline Value *instruction_after(Block *block, Value *previous) {
     return previous ? previous->next : block->first;
 }
-void inst_move(Value *inst, Block *block, Value *before);
 // Moves all of a region but its terminator in front of an instruction.
 void move_contents_before(Block *region, Value *inst);
 // Replaces an `if` by one of its arms.
 void replace_with_arm(Value *branch, Block *arm);
-// The instruction of `block` that is or holds `inst`.
-Value *ancestor_in(Block *block, Value *inst);
-// The greatest id in an instruction and its regions.
-uint32_t last_id_within(Value *inst);
 
 // Runs `step` on each function that is_transformable(), callees first.
 void transform_functions(Module *module, void (*step)(Function *function));
@@ -65,29 +56,5 @@ void hoist_invariants(Value *loop);
 void simplify_loop(Simplifier *simplifier, Value *loop);
 // Lets a loop whose result is unused carry the value that holds when it goes on.
 void simplify_loop_exits(Simplifier *simplifier);
-
-// ---- What holds whenever a loop goes round again ----
-
-enum { MAX_LOOP_FACTS = 64 };
-typedef struct {
-    Value *condition;
-    bool truth;
-    bool implied; // by the facts after it
-} LoopFact;
-
-typedef struct {
-    Value *loop;
-    LoopFact facts[MAX_LOOP_FACTS];
-    uint32_t count;
-} LoopFacts;
-
-void find_loop_facts(Value *loop, LoopFacts *facts);
-// Looks through the choices that the facts decide. The answer may be defined in an arm of an `if`.
-Value *continuing_value(const LoopFacts *facts, Value *value);
-bool find_induction(const LoopFacts *facts, uint32_t index, Induction *induction);
-// The value of an induction parameter one iteration after `value`.
-static inline Value *build_step(Builder *b, Value *value, Induction induction) {
-    return build2(b, induction.down ? OP_SUB : OP_ADD, value, induction.step);
-}
 
 #endif

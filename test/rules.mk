@@ -4,7 +4,9 @@
 # Where the conformance cases and the gradient workloads are. `make test` needs neither.
 SHARED ?= ../shared
 VENV := $(BUILD)/venv
-LIT ?= $(or $(addprefix python3 ,$(lastword $(wildcard /usr/lib/llvm-*/build/utils/lit/lit.py))),lit)
+# The system's Python is the one that `make deps` gives NumPy to.
+TEST_PYTHON ?= $(or $(wildcard /usr/bin/python3),$(shell command -v python3))
+LIT ?= $(or $(addprefix $(TEST_PYTHON) ,$(lastword $(wildcard /usr/lib/llvm-*/build/utils/lit/lit.py))),lit)
 
 # ---- Tests ----
 
@@ -34,6 +36,7 @@ unit: $(BUILD)/test/unit-tests
 
 TESTS ?= test
 lit: all $(TEST_PROGRAMS)
+	@printf '#!/bin/sh\nexec %s "$$@"\n' '$(TEST_PYTHON)' | install /dev/stdin $(BUILD)/test/bin/python3
 	$(LIT) -sv --param build=$(BUILD) --param 'cc=$(CC) $(filter -fsanitize=%,$(OPT))' $(LIT_FLAGS) $(TESTS)
 
 golden: all
@@ -41,7 +44,7 @@ golden: all
 
 SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 # stb_ds's hash shifts bytes into an int's sign bit.
-$(BUILD)/obj/ir/containers.o: SD_CFLAGS += -fno-sanitize=shift
+$(BUILD)/obj/ir/support/containers.o: SD_CFLAGS += -fno-sanitize=shift
 
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitize OPT='$(SANITIZERS)' test

@@ -1,6 +1,6 @@
 // Literals, and tables for the aggregates that a language cannot write in place.
 #include "emit/source/source.h"
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 
 #include <math.h>
 

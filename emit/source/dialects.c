@@ -1,6 +1,6 @@
 // The rules and the declarations that several dialects have in common.
 #include "emit/source/source.h"
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // The text of one instruction, given that of its operands.
 #include "emit/source/source.h"
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 
 const char *const lane_names[4] = {"x", "y", "z", "w"};
 

@@ -1,6 +1,6 @@
 // Textures and samplers in each dialect that has them. The operands here are never nested, so they may be repeated.
 #include "emit/source/source.h"
-#include "ir/target_bindings.h"
+#include "ir/target/bindings.h"
 
 static HandleShape texture_shape(Emitter *e, Type *handle) {
     HandleShape shape = handle_shape(handle);

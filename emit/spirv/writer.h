@@ -4,7 +4,7 @@
 
 #include "emit/emit.h"
 #include "emit/support.h"
-#include "ir/target_bindings.h"
+#include "ir/target/bindings.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
 #include <spirv/unified1/spirv.h>

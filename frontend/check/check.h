@@ -3,9 +3,9 @@
 #ifndef SD_FRONTEND_CHECK_CHECK_H
 #define SD_FRONTEND_CHECK_CHECK_H
 
-#include "frontend/check/terms.h"
+#include "frontend/check/types/terms.h"
 #include "frontend/syntax.h"
-#include "ir/intern_set.h"
+#include "ir/support/intern_set.h"
 
 // A module: the files that see each other's declarations.
 typedef struct Unit {

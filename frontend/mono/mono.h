@@ -4,7 +4,7 @@
 
 #include "frontend/check/check.h"
 #include "ir/derivative.h"
-#include "ir/layout.h"
+#include "ir/target/layout.h"
 
 // Where a value is, so that it can be read and written.
 typedef enum {

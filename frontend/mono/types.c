@@ -1,6 +1,6 @@
 // Checked types to IR types.
 #include "frontend/mono/mono.h"
-#include "ir/syntax.h"
+#include "ir/forms/syntax.h"
 
 void mono_fail(Mono *m, const char *pattern, ...) {
     Text message = NULL;

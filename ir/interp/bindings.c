@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 
 enum { MAX_BINDING_BYTES = 1 << 30, MAX_ELEMENT_LEAVES = 1 << 24 };
 

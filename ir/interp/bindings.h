@@ -3,7 +3,7 @@
 #define SD_IR_INTERP_BINDINGS_H
 
 #include "ir/ir.h"
-#include "ir/layout.h"
+#include "ir/target/layout.h"
 
 typedef enum {
     BINDING_VALUE,     // a loose uniform or an entry point's parameter that is not itself a resource
@@ -64,7 +64,7 @@ uint64_t host_leaf_count(const Type *type);
 void layout_matrix_strides(Layout layout, Type *matrix, uint64_t *row_stride, uint64_t *column_stride);
 // What follows a value's name to name one of its leaves, such as ".lights[2].x".
 const char *leaf_path(Type *type, uint32_t leaf);
-// These two move a scalar in the form of ir/eval.h, or a pointer.
+// These two move a scalar in the form of ir/eval/eval.h, or a pointer.
 uint64_t leaf_read(Layout layout, Type *type, const char *bytes);
 void leaf_write(Layout layout, Type *type, char *bytes, uint64_t bits);
 

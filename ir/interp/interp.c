@@ -1,6 +1,6 @@
 // Creates an interpreter, moves data in and out of it, and starts its threads.
 #include "ir/interp/machine.h"
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 enum { MAX_SLOTS = 3 << 26, MAX_RESOURCES = 1 << 16 };
 

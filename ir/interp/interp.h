@@ -9,7 +9,7 @@
 enum { INTERP_WAVE_SIZE = 32, INTERP_MAX_GROUP_THREADS = 1024, INTERP_DEFAULT_MAX_STEPS = 1000000000 };
 #define INTERP_BINDING_RULES ((BindingRules){LAYOUT_STD430, LAYOUT_STD140, LAYOUT_NATURAL})
 
-// A value is an array of its leaves, in the order of layout_leaves(); a scalar leaf is as in ir/eval.h.
+// A value is an array of its leaves, in the order of layout_leaves(); a scalar leaf is as in ir/eval/eval.h.
 typedef uint64_t Slot;
 
 // A value that a thread has just computed or, for `store`, the value that it has just written.

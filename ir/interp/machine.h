@@ -5,7 +5,7 @@
 #ifndef SD_IR_INTERP_MACHINE_H
 #define SD_IR_INTERP_MACHINE_H
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "ir/interp/interp.h"
 
 typedef uint32_t Register;

@@ -1,5 +1,5 @@
 // Writes the elementwise ops that a target lacks, or defines otherwise, in terms of those that it has.
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "passes/legalize/steps.h"
 
 #include <math.h>

@@ -56,7 +56,7 @@
 #ifndef SD_PASSES_LEGALIZE_LEGALIZE_H
 #define SD_PASSES_LEGALIZE_LEGALIZE_H
 
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 typedef struct {
     // Reads past a buffer's end give 0 and such writes are dropped; other indices are clamped; integer division

@@ -9,7 +9,7 @@ typedef struct {
 
 static Value *word(uint32_t number) { return constant_int(T_U32, number); }
 
-// The two words of an argument, in the form of ir/eval.h but for the sign of the high word. A half is logged as a
+// The two words of an argument, in the form of ir/eval/eval.h but for the sign of the high word. A half is logged as a
 // float, as not every target can take its bits.
 static void split_argument(Builder *b, Value *argument, Value *words[2]) {
     if (argument->type->kind == TYPE_F16)

@@ -2,7 +2,7 @@
 #ifndef SD_PASSES_LEGALIZE_STEPS_H
 #define SD_PASSES_LEGALIZE_STEPS_H
 
-#include "ir/target_bindings.h"
+#include "ir/target/bindings.h"
 #include "passes/legalize/legalize.h"
 #include "passes/passes.h"
 

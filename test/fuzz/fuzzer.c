@@ -1,7 +1,7 @@
 // The libFuzzer harness for every reader; SD_FUZZ names the one. Whatever is accepted goes on through the passes, the
 // interpreter and an emitter. A refusal is fine. A crash, a hang, invalid IR or a lossy round trip is a finding.
-#include "ir/formats.h"
-#include "tools/driver.h"
+#include "ir/forms/formats.h"
+#include "tools/driver/driver.h"
 #include "tools/run/run.h"
 
 #include <stdio.h>

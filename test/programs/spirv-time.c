@@ -1,7 +1,7 @@
 // Runs builds of one benchmark kernel on Vulkan over the same data. Prints, as JSON, each one's median time and the
 // distance of its outputs from those of the first that the driver accepts. test/bench/vulkan.py drives it.
 #include "tools/cli/cli.h"
-#include "tools/run/vulkan.h"
+#include "tools/runtime/vulkan/vulkan.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "ir/eval.h"
-#include "ir/formats.h"
+#include "ir/eval/eval.h"
+#include "ir/forms/formats.h"
 #include "ir/interp/interp.h"
 #include "test/unit/unit.h"
 

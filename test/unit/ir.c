@@ -1,8 +1,8 @@
 // The evaluator, layouts and folding.
 #include "ir/builder.h"
-#include "ir/eval.h"
-#include "ir/layout.h"
-#include "passes/autodiff/min_cut.h"
+#include "ir/eval/eval.h"
+#include "ir/target/layout.h"
+#include "passes/autodiff/plan/min_cut.h"
 #include "test/unit/unit.h"
 #include <math.h>
 #include <stdlib.h>

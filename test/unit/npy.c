@@ -1,4 +1,4 @@
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "test/unit/unit.h"
 #include "tools/run/run.h"
 

@@ -2,8 +2,8 @@
 #ifndef SD_TOOLS_CLI_CLI_H
 #define SD_TOOLS_CLI_CLI_H
 
-#include "ir/formats.h"
-#include "tools/driver.h"
+#include "ir/forms/formats.h"
+#include "tools/driver/driver.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "tools/cli/inspector.h"
 
-#include "tools/run/device.h"
+#include "tools/runtime/device.h"
 #include "tools/workbench/results.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 // Checks many functions, each at the cost of what it calls rather than of the whole module.
-#include "ir/formats.h"
+#include "ir/forms/formats.h"
+#include "tools/driver/parts.h"
 #include "tools/gradcheck/gradcheck.h"
-#include "tools/parts.h"
 
 typedef struct {
     const GradcheckOptions *options;

@@ -2,8 +2,8 @@
 #ifndef SD_TOOLS_GRADCHECK_GRADCHECK_H
 #define SD_TOOLS_GRADCHECK_GRADCHECK_H
 
+#include "tools/driver/support.h"
 #include "tools/run/run.h"
-#include "tools/support.h"
 
 typedef struct {
     uint64_t seed;    // of the first input; the next has the next seed

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ir/derivative.h"
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "tools/gradcheck/random.h"
 
 enum { BUFFER_SCALARS = 4096, INTEGER_LIMIT = 4, TEXTURE_EDGE = 16 };

@@ -1,6 +1,6 @@
 // The modules that a check runs: one with the function as it was written, and those with its derivatives.
 #include "ir/derivative.h"
-#include "tools/driver.h"
+#include "tools/driver/driver.h"
 #include "tools/gradcheck/gradcheck.h"
 
 bool is_differentiable(const Function *function) {

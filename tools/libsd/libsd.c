@@ -2,8 +2,8 @@
 // does not grow from call to call, and a call that fails changes nothing.
 #include "tools/libsd/sd.h"
 
-#include "ir/formats.h"
-#include "tools/driver.h"
+#include "ir/forms/formats.h"
+#include "tools/driver/driver.h"
 #include "tools/run/run.h"
 
 #include <stdlib.h>

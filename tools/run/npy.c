@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "tools/run/run.h"
 
 static const char magic[] = "\x93NUMPY";

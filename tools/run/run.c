@@ -1,6 +1,6 @@
 #include "tools/run/run.h"
 
-#include "tools/driver.h"
+#include "tools/driver/driver.h"
 
 Function *find_entry(Module *module, const char *name) {
     Function *only = NULL;

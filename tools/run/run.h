@@ -3,7 +3,7 @@
 #define SD_TOOLS_RUN_RUN_H
 
 #include "passes/legalize/legalize.h"
-#include "tools/run/device.h"
+#include "tools/runtime/device.h"
 
 // A kernel with its data. The data lies as it does for the interpreter, whatever the device, so that the same
 // words mean the same everywhere.

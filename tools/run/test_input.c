@@ -5,9 +5,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
+#include "tools/driver/support.h"
 #include "tools/run/run.h"
-#include "tools/support.h"
 
 enum { MAX_NESTING = 64 };
 

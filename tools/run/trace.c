@@ -1,7 +1,7 @@
 // sd-run --trace and --stop-at-nan.
 #include <math.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "tools/run/run.h"
 
 static const Slot *find_nan(Type *type, const Slot *slots, bool *found) {

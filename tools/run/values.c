@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "tools/run/run.h"
 
 enum { MAX_MEMBERS_SHOWN = 16 };

@@ -2,8 +2,8 @@
 // lines correspond. So a new instruction shows as one line, although it renumbers all that follow.
 #include "tools/workbench/diff.h"
 
-#include "ir/formats.h"
-#include "ir/intern_set.h"
+#include "ir/forms/formats.h"
+#include "ir/support/intern_set.h"
 #include "tools/workbench/alignment.h"
 #include "tools/workbench/ir_text.h"
 

@@ -1,6 +1,6 @@
 #include "tools/workbench/dot.h"
 
-#include "ir/formats.h"
+#include "ir/forms/formats.h"
 
 typedef struct {
     Text out, edges; // an edge inside a cluster would draw both its ends into it

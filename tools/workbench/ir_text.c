@@ -1,6 +1,6 @@
 #include "tools/workbench/ir_text.h"
 
-#include "ir/syntax.h"
+#include "ir/forms/syntax.h"
 
 size_t ir_token_length(const char *text) {
     if (!*text)

@@ -1,7 +1,7 @@
 // Delta debugging: each step tries all its opportunities at once, then halves, quarters and so on, until no step helps.
 #include "tools/workbench/reduce.h"
 
-#include "ir/formats.h"
+#include "ir/forms/formats.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "tools/workbench/results.h"
 
-#include "tools/driver.h"
-#include "tools/parts.h"
+#include "tools/driver/driver.h"
+#include "tools/driver/parts.h"
 #include "tools/run/run.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // The ways in which sd-reduce makes a module smaller. None need keep its meaning, nor even its validity.
 #include "tools/workbench/reduce.h"
 
-#include "tools/driver.h"
+#include "tools/driver/driver.h"
 
 static bool take(Selection *selection) {
     uint32_t number = selection->met++;

@@ -1,6 +1,6 @@
 #include "tools/workbench/stats.h"
 
-#include "ir/layout.h"
+#include "ir/target/layout.h"
 
 #include <inttypes.h>
 #include <jansson.h>

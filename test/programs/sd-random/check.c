@@ -1,9 +1,9 @@
 // What must hold for a random program. The oracle is its unplanned reverse form, run in double precision.
 #include <math.h>
 
-#include "ir/eval.h"
+#include "ir/eval/eval.h"
 #include "test/programs/sd-random/random_program.h"
-#include "tools/driver.h"
+#include "tools/driver/driver.h"
 #include "tools/gradcheck/gradcheck.h"
 
 enum { MAX_STEPS = 50000000 };

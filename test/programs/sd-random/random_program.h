@@ -2,7 +2,7 @@
 #ifndef SD_TEST_RANDOM_PROGRAM_H
 #define SD_TEST_RANDOM_PROGRAM_H
 
-#include "tools/run/device.h"
+#include "tools/runtime/device.h"
 
 // The kernel runs THREADS threads. Each writes RESULTS floats, which begin with the two sides of <Jv, w> = <v, J'w>.
 // The second is off if the side effects of the three calls differ.

@@ -1,7 +1,7 @@
 // HLSL, compiled by glslang's HLSL front end and run on Vulkan.
 #include "emit/emit.h"
 #include "test/programs/sd-run-routes/routes.h"
-#include "tools/run/shader.h"
+#include "tools/runtime/shader.h"
 
 static void translate(Text *spirv, Module *module, const Shader *shader) {
     fill_in_lengths(module, shader);

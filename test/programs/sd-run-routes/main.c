@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "test/programs/sd-run-routes/routes.h"
-#include "tools/sd-run.c" // NOLINT(bugprone-suspicious-include): the same program, with the list below
+#include "tools/bin/sd-run.c" // NOLINT(bugprone-suspicious-include): the same program, with the list below
 
 const Device *const devices[] = {&interp_device, &hlsl_device, &metal_device, NULL};
 

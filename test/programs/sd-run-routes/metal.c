@@ -3,7 +3,7 @@
 
 #include "emit/emit.h"
 #include "test/programs/sd-run-routes/routes.h"
-#include "tools/run/shader.h"
+#include "tools/runtime/shader.h"
 
 __asm__(
     ".pushsection .rodata\nmetal_stdlib: .incbin \"test/programs/sd-run-routes/metal_stdlib\"\n.byte 0\n.popsection");

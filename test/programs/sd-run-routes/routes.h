@@ -2,7 +2,7 @@
 #ifndef SD_TEST_ROUTES_H
 #define SD_TEST_ROUTES_H
 
-#include "tools/run/shader.h"
+#include "tools/runtime/shader.h"
 
 extern const Device hlsl_device, metal_device;
 

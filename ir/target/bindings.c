@@ -1,0 +1,352 @@
+#include "ir/target/bindings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+bool type_has_resource(Type *type) { return type_contains(type, TYPE_BUFFER) || type_contains(type, TYPE_HANDLE); }
+
+bool type_has_data(Type *type) {
+    if (type->kind == TYPE_ARRAY)
+        return type_has_data(type->element);
+    if (type->kind != TYPE_STRUCT)
+        return type->kind != TYPE_VOID && !type_is_resource(type);
+    FOR_EACH (field, type->fields)
+        if (type_has_data(field.type))
+            return true;
+    return false;
+}
+
+HandleShape handle_shape(const Type *handle) {
+    const char *name = handle->name;
+    HandleShape shape = {
+        .sampler = strstr(name, "Sampler") != NULL,
+        .writable = strncmp(name, "RW", 2) == 0 || name[0] == 'W',
+        .write_only = name[0] == 'W',
+        .array = strstr(name, "Array") != NULL,
+        .cube = strstr(name, "Cube") != NULL,
+        .texel_buffer = equal(name, "Buffer") || equal(name, "RWBuffer"),
+    };
+    if (shape.texel_buffer || strstr(name, "1D"))
+        shape.dimensions = 1;
+    else if (shape.cube || strstr(name, "2D"))
+        shape.dimensions = 2;
+    else if (strstr(name, "3D"))
+        shape.dimensions = 3;
+    return shape;
+}
+
+bool type_is_sampler(const Type *type) {
+    return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
+}
+
+static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
+
+static bool is_specialization(Target target, Type *type, Attribute *attributes) {
+    return target_has(target, HAS_SPECIALIZATION) && type_is_scalar(type) && attribute_get(attributes, "constant_id");
+}
+
+BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
+    if (!type_is_resource(type))
+        return BIND_SPECIALIZATION;
+    if (target == TARGET_SPIRV && type_is_constant_buffer(type) && attribute_get(attributes, "push_constant"))
+        return BIND_PUSH_CONSTANT;
+    if (has_sets(target))
+        return BIND_DESCRIPTOR;
+    if (type_is_sampler(type))
+        return BIND_SAMPLER;
+    if (type->kind == TYPE_HANDLE)
+        return handle_shape(type).writable && target == TARGET_HLSL ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
+    if (target == TARGET_METAL || type->space == SPACE_UNIFORM)
+        return BIND_CONSTANT_BUFFER;
+    return type->space == SPACE_STORAGE ? BIND_UNORDERED_ACCESS : BIND_SHADER_RESOURCE;
+}
+
+bool has_own_set(Target target, Type *type, Attribute *attributes) {
+    return has_sets(target) && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+}
+
+bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
+    return target == TARGET_METAL && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+}
+
+static LayoutRules declared_rules(Target target, Attribute *attributes, LayoutRules otherwise) {
+    const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
+    if (!declared)
+        return otherwise;
+    if (strncmp(declared, "Std", 3) == 0)
+        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
+    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_SCALAR;
+}
+
+LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
+    if (is_argument_buffer(target, buffer, attributes))
+        return LAYOUT_METAL_ARGUMENTS;
+    bool like_buffer = buffer->space != SPACE_UNIFORM || bind_kind(target, buffer, attributes) == BIND_PUSH_CONSTANT;
+    return declared_rules(target, attributes,
+                          like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules);
+}
+
+static void default_to_scalar(Attribute **attributes) {
+    if (!attribute_get(*attributes, "data_layout"))
+        attribute_set(attributes, "data_layout", "ScalarDataLayout");
+}
+
+void use_scalar_layout(Module *module) {
+    FOR_EACH (global, module->globals)
+        if (global->address->type->space == SPACE_UNIFORM)
+            default_to_scalar(&global->attributes);
+    FOR_EACH (function, module->functions)
+        for (uint32_t i = 0; function->flags & FUNCTION_ENTRY && i < LEN(function_params(function)); i++) {
+            if (i == LEN(function->param_attributes))
+                arrput(function->param_attributes, NULL);
+            default_to_scalar(&function->param_attributes[i]);
+        }
+    FOR_EACH_OF (type, module_structs(module))
+        FOR_EACH (field, type->fields)
+            if (type_contains(field.type, TYPE_BUFFER))
+                default_to_scalar(&type->fields[field_index].attributes);
+}
+
+void slots_add(Slots *sum, Slots more) {
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        sum->of[kind] += more.of[kind];
+}
+
+Slots type_slots(Target target, Type *type, Attribute *attributes) {
+    Slots slots = {{0}};
+    if (target_has(target, HAS_RESOURCE_VALUES))
+        return slots;
+    if (is_specialization(target, type, attributes)) {
+        slots.of[BIND_SPECIALIZATION] = 1;
+    } else if (type->kind == TYPE_ARRAY) {
+        slots = type_slots(target, type->element, attributes);
+        // An array of descriptors is one binding.
+        for (BindKind kind = BIND_CONSTANT_BUFFER; kind <= BIND_SAMPLER; kind++)
+            slots.of[kind] *= MAX(type->count, 1);
+    } else if (type->kind == TYPE_STRUCT && type_has_resource(type)) {
+        FOR_EACH (field, type->fields)
+            slots_add(&slots, type_slots(target, field.type, field.attributes));
+    } else if (type_is_constant_buffer(type) && !is_argument_buffer(target, type, attributes)) {
+        slots = type_slots(target, type->element, NULL);
+        if (has_own_set(target, type, attributes))
+            return (Slots){.of[BIND_SET] = slots.of[BIND_SET] + 1};
+        slots.of[bind_kind(target, type, attributes)] += type_has_data(type->element);
+    } else if (type_is_resource(type)) {
+        slots.of[bind_kind(target, type, attributes)] = 1;
+    }
+    return slots;
+}
+
+// ---- Handing out slots ----
+
+typedef struct {
+    uint64_t first, end;
+} Range;
+
+// Space 0 of one table. Explicit bindings claim their slots first; what is allocated then extends the range before it.
+typedef struct {
+    Range *taken;
+    uint32_t first_gap; // no slot is free before the end of this range
+} Table;
+
+typedef struct {
+    Target target;
+    Table tables[BIND_KIND_COUNT];
+} Allocator;
+
+static void claim(Allocator *allocator, BindKind kind, uint32_t first, uint32_t count) {
+    arrput(allocator->tables[kind].taken, ((Range){first, (uint64_t)first + count}));
+}
+
+static int compare_ranges(const void *left, const void *right) {
+    const Range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void finish_claims(Table *table) {
+    arrput(table->taken, ((Range){0, 0}));
+    arrput(table->taken, ((Range){UINT64_MAX, UINT64_MAX}));
+    qsort(table->taken, LEN(table->taken), sizeof(Range), compare_ranges);
+    for (uint32_t i = 1; i < LEN(table->taken); i++) // claims may overlap
+        table->taken[i].end = MAX(table->taken[i].end, table->taken[i - 1].end);
+}
+
+// The lowest run of `count` free slots.
+static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t count) {
+    Table *table = &allocator->tables[kind];
+    while (table->taken[table->first_gap].end >= table->taken[table->first_gap + 1].first)
+        table->first_gap++;
+    Range *range = &table->taken[table->first_gap];
+    while (range->end + count > range[1].first)
+        range++;
+    range->end += count;
+    return (uint32_t)(range->end - count);
+}
+
+static uint32_t number_in(Attribute *attributes, const char *key) {
+    const char *text = attribute_get(attributes, key);
+    return text ? (uint32_t)strtoul(text + (isalpha((unsigned char)text[0]) != 0), NULL, 10) : 0;
+}
+
+static BindKind register_kind(Target target, char letter) {
+    switch (tolower((unsigned char)letter)) {
+    case 'b': return BIND_CONSTANT_BUFFER;
+    case 't': return BIND_SHADER_RESOURCE;
+    case 's': return BIND_SAMPLER;
+    default: return target == TARGET_METAL ? BIND_CONSTANT_BUFFER : BIND_UNORDERED_ACCESS;
+    }
+}
+
+// Whether the source says where the parameter starts in one table.
+static bool declared_slot(Target target, const Parameter *parameter, BindKind kind, uint32_t *index, uint32_t *space) {
+    Attribute *attributes = parameter->attributes;
+    const char *reg = attribute_get(attributes, "register");
+    bool bound = has_sets(target) && attribute_get(attributes, "binding");
+    if (kind == BIND_SPECIALIZATION) {
+        *index = number_in(attributes, "constant_id");
+        return isdigit((unsigned char)attribute_get(attributes, "constant_id")[0]);
+    }
+    if (kind == BIND_SET && has_own_set(target, parameter->type, attributes)) {
+        *index = number_in(attributes, bound ? "set" : "space");
+        return bound || attribute_get(attributes, "space");
+    }
+    if (kind == BIND_DESCRIPTOR ? !bound && !reg : !reg || register_kind(target, reg[0]) != kind)
+        return false;
+    *index = number_in(attributes, bound ? "binding" : "register");
+    *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? "set" : "space");
+    return true;
+}
+
+static bool is_unbounded(const Type *type) { return type->kind == TYPE_ARRAY && type->count == 0; }
+
+// Returns whether the source gives the parameter any slot.
+static bool claim_declared(Allocator *allocator, const Parameter *parameter, bool *uses_first_space) {
+    bool any = false;
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
+        uint32_t index = 0, space = 0;
+        if (!parameter->count.of[kind])
+            continue;
+        if (!declared_slot(allocator->target, parameter, kind, &index, &space)) {
+            *uses_first_space |= kind < BIND_SET;
+            continue;
+        }
+        any = true;
+        if (space == 0)
+            claim(allocator, kind, index, parameter->count.of[kind]);
+        if (kind < BIND_SET)
+            claim(allocator, BIND_SET, space, 1);
+    }
+    return any;
+}
+
+static bool needs_own_space(Target target, const Parameter *parameter) {
+    return target == TARGET_HLSL && is_unbounded(parameter->type);
+}
+
+// Gives each parameter the lowest slots that are free.
+static void place_one_by_one(Allocator *allocator, ParameterGroup *group) {
+    if (group_has_buffer(group))
+        group->index = allocate_slots(allocator, group->kind, 1);
+    for (uint32_t i = 0; i < LEN(group->parameters); i++) {
+        Parameter *parameter = &group->parameters[i];
+        for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++) {
+            uint32_t *index = &parameter->start.index.of[kind], *space = &parameter->start.space.of[kind];
+            if (!parameter->count.of[kind] || declared_slot(allocator->target, parameter, kind, index, space))
+                continue;
+            if (needs_own_space(allocator->target, parameter))
+                *space = allocate_slots(allocator, BIND_SET, 1);
+            else
+                *index = allocate_slots(allocator, kind, parameter->count.of[kind]);
+        }
+    }
+}
+
+// Gives the parameters one run of slots in each table, as if they were the fields of a struct.
+static void place_together(Allocator *allocator, ParameterGroup *group) {
+    Slots total = {{0}};
+    total.of[group->kind] = group_has_buffer(group);
+    FOR_EACH (parameter, group->parameters) {
+        group->parameters[parameter_index].start.index = total;
+        slots_add(&total, parameter.count);
+    }
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        group->base.of[kind] = total.of[kind] ? allocate_slots(allocator, kind, total.of[kind]) : 0;
+    group->index = group->base.of[group->kind];
+    for (uint32_t i = 0; i < LEN(group->parameters); i++)
+        slots_add(&group->parameters[i].start.index, group->base);
+}
+
+// ---- Groups ----
+
+static void add_parameter(ParameterGroup *group, Target target, Parameter parameter) {
+    parameter.count = type_slots(target, parameter.type, parameter.attributes);
+    parameter.field = -1;
+    if (target_has(target, HAS_RESOURCE_VALUES) ||
+        (type_has_data(parameter.type) && !parameter.count.of[BIND_SPECIALIZATION])) {
+        if (!group->data)
+            group->data = type_new_struct(intern(group->entry ? "EntryPointParams" : "GlobalParams"));
+        parameter.field = (int32_t)type_add_field(group->data, parameter.name, parameter.type);
+        if (!group->data_layout && attribute_get(parameter.attributes, "data_layout")) {
+            group->data_layout = attribute_get(parameter.attributes, "data_layout");
+            group->layout.rules = declared_rules(target, parameter.attributes, group->layout.rules);
+        }
+        const char *orientation = attribute_get(parameter.attributes, "matrix_layout");
+        if (orientation)
+            attribute_set(&group->data->fields[parameter.field].attributes, "matrix_layout", orientation);
+    }
+    arrput(group->parameters, parameter);
+}
+
+static ParameterGroup new_group(Module *module, Target target, Function *entry) {
+    ParameterGroup group = {.entry = entry, .kind = has_sets(target) ? BIND_DESCRIPTOR : BIND_CONSTANT_BUFFER};
+    Layout layout = {target_info[target].constant_rules, false};
+    if (entry && target == TARGET_SPIRV) {
+        group.kind = BIND_PUSH_CONSTANT;
+        layout.rules = target_info[target].buffer_rules;
+    }
+    group.layout = layout_with_attributes(layout, module->attributes);
+    if (entry)
+        FOR_EACH (param, function_params(entry))
+            add_parameter(&group, target,
+                          (Parameter){.name = param->name ? param->name : format("param%u", param_index),
+                                      .type = param->type,
+                                      .attributes = function_param_attributes(entry, param_index)});
+    else
+        FOR_EACH (global, module->globals)
+            if (global->address->type->space == SPACE_UNIFORM)
+                add_parameter(&group, target,
+                              (Parameter){.name = global->name,
+                                          .type = global->address->type->element,
+                                          .attributes = global->attributes,
+                                          .global = global});
+    group.offsets = group.data ? layout_field_offsets(group.layout, group.data) : NULL;
+    return group;
+}
+
+ParameterGroup *assign_bindings(Module *module, Target target) {
+    ParameterGroup *groups = NULL;
+    arrput(groups, new_group(module, target, NULL));
+    FOR_EACH (function, module->functions)
+        if (function->flags & FUNCTION_ENTRY)
+            arrput(groups, new_group(module, target, function));
+    if (target_has(target, HAS_RESOURCE_VALUES))
+        return groups;
+
+    Allocator allocator = {.target = target};
+    bool uses_first_space = false;
+    bool *is_scattered = NEW_ARRAY(bool, LEN(groups));
+    FOR_EACH (group, groups) {
+        uses_first_space |= group_has_buffer(&group);
+        FOR_EACH (parameter, group.parameters)
+            is_scattered[group_index] |=
+                claim_declared(&allocator, &parameter, &uses_first_space) || needs_own_space(target, &parameter);
+    }
+    if (uses_first_space)
+        claim(&allocator, BIND_SET, 0, 1);
+    for (BindKind kind = 0; kind < BIND_KIND_COUNT; kind++)
+        finish_claims(&allocator.tables[kind]);
+    FOR_EACH (group, groups)
+        (!group.entry || is_scattered[group_index] ? place_one_by_one : place_together)(&allocator,
+                                                                                        &groups[group_index]);
+    return groups;
+}

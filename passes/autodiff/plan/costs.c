@@ -1,0 +1,65 @@
+// The default checkpoint policy, in units of one addition on a GPU.
+#include "passes/autodiff/checkpoint.h"
+#include "passes/autodiff/plan/retrace.h"
+
+enum {
+    STORE_COST = 24,      // of four bytes, on a tape that stays in cache
+    LONG_STORE_COST = 48, // on one that does not
+    LONG_TAPE = 48,       // iterations
+    MAX_COST = 1 << 24,
+    MAX_SUMMARY_DEPTH = 4,
+};
+
+static uint32_t store_cost(Value *value, uint64_t iterations) {
+    uint64_t words = (bytes_of(value->type) + 3) / 4;
+    return (uint32_t)MIN(words * (iterations <= 1          ? 1
+                                  : iterations < LONG_TAPE ? STORE_COST
+                                                           : LONG_STORE_COST),
+                         MAX_COST);
+}
+
+static uint64_t cost_at_depth(Value *inst, uint32_t depth);
+
+// A callee's summary: its instructions, with a guess for each loop.
+static uint64_t region_cost(Block *region, uint32_t depth) {
+    enum { GUESSED_TRIPS = 16 };
+    uint64_t cost = 0;
+    FOR_INSTS (inst, region) {
+        cost += cost_at_depth(inst, depth);
+        FOR_REGIONS (inner, inst)
+            cost += region_cost(inner, depth) * (inst->op == OP_LOOP ? GUESSED_TRIPS : 1);
+        if (cost >= MAX_COST)
+            return MAX_COST;
+    }
+    return cost;
+}
+
+static uint64_t cost_at_depth(Value *inst, uint32_t depth) {
+    switch (inst->op) {
+    case OP_CALL: return depth < MAX_SUMMARY_DEPTH ? 1 + region_cost(inst->callee->body, depth + 1) : MAX_COST;
+    case OP_CONSTRUCT:
+    case OP_EXTRACT:
+    case OP_ADDRESS:
+    case OP_ELEMENT:
+    case OP_DETACH:
+    case OP_NEG:
+    case OP_ABS:
+    case OP_NOT:
+    case OP_BITCAST: return 0;
+    case OP_LOAD: return type_contains(inst->type, TYPE_ARRAY) ? 2 : 2 * (uint64_t)type_leaf_count(inst->type);
+    case OP_RECIP: return 4;
+    case OP_DIV:
+    case OP_REM:
+    case OP_SQRT:
+    case OP_EXP:
+    case OP_EXP2:
+    case OP_RSQRT: return 8;
+    case OP_POW:
+    case OP_ATAN2: return 60;
+    default: return inst->op >= OP_LOG && inst->op <= OP_ATANH ? 20 : type_lane_count(inst->type);
+    }
+}
+
+static uint32_t recompute_cost(Value *inst) { return (uint32_t)MIN(cost_at_depth(inst, 0), MAX_COST); }
+
+const CheckpointPolicy default_checkpoint_policy = {store_cost, recompute_cost};

@@ -1,0 +1,62 @@
+// The state of sd-checkpoint for one function.
+#ifndef SD_PASSES_AUTODIFF_PLAN_PLANNER_H
+#define SD_PASSES_AUTODIFF_PLAN_PLANNER_H
+
+#include "passes/autodiff/checkpoint.h"
+#include "passes/autodiff/plan/min_cut.h"
+#include "passes/autodiff/plan/retrace.h"
+
+typedef struct {
+    Value **needed;      // of the values whose innermost loop this is, and of the loops directly in it
+    uint64_t tape_bytes; // for each iteration
+    uint64_t trips;      // a guess
+    bool is_retraced, is_live;
+} Scope;
+
+typedef struct {
+    Function *function;
+    const CheckpointPolicy *policy;
+    Memory memory;
+    Text *report;
+    // By id:
+    Scope **scopes; // of a loop; 0 is the function's
+    bool *is_needed;
+    uint32_t *chain_lengths;
+    uint32_t *nodes; // 1 + the index among the candidates
+} Planner;
+
+// A value, or a loop's tapes and trip count, as a choice.
+typedef struct {
+    Value *value;
+    Value **inputs;
+    int64_t store_cost, recompute_cost;
+} Candidate;
+
+static inline Scope *scope_of(Planner *p, Value *loop) {
+    Scope **scope = &p->scopes[loop ? loop->id : 0];
+    return *scope ? *scope : (*scope = NEW(Scope));
+}
+
+static inline bool is_at_hand(Value *value) {
+    return !is_local_value(value) || value->op == OP_VAR || (!value_block(value)->owner && value->op != OP_LOOP);
+}
+
+static inline uint64_t stored_bytes(Planner *p, Value *value) {
+    return value->op == OP_LOOP ? sizeof(int32_t) + scope_of(p, value)->tape_bytes * value->control->capacity
+                                : bytes_of(value->type);
+}
+
+// ---- needs.c ----
+
+// Each loop gets a load of the variables that running it again would need copies of. Unused ones are removed later.
+void add_snapshots(Function *function);
+void need_value(Planner *p, Value *value);
+// Finds what the sweep asks for; and the loops that must run anyway, since recomputing costs nothing in the others.
+void find_needed_values(Planner *p);
+
+// ---- plan_report.c ----
+
+void report_stored(Planner *p, const Candidate *candidate);
+void report_loop(Planner *p, Value *loop);
+
+#endif

@@ -1,0 +1,295 @@
+// Reverse mode: appends to the primal a sweep that mirrors its regions, last instruction first. The sweep names the
+// primal values that it needs with `saved`; how it gets them is the checkpoint planner's business.
+#include "passes/autodiff/reverse/reverse.h"
+
+// ---- Rules ----
+
+static void reverse_scalar(Reverse *r, Value *inst);
+
+// For a load or an extract.
+static void add_to_source(Reverse *r, Value *inst, Value *adjoint) {
+    Value *source = inst->operands[0];
+    if (!is_active(r, source))
+        return;
+    if (inst->op == OP_LOAD || shares_shadow(inst)) {
+        add_to_shadow(r, inst->op == OP_LOAD ? source : inst, adjoint);
+        return;
+    }
+    Value *zero = adjoint_or_zero(r, NULL, source->type);
+    add_adjoint(r, source,
+                build3(&r->b, OP_INSERT, zero, differential_index(source->type, inst->operands[1]), adjoint));
+}
+
+static void apply_rule(Reverse *r, Value *inst, Value *seed) {
+    Value **operands = inst->operands, *zero = constant_zero(inst->type);
+    Site site = {&r->b, inst, saved, r->in_guard && !r->is_final};
+    r->b.loc = inst->loc;
+    if (inst->op == OP_LOAD || inst->op == OP_EXTRACT)
+        return add_to_source(r, inst, seed);
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        if (!is_active(r, operands[i]))
+            continue;
+        if (inst->op == OP_SELECT)
+            add_adjoint(
+                r, operands[i],
+                build3(&r->b, OP_SELECT, saved(&r->b, operands[0]), i == 1 ? seed : zero, i == 1 ? zero : seed));
+        else
+            add_adjoint(r, operands[i],
+                        inst->op == OP_CONVERT ? build_convert(&r->b, operands[0]->type, seed)
+                                               : apply_partial(&site, i, seed));
+    }
+}
+
+static void reverse_guarded(Reverse *r, Value *root, int arm, Value **seed) {
+    if (arm)
+        return;
+    bool was_in_guard = r->in_guard;
+    r->in_guard = true;
+    if (*seed)
+        apply_rule(r, root, *seed);
+    FOR_EACH (inst, r->placements[root->id].guard->adopted)
+        reverse_scalar(r, inst);
+    r->in_guard = was_in_guard;
+}
+
+static void reverse_scalar(Reverse *r, Value *inst) {
+    Value *seed = take_adjoint(r, inst);
+    Zone *guard = r->placements[inst->id].guard;
+    if (!seed)
+        return;
+    r->b.loc = inst->loc;
+    bool is_harmless = true; // a zero seed stays zero in the root's own rule
+    for (uint32_t i = 0; guard && i < inst->operand_count; i++)
+        is_harmless &= !is_active(r, inst->operands[i]) || !has_unbounded_partial(inst, i);
+    if (is_harmless)
+        apply_rule(r, inst, seed);
+    Value *guarded_seed = is_harmless ? NULL : seed;
+    if (guard && guard->is_risky && r->is_final)
+        build_adjoint_branch(r, build1(&r->b, OP_NONZERO, seed), reverse_guarded, inst, &guarded_seed);
+    else if (guard)
+        reverse_guarded(r, inst, 0, &guarded_seed);
+    FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
+        set_adjoint(r, adopted, NULL);
+}
+
+static void reverse_aggregate(Reverse *r, Value *inst, Value *adjoint) {
+    Builder *b = &r->b;
+    Value **operands = inst->operands;
+    if (inst->op == OP_SELECT) {
+        Value *condition = saved(b, operands[0]), *zero = adjoint_or_zero(r, NULL, inst->type);
+        add_adjoint(r, operands[1], build3(b, OP_SELECT, condition, adjoint, zero));
+        add_adjoint(r, operands[2], build3(b, OP_SELECT, condition, zero, adjoint));
+    } else if (inst->op == OP_INSERT) {
+        Value *index = differential_index(inst->type, saved(b, operands[1]));
+        if (index)
+            add_adjoint(r, operands[2], build2(b, OP_EXTRACT, adjoint, index));
+        add_adjoint(r, operands[0],
+                    index ? build3(b, OP_INSERT, adjoint, index, adjoint_or_zero(r, NULL, operands[2]->type))
+                          : adjoint);
+    } else if (inst->op == OP_CONSTRUCT) {
+        for (uint32_t i = 0; i < inst->operand_count; i++) {
+            Value *index = is_active(r, operands[i]) ? differential_index(inst->type, constant_index(i)) : NULL;
+            if (index)
+                add_adjoint(r, operands[i], build2(b, OP_EXTRACT, adjoint, index));
+        }
+    } else {
+        fail_no_derivative(inst);
+    }
+}
+
+// ---- Regions ----
+
+static void reverse_inst(Reverse *r, Value *inst);
+
+// `seeds` are the adjoints of what the region hands on. Ends before the caller takes its parameters' adjoints.
+static void reverse_region(Reverse *r, Block *region, Value **seeds) {
+    Value *anchor = r->anchors[region->last->id] = build_exact(&r->b, OP_FENCE, T_VOID, 0, NULL);
+    FOR_EACH (seed, seeds)
+        add_adjoint(r, *region_yield(region, seed_index), seed);
+    FOR_INSTS_REVERSED (inst, region)
+        if (inst->id && !r->placements[inst->id].is_adopted)
+            reverse_inst(r, inst);
+    FOR_EACH (inst, r->placements[region->last->id].region->adopted)
+        reverse_scalar(r, inst);
+    inst_remove(anchor);
+}
+
+static void reverse_arm(Reverse *r, Value *branch, int arm, Value **seeds) {
+    reverse_region(r, branch->control->regions[arm], seeds);
+}
+
+static Value **take_result_adjoints(Reverse *r, Value *control) {
+    Value **seeds = NULL;
+    FOR_EACH (result, control->control->results)
+        arrput(seeds, is_active(r, result) ? take_adjoint(r, result) : NULL);
+    return seeds;
+}
+
+// The scalars from before a loop that it has active uses of.
+static Value **active_inputs(Reverse *r, Value *loop) {
+    uint32_t stamp = context_next_stamp();
+    Value **inputs = NULL;
+    FOR_INSTS_DEEP (inst, loop_body(loop)) {
+        for (uint32_t i = 0; i < inst->operand_count; i++) {
+            Value *operand = inst->operands[i];
+            if (!is_active(r, operand) || operand->id > loop->id || !type_is_scalar(operand->type) ||
+                r->stamps[operand->id] == stamp)
+                continue;
+            r->stamps[operand->id] = stamp;
+            arrput(inputs, operand);
+        }
+    }
+    return inputs;
+}
+
+static void reverse_loop(Reverse *r, Value *loop) {
+    Block *body = loop_body(loop);
+    Value **seeds = take_result_adjoints(r, loop), **inputs = active_inputs(r, loop), **carried = NULL, **handed = NULL;
+    FOR_EACH (param, body->params) {
+        if (is_active(r, param) || seeds[param_index]) {
+            seeds[param_index] = adjoint_or_zero(r, seeds[param_index], param->type);
+            arrput(carried, param);
+        }
+    }
+    Builder outer = r->b;
+    Value *sweep = build_control(&outer, OP_REVERSE, 0, NULL);
+    sweep->control->loop = loop;
+    FOR_EACH (param, carried)
+        seeds[param->index] = loop_add_carried(sweep, seeds[param->index]);
+    FOR_EACH (input, inputs)
+        set_adjoint(r, input, loop_add_carried(sweep, adjoint_or_zero(r, r->adjoints[input->id], input->type)));
+    r->b = builder_in(&outer, sweep, 0);
+    reverse_region(r, body, seeds);
+    FOR_EACH (param, carried)
+        arrput(handed, adjoint_or_zero(r, take_adjoint(r, param), param->type));
+    FOR_EACH (input, inputs)
+        arrput(handed, adjoint_or_zero(r, r->adjoints[input->id], input->type));
+    build_yield(&r->b, LEN(handed), handed);
+    r->b = outer;
+    Value **results = sweep->control->results;
+    FOR_EACH (input, inputs) {
+        uint32_t i = LEN(carried) + input_index;
+        // One that the loop only tests keeps its adjoint, which may be spent already.
+        set_adjoint(r, input, handed[i] == loop_body(sweep)->params[i] ? sweep->operands[i] : results[i]);
+    }
+    FOR_EACH (param, carried)
+        add_adjoint(r, loop->operands[param->index], results[param_index]);
+    if (!LEN(results) && block_size(loop_body(sweep)) == 1)
+        inst_remove(sweep);
+    arrfree(seeds);
+    arrfree(inputs);
+    arrfree(carried);
+    arrfree(handed);
+}
+
+static bool has_active_part(const Reverse *r, Value *control) {
+    FOR_EACH (result, control->control->results)
+        if (is_active(r, result))
+            return true;
+    FOR_REGIONS (region, control) {
+        FOR_INSTS_DEEP (inst, region) {
+            bool writes = inst->op == OP_STORE || inst->op == OP_CALL;
+            for (uint32_t i = 0; writes && i < inst->operand_count; i++)
+                if (is_local_pointer(inst->operands[i]) && is_active(r, inst->operands[i]))
+                    return true;
+            if (is_active(r, inst) && inst->op != OP_ADDRESS)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void reverse_inst(Reverse *r, Value *inst) {
+    Value **operands = inst->operands;
+    r->b.loc = inst->loc;
+    if (is_control(inst) && !has_active_part(r, inst))
+        return;
+    if (inst->op == OP_IF) {
+        Value **seeds = take_result_adjoints(r, inst);
+        build_adjoint_branch(r, saved(&r->b, operands[0]), reverse_arm, inst, seeds);
+        arrfree(seeds);
+    } else if (inst->op == OP_LOOP) {
+        reverse_loop(r, inst);
+    } else if (inst->op == OP_CALL) {
+        reverse_call(r, inst);
+    } else if (inst->op == OP_STORE && is_active(r, operands[0])) {
+        add_adjoint(r, operands[1], take_from_memory(r, operands[0]));
+    } else if (inst->op == OP_RETURN && r->d->result_derivative) {
+        add_adjoint(r, operands[0], r->d->result_derivative);
+    } else if (!is_active(r, inst) || is_local_pointer(inst)) {
+        return;
+    } else if (has_scalar_rule(inst)) {
+        reverse_scalar(r, inst);
+    } else {
+        Value *adjoint = take_adjoint(r, inst);
+        if (adjoint && (inst->op == OP_LOAD || inst->op == OP_EXTRACT))
+            add_to_source(r, inst, adjoint);
+        else if (adjoint)
+            reverse_aggregate(r, inst, adjoint);
+    }
+}
+
+// Nothing reads what the primal finally writes for output.
+static void remove_final_stores(Value *final) {
+    for (Value *inst = final->previous, *previous;
+         inst && !is_control(inst) && !(effects_of(inst) & EFFECT_READS_LOCAL); inst = previous) {
+        previous = inst->previous;
+        if (inst->op == OP_STORE && is_local_pointer(inst->operands[0]) && inst->operands[0]->op == OP_PARAM)
+            inst_remove(inst);
+    }
+}
+
+static void begin_gradients(Reverse *r) {
+    FOR_EACH (pair, r->d->params) {
+        Type *type = carried_type(pair.primal);
+        if (type_diff_kind(type) != DIFF_VALUE || type_is_scalar(pair.primal->type))
+            continue;
+        r->adjoints[pair.primal->id] = pair.derivative;
+        r->is_touched[pair.primal->id] = true;
+        if (!is_local_pointer(pair.primal))
+            build_store(&r->b, pair.derivative, build_zero_differential(&r->b, type));
+    }
+}
+
+static void finish_gradients(Reverse *r) {
+    r->b.loc = r->d->function->loc;
+    FOR_EACH (pair, r->d->params) {
+        Type *type = carried_type(pair.primal);
+        if (type_diff_kind(type) == DIFF_VALUE)
+            build_store(&r->b, pair.derivative,
+                        build1(&r->b, OP_GRADIENT, adjoint_or_zero(r, take_adjoint(r, pair.primal), type)));
+    }
+    build_return(&r->b, NULL);
+}
+
+void differentiate_reverse(Derivation *d) {
+    Function *function = d->function;
+    propagate_pointer_differentials(d);
+    Reverse r = {d, find_active(d, 1 << DIFF_VALUE),
+                 .is_final = !function_facts(d->autodiff, function)->is_differentiated_again};
+    Value *final = function->body->last;
+    uint32_t size = final->id + 1;
+    r.placements = find_zones(d, r.active, size);
+    r.adjoints = NEW_SCRATCH(Value *, size);
+    r.anchors = NEW_SCRATCH(Value *, size);
+    r.stamps = NEW_SCRATCH(uint32_t, size);
+    r.is_touched = NEW_SCRATCH(bool, size);
+    Block sweep = {0};
+    r.b = (Builder){&sweep, NULL, function->loc, VALUE_ADJOINT};
+    begin_gradients(&r);
+    reverse_region(&r, function->body, NULL);
+    finish_gradients(&r);
+    remove_final_stores(final);
+    inst_remove(final);
+    FOR_INSTS (inst, &sweep)
+        inst_move(inst, function->body, NULL);
+    if (r.is_final)
+        inline_primal_calls(d);
+    function_resolve(function);
+    function->flags |= FUNCTION_UNPLANNED;
+    arrfree(r.trail);
+    arrfree(r.touched);
+    void *tables[] = {r.active, r.placements, r.adjoints, r.anchors, r.stamps, r.is_touched};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        scratch_free(tables[i]);
+}

@@ -1,0 +1,24 @@
+#include "ir/target/bindings.h"
+#include "tools/cli/cli.h"
+
+static int parse(int argc, char **argv) {
+    Command command = {"[FILE]...", "Checks Slang source and writes it as high IR.", .most_operands = UINT32_MAX,
+                       .single_dash = true};
+    FrontendOptions options = {0};
+    IrOutput output = {0};
+    bool scalar_layout = false;
+    add_ir_output_options(&command, &output);
+    add_frontend_options(&command, &options);
+    add_scalar_layout_option(&command, &scalar_layout);
+    ADD_OPTIONS(&command, {"entry", 'e', "NAME", "compile this kernel rather than all", .list = &options.entries},
+                {"export-differentiable", 0, NULL, "also keep each differentiable function",
+                 .flag = &options.export_differentiable});
+    const char **paths = parse_command_line(&command, argc, argv);
+    Module *module = load_operands(paths, &options);
+    if (scalar_layout)
+        use_scalar_layout(module);
+    write_ir(&output, module);
+    return 0;
+}
+
+int main(int argc, char **argv) { return tool_main(argc, argv, parse); }

@@ -1,0 +1,40 @@
+// Joins the layers: loads modules, and runs passes with the housekeeping that they need.
+#ifndef SD_TOOLS_DRIVER_DRIVER_H
+#define SD_TOOLS_DRIVER_DRIVER_H
+
+#include "emit/emit.h"
+#include "frontend/frontend.h"
+#include "passes/registry.h"
+#include "tools/driver/support.h"
+
+// Reads the inputs, which are Slang files or one module in any form of IR. The path "-" is standard input.
+Module *load_module(const FrontendOptions *options);
+// Whether this is the function's symbol, or what the source calls it.
+bool has_source_name(const Function *function, const char *name);
+// A copy in the current context, with nothing in common with the original.
+Module *module_copy(Module *module);
+
+// How to run passes. The functions below take NULL for the defaults.
+typedef struct {
+    PassOptions options;
+    const Pass **plugins; // stb_ds array: passes beside the built-in ones, which they hide if they share a name
+    // Unless NULL, called around every pass, housekeeping included.
+    void (*before)(const Pass *pass, Module *module, void *data);
+    void (*after)(const Pass *pass, Module *module, void *data);
+    void *data;
+} Driver;
+
+const Pass *find_pass(const Driver *driver, const char *name); // NULL if there is none
+// Runs the passes that remove the features outside `takes`. Derivative requests are not among those.
+void housekeep(const Driver *driver, Module *module, uint32_t takes);
+void run_pass(const Driver *driver, Module *module, const Pass *pass);
+// The names are separated by commas.
+void run_passes(const Driver *driver, Module *module, const char *names);
+
+// What sdc runs on the front end's output before it legalises, as an stb_ds array. Takes IR of any stage too.
+const Pass **standard_pipeline(const Driver *driver, bool optimize);
+void run_standard_pipeline(const Driver *driver, Module *module);
+// Legalises the module for the driver's target, unless that has been done, and appends its code.
+void emit_module(const Driver *driver, Text *out, Module *module, const EmitOptions *options);
+
+#endif

@@ -1,0 +1,17 @@
+// Small things that several tools need and no other layer does.
+#ifndef SD_TOOLS_DRIVER_SUPPORT_H
+#define SD_TOOLS_DRIVER_SUPPORT_H
+
+#include "ir/context.h"
+
+// The pieces between separators, as an stb_ds array. An empty last piece is left out.
+const char **split_text(const char *text, char separator);
+// As one word for a shell.
+const char *shell_quote(const char *text);
+// Runs `body` in `context`. Returns NULL or, if it fails, its first error's message, interned in the caller's context.
+const char *attempt_in(Context *context, void (*body)(void *data), void *data);
+static inline const char *attempt(void (*body)(void *data), void *data) {
+    return attempt_in(context_current(), body, data);
+}
+
+#endif

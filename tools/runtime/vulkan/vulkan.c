@@ -1,0 +1,159 @@
+// Opening and closing a Vulkan device.
+#include "tools/runtime/vulkan/vulkan.h"
+
+#include <dlfcn.h>
+
+#define INSTALL_ADVICE "install libvulkan1 and your GPU's driver, or mesa-vulkan-drivers to run on the CPU"
+
+void vulkan_check(VkResult result, const char *action) {
+    if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY)
+        fail(NO_LOC, "Vulkan has too little memory to %s", action);
+    if (result == VK_ERROR_DEVICE_LOST)
+        fail(NO_LOC, "the Vulkan device was lost; the kernel may have run too long or used a bad pointer");
+    if (result < 0)
+        fail(NO_LOC, "Vulkan could not %s (VkResult %d)", action, result);
+}
+
+static void close_vulkan(void *data) {
+    Vulkan *vk = data;
+    if (vk->device) {
+        vk->DeviceWaitIdle(vk->device);
+        FOR_EACH (kernel, vk->kernels) {
+            vk->DestroyPipeline(vk->device, kernel->pipeline, NULL);
+            vk->DestroyDescriptorPool(vk->device, kernel->pool, NULL);
+            vk->DestroyPipelineLayout(vk->device, kernel->layout, NULL);
+            vk->DestroyDescriptorSetLayout(vk->device, kernel->set_layout, NULL);
+        }
+        FOR_EACH (resource, vk->resources)
+            vulkan_release(vk, resource);
+        vk->DestroySampler(vk->device, vk->sampler, NULL);
+        vk->DestroyQueryPool(vk->device, vk->timestamps, NULL);
+        vk->DestroyCommandPool(vk->device, vk->command_pool, NULL);
+        vk->DestroyDevice(vk->device, NULL);
+    }
+    vk->DestroyInstance(vk->instance, NULL);
+}
+
+static void create_instance(Vulkan *vk) {
+    // Never closed: drivers leave threads and exit handlers behind.
+    void *loader = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
+    PFN_vkGetInstanceProcAddr find = loader ? dlsym(loader, "vkGetInstanceProcAddr") : NULL;
+    if (!find)
+        fail(NO_LOC, "the Vulkan loader, libvulkan.so.1, is missing: " INSTALL_ADVICE);
+    VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = "sd",
+                                     .apiVersion = VK_API_VERSION_1_2};
+    VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+    if (((PFN_vkCreateInstance)find(NULL, "vkCreateInstance"))(&info, NULL, &vk->instance) != VK_SUCCESS)
+        fail(NO_LOC, "there is no Vulkan driver: " INSTALL_ADVICE);
+#define X(name) vk->name = (PFN_vk##name)find(vk->instance, "vk" #name);
+    VULKAN_FUNCTIONS(X)
+#undef X
+    context_defer(close_vulkan, vk);
+}
+
+const char *vulkan_processor_name(Vulkan *vk, VkPhysicalDevice processor) {
+    VkPhysicalDeviceProperties properties;
+    vk->GetPhysicalDeviceProperties(processor, &properties);
+    return intern(properties.deviceName);
+}
+
+static void find_processors(Vulkan *vk) {
+    static const VkPhysicalDeviceType preferred[] = {
+        VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
+        VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, VK_PHYSICAL_DEVICE_TYPE_OTHER, VK_PHYSICAL_DEVICE_TYPE_CPU};
+    VkPhysicalDevice found[32];
+    uint32_t count = COUNT_OF(found);
+    if (vk->EnumeratePhysicalDevices(vk->instance, &count, found) < 0)
+        count = 0;
+    for (size_t rank = 0; rank < COUNT_OF(preferred); rank++)
+        for (uint32_t i = 0; i < count; i++) {
+            vk->GetPhysicalDeviceProperties(found[i], &vk->properties);
+            if (vk->properties.deviceType == preferred[rank] && vk->properties.apiVersion >= VK_API_VERSION_1_2)
+                arrput(vk->processors, found[i]);
+        }
+    if (!vk->processors)
+        fail(NO_LOC, "there is no Vulkan 1.2 device: " INSTALL_ADVICE);
+    vk->GetPhysicalDeviceProperties(vk->processors[0], &vk->properties);
+}
+
+static bool has_extension(Vulkan *vk, const char *name) {
+    uint32_t count = 0;
+    vk->EnumerateDeviceExtensionProperties(vk->processors[0], NULL, &count, NULL);
+    VkExtensionProperties *extensions = NEW_SCRATCH(VkExtensionProperties, count + 1);
+    vk->EnumerateDeviceExtensionProperties(vk->processors[0], NULL, &count, extensions);
+    bool found = false;
+    for (uint32_t i = 0; i < count; i++)
+        found |= equal(extensions[i].extensionName, name);
+    scratch_free(extensions);
+    return found;
+}
+
+static uint32_t find_compute_queue(Vulkan *vk) {
+    VkQueueFamilyProperties families[32];
+    uint32_t count = COUNT_OF(families);
+    vk->GetPhysicalDeviceQueueFamilyProperties(vk->processors[0], &count, families);
+    for (uint32_t family = 0; family < count; family++)
+        if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT) {
+            vk->has_timestamps = families[family].timestampValidBits != 0;
+            return family;
+        }
+    fail(NO_LOC, "%s cannot run compute shaders", vk->properties.deviceName);
+}
+
+// With every feature that it has, but for those that only cost time.
+static void create_device(Vulkan *vk, uint32_t family) {
+    const char *extension = VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
+    bool extended = has_extension(vk, extension);
+    vk->float_atomics.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT;
+    vk->features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+    vk->features12.pNext = extended ? &vk->float_atomics : NULL;
+    vk->features11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES;
+    vk->features11.pNext = &vk->features12;
+    vk->features.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
+    vk->features.pNext = &vk->features11;
+    vk->GetPhysicalDeviceFeatures2(vk->processors[0], &vk->features);
+    vk->features.features.robustBufferAccess = VK_FALSE;
+    vk->features12.bufferDeviceAddressCaptureReplay = VK_FALSE;
+    vk->features12.vulkanMemoryModel = vk->features12.vulkanMemoryModelDeviceScope = VK_FALSE;
+    vk->features12.vulkanMemoryModelAvailabilityVisibilityChains = VK_FALSE;
+
+    float priority = 1;
+    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = family,
+                                     .queueCount = 1, .pQueuePriorities = &priority};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               &vk->features,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = extended,
+                               .ppEnabledExtensionNames = &extension};
+    vulkan_check(vk->CreateDevice(vk->processors[0], &info, NULL, &vk->device), "open the device");
+    vk->GetDeviceQueue(vk->device, family, 0, &vk->queue);
+}
+
+Vulkan *vulkan_open(void) {
+    Vulkan *vk = NEW(Vulkan);
+    create_instance(vk);
+    find_processors(vk);
+    uint32_t family = find_compute_queue(vk);
+    create_device(vk, family);
+
+    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = family};
+    vulkan_check(vk->CreateCommandPool(vk->device, &pool, NULL, &vk->command_pool), "make a command pool");
+    VkCommandBufferAllocateInfo commands = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                            .commandPool = vk->command_pool, .commandBufferCount = 1};
+    vulkan_check(vk->AllocateCommandBuffers(vk->device, &commands, &vk->commands), "make a command buffer");
+    VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                     .queryCount = 2};
+    vulkan_check(vk->CreateQueryPool(vk->device, &queries, NULL, &vk->timestamps), "make timestamps");
+    VkSamplerAddressMode edge = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE;
+    VkSamplerCreateInfo sampler = {VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+                                   .magFilter = VK_FILTER_LINEAR,
+                                   .minFilter = VK_FILTER_LINEAR,
+                                   .addressModeU = edge,
+                                   .addressModeV = edge,
+                                   .addressModeW = edge};
+    vulkan_check(vk->CreateSampler(vk->device, &sampler, NULL, &vk->sampler), "make a sampler");
+    return vk;
+}
