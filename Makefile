@@ -1,4 +1,4 @@
-# Builds the tools into $(BUILD)/bin and libsd into $(BUILD)/lib. docs/contributing.md lists the targets.
+# Builds the tools into $(BUILD)/bin and libsd into $(BUILD)/lib. docs/internals/contributing.md lists the targets.
 BUILD ?= build
 OPT ?= -O2
 PREFIX ?= /usr/local
@@ -125,6 +125,7 @@ demo: tools
 
 PLUGIN_HEADERS := $(wildcard ir/*.h ir/*.def ir/*/*.h) passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
 	passes/legalize/legalize.h
+MANUAL = $(shell find docs -type f -not -path "docs/man/*" -not -name generate.sh -not -name "*.pyc")
 ROOT = $(call quoted,$(DESTDIR)$(PREFIX))
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 INSTALL_DATA := install -D -m 644
@@ -139,8 +140,7 @@ install: all
 	for header in $(PLUGIN_HEADERS); do $(INSTALL_DATA) $$header $(ROOT)/include/sd/$$header || exit; done
 	$(INSTALL_DATA) -t $(ROOT)/share/man/man1 docs/man/*.1
 	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd README.md CHANGELOG.md LICENSE
-	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd/docs docs/*.md docs/*.svg
-	$(INSTALL_DATA) -t $(ROOT)/share/doc/sd/docs/examples docs/examples/*
+	for page in $(MANUAL); do $(INSTALL_DATA) $$page $(ROOT)/share/doc/sd/$$page || exit; done
 	$(INSTALL_DATA) tools/completion.bash $(COMPLETIONS)/sdc
 	for tool in $(filter-out sdc,$(notdir $(TOOLS))); do ln -sf sdc $(COMPLETIONS)/$$tool || exit; done
 

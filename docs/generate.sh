@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")"
 
-op-table >ops.md
+op-table >reference/ops.md
 
 mkdir -p man
 for tool in "$@"; do
@@ -17,4 +17,4 @@ for tool in "$@"; do
     } >"man/$tool.1"
 done
 
-sd-bwd examples/gradient.slang | sd-checkpoint | sd-dot --func power.bwd | dot -Tsvg >gradient.svg
+sd-bwd examples/gradient.slang | sd-checkpoint | sd-dot --func power.bwd | dot -Tsvg >guide/gradient.svg

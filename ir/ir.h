@@ -1,4 +1,4 @@
-// The IR: typed SSA in nested regions. docs/ir.md describes it; ir/ops.def lists the ops.
+// The IR: typed SSA in nested regions. docs/reference/ir.md describes it; ir/ops.def lists the ops.
 //
 // There are no use lists. A definition comes before its uses in program order, so a pass calls value_replace()
 // and then resolve_operands() on each instruction that it visits later, or function_resolve() at the end.

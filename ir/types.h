@@ -7,7 +7,7 @@
 typedef struct Type Type;
 typedef struct Function Function;
 
-// What a pass need not understand: bindings, semantics, export names. docs/ir.md lists the keys in use.
+// What a pass need not understand: bindings, semantics, export names. docs/reference/ir.md lists the keys in use.
 typedef struct {
     const char *key, *value;
 } Attribute;

@@ -284,7 +284,7 @@ static const char *in_capitals(const char *text) {
     return capitals;
 }
 
-// These are no parameters in the IR; docs/ir.md describes the attribute that remembers them.
+// These are no parameters in the IR; docs/reference/ir.md describes the attribute that remembers them.
 static void insert_system_values(Target target, json_t *parameters, const char *lines) {
     json_t *lists = json_pack("{s:O}", "", parameters); // of the fields of each struct, by path
     while (lines && *lines) {
