@@ -4,7 +4,7 @@
 #include <math.h>
 
 const char *source_name(Attribute *attributes, const char *symbol) {
-    const char *name = attribute_get(attributes, "name");
+    const char *name = attribute_text(attributes, ATTR_NAME);
     return name ? name : symbol;
 }
 

@@ -37,6 +37,7 @@ static Type *implied_by_own_rule(Op op, Type *first, Value *const *operands) {
     case OP_LENGTH: return T_U32;
     case OP_WAVE_BALLOT: return type_vector(T_U32, 4);
     case OP_STORE:
+    case OP_ACCUMULATE:
     case OP_TEXTURE_STORE:
     case OP_BARRIER:
     case OP_FENCE: return T_VOID;

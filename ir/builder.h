@@ -9,7 +9,7 @@ typedef struct {
     Block *block;
     Value *before;  // NULL to append
     Loc loc;        // given to each new instruction
-    uint16_t flags; // likewise
+    uint32_t flags; // likewise
 } Builder;
 
 static inline Builder builder_at_end(Block *block, Loc loc) { return (Builder){block, NULL, loc, 0}; }
@@ -19,7 +19,7 @@ static inline Builder builder_before(Value *inst) {
 }
 static inline Builder builder_after(Value *inst) { return (Builder){inst->block, inst->next, inst->loc, 0}; }
 // Appends to a region of a control op, with the location and flags of `outer`.
-static inline Builder builder_in(const Builder *outer, Value *control, int region) {
+static inline Builder builder_in(const Builder *outer, Value *control, uint32_t region) {
     return (Builder){control->control->regions[region], NULL, outer->loc, outer->flags};
 }
 

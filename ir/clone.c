@@ -34,8 +34,11 @@ static void copy_control(const Cloner *cloner, const Builder *b, Value *copy, co
     copy->control->capacity = original->capacity;
     if (original->loop)
         copy->control->loop = cloner_lookup(cloner, original->loop);
-    for (int i = 0; i < 2 && original->regions[i]; i++)
+    for (uint32_t i = 0; i < original->region_count; i++) {
+        if (i == copy->control->region_count)
+            control_add_region(copy);
         copy_region(cloner, builder_in(b, copy, i), original->regions[i]);
+    }
     FOR_EACH (result, original->results) {
         Value *twin = control_add_result(copy, result->type);
         twin->name = result->name;
@@ -65,7 +68,7 @@ Value *clone_inst(const Cloner *cloner, Builder *b, Value *inst) {
     for (uint32_t i = 0; i < inst->operand_count; i++)
         operands[i] = cloner_lookup(cloner, inst->operands[i]);
     Builder at = *b;
-    at.flags |= inst->flags & (VALUE_TANGENT | VALUE_ADJOINT | VALUE_TAPE);
+    at.flags |= inst->flags & (VALUE_PRECISE | VALUE_TANGENT | VALUE_ADJOINT | VALUE_TAPE);
     if (inst->loc.line)
         at.loc = inst->loc;
     Value *copy = fold(&at, inst->op, inst->type, inst->operand_count, operands);

@@ -5,61 +5,12 @@
 #ifndef SD_IR_IR_H
 #define SD_IR_IR_H
 
+#include "ir/ops.h"
 #include "ir/types.h"
 
 typedef struct Value Value;
 typedef struct Block Block;
 typedef struct Module Module;
-
-// ---- Ops ----
-
-typedef enum {
-#define OP(id, ...) OP_##id,
-#include "ir/ops.def"
-#undef OP
-    OP_COUNT
-} Op;
-
-typedef enum {
-    SHAPE_LEAF,     // not an instruction
-    SHAPE_SAME,     // operands and result share a scalar or vector type
-    SHAPE_COMPARE,  // operands share a type; the result has a bool for each lane
-    SHAPE_CAST,     // the result has the operand's lane count
-    SHAPE_IDENTITY, // the result has the operand's type, whatever that is
-    SHAPE_ATOMIC,   // a pointer to a scalar, then scalars
-    SHAPE_ID,       // gives u32x3
-    SHAPE_LANE,     // gives u32
-    SHAPE_TEXT,     // has Value.text
-    SHAPE_CONTROL,  // has Value.control
-    SHAPE_TERMINATOR,
-    SHAPE_OWN, // has its own rule in the verifier
-} Shape;
-
-typedef enum { ELEMENTS_ANY, ELEMENTS_NUMBER, ELEMENTS_FLOAT, ELEMENTS_INT, ELEMENTS_BITS } Elements;
-
-typedef enum {
-    EFFECT_READS_CONSTANT = 1 << 0, // memory that never changes: as good as pure, but not to be speculated
-    EFFECT_READS_LOCAL = 1 << 1,
-    EFFECT_WRITES_LOCAL = 1 << 2,
-    EFFECT_READS_OUTSIDE = 1 << 3, // mutable memory that outlives the function
-    EFFECT_WRITES_OUTSIDE = 1 << 4,
-    EFFECT_CONVERGENT = 1 << 5,  // depends on which threads run it together
-    EFFECT_CUSTOM_RULE = 1 << 6, // a call that autodiff must still see: do not remove, merge or move it
-    EFFECT_EXITS = 1 << 7,       // high IR: may leave by `break` or an early `return`
-} Effect;
-typedef uint32_t Effects;
-
-enum { ANY_OPERAND_COUNT = -1 };
-typedef struct {
-    const char *name;
-    int operand_count;
-    Shape shape;
-    Elements elements;
-    Effects effects; // what holds whatever the operands are; see effects_of()
-    const char *description;
-} OpInfo;
-extern const OpInfo op_info[OP_COUNT];
-Op op_named(const char *name); // OP_COUNT if there is none
 
 // ---- Values ----
 
@@ -68,6 +19,7 @@ Op op_named(const char *name); // OP_COUNT if there is none
     X(DIFF, "diff")                 /* function parameter: has a derivative in derived signatures */    \
     X(OUT, "out")                   /* pointer parameter: the callee does not read the old contents */  \
     X(NO_DIFF, "no_diff")           /* call: no derivative flows through it, and no rule runs for it */ \
+    X(PRECISE, "precise")           /* rounded as written: never fused, reordered or approximated */    \
     X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                \
     X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                       \
     X(FORCE_UNROLL, "force_unroll") /* loop: likewise, whatever the size */                             \
@@ -122,7 +74,8 @@ typedef struct {
 
 // The parts of `if`, `loop`, `block` and `reverse`.
 typedef struct {
-    Block *regions[2]; // the second is the else of an `if`
+    Block **regions; // ends with NULL. The second is the else of an `if`
+    uint32_t region_count;
     Value **results;
     Value *loop;        // `reverse`: the loop that it retraces
     uint32_t max_iters; // `loop`: the user's [MaxIters], or 0. It may be wrong
@@ -131,9 +84,10 @@ typedef struct {
 
 struct Value {
     Op op : 16;
-    uint16_t flags;
+    uint32_t flags;
     uint32_t id; // set by function_number(); 0 for constants and globals
     uint32_t operand_count;
+    uint32_t copy_stamp;
     uint32_t index;   // of a parameter or a result among its siblings
     Type *type;       // void for a control op, whose results are values of their own
     Value **operands; // of a constant: its members
@@ -151,14 +105,14 @@ struct Value {
         Control *control; // SHAPE_CONTROL
         const char *text; // SHAPE_TEXT
     };
-    Value *copy; // belongs to ir/clone.c
-    uint32_t copy_stamp;
+    Value *copy; // belongs to ir/clone.c, as does copy_stamp
 };
 
 // A region: parameters, then instructions, of which the last is a terminator.
 struct Block {
     Value *first, *last;
-    Value *owner; // NULL for a function's body
+    Value *owner;       // NULL for a function's body
+    Block *next_region; // of the same owner
     Value **params;
 };
 
@@ -210,15 +164,14 @@ static inline bool prefetch_ahead(const Value *inst, int direction) {
 #define FOR_INSTS_DEEP(inst, block)                                     \
     for (Value *inst = (block)->first; inst && prefetch_ahead(inst, 1); \
          inst = inst->next && !is_control(inst) ? inst->next : inst_next_deep(inst, block))
-#define FOR_REGIONS(region, inst)                                                       \
-    for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region; \
-         region = region == (inst)->control->regions[0] ? (inst)->control->regions[1] : NULL)
+#define FOR_REGIONS(region, inst) \
+    for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region; region = region->next_region)
 
 static inline bool is_control(const Value *value) { return op_info[value->op].shape == SHAPE_CONTROL; }
 static inline bool is_terminator(const Value *value) { return op_info[value->op].shape == SHAPE_TERMINATOR; }
 static inline bool is_constant(const Value *value) { return value->op == OP_CONSTANT; }
 // Constants and globals belong to no function.
-static inline bool is_local_value(const Value *value) { return value->op > OP_GLOBAL; }
+static inline bool is_local_value(const Value *value) { return value->op != OP_CONSTANT && value->op != OP_GLOBAL; }
 static inline bool is_local_pointer(const Value *value) { return type_is_local_pointer(value->type); }
 static inline bool is_request(const Function *function) { return function->primal != NULL; }
 // The instruction that defines a value: a result's control op, otherwise the value itself.
@@ -251,6 +204,7 @@ Value *ancestor_in(Block *block, Value *inst);
 // The greatest id in an instruction and its regions.
 uint32_t last_id_within(Value *inst);
 Value *block_add_param(Block *block, Type *type, const char *name);
+Block *control_add_region(Value *control);
 Value *control_add_result(Value *control, Type *type);
 // What a region's terminator hands to result or parameter `index` of its owner.
 Value **region_yield(Block *region, uint32_t index);

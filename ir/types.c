@@ -9,23 +9,6 @@ typedef struct {
     uint32_t count;
 } Types;
 
-const char *attribute_get(Attribute *attributes, const char *key) {
-    FOR_EACH (attribute, attributes)
-        if (equal(attribute.key, key))
-            return attribute.value;
-    return NULL;
-}
-
-void attribute_set(Attribute **attributes, const char *key, const char *value) {
-    Attribute *updated = NULL; // a new list, since lists are shared by plain assignment
-    FOR_EACH (attribute, *attributes)
-        if (!equal(attribute.key, key))
-            arrput(updated, attribute);
-    if (value)
-        arrput(updated, ((Attribute){intern(key), intern(value)}));
-    *attributes = updated;
-}
-
 static Types *types(void) {
     void **slot = context_slot(SLOT_TYPES);
     if (!*slot) {

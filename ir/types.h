@@ -2,17 +2,10 @@
 #ifndef SD_IR_TYPES_H
 #define SD_IR_TYPES_H
 
-#include "ir/context.h"
+#include "ir/attributes.h"
 
 typedef struct Type Type;
 typedef struct Function Function;
-
-// What a pass need not understand: bindings, semantics, export names. docs/reference/ir.md lists the keys in use.
-typedef struct {
-    const char *key, *value;
-} Attribute;
-const char *attribute_get(Attribute *attributes, const char *key); // NULL if absent
-void attribute_set(Attribute **attributes, const char *key, const char *value);
 
 typedef enum {
     TYPE_VOID,

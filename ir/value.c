@@ -1,37 +1,10 @@
-// The op table, and instructions in their regions.
+// Instructions in their regions.
 #include "ir/ir.h"
-
-// The words of the table's columns.
-enum {
-    MANY = ANY_OPERAND_COUNT,
-    ROW_PURE = 0,
-    ROW_MEMORY = 0, // decided by the pointer
-    ROW_NESTED = 0, // decided by the regions or the callee
-    ROW_READS = EFFECT_READS_OUTSIDE,
-    ROW_WRITES = EFFECT_WRITES_OUTSIDE,
-    ROW_UPDATES = ROW_READS | ROW_WRITES,
-    ROW_CONVERGENT = EFFECT_CONVERGENT,
-    ROW_SYNCHRONISES = ROW_UPDATES | ROW_CONVERGENT,
-};
-
-const OpInfo op_info[OP_COUNT] = {
-#define OP(id, name, count, shape, elements, effects, description) \
-    {name, count, SHAPE_##shape, ELEMENTS_##elements, ROW_##effects, description},
-#include "ir/ops.def"
-#undef OP
-};
 
 #define X(id, name) name,
 const char *const value_flag_names[VALUE_FLAG_COUNT] = {VALUE_FLAG_LIST(X)};
 const char *const function_flag_names[FUNCTION_FLAG_COUNT] = {FUNCTION_FLAG_LIST(X)};
 #undef X
-
-Op op_named(const char *name) {
-    Op op = 0;
-    while (op < OP_COUNT && (op_info[op].name[0] != name[0] || !equal(op_info[op].name, name)))
-        op++;
-    return op;
-}
 
 static Value **inline_operands(Value *value) { return (Value **)(value + 1); }
 
@@ -46,11 +19,27 @@ Value *value_new(Op op, Type *type, uint32_t operand_count, Value *const *operan
     if (!is_control(value))
         return value;
     value->control = NEW(Control);
-    for (int i = 0; i < (op == OP_IF ? 2 : 1); i++) {
-        value->control->regions[i] = NEW(Block);
-        value->control->regions[i]->owner = value;
-    }
+    control_add_region(value);
+    if (op == OP_IF)
+        control_add_region(value);
     return value;
+}
+
+Block *control_add_region(Value *inst) {
+    Control *control = inst->control;
+    uint32_t count = control->region_count++;
+    // The list has room up to the next power of two, and for the NULL that ends it.
+    if (count != 1 && (count & (count - 1)) == 0) {
+        Block **regions = NEW_ARRAY(Block *, MAX(2 * count, 2) + 1);
+        for (uint32_t i = 0; i < count; i++)
+            regions[i] = control->regions[i];
+        control->regions = regions;
+    }
+    Block *region = control->regions[count] = NEW(Block);
+    region->owner = inst;
+    if (count)
+        control->regions[count - 1]->next_region = region;
+    return region;
 }
 
 void value_add_operand(Value *inst, Value *operand) {
@@ -92,9 +81,9 @@ Value *inst_next_deep(Value *inst, const Block *root) {
     while (!inst->next) {
         if (inst->block == root)
             return NULL;
-        Block *otherwise = inst->block->owner->control->regions[1];
-        if (otherwise && otherwise != inst->block && otherwise->first)
-            return otherwise->first;
+        for (Block *region = inst->block->next_region; region; region = region->next_region)
+            if (region->first)
+                return region->first;
         inst = inst->block->owner;
     }
     return inst->next;

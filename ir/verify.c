@@ -174,6 +174,12 @@ static void verify_own_rule(const Verifier *v, Value *inst) {
                 "it takes a pointer to writable data");
         require_type(v, operands[1], first->element);
         break;
+    case OP_ACCUMULATE:
+        require(v, first->kind == TYPE_POINTER && is_writable(first) && first->space != SPACE_LOCAL,
+                "it takes a pointer to writable data that is not local");
+        require(v, is_lanes(first->element) && !type_is_bool(first->element), "it adds numbers or vectors of them");
+        require_type(v, operands[1], first->element);
+        break;
     case OP_WAVE_READ:
         require(v, is_lanes(first) && is_index(operands[1]->type), "it takes a scalar or a vector, and a lane");
         break;
@@ -359,7 +365,10 @@ static void verify_block(Verifier *v, Block *block, uint32_t depth) {
 static void verify_signature(Verifier *v, Function *function) {
     v->function = function;
     v->inst = NULL;
+    Loc loc = function->loc.line ? function->loc : v->fallback;
+    verify_attributes(function->attributes, OF_FUNCTION, function->name, loc);
     FOR_EACH (param, function_params(function)) {
+        verify_attributes(function_param_attributes(function, param_index), OF_DATA, function->name, loc);
         require(v, is_storable(carried_type(param)), "a parameter is data or a pointer to data");
         require(v, !(param->flags & VALUE_DIFF) || type_diff_kind(carried_type(param)),
                 "a [diff] parameter needs a differentiable type");
@@ -427,7 +436,9 @@ void verify_as_read(Module *module, TextPosition *positions, Loc fallback) {
         if (pointer->space < SPACE_PRIVATE || pointer->space > SPACE_UNIFORM || !is_storable(pointer->element))
             fail(global->loc.line ? global->loc : fallback, "global @%s must be private, shared or uniform data",
                  global->name);
+        verify_attributes(global->attributes, OF_DATA, global->name, global->loc.line ? global->loc : fallback);
     }
+    verify_attributes(module->attributes, OF_MODULE, "the module", fallback);
     FOR_EACH (function, module->functions)
         verify_signature(&verifier, function);
     FOR_EACH (function, module->functions)
@@ -435,6 +446,9 @@ void verify_as_read(Module *module, TextPosition *positions, Loc fallback) {
     Type **structs = module_structs(module);
     verify_structs(structs, fallback);
     FOR_EACH (type, structs) {
+        verify_attributes(type->attributes, OF_STRUCT, type_name(type), fallback);
+        FOR_EACH (field, type->fields)
+            verify_attributes(field.attributes, OF_DATA, field.name, fallback);
         verify_differential_method(&verifier, type, type->zero, 0);
         verify_differential_method(&verifier, type, type->add, 2);
     }

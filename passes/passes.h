@@ -11,6 +11,8 @@
 void pass_lower(Module *module);
 void pass_inline(Module *module);
 void pass_unroll(Module *module);
+// Turns `accumulate` into sums that targets have.
+void pass_accumulate(Module *module);
 // The default clean-up.
 void pass_optimize(Module *module);
 

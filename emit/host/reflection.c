@@ -155,7 +155,7 @@ static json_t *describe_arguments(Type *type, Layout layout) {
 
 // The buffer itself lies under `outer`.
 static json_t *describe_constant_buffer(Target target, Type *type, Attribute *attributes, Layout outer) {
-    json_t *object = of_kind(attribute_get(attributes, "parameter_block") ? "parameterBlock" : "constantBuffer");
+    json_t *object = of_kind(has_attribute(attributes, ATTR_PARAMETER_BLOCK) ? "parameterBlock" : "constantBuffer");
     json_t *container = json_object(), *bindings = json_array();
     Variable contents = {.type = type->element, .layout = outer};
     if (holds_resources(target, outer)) {
@@ -336,7 +336,7 @@ static json_t *describe_entry(Target target, const ParameterGroup *group, const 
     uint32_t size[3];
     entry_group_size(entry, size);
     json_t *object = json_object(), *parameters = describe_parameters(target, group, NULL);
-    insert_system_values(target, parameters, attribute_get(entry->attributes, "system_values"));
+    insert_system_values(target, parameters, attribute_text(entry->attributes, ATTR_SYSTEM_VALUES));
     set_text(object, "name", source_name(entry->attributes, entry->name));
     set_text(object, "stage", "compute");
     set(object, "parameters", parameters);

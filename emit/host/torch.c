@@ -11,7 +11,6 @@ typedef struct {
     } * derivatives;
 } Binder;
 
-static bool has_attribute(Function *function, const char *key) { return attribute_get(function->attributes, key); }
 static bool is_kernel(Function *function) { return function->flags & FUNCTION_ENTRY && !runs_on_host(function); }
 
 // ---- The host's dialect ----
@@ -229,7 +228,7 @@ static const char *describe_type(Binder *b, Type *type) {
             arrput(names, field.name);
             arrput(types, field_type);
         }
-        name = attribute_get(type->attributes, "py_export");
+        name = attribute_text(type->attributes, ATTR_PY_EXPORT);
         name = name && *name ? name : plain_name(type);
     } else {
         const char *element = describe_type(b, type->element);
@@ -294,8 +293,8 @@ void emit_torch_binding(Text *out, Module *module, const EmitOptions *options) {
     dialect.write_globals = write_runtime;
     Binder b = {source_begin(module, &dialect, options), NULL, NULL};
     FOR_EACH (function, module->functions) {
-        const char *primal = attribute_get(function->attributes, "derivative_of");
-        const char *mode = attribute_get(function->attributes, "mode");
+        const char *primal = attribute_text(function->attributes, ATTR_DERIVATIVE_OF);
+        const char *mode = attribute_text(function->attributes, ATTR_MODE);
         if (runs_on_host(function))
             write_host_function(b.e, function);
         else if (is_kernel(function) && primal && mode)
@@ -304,8 +303,8 @@ void emit_torch_binding(Text *out, Module *module, const EmitOptions *options) {
     FOR_EACH (function, module->functions) {
         if (runs_on_host(function))
             write_wrapper(&b, function, source_name(function->attributes, function->name));
-        else if (is_kernel(function) && has_attribute(function, "auto_pybind") &&
-                 !has_attribute(function, "derivative_of"))
+        else if (is_kernel(function) && has_attribute(function->attributes, ATTR_AUTO_PYBIND) &&
+                 !has_attribute(function->attributes, ATTR_DERIVATIVE_OF))
             bind_kernel(&b, function);
     }
     text_append(&b.e->code, FILL(b.e, module_definition, keep_text(b.methods)));

@@ -133,14 +133,14 @@ const char *group_size_list(Function *entry) {
     return JOIN(decimal(size[0]), ", ", decimal(size[1]), ", ", decimal(size[2]));
 }
 
-const char *binding_text(Global *global, const char *attribute) {
-    const char *value = attribute_get(global->attributes, attribute);
+const char *binding_text(Global *global, AttributeKey attribute) {
+    const char *value = attribute_text(global->attributes, attribute);
     return decimal(value ? strtoull(value + strspn(value, "btus"), NULL, 10) : 0);
 }
 
 const char *default_value_text(Emitter *e, Global *specialization_constant) {
     Type *type = specialization_constant->address->type->element;
-    uint64_t bits = strtoull(binding_text(specialization_constant, "default"), NULL, 10);
+    uint64_t bits = strtoull(binding_text(specialization_constant, ATTR_DEFAULT), NULL, 10);
     return constant_text(e, constant_bits(type, scalar_normalise(type->kind, bits)));
 }
 

@@ -120,11 +120,11 @@ static const char *resource_declaration(Emitter *e, Global *global) {
     const char *name = global_text(e, global);
     for (; type->kind == TYPE_ARRAY; type = type->element)
         name = JOIN(name, "[", type->count ? decimal(type->count) : "", "]");
-    const char *slot = attribute_get(global->attributes, "register");
+    const char *slot = attribute_text(global->attributes, ATTR_REGISTER);
     if (!slot || !*slot || !strchr("btus", *slot))
         fail(global->loc, "'%s' has no register; run sd-legalize", global->name);
-    const char *space = binding_text(global, "space");
-    return JOIN(declaration(e, type, name), " : register(", intern_span(slot, 1), binding_text(global, "register"),
+    const char *space = binding_text(global, ATTR_SPACE);
+    return JOIN(declaration(e, type, name), " : register(", intern_span(slot, 1), binding_text(global, ATTR_REGISTER),
                 equal(space, "0") ? "" : JOIN(", space", space), ")");
 }
 

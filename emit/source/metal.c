@@ -78,7 +78,9 @@ static const char *spell(Emitter *e, Type *type) {
     return JOIN(is_bytes ? "uchar" : type_text(e, type->element), " ", e->dialect->spaces[type->space], "*");
 }
 
-static bool is_function_constant(Global *global) { return attribute_get(global->attributes, "constant_id") != NULL; }
+static bool is_function_constant(Global *global) {
+    return attribute_text(global->attributes, ATTR_CONSTANT_ID) != NULL;
+}
 
 static const char *global_place(Emitter *e, Global *global) {
     if (is_function_constant(global))
@@ -102,7 +104,7 @@ static void write_globals(Emitter *e) {
                         FILL(e,
                              "constant $0 sd_given_$1 [[function_constant($2)]];\n"
                              "constant $0 $1 = is_function_constant_defined(sd_given_$1) ? sd_given_$1 : $3;\n",
-                             type_text(e, type->element), name, binding_text(global, "constant_id"),
+                             type_text(e, type->element), name, binding_text(global, ATTR_CONSTANT_ID),
                              default_value_text(e, global)));
         else
             text_append(&fields, FILL(e, e->dialect->field,
@@ -117,7 +119,8 @@ static const char *resource_parameter(Emitter *e, Global *global) {
     if (resource != type && resource->kind == TYPE_BUFFER)
         unsupported(e, global->loc, "an array of buffers outside a ParameterBlock");
     const char *kind = resource->kind == TYPE_BUFFER ? "buffer" : resource->element == T_VOID ? "sampler" : "texture";
-    return JOIN(declaration(e, type, global_text(e, global)), " [[", kind, "(", binding_text(global, "binding"), ")]]");
+    return JOIN(declaration(e, type, global_text(e, global)), " [[", kind, "(", binding_text(global, ATTR_BINDING),
+                ")]]");
 }
 
 static int in_declaration_order(const void *left, const void *right) {

@@ -138,11 +138,11 @@ const char *field_text(Emitter *e, Type *structure, uint32_t field) { return *sp
 // The name in the source, if the language allows it.
 static const char *claim_public_name(Emitter *e, Function *function) {
     const char *name = source_name(function->attributes, function->name);
-    const char *primal = attribute_get(function->attributes, "derivative_of");
-    const char *mode = attribute_get(function->attributes, "mode");
+    const char *primal = attribute_text(function->attributes, ATTR_DERIVATIVE_OF);
+    const char *mode = attribute_text(function->attributes, ATTR_MODE);
     if (primal && mode)
         name = JOIN(primal, "_", mode, "_diff");
-    if (primal || attribute_get(function->attributes, "auto_pybind"))
+    if (primal || has_attribute(function->attributes, ATTR_AUTO_PYBIND))
         name = JOIN("__kernel__", name);
     size_t length = 0;
     while (is_word_character(name[length]))

@@ -43,7 +43,7 @@ void source_finish(Emitter *e, Text *out) {
     text_append(out, e->dialect->preamble);
     text_append(out, e->directives ? e->directives : "");
     append_part(out, e->prelude);
-    const char *user_prelude = attribute_get(e->module->attributes, "prelude");
+    const char *user_prelude = attribute_text(e->module->attributes, ATTR_PRELUDE);
     if (user_prelude && e->target != TARGET_TORCH)
         append_part(out, JOIN(user_prelude, "\n"));
     append_part(out, e->types);

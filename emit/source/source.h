@@ -128,7 +128,7 @@ extern const Rule shader_math_rules[]; // the built-ins of the shading languages
 // What a function must be handed beside its parameters: a bit for each op from OP_THREAD_ID to OP_LANE_COUNT that the
 // dialect has no rule for, which is then a parameter under the op's name, and one for the context.
 enum { BUILTIN_COUNT = OP_LANE_COUNT - OP_THREAD_ID + 1, NEEDS_CONTEXT = 1 << BUILTIN_COUNT };
-static inline bool is_builtin_op(Op op) { return op >= OP_THREAD_ID && op <= OP_LANE_COUNT; }
+static inline bool is_builtin_op(Op op) { return op_info[op].shape == SHAPE_ID || op_info[op].shape == SHAPE_LANE; }
 static inline uint32_t builtin_bit(Op op) { return 1U << (op - OP_THREAD_ID); }
 
 struct Emitter {
@@ -245,7 +245,7 @@ _Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
 
 // ---- Functions (functions.c) ----
 
-static inline bool runs_on_host(Function *function) { return attribute_get(function->attributes, "torch_entry"); }
+static inline bool runs_on_host(Function *function) { return has_attribute(function->attributes, ATTR_TORCH_ENTRY); }
 void find_needs(Emitter *e);
 void write_definition(Emitter *e, Function *function, const char *prefix, const char *prologue); // or NULL
 void write_function(Emitter *e, Function *function);
@@ -273,7 +273,7 @@ const char *group_size_list(Function *entry);              // such as "64, 1, 1"
 const char *default_value_text(Emitter *e, Global *specialization_constant);
 // Declarations of the built-in values that an entry point needs, by a pattern for each op from OP_THREAD_ID on.
 const char **builtin_parameters(Emitter *e, Function *entry, const char *const patterns[BUILTIN_COUNT]);
-const char *binding_text(Global *global, const char *attribute); // its number, or "0"
+const char *binding_text(Global *global, AttributeKey attribute); // its number, or "0"
 
 // ---- Textures (textures.c): for Dialect.spell and Dialect.special ----
 
@@ -281,7 +281,7 @@ const char *cuda_handle_type(Emitter *e, Type *handle);
 const char *hlsl_handle_type(Emitter *e, Type *handle);
 const char *metal_handle_type(Emitter *e, Type *handle);
 const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format);
-static inline bool is_texture_op(Op op) { return op >= OP_TEXTURE_LOAD && op <= OP_TEXTURE_SIZE; }
+static inline bool is_texture_op(Op op) { return op_has(op, TRAIT_TEXTURE); }
 const char *cuda_texture_text(Emitter *e, Value *inst, const char *const *operands);
 const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operands);
 const char *metal_texture_text(Emitter *e, Value *inst, const char *const *operands);

@@ -93,7 +93,7 @@ static const char *atomic_type(Emitter *e, Type *type) {
 }
 
 static const char *field_type(Emitter *e, Type *structure, Field *field) {
-    return attribute_get(structure->attributes, "atomic") ? atomic_type(e, field->type) : type_text(e, field->type);
+    return has_attribute(structure->attributes, ATTR_ATOMIC) ? atomic_type(e, field->type) : type_text(e, field->type);
 }
 
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
@@ -106,15 +106,15 @@ static const char *global_declaration(Emitter *e, Global *global) {
     Space space = global->address->type->space;
     Type *type = global->address->type->element;
     const char *name = global_text(e, global);
-    if (attribute_get(global->attributes, "constant_id"))
-        return JOIN("@id(", binding_text(global, "constant_id"), ") override ", declaration(e, type, name), " = ",
+    if (attribute_text(global->attributes, ATTR_CONSTANT_ID))
+        return JOIN("@id(", binding_text(global, ATTR_CONSTANT_ID), ") override ", declaration(e, type, name), " = ",
                     default_value_text(e, global));
     const char *binding =
-        JOIN("@group(", binding_text(global, "set"), ") @binding(", binding_text(global, "binding"), ") ");
+        JOIN("@group(", binding_text(global, ATTR_SET), ") @binding(", binding_text(global, ATTR_BINDING), ") ");
     if (type->kind == TYPE_HANDLE)
         return JOIN(binding, "var ", name, ": ",
-                    wgsl_handle_type(e, type, attribute_get(global->attributes, "format")));
-    const char *text = attribute_get(global->attributes, "atomic") ? atomic_type(e, type) : type_text(e, type);
+                    wgsl_handle_type(e, type, attribute_text(global->attributes, ATTR_FORMAT)));
+    const char *text = has_attribute(global->attributes, ATTR_ATOMIC) ? atomic_type(e, type) : type_text(e, type);
     return JOIN(space == SPACE_UNIFORM ? binding : "", "var<",
                 e->dialect->spaces[space == SPACE_UNIFORM ? type->space : space], "> ", name, ": ", text);
 }

@@ -86,7 +86,7 @@ static Id load_sampled_image(Writer *w, Value *texture, Value *sampler) {
 }
 
 static void need_access_without_format(Writer *w, Value *texture, SpvCapability capability) {
-    if (!image_format(w, attribute_get(pointer_root(texture->operands[0])->global->attributes, "format")))
+    if (!image_format(w, attribute_text(pointer_root(texture->operands[0])->global->attributes, ATTR_FORMAT)))
         spv_need_capability(w, capability);
 }
 

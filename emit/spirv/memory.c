@@ -36,11 +36,6 @@ Id spv_built_in_variable(Writer *w, SpvBuiltIn built_in, Type *type) {
     return variable->id;
 }
 
-static uint64_t number_attribute(const Global *global, const char *key) {
-    const char *text = attribute_get(global->attributes, key);
-    return text ? strtoull(text, NULL, 10) : 0;
-}
-
 static Type *resource_of(const Global *global) {
     Type *type = global->address->type->element;
     return type->kind == TYPE_ARRAY ? type->element : type;
@@ -55,14 +50,14 @@ static SpvStorageClass storage_class(const Global *global) {
         return SpvStorageClassUniformConstant;
     if (resource->space != SPACE_UNIFORM)
         return SpvStorageClassStorageBuffer;
-    return attribute_get(global->attributes, "push_constant") ? SpvStorageClassPushConstant : SpvStorageClassUniform;
+    return has_attribute(global->attributes, ATTR_PUSH_CONSTANT) ? SpvStorageClassPushConstant : SpvStorageClassUniform;
 }
 
 // A byte buffer has a variable for each scalar that is read from it: its `view`.
 static Id resource_type_id(Writer *w, const Global *global, Type *view) {
     Type *resource = resource_of(global);
     if (resource->kind == TYPE_HANDLE)
-        return spv_handle_type_id(w, resource, attribute_get(global->attributes, "format"));
+        return spv_handle_type_id(w, resource, attribute_text(global->attributes, ATTR_FORMAT));
     return type_id(w, view ? type_buffer(resource->space, view) : resource);
 }
 
@@ -80,9 +75,9 @@ static Id new_resource_variable(Writer *w, const Global *global, Type *view) {
     Id id = new_variable(w, storage, type, 0);
     if (storage != SpvStorageClassPushConstant) {
         spv_put(w, SECTION_DECORATIONS, SpvOpDecorate,
-                WORDS(id, SpvDecorationDescriptorSet, number_attribute(global, "set")));
+                WORDS(id, SpvDecorationDescriptorSet, attribute_number(global->attributes, ATTR_SET, 0)));
         spv_put(w, SECTION_DECORATIONS, SpvOpDecorate,
-                WORDS(id, SpvDecorationBinding, number_attribute(global, "binding")));
+                WORDS(id, SpvDecorationBinding, attribute_number(global->attributes, ATTR_BINDING, 0)));
     }
     if (resource->kind != TYPE_BUFFER)
         return id;
@@ -112,7 +107,7 @@ static Id specialization_constant(Writer *w, Value *address) {
     if (id)
         return id;
     Type *scalar = address->type->element;
-    uint64_t bits = number_attribute(address->global, "default");
+    uint64_t bits = attribute_number(address->global->attributes, ATTR_DEFAULT, 0);
     Id type = type_id(w, scalar);
     id = new_id(w);
     if (scalar == T_BOOL)
@@ -121,7 +116,7 @@ static Id specialization_constant(Writer *w, Value *address) {
         spv_put(w, SECTION_DECLARATIONS, SpvOpSpecConstant, kind_bits(scalar->kind) == 64 ? 4 : 3,
                 (uint32_t[]){type, id, (uint32_t)bits, (uint32_t)(bits >> 32)});
     spv_put(w, SECTION_DECORATIONS, SpvOpDecorate,
-            WORDS(id, SpvDecorationSpecId, number_attribute(address->global, "constant_id")));
+            WORDS(id, SpvDecorationSpecId, attribute_number(address->global->attributes, ATTR_CONSTANT_ID, 0)));
     spv_give_name(w, id, address->global->name);
     hmput(w->constants, address, id);
     return id;
@@ -310,7 +305,7 @@ static SpvOp float_atomic(Writer *w, Op op, uint32_t bits) {
 }
 
 static SpvOp atomic_op(Writer *w, Op op, TypeKind kind) {
-    if (kind_is_float(kind) && op >= OP_ATOMIC_ADD)
+    if (kind_is_float(kind) && op_has(op, TRAIT_COMBINES))
         return float_atomic(w, op, kind_bits(kind));
     switch (op) {
     case OP_ATOMIC_LOAD: return SpvOpAtomicLoad;

@@ -5,7 +5,7 @@ enum { OLDEST_VERSION = 0x00010300, DEFAULT_VERSION = 0x00010500, LISTS_ALL_VARI
 
 // Both would start at the same byte of the host's push constants.
 static void refuse_second_block(Function *entry, const Global *first, const Global *second) {
-    const Global *declared = attribute_get(second->attributes, "path") ? second : first;
+    const Global *declared = attribute_text(second->attributes, ATTR_PATH) ? second : first;
     report_error(entry->loc,
                  "'%s' uses two blocks of push constants, and Vulkan allows one: its own uniform parameters "
                  "are a block, and so is each [[vk::push_constant]]",

@@ -138,9 +138,9 @@ static Value *builtin_hash_string(BuiltinCall *call) { return build_convert(buil
 
 static Value *builtin_require_prelude(BuiltinCall *call) {
     Attribute **attributes = &call->m->module->attributes;
-    const char *known = attribute_get(*attributes, "prelude"), *text = string_of(call->m, call->values[0]);
+    const char *known = attribute_text(*attributes, ATTR_PRELUDE), *text = string_of(call->m, call->values[0]);
     if (!known || !strstr(known, text))
-        attribute_set(attributes, "prelude", format("%s%s\n", known ? known : "", text));
+        set_attribute_text(attributes, ATTR_PRELUDE, format("%s%s\n", known ? known : "", text));
     return NULL;
 }
 

@@ -218,7 +218,7 @@ void attach_rules(Mono *m, Instance *instance) {
         // A higher derivative must not quietly be zero.
         if (!has_derivative(info(thunk)->implementation)) {
             rule->flags = (rule->flags & ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD)) | FUNCTION_NO_DERIVATIVE;
-            attribute_set(&rule->attributes, "name", qualified_name(info(thunk)->implementation));
+            set_attribute_text(&rule->attributes, ATTR_NAME, qualified_name(info(thunk)->implementation));
         }
         if (kind == RULE_SUBSTITUTE) {
             function->substitute = rule;

@@ -71,7 +71,7 @@ Type *lower_union(Mono *m, Term *type) {
     Union *u = type->as_union = NEW(Union);
     u->type = type;
     u->lowered = type->lowered = module_add_struct(m->module, term_name(type));
-    attribute_set(&u->lowered->attributes, "interface", "");
+    set_attribute_flag(&u->lowered->attributes, ATTR_INTERFACE);
     type_add_field(u->lowered, "tag", T_U32);
     hmput(m->unions, u->lowered, u);
     u->root = union_of(m, root_interface(type));

@@ -24,11 +24,11 @@ bool is_system_value(Mono *m, const Decl *param, Term *type) {
 }
 
 void record_system_value(Mono *m, Function *entry, uint32_t position, const char *path, const Decl *param, Term *type) {
-    const char *earlier = attribute_get(entry->attributes, "system_values");
-    attribute_set(&entry->attributes, "system_values",
-                  format("%s%s%u %s %s %s", earlier ? earlier : "", earlier ? "\n" : "", position, path,
-                         param->semantic ? param->semantic : "-",
-                         param->semantic ? type_name(lower_type(m, type)) : term_name(type)));
+    const char *earlier = attribute_text(entry->attributes, ATTR_SYSTEM_VALUES);
+    set_attribute_text(&entry->attributes, ATTR_SYSTEM_VALUES,
+                       format("%s%s%u %s %s %s", earlier ? earlier : "", earlier ? "\n" : "", position, path,
+                              param->semantic ? param->semantic : "-",
+                              param->semantic ? type_name(lower_type(m, type)) : term_name(type)));
     if (!param->semantic)
         FOR_EACH_OF (field, fields_of(m->c, type->decl)) {
             Term *inner = type_of(m->c, field, type);
@@ -43,7 +43,7 @@ static Value *group_size(Mono *m) {
     uint32_t size[3];
     read_group_size(m->c, m->f.instance->reference, size);
     Value *lanes[] = {constant_bits(T_U32, size[0]), constant_bits(T_U32, size[1]), constant_bits(T_U32, size[2])};
-    bool is_fixed = attribute_get(m->f.instance->function->attributes, "numthreads");
+    bool is_fixed = attribute_text(m->f.instance->function->attributes, ATTR_NUMTHREADS);
     return is_fixed ? constant_aggregate(type_vector(T_U32, 3), lanes) : thread_query(m, OP_GROUP_SIZE);
 }
 
@@ -101,15 +101,18 @@ static bool is_exported(const Decl *function) {
 }
 
 static void add_marks(Function *function, const Decl *decl) {
-    static const char marks[][2][20] = {{"CudaKernel", "cuda_kernel"},
-                                        {"CudaDeviceExport", "cuda_export"},
-                                        {"AutoPyBindCUDA", "auto_pybind"},
-                                        {"TorchEntryPoint", "torch_entry"}};
+    static const struct {
+        const char *annotation;
+        AttributeKey key;
+    } marks[] = {{"CudaKernel", ATTR_CUDA_KERNEL},
+                 {"CudaDeviceExport", ATTR_CUDA_EXPORT},
+                 {"AutoPyBindCUDA", ATTR_AUTO_PYBIND},
+                 {"TorchEntryPoint", ATTR_TORCH_ENTRY}};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (has_annotation(decl, marks[i][0]))
-            attribute_set(&function->attributes, marks[i][1], "");
+        if (has_annotation(decl, marks[i].annotation))
+            set_attribute_flag(&function->attributes, marks[i].key);
     if (decl->modifiers & MOD_EXTERN_CPP)
-        attribute_set(&function->attributes, "extern_cpp", "");
+        set_attribute_flag(&function->attributes, ATTR_EXTERN_CPP);
 }
 
 // PyTorch launches a differentiable kernel's derivatives as kernels with the same parameters.
@@ -119,9 +122,9 @@ static void add_derivative_kernel(Mono *m, Instance *entry, Mode mode) {
     Function *derived = module_add_function(m->module, format("%s_%s_diff", kernel->name, mode_name(mode)), T_VOID);
     derived->flags = FUNCTION_ENTRY;
     derived->loc = kernel->loc;
-    attribute_set(&derived->attributes, "cuda_kernel", "");
-    attribute_set(&derived->attributes, "derivative_of", kernel->name);
-    attribute_set(&derived->attributes, "mode", mode_name(mode));
+    set_attribute_flag(&derived->attributes, ATTR_CUDA_KERNEL);
+    set_attribute_text(&derived->attributes, ATTR_DERIVATIVE_OF, kernel->name);
+    set_attribute_text(&derived->attributes, ATTR_MODE, mode_name(mode));
     FOR_EACH (param, function_params(kernel))
         block_add_param(derived->body, param->type, param->name);
     FOR_EACH (attributes, kernel->param_attributes)
@@ -130,7 +133,7 @@ static void add_derivative_kernel(Mono *m, Instance *entry, Mode mode) {
     if (LEN(function_params(request)) != LEN(function_params(kernel)))
         mono_fail(m, "the derivatives of kernel '%s' would need other parameters than it has", kernel->name);
     if (mode == MODE_FWD) // nobody has asked for it, so it must not fail the build
-        attribute_set(&request->attributes, "optional", "");
+        set_attribute_flag(&request->attributes, ATTR_OPTIONAL);
     Builder b = builder_at_end(derived->body, kernel->loc);
     build_call(&b, request, function_params(derived));
     build_return(&b, NULL);
@@ -141,15 +144,15 @@ Function *entry_point(Mono *m, Term *reference) {
     m->f.b.loc = m->f.b.loc.line ? m->f.b.loc : decl->loc;
     Instance *entry = instance_of(m, reference, 0, INSTANCE_ENTRY);
     Function *function = entry->function;
-    if (LEN(function->attributes) &&
-        (attribute_get(function->attributes, "numthreads") || attribute_get(function->attributes, "cuda_kernel")))
+    if (LEN(function->attributes) && (attribute_text(function->attributes, ATTR_NUMTHREADS) ||
+                                      has_attribute(function->attributes, ATTR_CUDA_KERNEL)))
         return function;
     if (function->result->kind != TYPE_VOID || info(decl)->thrown)
         fail(decl->loc, "the compute kernel '%s' must return void, and cannot throw", decl->name);
     uint32_t size[3];
     read_group_size(m->c, reference, size);
     if (!is_cuda_kernel(decl) || has_annotation(decl, "numthreads"))
-        attribute_set(&function->attributes, "numthreads", format("%u %u %u", size[0], size[1], size[2]));
+        set_attribute_text(&function->attributes, ATTR_NUMTHREADS, format("%u %u %u", size[0], size[1], size[2]));
     add_marks(function, decl);
     for (Mode mode = 0; mode < MODE_COUNT; mode++)
         if (has_annotation(decl, "AutoPyBindCUDA") && is_differentiable_in(decl, mode))
@@ -229,13 +232,13 @@ Module *compile_slang(const FrontendOptions *options) {
     Module *module = m->module = module_new();
     c->measure = measure_type;
     c->measure_data = m;
-    attribute_set(&module->attributes, "matrix_layout", options->row_major ? "row" : "column");
+    set_attribute_text(&module->attributes, ATTR_MATRIX_LAYOUT, options->row_major ? "row" : "column");
     load_inputs(c);
     check_program(c);
     Text inputs = NULL;
     FOR_EACH (line, c->test_inputs)
         text_printf(&inputs, "%s\n", line);
-    attribute_set(&module->attributes, "test_input", inputs);
+    set_attribute_text(&module->attributes, ATTR_TEST_INPUT, inputs);
     declare_parameters(m);
     read_conformances(m);
     add_roots(m);

@@ -8,7 +8,7 @@ static Global *add_global(Mono *m, Term *reference, Space space, Type *type) {
     global->loc = decl->loc;
     add_matrix_layout(&global->attributes, decl);
     if (holds_atomics(m, type_of(m->c, decl, reference)))
-        attribute_set(&global->attributes, "atomic", "");
+        set_attribute_flag(&global->attributes, ATTR_ATOMIC);
     return global;
 }
 
@@ -25,7 +25,7 @@ static void read_layout_qualifiers(Mono *m, Attribute **attributes, const Annota
             set_number(m, attributes, qualifier->arguments[0]->name, &(Annotation){.arguments = qualifier->arguments},
                        1);
         else if (qualifier->kind == EXPR_NAME && equal(qualifier->name, "push_constant"))
-            attribute_set(attributes, "push_constant", "");
+            set_attribute_flag(attributes, ATTR_PUSH_CONSTANT);
     }
 }
 
@@ -37,13 +37,13 @@ void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type)
             set_number(m, attributes, "binding", &annotation, 0);
             set_number(m, attributes, "set", &annotation, 1);
         } else if (equal(name, "push_constant")) {
-            attribute_set(attributes, "push_constant", "");
+            set_attribute_flag(attributes, ATTR_PUSH_CONSTANT);
         } else if (equal(name, "constant_id")) {
             set_number(m, attributes, "constant_id", &annotation, 0);
         } else if (equal(name, "SpecializationConstant") || equal(name, "specialization_constant")) {
-            attribute_set(attributes, "constant_id", format("%u", m->specialisation_count++));
+            set_attribute_text(attributes, ATTR_CONSTANT_ID, format("%u", m->specialisation_count++));
         } else if ((equal(name, "format") || equal(name, "image_format")) && LEN(annotation.arguments)) {
-            attribute_set(attributes, "format", annotation.arguments[0]->name);
+            set_attribute_text(attributes, ATTR_FORMAT, annotation.arguments[0]->name);
         } else if (equal(name, "layout")) {
             read_layout_qualifiers(m, attributes, &annotation);
         } else if (equal(name, "register") && decl->kind != DECL_PARAMETER) {
@@ -55,13 +55,14 @@ void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type)
     }
     leave_scope(m->c, saved);
     if (decl->kind == DECL_CBUFFER)
-        attribute_set(attributes, "cbuffer", "");
+        set_attribute_flag(attributes, ATTR_CBUFFER);
     describe_buffer(attributes, type);
-    Term *value =
-        attribute_get(*attributes, "constant_id") && info(decl)->init ? constant_term(m->c, info(decl)->init) : NULL;
+    Term *value = attribute_text(*attributes, ATTR_CONSTANT_ID) && info(decl)->init
+                      ? constant_term(m->c, info(decl)->init)
+                      : NULL;
     if (value && value->kind == TERM_CONSTANT)
-        attribute_set(attributes, "default",
-                      format("%llu", (unsigned long long)term_bits(value, scalar_kind_of(m->c, type))));
+        set_attribute_text(attributes, ATTR_DEFAULT,
+                           format("%llu", (unsigned long long)term_bits(value, scalar_kind_of(m->c, type))));
 }
 
 void declare_parameters(Mono *m) {

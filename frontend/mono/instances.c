@@ -65,7 +65,7 @@ static void declare_function(Mono *m, Instance *instance) {
     const char *name = function_name(m, reference);
     Function *function = instance->function = module_add_function(m->module, name, T_VOID);
     if (function->name != name)
-        attribute_set(&function->attributes, "name", name);
+        set_attribute_text(&function->attributes, ATTR_NAME, name);
     function->result = lower_type(m, type_of(c, decl, reference));
     function->loc = is_core(decl) ? NO_LOC : decl->loc;
     bool is_entry = instance->flags & INSTANCE_ENTRY;

@@ -150,7 +150,7 @@ static bool expand_core_loop(Mono *m, Stmt *loop) {
     return true;
 }
 
-static uint16_t loop_flags(Stmt *loop) {
+static uint32_t loop_flags(Stmt *loop) {
     if (find_annotation(loop->annotations, "ForceUnroll"))
         return VALUE_FORCE_UNROLL;
     return find_annotation(loop->annotations, "unroll") ? VALUE_UNROLL

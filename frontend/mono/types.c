@@ -37,18 +37,18 @@ bool holds_atomics(Mono *m, Term *type) {
 
 void add_matrix_layout(Attribute **attributes, const Decl *variable) {
     if (variable->modifiers & (MOD_ROW_MAJOR | MOD_COLUMN_MAJOR))
-        attribute_set(attributes, "matrix_layout", variable->modifiers & MOD_ROW_MAJOR ? "row" : "column");
+        set_attribute_text(attributes, ATTR_MATRIX_LAYOUT, variable->modifiers & MOD_ROW_MAJOR ? "row" : "column");
 }
 
 void describe_buffer(Attribute **attributes, const Term *type) {
     while (type->builtin == BUILTIN_ARRAY)
         type = type->args[0];
     if (type->builtin == BUILTIN_PARAMETER_BLOCK)
-        attribute_set(attributes, "parameter_block", "");
+        set_attribute_flag(attributes, ATTR_PARAMETER_BLOCK);
     bool is_buffer = type->builtin == BUILTIN_CONSTANT_BUFFER || (type->decl && has_annotation(type->decl, "__buffer"));
     const Decl *layout = is_buffer && type->count > 1 ? type->args[1]->decl : NULL;
     if (layout && strncmp(layout->name, "Default", strlen("Default")) != 0)
-        attribute_set(attributes, "data_layout", layout->name);
+        set_attribute_text(attributes, ATTR_DATA_LAYOUT, layout->name);
 }
 
 static Function *user_method(Mono *m, Term *type, const char *name) {
@@ -99,7 +99,7 @@ void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term
         add_matrix_layout(&arrlast(lowered->fields).attributes, field);
         describe_buffer(&arrlast(lowered->fields).attributes, member);
         if (holds_atomics(m, member))
-            attribute_set(&arrlast(lowered->fields).attributes, "atomic", "");
+            set_attribute_flag(&arrlast(lowered->fields).attributes, ATTR_ATOMIC);
     }
 }
 
@@ -114,11 +114,12 @@ static Type *lower_struct(Mono *m, Term *type) {
         fail(type->decl->loc, "the type '%s' has no definition; export one from another module", name);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))
-        attribute_set(&lowered->attributes, "name", name);
+        set_attribute_text(&lowered->attributes, ATTR_NAME, name);
     const Annotation *exported = find_annotation(type->decl->annotations, "PyExport");
     if (exported)
-        attribute_set(&lowered->attributes, "py_export",
-                      LEN(exported->arguments) && exported->arguments[0]->name ? exported->arguments[0]->name : name);
+        set_attribute_text(&lowered->attributes, ATTR_PY_EXPORT,
+                           LEN(exported->arguments) && exported->arguments[0]->name ? exported->arguments[0]->name
+                                                                                    : name);
     type->is_being_lowered = true;
     add_fields(m, type, lowered, lower_member);
     type->is_being_lowered = false;

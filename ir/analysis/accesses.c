@@ -33,7 +33,7 @@ bool find_accesses(Function *function, AccessTable *table) {
             accesses->first_use = MIN(accesses->first_use, inst->id);
         } else if (inst->op == OP_EXTRACT) {
             indexes_values |= inst->operands[0]->type->kind == TYPE_ARRAY || !is_constant(inst->operands[1]);
-        } else if (inst->op > OP_INSERT) {
+        } else if (op_info[inst->op].shape != SHAPE_SAME) {
             for (uint32_t i = 0; i < inst->operand_count; i++)
                 if (accesses_of(table, inst->operands[i]))
                     add_access(accesses_of(table, inst->operands[i]), inst);

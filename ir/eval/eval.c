@@ -78,62 +78,61 @@ uint64_t eval_convert(TypeKind to, TypeKind from, uint64_t x) {
 }
 
 // Narrower floats are computed in double and rounded, which is exact for arithmetic and the square root.
-static double eval_real(Op op, double x, double y, double z) {
+static double eval_real(FloatOp op, double x, double y, double z) {
     switch (op) {
-    case OP_ADD: return x + y;
-    case OP_SUB: return x - y;
-    case OP_MUL: return x * y;
-    case OP_DIV: return x / y;
-    case OP_REM: return fmod(x, y);
-    case OP_NEG: return -x;
-    case OP_ABS: return fabs(x);
-    case OP_MIN: return fmin(x, y);
-    case OP_MAX: return fmax(x, y);
-    case OP_CLAMP: return fmin(fmax(x, y), z);
-    case OP_MULZ: return x == 0 ? 0 : x * y;
-    case OP_FMA: return fma(x, y, z);
-    case OP_COPYSIGN: return copysign(x, y);
-    case OP_FLOOR: return floor(x);
-    case OP_CEIL: return ceil(x);
-    case OP_TRUNC: return trunc(x);
-    case OP_ROUND: return nearbyint(x);
-    case OP_SQRT: return sqrt(x);
-    case OP_RECIP: return 1 / x;
-    case OP_RSQRT: return 1 / sqrt(x);
-    case OP_EXP: return exp(x);
-    case OP_EXP2: return exp2(x);
-    case OP_LOG: return log(x);
-    case OP_LOG2: return log2(x);
-    case OP_POW: return pow(x, y);
-    case OP_SIN: return sin(x);
-    case OP_COS: return cos(x);
-    case OP_TAN: return tan(x);
-    case OP_ASIN: return asin(x);
-    case OP_ACOS: return acos(x);
-    case OP_ATAN: return atan(x);
-    case OP_ATAN2: return atan2(x, y);
-    case OP_SINH: return sinh(x);
-    case OP_COSH: return cosh(x);
-    case OP_TANH: return tanh(x);
-    case OP_ASINH: return asinh(x);
-    case OP_ACOSH: return acosh(x);
-    case OP_ATANH: return atanh(x);
-    default: return x;
+    case FLOAT_OP_ADD: return x + y;
+    case FLOAT_OP_SUB: return x - y;
+    case FLOAT_OP_MUL: return x * y;
+    case FLOAT_OP_DIV: return x / y;
+    case FLOAT_OP_REM: return fmod(x, y);
+    case FLOAT_OP_NEG: return -x;
+    case FLOAT_OP_ABS: return fabs(x);
+    case FLOAT_OP_MIN: return fmin(x, y);
+    case FLOAT_OP_MAX: return fmax(x, y);
+    case FLOAT_OP_CLAMP: return fmin(fmax(x, y), z);
+    case FLOAT_OP_MULZ: return x == 0 ? 0 : x * y;
+    case FLOAT_OP_FMA: return fma(x, y, z);
+    case FLOAT_OP_COPYSIGN: return copysign(x, y);
+    case FLOAT_OP_FLOOR: return floor(x);
+    case FLOAT_OP_CEIL: return ceil(x);
+    case FLOAT_OP_TRUNC: return trunc(x);
+    case FLOAT_OP_ROUND: return nearbyint(x);
+    case FLOAT_OP_SQRT: return sqrt(x);
+    case FLOAT_OP_RECIP: return 1 / x;
+    case FLOAT_OP_RSQRT: return 1 / sqrt(x);
+    case FLOAT_OP_EXP: return exp(x);
+    case FLOAT_OP_EXP2: return exp2(x);
+    case FLOAT_OP_LOG: return log(x);
+    case FLOAT_OP_LOG2: return log2(x);
+    case FLOAT_OP_POW: return pow(x, y);
+    case FLOAT_OP_SIN: return sin(x);
+    case FLOAT_OP_COS: return cos(x);
+    case FLOAT_OP_TAN: return tan(x);
+    case FLOAT_OP_ASIN: return asin(x);
+    case FLOAT_OP_ACOS: return acos(x);
+    case FLOAT_OP_ATAN: return atan(x);
+    case FLOAT_OP_ATAN2: return atan2(x, y);
+    case FLOAT_OP_SINH: return sinh(x);
+    case FLOAT_OP_COSH: return cosh(x);
+    case FLOAT_OP_TANH: return tanh(x);
+    case FLOAT_OP_ASINH: return asinh(x);
+    case FLOAT_OP_ACOSH: return acosh(x);
+    case FLOAT_OP_ATANH: return atanh(x);
+    case FLOAT_OP_EQ: return x == y;
+    case FLOAT_OP_NE: return x != y;
+    case FLOAT_OP_LT: return x < y;
+    case FLOAT_OP_LE: return x <= y;
+    case FLOAT_OP_GT: return x > y;
+    case FLOAT_OP_GE: return x >= y;
+    case FLOAT_OP_IS_NAN: return isnan(x) != 0;
+    case FLOAT_OP_NONZERO: return x != 0;
     }
+    fail(NO_LOC, "internal error: '%s' does not apply to floats", op_info[op].name);
 }
 
 static uint64_t eval_float(Op op, TypeKind kind, double x, double y, double z) {
-    switch (op) {
-    case OP_EQ: return x == y;
-    case OP_NE: return x != y;
-    case OP_LT: return x < y;
-    case OP_LE: return x <= y;
-    case OP_GT: return x > y;
-    case OP_GE: return x >= y;
-    case OP_IS_NAN: return isnan(x) != 0;
-    case OP_NONZERO: return x != 0;
-    default: return scalar_from_double(kind, eval_real(op, x, y, z));
-    }
+    double result = eval_real((FloatOp)op, x, y, z);
+    return op_info[op].shape == SHAPE_COMPARE ? result != 0 : scalar_from_double(kind, result);
 }
 
 static bool less(TypeKind kind, uint64_t x, uint64_t y) {
@@ -153,39 +152,40 @@ static uint64_t divide(Op op, TypeKind kind, uint64_t x, uint64_t y) {
 static uint64_t eval_integer(Op op, TypeKind kind, uint64_t x, uint64_t y, uint64_t z) {
     uint32_t width = kind_bits(kind);
     uint64_t raw = x << (64 - width) >> (64 - width);
-    switch (op) {
-    case OP_ADD: return x + y;
-    case OP_SUB: return x - y;
-    case OP_MUL: return x * y;
-    case OP_DIV:
-    case OP_REM: return divide(op, kind, x, y);
-    case OP_NEG: return -x;
-    case OP_ABS: return less(kind, x, 0) ? -x : x;
-    case OP_MIN: return less(kind, y, x) ? y : x;
-    case OP_MAX: return less(kind, x, y) ? y : x;
-    case OP_CLAMP: return eval_integer(OP_MIN, kind, eval_integer(OP_MAX, kind, x, y, 0), z, 0);
-    case OP_AND: return x & y;
-    case OP_OR: return x | y;
-    case OP_XOR: return x ^ y;
-    case OP_NOT: return ~x;
-    case OP_SHL: return x << (y & (width - 1));
-    case OP_SHR: return kind_is_signed(kind) ? (uint64_t)((int64_t)x >> (y & (width - 1))) : x >> (y & (width - 1));
-    case OP_POPCOUNT: return (uint64_t)__builtin_popcountll(raw);
-    case OP_CLZ: return raw ? (uint32_t)__builtin_clzll(raw) - (64 - width) : width;
-    case OP_BIT_REVERSE: {
+    switch ((IntegerOp)op) {
+    case INTEGER_OP_ADD: return x + y;
+    case INTEGER_OP_SUB: return x - y;
+    case INTEGER_OP_MUL: return x * y;
+    case INTEGER_OP_DIV:
+    case INTEGER_OP_REM: return divide(op, kind, x, y);
+    case INTEGER_OP_NEG: return -x;
+    case INTEGER_OP_ABS: return less(kind, x, 0) ? -x : x;
+    case INTEGER_OP_MIN: return less(kind, y, x) ? y : x;
+    case INTEGER_OP_MAX: return less(kind, x, y) ? y : x;
+    case INTEGER_OP_CLAMP: return eval_integer(OP_MIN, kind, eval_integer(OP_MAX, kind, x, y, 0), z, 0);
+    case INTEGER_OP_AND: return x & y;
+    case INTEGER_OP_OR: return x | y;
+    case INTEGER_OP_XOR: return x ^ y;
+    case INTEGER_OP_NOT: return ~x;
+    case INTEGER_OP_SHL: return x << (y & (width - 1));
+    case INTEGER_OP_SHR:
+        return kind_is_signed(kind) ? (uint64_t)((int64_t)x >> (y & (width - 1))) : x >> (y & (width - 1));
+    case INTEGER_OP_POPCOUNT: return (uint64_t)__builtin_popcountll(raw);
+    case INTEGER_OP_CLZ: return raw ? (uint32_t)__builtin_clzll(raw) - (64 - width) : width;
+    case INTEGER_OP_BIT_REVERSE: {
         uint64_t reversed = 0;
         for (uint32_t bit = 0; bit < width; bit++)
             reversed = reversed << 1 | (raw >> bit & 1);
         return reversed;
     }
-    case OP_EQ: return x == y;
-    case OP_NE: return x != y;
-    case OP_LT: return less(kind, x, y);
-    case OP_LE: return !less(kind, y, x);
-    case OP_GT: return less(kind, y, x);
-    case OP_GE: return !less(kind, x, y);
-    default: return x;
+    case INTEGER_OP_EQ: return x == y;
+    case INTEGER_OP_NE: return x != y;
+    case INTEGER_OP_LT: return less(kind, x, y);
+    case INTEGER_OP_LE: return !less(kind, y, x);
+    case INTEGER_OP_GT: return less(kind, y, x);
+    case INTEGER_OP_GE: return !less(kind, x, y);
     }
+    fail(NO_LOC, "internal error: '%s' does not apply to integers", op_info[op].name);
 }
 
 uint64_t eval_op(Op op, TypeKind kind, uint64_t x, uint64_t y, uint64_t z) {

@@ -154,7 +154,7 @@ static void transfer_definition(Codec *c, Value *value) {
     if (!c->reading)
         return;
     value->name = name && *name ? name : NULL;
-    value->flags = (uint16_t)flags;
+    value->flags = flags;
     if (id && hmget(c->values, id))
         fail(c->stream->loc, "value %u is defined twice", (unsigned)id);
     if (id)

@@ -163,7 +163,7 @@ void bindings_add(Binding ***bindings, const char *name, Type *type, Layout layo
 
 // A specialisation constant starts at its default.
 static void apply_default(Binding *binding) {
-    const char *bits = attribute_get(binding->global->attributes, "default");
+    const char *bits = attribute_text(binding->global->attributes, ATTR_DEFAULT);
     if (bits && binding->kind == BINDING_VALUE && type_is_scalar(binding->type))
         leaf_write(binding->layout, binding->type, binding->bytes, strtoull(bits, NULL, 10));
 }

@@ -20,7 +20,7 @@ static Code arithmetic(Op op, TypeKind kind, Register a, Register b, Register c)
     else if (kind == TYPE_F32 || kind == TYPE_F64 || kind == TYPE_I32)
         code.opcode = direct_opcodes[op][kind == TYPE_F32 ? 0 : kind == TYPE_F64 ? 1 : 2];
     if (code.opcode == DO_EVAL)
-        code.cost = kind == TYPE_F16 || (op >= OP_EXP && op <= OP_ATANH) ? SLOW_EVAL_COST : EVAL_COST;
+        code.cost = kind == TYPE_F16 || op_has(op, TRAIT_TRANSCENDENTAL) ? SLOW_EVAL_COST : EVAL_COST;
     if (op == OP_REM && kind_is_float(kind))
         code.opcode = DO_REM_FLOAT;
     return code;

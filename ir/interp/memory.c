@@ -125,6 +125,16 @@ static void run_atomic(Interpreter *interp, const Code *code, Slot *registers, c
     transfer(interp, inst, pointer, &updated, true);
 }
 
+static void run_accumulate(Interpreter *interp, Value *inst, Slot pointer, const Slot *terms) {
+    Type *type = inst->operands[1]->type;
+    Slot sums[4];
+    if (!transfer(interp, inst, pointer, sums, false))
+        return;
+    for (uint32_t lane = 0; lane < type_lane_count(type); lane++)
+        sums[lane] = eval_op(OP_ADD, slot_kind(interp, type), sums[lane], terms[lane], 0);
+    transfer(interp, inst, pointer, sums, true);
+}
+
 // ---- Pointer arithmetic ----
 
 static Slot device_member(Interpreter *interp, Slot pointer, Type *type, uint64_t index) {
@@ -165,6 +175,7 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers) {
     switch (inst->op) {
     case OP_LOAD: transfer(interp, inst, first, to, false); break;
     case OP_STORE: transfer(interp, inst, first, registers + operands[1], true); break;
+    case OP_ACCUMULATE: run_accumulate(interp, inst, first, registers + operands[1]); break;
     case OP_ADDRESS:
         *to = device_member(interp, first, inst->operands[0]->type->element, registers[operands[1]]);
         break;

@@ -42,13 +42,14 @@ bool type_is_sampler(const Type *type) {
 static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
 
 static bool is_specialization(Target target, Type *type, Attribute *attributes) {
-    return target_has(target, HAS_SPECIALIZATION) && type_is_scalar(type) && attribute_get(attributes, "constant_id");
+    return target_has(target, HAS_SPECIALIZATION) && type_is_scalar(type) &&
+           attribute_text(attributes, ATTR_CONSTANT_ID);
 }
 
 BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
     if (!type_is_resource(type))
         return BIND_SPECIALIZATION;
-    if (target == TARGET_SPIRV && type_is_constant_buffer(type) && attribute_get(attributes, "push_constant"))
+    if (target == TARGET_SPIRV && type_is_constant_buffer(type) && has_attribute(attributes, ATTR_PUSH_CONSTANT))
         return BIND_PUSH_CONSTANT;
     if (has_sets(target))
         return BIND_DESCRIPTOR;
@@ -62,15 +63,15 @@ BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
 }
 
 bool has_own_set(Target target, Type *type, Attribute *attributes) {
-    return has_sets(target) && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+    return has_sets(target) && type_is_constant_buffer(type) && has_attribute(attributes, ATTR_PARAMETER_BLOCK);
 }
 
 bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
-    return target == TARGET_METAL && type_is_constant_buffer(type) && attribute_get(attributes, "parameter_block");
+    return target == TARGET_METAL && type_is_constant_buffer(type) && has_attribute(attributes, ATTR_PARAMETER_BLOCK);
 }
 
 static LayoutRules declared_rules(Target target, Attribute *attributes, LayoutRules otherwise) {
-    const char *declared = target == TARGET_SPIRV ? attribute_get(attributes, "data_layout") : NULL;
+    const char *declared = target == TARGET_SPIRV ? attribute_text(attributes, ATTR_DATA_LAYOUT) : NULL;
     if (!declared)
         return otherwise;
     if (strncmp(declared, "Std", 3) == 0)
@@ -87,8 +88,8 @@ LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
 }
 
 static void default_to_scalar(Attribute **attributes) {
-    if (!attribute_get(*attributes, "data_layout"))
-        attribute_set(attributes, "data_layout", "ScalarDataLayout");
+    if (!attribute_text(*attributes, ATTR_DATA_LAYOUT))
+        set_attribute_text(attributes, ATTR_DATA_LAYOUT, "ScalarDataLayout");
 }
 
 void use_scalar_layout(Module *module) {
@@ -183,8 +184,8 @@ static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t cou
     return (uint32_t)(range->end - count);
 }
 
-static uint32_t number_in(Attribute *attributes, const char *key) {
-    const char *text = attribute_get(attributes, key);
+static uint32_t number_in(Attribute *attributes, AttributeKey key) {
+    const char *text = attribute_text(attributes, key);
     return text ? (uint32_t)strtoul(text + (isalpha((unsigned char)text[0]) != 0), NULL, 10) : 0;
 }
 
@@ -200,20 +201,20 @@ static BindKind register_kind(Target target, char letter) {
 // Whether the source says where the parameter starts in one table.
 static bool declared_slot(Target target, const Parameter *parameter, BindKind kind, uint32_t *index, uint32_t *space) {
     Attribute *attributes = parameter->attributes;
-    const char *reg = attribute_get(attributes, "register");
-    bool bound = has_sets(target) && attribute_get(attributes, "binding");
+    const char *reg = attribute_text(attributes, ATTR_REGISTER);
+    bool bound = has_sets(target) && attribute_text(attributes, ATTR_BINDING);
     if (kind == BIND_SPECIALIZATION) {
-        *index = number_in(attributes, "constant_id");
-        return isdigit((unsigned char)attribute_get(attributes, "constant_id")[0]);
+        *index = number_in(attributes, ATTR_CONSTANT_ID);
+        return isdigit((unsigned char)attribute_text(attributes, ATTR_CONSTANT_ID)[0]);
     }
     if (kind == BIND_SET && has_own_set(target, parameter->type, attributes)) {
-        *index = number_in(attributes, bound ? "set" : "space");
-        return bound || attribute_get(attributes, "space");
+        *index = number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
+        return bound || attribute_text(attributes, ATTR_SPACE);
     }
     if (kind == BIND_DESCRIPTOR ? !bound && !reg : !reg || register_kind(target, reg[0]) != kind)
         return false;
-    *index = number_in(attributes, bound ? "binding" : "register");
-    *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? "set" : "space");
+    *index = number_in(attributes, bound ? ATTR_BINDING : ATTR_REGISTER);
+    *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
     return true;
 }
 
@@ -286,13 +287,13 @@ static void add_parameter(ParameterGroup *group, Target target, Parameter parame
         if (!group->data)
             group->data = type_new_struct(intern(group->entry ? "EntryPointParams" : "GlobalParams"));
         parameter.field = (int32_t)type_add_field(group->data, parameter.name, parameter.type);
-        if (!group->data_layout && attribute_get(parameter.attributes, "data_layout")) {
-            group->data_layout = attribute_get(parameter.attributes, "data_layout");
+        if (!group->data_layout && attribute_text(parameter.attributes, ATTR_DATA_LAYOUT)) {
+            group->data_layout = attribute_text(parameter.attributes, ATTR_DATA_LAYOUT);
             group->layout.rules = declared_rules(target, parameter.attributes, group->layout.rules);
         }
-        const char *orientation = attribute_get(parameter.attributes, "matrix_layout");
+        const char *orientation = attribute_text(parameter.attributes, ATTR_MATRIX_LAYOUT);
         if (orientation)
-            attribute_set(&group->data->fields[parameter.field].attributes, "matrix_layout", orientation);
+            set_attribute_text(&group->data->fields[parameter.field].attributes, ATTR_MATRIX_LAYOUT, orientation);
     }
     arrput(group->parameters, parameter);
 }

@@ -18,7 +18,7 @@ static uint32_t container_alignment(Layout layout, uint32_t members) {
 }
 
 Layout layout_with_attributes(Layout layout, Attribute *attributes) {
-    const char *order = attribute_get(attributes, "matrix_layout");
+    const char *order = attribute_text(attributes, ATTR_MATRIX_LAYOUT);
     if (order)
         layout.column_major = equal(order, "column");
     return layout;

@@ -41,12 +41,12 @@ Target target_named(const char *name) {
 }
 
 Target module_target(Module *module) {
-    const char *name = attribute_get(module->attributes, "target");
+    const char *name = attribute_text(module->attributes, ATTR_TARGET);
     return name ? target_named(name) : TARGET_COUNT;
 }
 
 void entry_group_size(const Function *entry, uint32_t size[3]) {
-    const char *text = attribute_get(entry->attributes, "numthreads");
+    const char *text = attribute_text(entry->attributes, ATTR_NUMTHREADS);
     for (int axis = 0; axis < 3; axis++) {
         char *end = NULL;
         uint32_t count = text ? (uint32_t)strtoul(text, &end, 10) : 1;

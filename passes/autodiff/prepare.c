@@ -192,7 +192,7 @@ void prepare_body(Derivation *d) {
         scalarize_function(function);
         simplify_function(function);
         FOR_INSTS_DEEP (inst, function->body) {
-            inst->flags &= (uint16_t) ~(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
+            inst->flags &= ~(uint32_t)(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
             if (inst->op == OP_LOOP)
                 block_long_loop(inst);
         }

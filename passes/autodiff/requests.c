@@ -15,7 +15,7 @@ bool has_derivative_in(const Function *function, Mode mode) {
 }
 
 static const char *source_name(const Function *function) {
-    const char *name = attribute_get(function->attributes, "name");
+    const char *name = attribute_text(function->attributes, ATTR_NAME);
     return name ? name : function->name;
 }
 
@@ -169,7 +169,7 @@ static void drop_unmet_kernels(Module *module) {
         Function *callee = (function->flags & FUNCTION_ENTRY) && function->body->first->op == OP_CALL
                                ? function->body->first->callee
                                : NULL;
-        if (callee && is_request(callee) && attribute_get(callee->attributes, "optional") &&
+        if (callee && is_request(callee) && has_attribute(callee->attributes, ATTR_OPTIONAL) &&
             !has_forward_derivative(callee->primal))
             function->flags &= ~(uint32_t)FUNCTION_ENTRY;
     }

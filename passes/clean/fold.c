@@ -22,14 +22,10 @@ typedef struct {
 
 // ---- Value numbering ----
 
-static bool is_commutative(Op op) {
-    return op == OP_ADD || op == OP_MUL || op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_EQ || op == OP_NE;
-}
-
 static uint32_t hash_instruction(const Value *inst) {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint64_t hash = inst->op + (uintptr_t)inst->type + inst->bits;
-    uint64_t order = is_commutative(inst->op) ? 1 : 31;
+    uint64_t order = op_has(inst->op, TRAIT_COMMUTES) ? 1 : 31;
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         uint64_t operand = (uintptr_t)inst->operands[i] * golden_ratio;
         hash = hash * order + (operand ^ operand >> 32);
@@ -42,7 +38,7 @@ static bool same_instruction(const Value *a, const Value *b) {
     if (a->op != b->op || a->type != b->type || a->bits != b->bits || a->operand_count != b->operand_count ||
         (a->flags ^ b->flags) & VALUE_NO_DIFF)
         return false;
-    if (is_commutative(a->op) && a->operands[0] == b->operands[1] && a->operands[1] == b->operands[0])
+    if (op_has(a->op, TRAIT_COMMUTES) && a->operands[0] == b->operands[1] && a->operands[1] == b->operands[0])
         return true;
     for (uint32_t i = 0; i < a->operand_count; i++)
         if (a->operands[i] != b->operands[i])
@@ -90,8 +86,10 @@ static void forget_entries(Folder *f, uint32_t keep) {
 
 static void number_value(Folder *f, Value *inst) {
     Value *earlier = find_or_add(f, inst);
-    if (earlier != inst)
-        value_replace(inst, earlier);
+    if (earlier == inst)
+        return;
+    earlier->flags |= inst->flags & VALUE_PRECISE;
+    value_replace(inst, earlier);
 }
 
 static void fold_instruction(Folder *f, Value *inst) {

@@ -117,7 +117,7 @@ static bool is_worth_inlining(Function *function, const Candidate *candidate) {
     if (!is_transformable(function) || function->flags & (FUNCTION_NO_INLINE | FUNCTION_NO_DERIVATIVE))
         return false;
     // A call to a CUDA kernel launches it.
-    if (attribute_get(function->attributes, "cuda_kernel"))
+    if (has_attribute(function->attributes, ATTR_CUDA_KERNEL))
         return false;
     uint64_t copied = candidate->size * candidate->use_count;
     bool is_core = !function->loc.line;

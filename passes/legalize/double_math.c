@@ -157,7 +157,7 @@ static Value *inverse_sine_or_cosine(Body *f, Op op, Value *x) {
 
 // ---- The functions ----
 
-bool is_transcendental(Op op) { return op >= OP_EXP && op <= OP_ATANH; }
+bool is_transcendental(Op op) { return op_has(op, TRAIT_TRANSCENDENTAL); }
 
 static Value *define(Body *f, Op op, Value *x, Value *y) {
     switch (op) {

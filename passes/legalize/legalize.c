@@ -10,6 +10,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
              target_info[target].title);
 
     Legalizer legalizer = {.module = module, .target = target, .options = options}, *l = &legalizer;
+    pass_accumulate(module);
     resolve_target_switches(l);
     inline_illegal_signatures(l);
     if (lacks(l, HAS_RESOURCE_VALUES)) {
@@ -37,5 +38,5 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     check_capabilities(l);
     arrfree(l->resource_answers);
     module_forget_effects(module);
-    attribute_set(&module->attributes, "target", target_info[target].name);
+    set_attribute_text(&module->attributes, ATTR_TARGET, target_info[target].name);
 }

@@ -57,10 +57,6 @@ typedef struct {
 static const char register_letters[BIND_KIND_COUNT] = {
     [BIND_CONSTANT_BUFFER] = 'b', [BIND_SHADER_RESOURCE] = 't', [BIND_UNORDERED_ACCESS] = 'u', [BIND_SAMPLER] = 's'};
 
-static void set_number(Global *global, const char *key, uint32_t number) {
-    attribute_set(&global->attributes, key, format("%u", number));
-}
-
 static Global *make_global(Binder *binder, const Part *part, Type *type, BindKind kind, const SlotCursor *at) {
     Target target = binder->l->target;
     if (part->count > MAX_ARRAY_COUNT)
@@ -71,19 +67,20 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     if (part->argument) {
         hmput(binder->l->arguments, global, part->argument);
     } else if (kind == BIND_PUSH_CONSTANT) {
-        attribute_set(&global->attributes, "push_constant", "");
+        set_attribute_flag(&global->attributes, ATTR_PUSH_CONSTANT);
     } else if (target == TARGET_HLSL) {
-        attribute_set(&global->attributes, "register", format("%c%u", register_letters[kind], at->index.of[kind]));
-        set_number(global, "space", at->space.of[kind]);
+        set_attribute_text(&global->attributes, ATTR_REGISTER,
+                           format("%c%u", register_letters[kind], at->index.of[kind]));
+        set_attribute_number(&global->attributes, ATTR_SPACE, at->space.of[kind]);
     } else {
-        set_number(global, "binding", at->index.of[kind]);
+        set_attribute_number(&global->attributes, ATTR_BINDING, at->index.of[kind]);
         if (target != TARGET_METAL)
-            set_number(global, "set", at->space.of[kind]);
+            set_attribute_number(&global->attributes, ATTR_SET, at->space.of[kind]);
     }
     if (part->path)
-        attribute_set(&global->attributes, "path", part->path);
+        set_attribute_text(&global->attributes, ATTR_PATH, part->path);
     if (part->orientation)
-        attribute_set(&global->attributes, "matrix_layout", part->orientation);
+        set_attribute_text(&global->attributes, ATTR_MATRIX_LAYOUT, part->orientation);
     FOR_EACH (attribute, part->attributes)
         if (equal(attribute.key, "format") || equal(attribute.key, "data_layout") ||
             (target == TARGET_METAL && equal(attribute.key, "parameter_block")))
@@ -93,7 +90,7 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
 }
 
 static Part with_attributes(Part part, Attribute *attributes) {
-    const char *orientation = attribute_get(attributes, "matrix_layout");
+    const char *orientation = attribute_text(attributes, ATTR_MATRIX_LAYOUT);
     part.orientation = orientation ? orientation : part.orientation;
     part.attributes = attributes;
     return part;
@@ -167,7 +164,7 @@ static Global *make_data_block(Binder *binder, const ParameterGroup *group) {
     Type *data = module_add_struct(binder->l->module, group->data->name);
     data->fields = group->data->fields;
     Part part = {.name = group->entry ? "entryPointParams" : "globalParams", .count = 1};
-    attribute_set(&part.attributes, "data_layout", group->data_layout);
+    set_attribute_text(&part.attributes, ATTR_DATA_LAYOUT, group->data_layout);
     SlotCursor at = {0};
     at.index.of[group->kind] = group->index;
     return make_global(binder, &part, type_buffer(SPACE_UNIFORM, data), group->kind, &at);
@@ -178,9 +175,9 @@ void parameters_to_uniforms(Function *entry) {
     FOR_EACH (param, function_params(entry)) {
         Global *global = module_add_global(entry->module, "entry parameter", SPACE_UNIFORM, param->type);
         global->loc = entry->loc;
-        const char *orientation = attribute_get(function_param_attributes(entry, param_index), "matrix_layout");
+        const char *orientation = attribute_text(function_param_attributes(entry, param_index), ATTR_MATRIX_LAYOUT);
         if (orientation)
-            attribute_set(&global->attributes, "matrix_layout", orientation);
+            set_attribute_text(&global->attributes, ATTR_MATRIX_LAYOUT, orientation);
         Value *loaded = build_load(&b, global->address);
         loaded->name = param->name;
         value_replace(param, loaded);
@@ -200,7 +197,8 @@ static void place_group(Binder *binder, const ParameterGroup *group) {
         Global *original = entry ? binder->l->module->globals[first_stand_in + parameter_index] : parameter.global;
         Part part = {.name = parameter.name, .path = parameter.name, .count = 1, .loc = original->loc};
         if (parameter.count.of[BIND_SPECIALIZATION] && !entry) {
-            set_number(original, "constant_id", parameter.start.index.of[BIND_SPECIALIZATION]);
+            set_attribute_number(&original->attributes, ATTR_CONSTANT_ID,
+                                 parameter.start.index.of[BIND_SPECIALIZATION]);
             arrput(binder->made, original);
             continue;
         }

@@ -68,7 +68,7 @@ static void copy_called_entries(Legalizer *l) {
     FOR_EACH (function, module->functions)
         FOR_INSTS_DEEP (inst, function->body) {
             if (inst->op != OP_CALL || !(inst->callee->flags & FUNCTION_ENTRY) ||
-                (attribute_get(function->attributes, "torch_entry") && !lacks(l, HAS_RESOURCE_VALUES)))
+                (has_attribute(function->attributes, ATTR_TORCH_ENTRY) && !lacks(l, HAS_RESOURCE_VALUES)))
                 continue;
             Function *copy = hmget(copies, inst->callee);
             if (!copy) {

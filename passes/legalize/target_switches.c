@@ -27,7 +27,7 @@ static Value *resolve(void *data, Builder *b, Value *inst) {
 
 void resolve_target_switches(Legalizer *l) {
     FOR_EACH (function, lacks(l, HAS_RESOURCE_VALUES) ? l->module->functions : NULL)
-        if (attribute_get(function->attributes, "torch_entry")) // host code, which no shader has
+        if (has_attribute(function->attributes, ATTR_TORCH_ENTRY)) // host code, which no shader has
             function->flags &= ~(uint32_t)FUNCTION_EXPORT;
     module_remove_unused(l->module);
     bool any = false;

@@ -16,7 +16,7 @@ static SourceInput read_input(SourceInput input) {
 }
 
 bool has_source_name(const Function *function, const char *name) {
-    const char *in_source = attribute_get(function->attributes, "name");
+    const char *in_source = attribute_text(function->attributes, ATTR_NAME);
     return equal(function->name, name) || (in_source && equal(in_source, name));
 }
 

@@ -44,8 +44,7 @@ static bool holds_interface(const Type *type) {
     FOR_EACH (field, type->fields)
         if (holds_interface(field.type))
             return true;
-    return type->kind == TYPE_ARRAY ? holds_interface(type->element)
-                                    : attribute_get(type->attributes, "interface") != NULL;
+    return type->kind == TYPE_ARRAY ? holds_interface(type->element) : has_attribute(type->attributes, ATTR_INTERFACE);
 }
 
 static void add_port(Harness *harness, Port port, bool has_derivative) {
@@ -91,7 +90,7 @@ Harness *harness_create(Function *function, const GradcheckOptions *options) {
 
 static bool names_binding(const Binding *binding, const char *assignment) {
     size_t length = strlen(binding->name);
-    if (binding->global && attribute_get(binding->global->attributes, "cbuffer"))
+    if (binding->global && has_attribute(binding->global->attributes, ATTR_CBUFFER))
         FOR_EACH (field, binding->element->fields)
             if (names_binding(&(Binding){.name = field.name}, assignment))
                 return true;

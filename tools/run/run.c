@@ -26,7 +26,7 @@ Function *find_entry(Module *module, const char *name) {
 Kernel kernel_create(Module *module, const char *entry) {
     Kernel kernel = {.entry = find_entry(module, entry)};
     kernel.bindings = bindings_create(module, kernel.entry, INTERP_BINDING_RULES);
-    const char *lines = attribute_get(module->attributes, "test_input");
+    const char *lines = attribute_text(module->attributes, ATTR_TEST_INPUT);
     if (lines)
         apply_test_input(&kernel, lines);
     return kernel;
@@ -48,7 +48,7 @@ void prepare_module(Module *module, const char *entry, const Device *device, boo
         if (function != kept)
             function->flags &= ~(FUNCTION_ENTRY | FUNCTION_EXPORT);
     module_remove_unused(module);
-    if (attribute_get(module->attributes, "target"))
+    if (attribute_text(module->attributes, ATTR_TARGET))
         return;
     if (optimize || device != &interp_device) {
         FOR_EACH_OF (pass, standard_pipeline(NULL, optimize))

@@ -152,7 +152,7 @@ static void give_number(Reader *reader, Binding *binding, uint32_t leaf, uint64_
 // Gives `input` to the member of `binding` that has this type and starts at this leaf.
 static void give(Reader *reader, Binding *binding, Type *type, uint32_t leaf, const Input *input) {
     bool whole = type == binding->type;
-    if (input->kind != INPUT_DATA && attribute_get(type->attributes, "interface"))
+    if (input->kind != INPUT_DATA && has_attribute(type->attributes, ATTR_INTERFACE))
         fail_at(reader, "an interface value cannot be given by its members");
     if (input->kind == INPUT_DATA && whole) {
         give_data(reader, binding, input);

@@ -166,7 +166,7 @@ static bool is_within(const char *path, const char *member) {
 
 // The scalars of a value or a constant buffer that `name` covers. Those of a `cbuffer` need not name it.
 static Leaf *scalars_named(const Binding *binding, const char *name) {
-    bool open = binding->global && attribute_get(binding->global->attributes, "cbuffer");
+    bool open = binding->global && has_attribute(binding->global->attributes, ATTR_CBUFFER);
     if ((binding->kind != BINDING_VALUE && binding->kind != BINDING_CONSTANTS) ||
         !(open || is_within(name, binding->name)))
         return NULL;

@@ -99,13 +99,13 @@ static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target targe
     FOR_EACH (global, module->globals) {
         if (global->address->type->space != SPACE_UNIFORM)
             continue;
-        const char *path = attribute_get(global->attributes, "path");
+        const char *path = attribute_text(global->attributes, ATTR_PATH);
         const char *key = path ? without_indices(path) : NULL;
         Binding **filling = hmget(by_path, key);
         if (!filling)
             arrput(filling, path ? shader->log : shader->loose);
-        attribute_set(&global->attributes, "set", "0");
-        attribute_set(&global->attributes, "binding", format("%u", LEN(shader->slots)));
+        set_attribute_text(&global->attributes, ATTR_SET, "0");
+        set_attribute_text(&global->attributes, ATTR_BINDING, format("%u", LEN(shader->slots)));
         arrput(shader->slots, filling);
     }
     hmfree(by_path);

@@ -260,14 +260,14 @@ static void remove_globals(Module *module, Selection *selection) {
 }
 
 static void remove_test_inputs(Module *module, Selection *selection) {
-    const char *inputs = attribute_get(module->attributes, "test_input");
+    const char *inputs = attribute_text(module->attributes, ATTR_TEST_INPUT);
     const char **lines = inputs ? split_text(inputs, '\n') : NULL;
     Text kept = NULL;
     FOR_EACH (line, lines)
         if (!take(selection))
             text_printf(&kept, "%s%s", kept ? "\n" : "", line);
     if (inputs)
-        attribute_set(&module->attributes, "test_input", intern(kept ? kept : ""));
+        set_attribute_text(&module->attributes, ATTR_TEST_INPUT, intern(kept ? kept : ""));
 }
 
 static void remove_locations(Module *module, Selection *selection) {

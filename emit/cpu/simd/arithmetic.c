@@ -53,7 +53,7 @@ static const Rule vector_rules[] = {
     {OP_BITCAST, NUMBERS | TO(NUMBERS), "($6)$0"},
 };
 
-static bool is_library_call(Value *inst) { return inst->op >= OP_EXP && inst->op <= OP_ATANH && inst->type == T_F32; }
+static bool is_library_call(Value *inst) { return op_has(inst->op, TRAIT_TRANSCENDENTAL) && inst->type == T_F32; }
 
 // NULL if the op has to go lane by lane.
 static const char *vector_pattern(Value *inst, Type *type) {

@@ -81,7 +81,7 @@ static Candidate make_candidate(Planner *p, Value *value) {
     // A loop is costed as one number for each word on its tapes.
     Value *costed = value->op == OP_LOOP ? constant_index(0) : value;
     uint64_t cost = p->policy->store_cost(costed, iterations) * (value->op == OP_LOOP ? stored_bytes(p, value) / 4 : 1);
-    uint16_t flags = value_definer(value)->flags;
+    uint32_t flags = value_definer(value)->flags;
     bool is_handle = type_contains(value->type, TYPE_BUFFER) || type_contains(value->type, TYPE_HANDLE) ||
                      value->type->kind == TYPE_POINTER;
     bool is_too_large = value->op == OP_LOOP && stored_bytes(p, value) * iterations > MAX_TAPE_BYTES;

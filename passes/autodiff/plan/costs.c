@@ -35,28 +35,11 @@ static uint64_t region_cost(Block *region, uint32_t depth) {
 }
 
 static uint64_t cost_at_depth(Value *inst, uint32_t depth) {
+    uint64_t cost = op_info[inst->op].cost;
     switch (inst->op) {
     case OP_CALL: return depth < MAX_SUMMARY_DEPTH ? 1 + region_cost(inst->callee->body, depth + 1) : MAX_COST;
-    case OP_CONSTRUCT:
-    case OP_EXTRACT:
-    case OP_ADDRESS:
-    case OP_ELEMENT:
-    case OP_DETACH:
-    case OP_NEG:
-    case OP_ABS:
-    case OP_NOT:
-    case OP_BITCAST: return 0;
-    case OP_LOAD: return type_contains(inst->type, TYPE_ARRAY) ? 2 : 2 * (uint64_t)type_leaf_count(inst->type);
-    case OP_RECIP: return 4;
-    case OP_DIV:
-    case OP_REM:
-    case OP_SQRT:
-    case OP_EXP:
-    case OP_EXP2:
-    case OP_RSQRT: return 8;
-    case OP_POW:
-    case OP_ATAN2: return 60;
-    default: return inst->op >= OP_LOG && inst->op <= OP_ATANH ? 20 : type_lane_count(inst->type);
+    case OP_LOAD: return cost * (type_contains(inst->type, TYPE_ARRAY) ? 1 : type_leaf_count(inst->type));
+    default: return cost * type_lane_count(inst->type);
     }
 }
 

@@ -307,14 +307,14 @@ static void record_primal(Taper *t, Block *region) {
 static void clear_plan(Function *function) {
     FOR_INSTS_DEEP (inst, function->body) {
         resolve_operands(inst);
-        inst->flags &= (uint16_t)~PLAN_FLAGS;
+        inst->flags &= ~(uint32_t)PLAN_FLAGS;
         if (!is_control(inst))
             continue;
         inst->control->capacity = 0;
         FOR_EACH (result, inst->control->results)
-            result->flags &= (uint16_t)~PLAN_FLAGS;
+            result->flags &= ~(uint32_t)PLAN_FLAGS;
         FOR_EACH (param, inst->control->regions[0]->params)
-            param->flags &= (uint16_t)~PLAN_FLAGS;
+            param->flags &= ~(uint32_t)PLAN_FLAGS;
     }
     function->flags &= ~(uint32_t)FUNCTION_PLANNED;
 }

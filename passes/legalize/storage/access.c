@@ -177,7 +177,7 @@ static void store_place(Storage *s, Builder *b, Place place, Value *value) {
 
 static Value *atomic_through(Builder *b, Value *inst, Value *pointer) {
     Type *stored = pointer->type->element;
-    if (stored != inst->type && inst->op >= OP_ATOMIC_ADD)
+    if (stored != inst->type && op_has(inst->op, TRAIT_COMBINES))
         return build_exchange_loop(b, inst, pointer);
     Value *operands[3] = {pointer};
     for (uint32_t i = 1; i < inst->operand_count; i++)
@@ -318,7 +318,7 @@ static Place retype_global(Storage *s, TypeMap *map, Global *global) {
     bool is_uniform = global->address->type->space == SPACE_UNIFORM;
     Memory memory = global_memory(s, global);
     if (memory.atomic)
-        attribute_set(&global->attributes, "atomic", "");
+        set_attribute_flag(&global->attributes, ATTR_ATOMIC);
     if (is_uniform && innermost(type)->kind == TYPE_BUFFER) {
         hmput(s->memories, global, memory);
         if (map && !has_own_orientation(s, global))

@@ -69,7 +69,7 @@ static Type *finish_struct(Packer *packer, const char *name) {
     Type *type = module_add_struct(packer->types->l->module, format("%s_%s", name, suffix ? suffix : "stored"));
     type->fields = packer->type->fields;
     if (packer->memory.atomic)
-        attribute_set(&type->attributes, "atomic", "");
+        set_attribute_flag(&type->attributes, ATTR_ATOMIC);
     return type;
 }
 

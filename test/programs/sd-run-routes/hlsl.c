@@ -7,16 +7,16 @@ static void translate(Text *spirv, Module *module, const Shader *shader) {
     fill_in_lengths(module, shader);
     // glslang makes a register's number the binding, whatever its letter.
     FOR_EACH (global, module->globals) {
-        const char *slot = attribute_get(global->attributes, "register");
+        const char *slot = attribute_text(global->attributes, ATTR_REGISTER);
         if (!slot)
             continue;
-        attribute_set(&global->attributes, "register",
-                      format("%c%s", slot[0], attribute_get(global->attributes, "binding")));
-        attribute_set(&global->attributes, "space", "0");
+        set_attribute_text(&global->attributes, ATTR_REGISTER,
+                           format("%c%s", slot[0], attribute_text(global->attributes, ATTR_BINDING)));
+        set_attribute_text(&global->attributes, ATTR_SPACE, "0");
     }
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_ENTRY)
-            attribute_set(&function->attributes, "name", "main");
+            set_attribute_text(&function->attributes, ATTR_NAME, "main");
     Text source = NULL;
     emit_source(&source, module, &(EmitOptions){0});
     read_file(compile_to_file("glslangValidator --stdin --quiet -Od -D -S comp -e main --target-env vulkan1.1 "

@@ -39,7 +39,7 @@ void fill_in_lengths(Module *module, const Shader *shader) {
                 arrput(lengths, inst);
         FOR_EACH (length, lengths) {
             Global *buffer = pointer_root(length->operands[0]->operands[0])->global;
-            Binding *binding = shader->slots[strtoul(attribute_get(buffer->attributes, "binding"), NULL, 10)][0];
+            Binding *binding = shader->slots[strtoul(attribute_text(buffer->attributes, ATTR_BINDING), NULL, 10)][0];
             value_replace(length, constant_bits(T_U32, binding_count(binding)));
         }
         function_resolve(function);

@@ -60,7 +60,7 @@ static void run(Dispatch *dispatch) {
             fail(NO_LOC, "the stand-in for Metal's library has no textures");
     uint32_t size[3];
     entry_group_size(dispatch->entry, size);
-    attribute_set(&dispatch->entry->attributes, "name", "sd_kernel");
+    set_attribute_text(&dispatch->entry->attributes, ATTR_NAME, "sd_kernel");
     Shader shader = shader_prepare(dispatch, TARGET_METAL, (LegalizeOptions){.checked = true});
     fill_in_lengths(dispatch->module, &shader);
     Text metal = NULL;

@@ -129,7 +129,7 @@ static RunPart *compile(const Kernel *kernel, bool optimise) {
 
 static Kernel *generate(Dispatch *dispatch) {
     Kernel *kernel = NEW(Kernel);
-    attribute_set(&dispatch->entry->attributes, "name", "kernel");
+    set_attribute_text(&dispatch->entry->attributes, ATTR_NAME, "kernel");
     legalize(dispatch->module, TARGET_C, (LegalizeOptions){.checked = true});
     FOR_EACH (function, dispatch->module->functions)
         FOR_INSTS_DEEP (inst, function->body) {

@@ -180,9 +180,9 @@ static Cuda *prepare(Dispatch *dispatch) {
 
     // Without the source's marks, which would change the kernel's name.
     Attribute *numthreads = NULL;
-    const char *size = attribute_get(dispatch->entry->attributes, "numthreads");
-    attribute_set(&numthreads, "numthreads", size ? size : "1 1 1");
-    attribute_set(&numthreads, "name", "sd_kernel");
+    const char *size = attribute_text(dispatch->entry->attributes, ATTR_NUMTHREADS);
+    set_attribute_text(&numthreads, ATTR_NUMTHREADS, size ? size : "1 1 1");
+    set_attribute_text(&numthreads, ATTR_NAME, "sd_kernel");
     dispatch->entry->attributes = numthreads;
     legalize(dispatch->module, TARGET_CUDA, (LegalizeOptions){.checked = true});
     Text source = NULL;
