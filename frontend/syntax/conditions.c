@@ -58,31 +58,39 @@ static bool is_defined(Preprocessor *preprocessor, const Token *operand, const c
     return name && find_macro(preprocessor, name);
 }
 
-static bool condition_holds(Preprocessor *preprocessor, const Directive *directive) {
-    const char *name = directive->name.text;
-    if (strstr(name, "def"))
-        return is_defined(preprocessor, directive->words, name) != (strstr(name, "ndef") != NULL);
+static Token *resolve_defined(Preprocessor *preprocessor, const Token *tokens) {
     uint32_t errors = error_count();
     Token *resolved = NULL;
-    for (const Token *at = directive->words; at->kind != TOKEN_END; at++) {
+    for (const Token *at = tokens; at->kind != TOKEN_END && error_count() == errors; at++) {
         if (!is_word(at, "defined")) {
             arrput(resolved, *at);
             continue;
         }
         bool parenthesised = at[1].kind == '(' && at[2].kind == TOKEN_NAME && at[3].kind == ')';
-        Token truth = truth_token(is_defined(preprocessor, at + 1 + parenthesised, "defined"), at->loc);
-        if (error_count() > errors)
-            return false;
-        arrput(resolved, truth);
+        arrput(resolved, truth_token(is_defined(preprocessor, at + 1 + parenthesised, "defined"), at->loc));
         at += parenthesised ? 3 : 1;
     }
-    Token *tokens = expand_tokens(preprocessor, resolved, LEN(resolved));
+    return resolved;
+}
+
+static bool condition_holds(Preprocessor *preprocessor, const Directive *directive) {
+    const char *name = directive->name.text;
+    if (strstr(name, "def"))
+        return is_defined(preprocessor, directive->words, name) != (strstr(name, "ndef") != NULL);
+    uint32_t errors = error_count();
+    preprocessor->in_condition = true;
+    Token *expanded = expand_tokens(preprocessor, directive->words, directive->count);
+    preprocessor->in_condition = false;
+    arrput(expanded, directive->words[directive->count]);
+    Token *tokens = resolve_defined(preprocessor, expanded);
+    if (error_count() > errors)
+        return false;
     for (uint32_t i = 0; i < LEN(tokens); i++)
         if (tokens[i].kind == TOKEN_NAME)
             tokens[i] = truth_token(tokens[i].keyword == KEYWORD_TRUE, tokens[i].loc);
     arrput(tokens, directive->words[directive->count]);
     Expr *condition = parse_whole_expr(tokens, "the end of the line");
-    arrfree(resolved);
+    arrfree(expanded);
     arrfree(tokens);
     return error_count() == errors && evaluate_condition(condition) != 0;
 }

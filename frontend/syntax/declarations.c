@@ -32,9 +32,18 @@ Decl *begin_named_decl(Parser *parser, const Decl *head, DeclKind kind, const ch
     return decl;
 }
 
+// This is what `__global` means to slangc on every target but C++ and CUDA.
+static void make_thread_global(Decl *variable) {
+    report_warning(variable->loc, "each thread has its own copy of the '__global' variable '%s'", variable->name);
+    report_note(NO_LOC, "write 'static' for that, or use a buffer to share it with other threads or the host");
+    variable->modifiers |= MOD_STATIC;
+}
+
 void finish_decl(Parser *parser, Declaration *declaration, Decl *decl, NameKind kind) {
     if ((decl->kind == DECL_VARIABLE || decl->kind == DECL_ALIAS) && !(decl->modifiers & MATRIX_LAYOUT))
         decl->modifiers |= parser->type_modifiers & MATRIX_LAYOUT;
+    if (decl->kind == DECL_VARIABLE && (decl->modifiers & MOD_GLOBAL) && !(decl->modifiers & MOD_UNIFORM))
+        make_thread_global(decl);
     add_child(declaration->parent, declaration->decls, decl);
     close_name_scope(parser, declaration->scope);
     if (kind != NAME_UNKNOWN)
@@ -131,6 +140,7 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
         parse_function_tail(parser, declaration, function);
         break;
     }
+    case KEYWORD_FUNC_EXTENSION: parse_function_extension(parser, declaration); break;
     case KEYWORD_TYPEDEF: parse_typed_declaration(parser, declaration, DECL_ALIAS); break;
     case KEYWORD_TYPEALIAS: parse_alias(parser, declaration); break;
     case KEYWORD_INTERFACE: parse_conforming(parser, declaration, DECL_INTERFACE); break;

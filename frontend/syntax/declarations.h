@@ -37,10 +37,15 @@ void parse_generic_parameters(Parser *parser, Decl *owner);
 void parse_where_clauses(Parser *parser, Decl *owner);
 void parse_bases(Parser *parser, Decl *decl);
 
+// ---- intrinsics.c ----
+
+void apply_intrinsics(const Decl *parent, Decl *function);
+
 // ---- value_declarations.c ----
 
 void parse_semantics(Parser *parser, Decl *decl);
 void parse_function_tail(Parser *parser, Declaration *declaration, Decl *function); // what follows its name
+void parse_function_extension(Parser *parser, Declaration *declaration);
 // `*a[2] = x, b;` or a function's name and what follows it. `kind` is DECL_VARIABLE, or DECL_ALIAS after `typedef`.
 void parse_declarators(Parser *parser, Declaration *declaration, Expr *specifier, DeclKind kind);
 void parse_inferred_variables(Parser *parser, Declaration *declaration); // after `let` or `var`

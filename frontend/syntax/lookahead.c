@@ -96,7 +96,8 @@ bool is_declaring_word(Parser *parser, const Token *token) {
     NameKind kind = kind_of_name(parser, token);
     if (next->kind == TOKEN_NAME || next->kind == TOKEN_STRING)
         return kind != NAME_TYPE;
-    bool is_extension = token->keyword == KEYWORD_EXTENSION || token->keyword == KEYWORD_OLD_EXTENSION;
+    bool is_extension = token->keyword == KEYWORD_EXTENSION || token->keyword == KEYWORD_OLD_EXTENSION ||
+                        token->keyword == KEYWORD_FUNC_EXTENSION;
     return kind == NAME_UNKNOWN &&
            (next->kind == TOKEN_SCOPE || next->kind == '{' || (is_extension && next->kind == '<'));
 }

@@ -141,6 +141,16 @@ static bool parenthesis_follows(Preprocessor *preprocessor) {
     return top->next < LEN(top->tokens) && top->tokens[top->next].kind == '(';
 }
 
+// Copies `NAME` or `(NAME` without expanding it, now or later.
+static void copy_operand(Preprocessor *preprocessor, Token **result) {
+    if (parenthesis_follows(preprocessor))
+        arrput(*result, next_unexpanded_token(preprocessor));
+    Token name = next_unexpanded_token(preprocessor);
+    name.never_expands = true;
+    if (name.kind != TOKEN_END)
+        arrput(*result, name);
+}
+
 Token *expand_tokens(Preprocessor *preprocessor, const Token *tokens, uint32_t count) {
     if (++preprocessor->argument_depth > MAX_MACRO_NESTING)
         fail(preprocessor->reading, "macro calls are nested deeper than the limit of %d", MAX_MACRO_NESTING);
@@ -149,8 +159,11 @@ Token *expand_tokens(Preprocessor *preprocessor, const Token *tokens, uint32_t c
         arrput(sealed.tokens, tokens[i]);
     arrput(preprocessor->expansions, sealed);
     Token *result = NULL;
-    for (Token token; (token = next_expanded_token(preprocessor)).kind != TOKEN_END;)
+    for (Token token; (token = next_expanded_token(preprocessor)).kind != TOKEN_END;) {
         arrput(result, token);
+        if (preprocessor->in_condition && is_word(&token, "defined"))
+            copy_operand(preprocessor, &result);
+    }
     (void)arrpop(preprocessor->expansions);
     arrfree(sealed.tokens);
     preprocessor->argument_depth--;

@@ -67,6 +67,7 @@ typedef struct {
     } * macros;
     bool starts_macro[256]; // spares most names the look-up
     Expansion *expansions;
+    bool in_condition; // where the operand of `defined` is not expanded, even if a macro wrote it
     uint32_t argument_depth;
     uint64_t expanded_tokens;
 } Preprocessor;

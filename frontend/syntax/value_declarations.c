@@ -117,40 +117,28 @@ static void parse_optional_body(Parser *parser, Decl *function) {
         report_expected(parser, "'{' or ';'");
 }
 
-static void add_target_case(Stmt *choice, Expr *target, Stmt *body) {
-    Stmt *label = new_syntax_stmt(STMT_CASE, body->loc);
-    label->expr = target;
-    arrput(choice->statements, label);
-    arrput(choice->statements, body);
-}
-
-// Each `__target_intrinsic(target, "text")` becomes a case of a `__target_switch`, and any body its default.
-static void apply_target_intrinsics(Decl *function) {
-    Stmt *choice = NULL;
-    FOR_EACH (annotation, function->annotations) {
-        Expr **given = annotation.arguments;
-        if (!equal(annotation.name, "__target_intrinsic") || LEN(given) != 2 || given[0]->kind != EXPR_NAME ||
-            given[1]->kind != EXPR_STRING)
-            continue;
-        Stmt *code = new_syntax_stmt(STMT_TARGET_CODE, annotation.loc);
-        code->expr = new_syntax_expr(EXPR_TARGET_CODE, annotation.loc, NULL);
-        code->expr->name = given[1]->name;
-        choice = choice ? choice : new_syntax_stmt(STMT_TARGET_SWITCH, annotation.loc);
-        add_target_case(choice, given[0], code);
-    }
-    if (!choice)
-        return;
-    if (function->body)
-        add_target_case(choice, NULL, function->body);
-    function->body = new_syntax_stmt(STMT_BLOCK, choice->loc);
-    arrput(function->body->statements, choice);
-}
-
 void parse_function_tail(Parser *parser, Declaration *declaration, Decl *function) {
     parse_signature(parser, function);
     parse_optional_body(parser, function);
-    apply_target_intrinsics(function);
+    apply_intrinsics(declaration->parent, function);
     finish_decl(parser, declaration, function, NAME_FUNCTION);
+}
+
+// `__func_extension fwd_diff(f)(...) {...}` is a nameless function with [ForwardDerivativeOf(f)].
+void parse_function_extension(Parser *parser, Declaration *declaration) {
+    Decl *rule = begin_decl(parser, &declaration->head, DECL_FUNCTION);
+    parse_generic_parameters(parser, rule);
+    Annotation of = {.loc = parser->at->loc};
+    if (accept_word(parser, "fwd_diff") || accept_word(parser, "__fwd_diff"))
+        of.name = intern("ForwardDerivativeOf");
+    else if (accept_word(parser, "bwd_diff") || accept_word(parser, "__bwd_diff"))
+        of.name = intern("BackwardDerivativeOf");
+    if (!of.name || !at_token(parser, '('))
+        return report_expected(parser, "'fwd_diff(FUNCTION)' or 'bwd_diff(FUNCTION)'");
+    of.arguments = parse_expr_list(parser);
+    arrput(rule->annotations, of);
+    rule->name = format("rule.%u.%u", of.loc.file, (uint32_t)(parser->at - parser->first));
+    parse_function_tail(parser, declaration, rule);
 }
 
 void parse_declarators(Parser *parser, Declaration *declaration, Expr *specifier, DeclKind kind) {

@@ -137,13 +137,22 @@ Decl *linked_definition(Checker *c, Decl *decl) {
     return decl;
 }
 
+// An `extern static const` that no module defines is like a generic parameter of the whole program.
+static bool is_unlinked_integer(Checker *c, Decl *decl) {
+    enum { UNLINKED = MOD_EXTERN | MOD_STATIC | MOD_CONST };
+    if (decl->kind != DECL_VARIABLE || (decl->modifiers & UNLINKED) != UNLINKED)
+        return false;
+    TypeKind kind = scalar_kind_of(c, type_of(c, decl, NULL));
+    return kind && !kind_is_float(kind);
+}
+
 Term *constant_of_decl(Checker *c, Decl *decl) {
     decl = linked_definition(c, decl);
     DeclInfo *state = info(decl);
     bool is_constant_variable = decl->kind == DECL_VARIABLE && (decl->modifiers & MOD_CONST) && decl->init &&
                                 !is_instance_member(decl) && !is_shader_parameter(decl);
     if (decl->kind != DECL_ENUM_CASE && !is_constant_variable)
-        return NULL;
+        return is_unlinked_integer(c, decl) ? term_param(c, decl) : NULL;
     if (state->progress[STEP_VALUE] == IN_PROGRESS)
         return state->value = error_expr(c, decl->loc, "the value of '%s' depends on itself", decl->name)->type;
     if (state->progress[STEP_VALUE] == FINISHED)

@@ -133,11 +133,12 @@ static Expr *check_member(Checker *c, Expr *syntax) {
     return members_expr(c, syntax->loc, NULL, members);
 }
 
+// A size of 0 may name a type, as a pattern or a tag. The monomorphiser refuses values of it.
 static bool check_shape(Checker *c, Loc loc, const Term *type) {
     for (uint32_t i = 1; i < type->count; i++) {
         bool counts_rows = i + 1 < type->count;
         uint32_t most = counts_rows ? MAX_MATRIX_ROWS : MAX_SHAPE_SIZE;
-        if (type->args[i]->kind != TERM_CONSTANT || (type->args[i]->bits >= 1 && type->args[i]->bits <= most))
+        if (type->args[i]->kind != TERM_CONSTANT || type->args[i]->bits <= most)
             continue;
         check_error(c, loc, "%s has 1 to %u %s, not %s", counts_rows ? "a matrix" : "a vector or a row", most,
                     counts_rows ? "rows" : "elements", term_name(type->args[i]));
