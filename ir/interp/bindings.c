@@ -230,7 +230,7 @@ uint64_t binding_count(const Binding *binding) {
     if (binding->kind == BINDING_VALUE || binding->kind == BINDING_CONSTANTS)
         return 1;
     uint64_t stride = binding_stride(binding);
-    return stride ? LEN(binding->bytes) / stride : 0;
+    return stride ? binding_size(binding) / stride : 0;
 }
 
 void binding_resize(Binding *binding, uint64_t size) {

@@ -22,6 +22,9 @@ struct Binding {
     Layout layout;      // of the bytes
     Text bytes;         // LEN() is the size. A run leaves the new contents of what is writable here
     uint32_t extent[3]; // of a texture
+    // Unless NULL, a buffer or a pointer has no `bytes`: the interpreter works on these, which others may overlap.
+    char *borrowed;
+    uint64_t borrowed_size;
 
     Global *global; // that it is, or is in; NULL for an entry point's parameter
     uint32_t param; // which parameter, if so
@@ -46,6 +49,9 @@ void bindings_add(Binding ***bindings, const char *name, Type *type, Layout layo
 // Ignores punctuation if no name is equal, so "scene_lights" finds "scene.lights". NULL if there is none.
 Binding *binding_find(Binding **bindings, const char *name);
 bool binding_is_writable(const Binding *binding);
+static inline uint64_t binding_size(const Binding *binding) {
+    return binding->borrowed ? binding->borrowed_size : LEN(binding->bytes);
+}
 uint64_t binding_stride(const Binding *binding);      // 1 for a byte-address buffer
 uint64_t binding_count(const Binding *binding);       // whole elements
 void binding_resize(Binding *binding, uint64_t size); // new bytes are zero

@@ -97,6 +97,10 @@ static int64_t remainder_cost(const Code *code, const Slot *registers) {
     return MEMORY_OP_COST + (isfinite(bits) && bits > 0 ? 2 * (int64_t)bits : 0);
 }
 
+static Slot member_outside_slots(const Interpreter *interp, const Code *code, Slot pointer, uint64_t index) {
+    return pointer ? member_in_bytes(interp, pointer, code->inst->operands[0]->type->element, index) : 0;
+}
+
 // What is too rare to be worth a place in the loop below. Returns the steps that it took beyond its code's cost.
 static int64_t execute_rare(Interpreter *interp, Thread *thread, const Code *code) {
     Slot *r = thread->registers;
@@ -188,10 +192,15 @@ void execute(Interpreter *interp, Thread *thread) {
         case DO_MOVE: r[code->to] = r[code->a]; break;
         case DO_COPY: copy_slots(r + code->to, r + code->a, code->size); break;
         case DO_SELECT: copy_slots(r + code->to, r + (r[code->a] ? code->b : code->c), code->size); break;
-        case DO_MEMBER: r[code->to] = r[code->a] + (is_slot_pointer(r[code->a]) ? code->b * sizeof(Slot) : 0); break;
+        case DO_MEMBER:
+            if (is_slot_pointer(r[code->a]))
+                r[code->to] = r[code->a] + code->b * sizeof(Slot);
+            else
+                r[code->to] = member_outside_slots(interp, code, r[code->a], code->inst->operands[1]->bits);
+            break;
         case DO_INDEX:
             if (!is_slot_pointer(r[code->a]))
-                r[code->to] = r[code->a];
+                r[code->to] = member_outside_slots(interp, code, r[code->a], r[code->b]);
             else if (r[code->b] < code->c)
                 r[code->to] = r[code->a] + r[code->b] * code->size * sizeof(Slot);
             else
@@ -200,8 +209,12 @@ void execute(Interpreter *interp, Thread *thread) {
         case DO_ELEMENT: {
             const Resource *buffer = resource_of(interp, r[code->a]);
             uint64_t index = r[code->b];
-            bool inside = buffer->slots && index < buffer->count && (index + 1) * code->c <= buffer->slot_count;
-            r[code->to] = inside ? pointer_to(buffer->slots + index * code->c) : out_of_bounds(index, buffer->count);
+            if (!buffer->slots)
+                r[code->to] = element_in_bytes(interp, r[code->a], index);
+            else if (index < buffer->count && (index + 1) * code->c <= buffer->slot_count)
+                r[code->to] = pointer_to(buffer->slots + index * code->c);
+            else
+                r[code->to] = out_of_bounds(index, buffer->count);
             break;
         }
         case DO_LOAD:

@@ -76,7 +76,7 @@ static void unbind(Interpreter *interp) {
 }
 
 static bool holds_bytes(const Binding *binding) {
-    return binding->kind == BINDING_POINTER || binding->element->kind == TYPE_VOID;
+    return binding->borrowed || binding->kind == BINDING_POINTER || binding->element->kind == TYPE_VOID;
 }
 
 static Slot bind_resource(Interpreter *interp, uint32_t *cursor);

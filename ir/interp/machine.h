@@ -225,6 +225,9 @@ const Routine *decode_routine(Interpreter *interp, Function *function);
 void execute(Interpreter *interp, Thread *thread);
 
 // memory.c
+// Pointers into memory that has a layout.
+Slot element_in_bytes(const Interpreter *interp, Slot handle, uint64_t index);
+Slot member_in_bytes(const Interpreter *interp, Slot pointer, Type *type, uint64_t index);
 void run_memory_op(Interpreter *interp, const Code *code, Slot *registers);
 void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer);
 Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type); // returns their end

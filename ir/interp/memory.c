@@ -13,8 +13,16 @@ Slot pointer_to_bytes(uint32_t resource, uint64_t offset) {
 
 static uint64_t lane_stride(Slot pointer) { return pointer >> STRIDE_SHIFT & ((1 << STRIDE_BITS) - 1); }
 
+static const Resource *resource_at(const Interpreter *interp, Slot pointer) {
+    return resource_of(interp, pointer >> OFFSET_BITS & ((1 << RESOURCE_BITS) - 1));
+}
+
 static Layout layout_at(const Interpreter *interp, Slot pointer) {
-    return (Layout){interp->device_layout.rules, interp->device_layout.column_major != !!(pointer & OTHER_MAJOR)};
+    const Binding *binding = resource_at(interp, pointer)->binding;
+    bool is_structured = binding && binding->kind == BINDING_BUFFER && binding->element->kind != TYPE_VOID;
+    Layout layout = is_structured ? binding->layout : interp->device_layout;
+    layout.column_major = layout.column_major != !!(pointer & OTHER_MAJOR);
+    return layout;
 }
 
 static Slot moved(Slot pointer, uint64_t bytes) { return (pointer & ~OFFSET_MASK) | ((pointer + bytes) & OFFSET_MASK); }
@@ -48,34 +56,34 @@ void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer) {
 
 // ---- Reading and writing ----
 
-static void transfer_leaf(const Interpreter *interp, Type *type, char *bytes, Slot *slot, bool write) {
+static void transfer_leaf(const Interpreter *interp, Layout layout, Type *type, char *bytes, Slot *slot, bool write) {
     if (write)
-        leaf_write(interp->device_layout, type, bytes, slot_to_bits(interp, type->kind, *slot));
+        leaf_write(layout, type, bytes, slot_to_bits(interp, type->kind, *slot));
     else
-        *slot = slot_from_bits(interp, type->kind, leaf_read(interp->device_layout, type, bytes));
+        *slot = slot_from_bits(interp, type->kind, leaf_read(layout, type, bytes));
 }
 
 // Returns 0, or a pointer that says what was wrong.
 static Slot transfer_bytes(Interpreter *interp, Slot pointer, Type *type, Slot *slots, bool write) {
-    const Resource *resource = resource_of(interp, pointer >> OFFSET_BITS & ((1 << RESOURCE_BITS) - 1));
+    const Resource *resource = resource_at(interp, pointer);
     if (!resource->binding || resource->slots)
         return POINTER_TO_BYTES;
     Layout layout = layout_at(interp, pointer);
     uint64_t offset = pointer & OFFSET_MASK, stride = type->kind == TYPE_VECTOR ? lane_stride(pointer) : 0;
     uint64_t size = layout_extent(layout, type).size + (stride ? (type->count - 1) * stride : 0);
     size -= stride ? (type->count - 1) * layout_extent(layout, type->element).size : 0;
-    Text bytes = resource->binding->bytes;
-    if (offset + size > LEN(bytes))
-        return out_of_bounds(offset, LEN(bytes));
+    char *bytes = resource->binding->borrowed ? resource->binding->borrowed : resource->binding->bytes;
+    if (offset + size > binding_size(resource->binding))
+        return out_of_bounds(offset, binding_size(resource->binding));
     if (type_is_scalar(type)) {
-        transfer_leaf(interp, type, bytes + offset, slots, write);
+        transfer_leaf(interp, layout, type, bytes + offset, slots, write);
         return 0;
     }
     Leaf *leaves = layout_leaves(layout, type);
     FOR_EACH (leaf, leaves) {
         char *place = bytes + offset + (stride ? leaf_index * stride : leaf.offset);
         if (!type_is_resource(leaf.type))
-            transfer_leaf(interp, leaf.type, place, &slots[leaf_index], write);
+            transfer_leaf(interp, layout, leaf.type, place, &slots[leaf_index], write);
     }
     arrfree(leaves);
     return 0;
@@ -137,7 +145,14 @@ static void run_accumulate(Interpreter *interp, Value *inst, Slot pointer, const
 
 // ---- Pointer arithmetic ----
 
-static Slot device_member(Interpreter *interp, Slot pointer, Type *type, uint64_t index) {
+Slot element_in_bytes(const Interpreter *interp, Slot handle, uint64_t index) {
+    const Resource *buffer = resource_of(interp, handle);
+    if (index >= buffer->count)
+        return out_of_bounds(index, buffer->count);
+    return pointer_to_bytes((uint16_t)handle, index * binding_stride(buffer->binding));
+}
+
+Slot member_in_bytes(const Interpreter *interp, Slot pointer, Type *type, uint64_t index) {
     if (pointer & POINTER_OUT_OF_BOUNDS)
         return pointer;
     if (index >= type_member_count(type))
@@ -177,7 +192,7 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers) {
     case OP_STORE: transfer(interp, inst, first, registers + operands[1], true); break;
     case OP_ACCUMULATE: run_accumulate(interp, inst, first, registers + operands[1]); break;
     case OP_ADDRESS:
-        *to = device_member(interp, first, inst->operands[0]->type->element, registers[operands[1]]);
+        *to = member_in_bytes(interp, first, inst->operands[0]->type->element, registers[operands[1]]);
         break;
     case OP_OFFSET: *to = offset_pointer(interp, inst, first, registers[operands[1]]); break;
     case OP_BYTE_ELEMENT: *to = pointer_to_bytes((uint16_t)first, registers[operands[1]]); break;

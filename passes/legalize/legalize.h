@@ -64,6 +64,8 @@ typedef struct {
     bool checked;
     // SPIR-V: compare-exchange loops in place of the extensions for float atomics.
     bool portable_atomics;
+    // Unless NULL, where the host puts the elements of structured buffers, whatever the target's own rules are.
+    const LayoutRules *buffer_rules;
 } LegalizeOptions;
 
 // Takes core IR with no derivative request or reverse sweep. Does nothing if the module is already legal for

@@ -17,7 +17,9 @@ Memory memory_under(const Legalizer *l, LayoutRules wanted, Attribute *attribute
 }
 
 Memory buffer_memory(const Legalizer *l, Type *buffer, Attribute *attributes) {
-    Memory memory = memory_under(l, contents_rules(l->target, buffer, attributes), attributes);
+    bool is_dictated = l->options.buffer_rules && buffer->space != SPACE_UNIFORM;
+    LayoutRules rules = is_dictated ? *l->options.buffer_rules : contents_rules(l->target, buffer, attributes);
+    Memory memory = memory_under(l, rules, attributes);
     memory.is_boxed = buffer->space != SPACE_UNIFORM;
     if (lacks(l, HAS_RESOURCE_VALUES)) {
         TypeKind kind = buffer->element->kind;
