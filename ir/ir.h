@@ -31,7 +31,8 @@ typedef struct Module Module;
     X(RERUN, "rerun")     /* checkpoint plan: the loop, or what gives the result, runs in the sweep */  \
     X(TANGENT, "tangent") /* these three say which pass made the value; they have no other meaning */   \
     X(ADJOINT, "adjoint")                                                                               \
-    X(TAPE, "tape")
+    X(TAPE, "tape")                                                                                     \
+    X(THREADS, "threads") /* loop: its iterations are threads, which may run in any order or together */
 
 #define FUNCTION_FLAG_LIST(X)                                                                         \
     X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                          \

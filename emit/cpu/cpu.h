@@ -57,10 +57,10 @@ typedef struct {
     bool varying;   // of a variable: each thread needs its own
     int32_t stride; // if not varying: lane i has the value of lane 0 plus i times this
     bool aligned;   // lane 0 has a multiple of the lane count
-} Variation;
+} LaneVariation;
 
 typedef struct {
-    Variation *values; // by id
+    LaneVariation *values; // by id
     // By id, for a loop: 1 + the index of its counter if threads start that at different values and all stop at the
     // same one; else 0. Each thread then waits until a common counter reaches its start.
     uint32_t *staggered;
@@ -69,16 +69,16 @@ typedef struct {
 // With no `thread_loops`, compares all threads of a flat kernel; with them, the lanes of a group function. A value is
 // compared only among the threads that compute it. Renumbers the function.
 Variations find_variations(Function *function, Value **thread_loops);
-Variation variation_of(const Variations *variations, Value *value);
+LaneVariation lane_variation(const Variations *variations, Value *value);
 static inline bool is_uniform(const Variations *variations, Value *value) {
-    Variation variation = variation_of(variations, value);
+    LaneVariation variation = lane_variation(variations, value);
     return !variation.varying && !variation.stride;
 }
 static inline bool is_pointer_step(const Value *value) {
     return value->op == OP_ADDRESS || value->op == OP_OFFSET || value->op == OP_ELEMENT || value->op == OP_BYTE_ELEMENT;
 }
 // What a counted loop adds to parameter `index`, if that is 1 or -1; else 0.
-int unit_step(Value *loop, uint32_t index);
+int counter_step(Value *loop, uint32_t index);
 
 // ---- Vector code ----
 

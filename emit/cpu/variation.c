@@ -17,19 +17,19 @@ enum {
         32, // each takes a variation once more round the loops, and a program can need as many as it has values
 };
 
-static const Variation UNIFORM = {.known = true}, VARYING = {.known = true, .varying = true};
+static const LaneVariation UNIFORM = {.known = true}, VARYING = {.known = true, .varying = true};
 
-Variation variation_of(const Variations *variations, Value *value) {
+LaneVariation lane_variation(const Variations *variations, Value *value) {
     if (is_local_value(value))
         return variations->values[value->id];
-    return (Variation){.known = true, .aligned = is_constant(value) && value->bits % MAX_LANES == 0};
+    return (LaneVariation){.known = true, .aligned = is_constant(value) && value->bits % MAX_LANES == 0};
 }
 
-static Variation of(Analysis *a, Value *value) { return variation_of(&a->found, value); }
+static LaneVariation of(Analysis *a, Value *value) { return lane_variation(&a->found, value); }
 
 // Variations only ever widen, which is what ends the search.
-static void widen(Analysis *a, Value *value, Variation more) {
-    Variation *old = &a->found.values[value->id];
+static void widen(Analysis *a, Value *value, LaneVariation more) {
+    LaneVariation *old = &a->found.values[value->id];
     if (old->known && (old->varying || old->stride != more.stride))
         more = VARYING;
     more.aligned &= !old->known || old->aligned;
@@ -37,22 +37,22 @@ static void widen(Analysis *a, Value *value, Variation more) {
     *old = more;
 }
 
-static Variation stepping(int64_t stride, bool aligned) {
+static LaneVariation stepping(int64_t stride, bool aligned) {
     if (stride < -MAX_STRIDE || stride > MAX_STRIDE)
         return VARYING;
-    return (Variation){.known = true, .stride = (int32_t)stride, .aligned = aligned};
+    return (LaneVariation){.known = true, .stride = (int32_t)stride, .aligned = aligned};
 }
 
 static bool is_word(Type *type) { return type == T_I32 || type == T_U32; }
 
 // Arithmetic on 32-bit integers that are not varying. The caller deals with any other op.
-static bool index_variation(Analysis *a, Value *inst, Variation *result) {
+static bool index_variation(Analysis *a, Value *inst, LaneVariation *result) {
     Value *left = inst->operands[0], *right = inst->operands[inst->operand_count - 1];
     if (is_constant(left) && (inst->op == OP_MUL || inst->op == OP_AND)) {
         left = right;
         right = inst->operands[0];
     }
-    Variation x = of(a, left), y = of(a, right);
+    LaneVariation x = of(a, left), y = of(a, right);
     if (!is_word(left->type) || x.varying || y.varying)
         return false;
     int32_t number = is_constant(right) ? (int32_t)right->bits : 0;
@@ -80,8 +80,8 @@ static bool index_variation(Analysis *a, Value *inst, Variation *result) {
     }
 }
 
-static Variation inst_variation(Analysis *a, Value *inst) {
-    Variation result;
+static LaneVariation inst_variation(Analysis *a, Value *inst) {
+    LaneVariation result;
     if (is_word(inst->type) && inst->operand_count && index_variation(a, inst, &result))
         return result;
     if (op_info[inst->op].effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT) && a->divergence)
@@ -115,7 +115,7 @@ static void visit_if(Analysis *a, Value *inst) {
     a->divergence -= diverges;
 }
 
-int unit_step(Value *loop, uint32_t index) {
+int counter_step(Value *loop, uint32_t index) {
     Value *param = loop_body(loop)->params[index], *next = *region_yield(loop_body(loop), index);
     if (!is_word(param->type) || (next->op != OP_ADD && next->op != OP_SUB) || next->operands[0] != param ||
         !is_constant(next->operands[1]))
@@ -134,7 +134,7 @@ static uint32_t staggered_counter(Analysis *a, Value *loop) {
     if (is_local_value(bound) && (block_contains(body, value_block(bound)) || !is_uniform(&a->found, bound)))
         return 0;
     FOR_EACH (param, body->params)
-        if ((counter == param || counter == *region_yield(body, param_index)) && unit_step(loop, param_index) &&
+        if ((counter == param || counter == *region_yield(body, param_index)) && counter_step(loop, param_index) &&
             of(a, loop->operands[param_index]).varying && is_uniform(&a->found, param))
             return param_index + 1;
     return 0;
@@ -179,7 +179,7 @@ static void visit_block(Analysis *a, Block *block) {
 
 Variations find_variations(Function *function, Value **thread_loops) {
     uint32_t count = function_number(function);
-    Analysis a = {.found = {NEW_SCRATCH(Variation, count), NEW_SCRATCH(uint32_t, count)},
+    Analysis a = {.found = {NEW_SCRATCH(LaneVariation, count), NEW_SCRATCH(uint32_t, count)},
                   .compares_lanes = thread_loops != NULL,
                   .is_thread_loop = NEW_SCRATCH(bool, count),
                   .declared_at = NEW_SCRATCH(uint32_t, count),

@@ -214,23 +214,11 @@ static const char *global_place(Emitter *e, Global *global) {
     return JOIN(global->address->type->space == SPACE_UNIFORM ? "SLANG_globalParams." : "", global_text(e, global));
 }
 
-// Whether the value is computed from the thread's position without a load. Gives up when the budget is spent.
-static bool reaches_thread(Value *value, int *budget) {
-    if (value->op == OP_THREAD_ID || value->op == OP_LANE_INDEX)
-        return true;
-    if (!is_local_value(value) || value->op == OP_LOAD || --*budget < 0)
-        return false;
-    if (value->op == OP_RESULT && value->owner->op == OP_IF)
-        FOR_REGIONS (region, value->owner)
-            if (reaches_thread(*region_yield(region, value->index), budget))
-                return true;
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        if (reaches_thread(value->operands[i], budget))
-            return true;
-    return false;
+static bool follows_thread(Emitter *e, Value *value) {
+    if (!e->uniformity.values)
+        e->uniformity = find_uniformity(e->function, (WaveModel){0});
+    return variation_of(&e->uniformity, value).follows_thread;
 }
-
-static bool follows_thread(Value *value) { return reaches_thread(value, &(int){64}); }
 
 // ---- Read-only memory ----
 //
@@ -278,25 +266,26 @@ static const char *read_only_load(Emitter *e, Type *type, const char *pointer) {
     return JOIN(name, "(", pointer, ")");
 }
 
-static bool is_own_input(Value *load) {
+static bool is_own_input(Emitter *e, Value *load) {
     for (Block *block = load->block; block->owner; block = block_parent(block))
         if (block->owner->op == OP_LOOP)
             return false;
-    return follows_thread(load->operands[0]);
+    return follows_thread(e, load->operands[0]);
 }
 
 static const char *load_text(Emitter *e, Value *load, const char *pointer) {
     Space space = load->operands[0]->type->space;
     Value *root = pointer_root(load->operands[0]);
     bool is_read_only = space == SPACE_READONLY || (space == SPACE_UNIFORM && root->op == OP_ELEMENT);
-    return is_read_only && (!restricted_buffer(e, root) || is_own_input(load)) ? read_only_load(e, load->type, pointer)
-                                                                               : NULL;
+    return is_read_only && (!restricted_buffer(e, root) || is_own_input(e, load))
+               ? read_only_load(e, load->type, pointer)
+               : NULL;
 }
 
 // ---- Gradients that many threads add to ----
 
 static const char *accumulation_text(Emitter *e, Value *add, const char *const *operands) {
-    if (!e->result_unused || add->type != T_F32 || follows_thread(add->operands[0]))
+    if (!e->result_unused || add->type != T_F32 || follows_thread(e, add->operands[0]))
         return NULL;
     return is_zero(add->operands[1]) ? "" : fill_all(e, "${sd_accumulate}($0, $1)", operands, 2);
 }

@@ -356,6 +356,7 @@ void write_body(Emitter *e, Function *function) {
     plan_region(&w, function->body);
     write_region(&w, function->body);
     scratch_free(w.plans);
+    free_uniformity(&e->uniformity);
 }
 
 void write_definition(Emitter *e, Function *function, const char *prefix, const char *prologue) {

@@ -7,6 +7,7 @@
 
 #include "emit/emit.h"
 #include "emit/support.h"
+#include "ir/analysis/uniformity.h"
 
 typedef struct Emitter Emitter;
 
@@ -148,6 +149,7 @@ struct Emitter {
     const char **type_texts; // by type id
     Function *function;      // the one being written
     const char **parameters; // their names
+    Uniformity uniformity;   // of that function, once a dialect has needed it
     const char *result;      // the variable of the instruction being written, if it has a STATEMENT rule
     bool result_unused;      // of the instruction being written
     const Rule **rules[OP_COUNT];

@@ -43,6 +43,12 @@ static void write_if(Writer *w, Value *inst) {
     }
 }
 
+bool spv_differs_in_group(Writer *w, Value *value) {
+    if (!w->uniformity.values)
+        w->uniformity = find_uniformity(w->function, (WaveModel){0});
+    return !is_same_in(&w->uniformity, value, SAME_IN_GROUP);
+}
+
 static SpvLoopControlMask loop_control(const Value *loop) {
     if (loop->flags & VALUE_KEEP_LOOP)
         return SpvLoopControlDontUnrollMask;
@@ -55,7 +61,7 @@ static void write_loop(Writer *w, Value *loop) {
     enum { PHI_WORDS = 7, CARRIED_WORD = 5 };
     Block *body = loop_body(loop);
     Value *again = body->last->operands[0];
-    bool tests_first = body->params && w->varies[again->id];
+    bool tests_first = body->params && spv_differs_in_group(w, again);
     Id before = w->label, header = new_id(w), start = new_id(w), latch = new_id(w), merge = new_id(w);
     spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(header));
     begin_block(w, header);
@@ -134,7 +140,6 @@ void spv_write_function(Writer *w, Function *function) {
     w->loc = function->loc;
     uint32_t id_count = function_number(function);
     w->values = NEW_SCRATCH(Id, id_count);
-    w->varies = spv_find_varying_values(function, id_count);
     Id id = w->functions[function->id].id, signature = signature_id(w, function);
     SpvFunctionControlMask control =
         function->flags & FUNCTION_NO_INLINE ? SpvFunctionControlDontInlineMask : SpvFunctionControlMaskNone;
@@ -155,5 +160,5 @@ void spv_write_function(Writer *w, Function *function) {
         spv_put(w, SECTION_CODE, SpvOpReturn, 0, NULL);
     spv_put(w, SECTION_CODE, SpvOpFunctionEnd, 0, NULL);
     scratch_free(w->values);
-    scratch_free(w->varies);
+    free_uniformity(&w->uniformity);
 }

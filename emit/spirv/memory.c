@@ -142,7 +142,8 @@ static void extend_chain(Writer *w, Chain *chain, Value *value) {
         if (value->type->kind == TYPE_BUFFER && value->type->element == T_VOID && !chain->view)
             chain->view = T_U32;
         extend_chain(w, chain, value->operands[0]);
-        chain->diverges = value->operands[0]->op == OP_ADDRESS && w->varies[value->operands[0]->operands[1]->id];
+        chain->diverges =
+            value->operands[0]->op == OP_ADDRESS && spv_differs_in_group(w, value->operands[0]->operands[1]);
         return;
     case OP_BYTE_ELEMENT:
     case OP_ELEMENT:

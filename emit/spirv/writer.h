@@ -4,6 +4,7 @@
 
 #include "emit/emit.h"
 #include "emit/support.h"
+#include "ir/analysis/uniformity.h"
 #include "ir/target/bindings.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -90,8 +91,8 @@ typedef struct {
 
     // The function being written:
     Function *function;
-    Id *values;   // by id
-    bool *varies; // likewise
+    Id *values;            // by id
+    Uniformity uniformity; // found when it is first needed
     Id label;
     Loc loc;
 } Writer;
@@ -154,13 +155,9 @@ Id spv_value_id(Writer *w, Value *value);
 Id spv_convert_id(Writer *w, Type *to, Type *from, Id value);
 Id spv_write_instruction(Writer *w, Value *inst); // but for control
 
-// ---- divergence.c ----
-
-// A scratch table by id. The function has been numbered.
-bool *spv_find_varying_values(Function *function, uint32_t id_count);
-
 // ---- functions.c ----
 
+bool spv_differs_in_group(Writer *w, Value *value); // of the function being written
 void spv_write_function(Writer *w, Function *function);
 
 // ---- assembly.c ----

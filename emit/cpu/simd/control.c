@@ -77,7 +77,7 @@ static void write_staggered_loop(Writer *w, Value *loop, uint32_t index) {
     const char *name = w->texts[counter->id], *waiting = new_vector(w, T_BOOL, "waiting", active_mask(w));
     define_value(w, result, NULL);
     open_scope(w->e, "do");
-    write_formatted(w->e, "%s = sd_extreme(%s, %d, %s);", name, start, unit_step(loop, index) > 0 ? -1 : 0, waiting);
+    write_formatted(w->e, "%s = sd_extreme(%s, %d, %s);", name, start, counter_step(loop, index) > 0 ? -1 : 0, waiting);
     w->mask = new_vector(w, T_BOOL, "active", "{0}");
     open_scope(w->e, "for (;;)");
     write_formatted(w->e, "%s |= %s & SD_MASK(%s == (int32_t)%s);", w->mask, waiting, start, name);

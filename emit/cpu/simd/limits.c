@@ -35,7 +35,7 @@ static bool can_write(const Variations *variations, Value *inst) {
 bool can_vectorize(const GroupCode *code, const Variations *variations) {
     uint64_t stack_bytes = 0;
     FOR_INSTS_DEEP (inst, code->function->body) {
-        if (inst->op == OP_VAR && variation_of(variations, inst).varying)
+        if (inst->op == OP_VAR && lane_variation(variations, inst).varying)
             stack_bytes += MAX_LANES * layout_extent((Layout){LAYOUT_NATURAL, false}, inst->type->element).size;
         if (!can_write(variations, inst) || stack_bytes > MAX_VECTOR_STACK_BYTES)
             return false;

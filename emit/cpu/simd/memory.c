@@ -30,7 +30,7 @@ static Access find_access(Writer *w, Value *pointer) {
             continue;
         uint32_t size = (uint32_t)type_layout(&w->layouts, leaf).stride;
         uint32_t leaves = (uint32_t)(type_layout(&w->layouts, step->type->element).stride / size);
-        int64_t stride = variation_of(w->variations, index).stride;
+        int64_t stride = lane_variation(w->variations, index).stride;
         bool in_bytes = step->op == OP_BYTE_ELEMENT;
         if (!sum && !in_bytes && stride * leaves == 1 && same_in_lanes(w, step->operands[0])) {
             // Signed, since an inactive lane 0 may be just before the start.

@@ -20,7 +20,7 @@ typedef struct {
     bool *is_thread_loop;
 } Writer;
 
-static inline bool varies(Writer *w, Value *value) { return variation_of(w->variations, value).varying; }
+static inline bool varies(Writer *w, Value *value) { return lane_variation(w->variations, value).varying; }
 static inline bool same_in_lanes(Writer *w, Value *value) { return is_uniform(w->variations, value); }
 static inline const char *active_mask(Writer *w) { return w->mask ? w->mask : "SD_ALL"; }
 static inline bool takes_a_word(Type *scalar) { return scalar == T_BOOL || kind_bits(scalar->kind) == 32; }

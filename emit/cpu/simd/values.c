@@ -13,7 +13,7 @@ const char *scalar_form(Writer *w, Value *value) {
 }
 
 const char *vector_form(Writer *w, Value *value) {
-    Variation variation = variation_of(w->variations, value);
+    LaneVariation variation = lane_variation(w->variations, value);
     const char *text = scalar_form(w, value);
     if (variation.varying)
         return text;
