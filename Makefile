@@ -31,16 +31,12 @@ source_of = $(filter %/$(1).c,$(2))
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 programs_in = $(addprefix $(1)/,$(basename $(notdir $(2))))
 
-MAINS := $(wildcard tools/bin/*.c)
+MAINS := $(call sources_in,tools/bin)
 GENERATORS := $(wildcard frontend/syntax/index_core.c emit/spirv/index_grammar.c)
 SOURCES := $(filter-out $(MAINS) $(GENERATORS),$(call sources_in,ir frontend passes emit tools))
 ARCHIVE := $(BUILD)/obj/all.a
 
-PROGRAMS := $(call programs_in,$(BUILD)/bin,$(MAINS))
-# A tool that differs from another only in the pass or the target that it picks is a link to it.
-PASS_TOOLS := $(addprefix $(BUILD)/bin/sd-,lower unroll inline fwd bwd checkpoint tape legalize cat)
-EMIT_TOOLS := $(addprefix $(BUILD)/bin/sd-emit-,c cuda hlsl metal wgsl torch-binding)
-TOOLS := $(PROGRAMS) $(PASS_TOOLS) $(EMIT_TOOLS)
+TOOLS := $(call programs_in,$(BUILD)/bin,$(MAINS))
 SONAME := libsd.so.$(firstword $(subst ., ,$(VERSION)))
 
 .PHONY: all tools library deps demo install dist clean
@@ -88,18 +84,14 @@ endef
 $(ARCHIVE): $(call objects,$(SOURCES))
 	@rm -f $@ && $(AR) rcsT $@ $^
 
-$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/bin/%.o $(ARCHIVE)
+$(TOOLS): $(BUILD)/bin/%: $$(call objects,$$(call source_of,$$*,$(MAINS))) $(ARCHIVE)
 	$(link_program)
 
 # A plug-in may call anything in ir/ and passes/.
-$(BUILD)/bin/sdc $(BUILD)/bin/sd-opt: LINK_FIRST = -rdynamic $(call objects,$(filter ir/% passes/%,$(SOURCES)))
+$(TOOLS): LINK_FIRST = -rdynamic $(call objects,$(filter ir/% passes/%,$(SOURCES)))
+# Debugging information is most of a link's time and size, so filters and emitters have none: debug with sd-opt or sdc.
+$(call programs_in,$(BUILD)/bin,$(wildcard tools/bin/*/*.c)): LINK_FIRST += -Wl,--strip-debug
 $(BUILD)/bin/sdc: SPIRV_TOOLS :=
-
-$(PASS_TOOLS): | $(BUILD)/bin/sd-opt
-	@ln -sf sd-opt $@
-
-$(EMIT_TOOLS): | $(BUILD)/bin/sd-emit-spirv
-	@ln -sf sd-emit-spirv $@
 
 $(BUILD)/lib/libsd.so: JANSSON := -ljansson
 $(BUILD)/lib/libsd.so: $(call objects,$(wildcard tools/libsd/*.c)) $(ARCHIVE)
@@ -123,7 +115,7 @@ demo: tools
 	@printf '\n$$ %s\n' '$(DEMO)'
 	@export PATH="$(abspath $(BUILD))/bin:$$PATH"; $(DEMO)
 
-PLUGIN_HEADERS := $(wildcard ir/*.h ir/*.def ir/*/*.h) passes/passes.h passes/registry.h passes/autodiff/checkpoint.h \
+PLUGIN_HEADERS := $(wildcard ir/*.h ir/*.def ir/*/*.h passes/*.h passes/*.def) passes/autodiff/checkpoint.h \
 	passes/legalize/legalize.h
 MANUAL = $(shell find docs -type f -not -path "docs/man/*" -not -name generate.sh -not -name "*.pyc")
 ROOT = $(call quoted,$(DESTDIR)$(PREFIX))
@@ -131,8 +123,7 @@ COMPLETIONS = $(ROOT)/share/bash-completion/completions
 INSTALL_DATA := install -D -m 644
 
 install: all
-	install -D -t $(ROOT)/bin $(PROGRAMS)
-	cp -Pf $(PASS_TOOLS) $(EMIT_TOOLS) $(ROOT)/bin
+	install -D -t $(ROOT)/bin $(TOOLS)
 	$(INSTALL_DATA) -t $(ROOT)/lib $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $(ROOT)/lib/libsd.so
 	$(call pkg_config_file,$(PREFIX),$${prefix}/include,$${prefix}/include/sd) | $(INSTALL_DATA) /dev/stdin $(ROOT)/lib/pkgconfig/sd.pc

@@ -6,7 +6,7 @@ _sd_complete() {
     *" --target" | "sd-opt -t" | "sd-legalize -t") choices="spirv c cuda hlsl metal wgsl" ;;
     *" --device" | "sd-run -d") choices="interp cpu vulkan cuda webgpu" ;;
     "sd-opt -p" | *" --passes" | *" --print-after" | *" --stop-after")
-        choices=$("$tool" --list-passes | cut -d ' ' -f 1)
+        choices=$("$tool" --list-passes | grep -o '^[^ ]*')
         ;;
     *)
         [[ $word == -* ]] || return 0

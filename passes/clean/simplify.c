@@ -38,3 +38,9 @@ void simplify_function(Function *function) { simplify_with(function, every_rewri
 void fold_values(Function *function) { simplify_with(function, NULL); }
 void flatten_branches(Function *function) { simplify_with(function, flatten_rewrite); }
 void hoist_from_loops(Function *function) { simplify_with(function, hoist_rewrite); }
+
+void tidy_function(Function *function) {
+    promote_variables(function);
+    simplify_function(function);
+    optimize_memory(function);
+}

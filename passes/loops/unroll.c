@@ -150,12 +150,18 @@ bool unroll_loops(Function *function, uint32_t budget) {
     return total != 0;
 }
 
-static void unroll_and_simplify(Function *function) {
-    simplify_function(function);
-    if (!unroll_loops(function, DEFAULT_BUDGET))
-        return;
-    promote_variables(function);
-    simplify_function(function);
+void pass_unroll_loops(Module *module, const PassOptions *options) {
+    uint32_t budget = pass_number(options, "budget", DEFAULT_BUDGET), rounds = pass_number(options, "rounds", 1);
+    bool is_simplified = pass_flag(options, "simplified");
+    FOR_EACH (function, module->functions) {
+        if (!is_transformable(function))
+            continue;
+        if (!is_simplified) {
+            promote_variables(function);
+            simplify_function(function);
+        }
+        // An array that unrolling has turned into values may hold the bounds of other loops.
+        for (uint32_t round = 0; round < rounds && unroll_loops(function, budget); round++)
+            tidy_function(function);
+    }
 }
-
-void pass_unroll(Module *module) { transform_functions(module, unroll_and_simplify); }

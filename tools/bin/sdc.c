@@ -74,9 +74,7 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
         refuse_warnings();
     if (options->depfile)
         append_dependencies(dependencies, job->output, files_read);
-    const Pass **passes = standard_pipeline(driver, options->optimize);
-    FOR_EACH (pass, passes)
-        run_pass(driver, module, pass);
+    run_pass_list(driver, module, standard_pipeline(driver, options->optimize));
     if (job->target == TARGET_COUNT)
         return;
     if (options->reflection) {

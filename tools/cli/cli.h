@@ -65,6 +65,21 @@ const Pass *option_pass(const Driver *driver, const char *name);
 // For "1.3" to "1.6", with `_` for `.` too; 0 for anything else.
 uint32_t spirv_version_named(const char *name);
 
+// ---- Plug-ins and the options of passes (plugins.c) ----
+
+void load_plugins(Driver *driver, const char **paths);
+void list_passes(const Driver *driver);
+// Adds the arguments of `--option`, then checks all that the driver has been given.
+void set_pass_options(Driver *driver, const char **assignments);
+// The passes in the arguments of `-p`; a wrong call if they cannot be read.
+const Pass **option_passes(const Driver *driver, const char **lists);
+
+// ---- The mains of the filters (filter.c) and the emitters (emitter.c) ----
+
+// A tool that runs one built-in pass, whose options it takes as its own.
+int filter_main(int argc, char **argv, const char *pass_name);
+int emitter_main(int argc, char **argv, Target target);
+
 // ---- Files (files.c) ----
 
 // Reads Slang or IR from the operands, or from standard input if there are none.

@@ -3,13 +3,13 @@
 #include "tools/runtime/device.h"
 #include "tools/workbench/results.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 void add_inspector_options(Command *command, Inspector *inspector) {
     ADD_OPTIONS(
         command, {"load", 0, "FILE.so", "add a plug-in's pass or checkpoint policy", .list = &inspector->plugin_paths},
-        {"list-passes", 0, NULL, "list the passes", .flag = &inspector->list_passes},
+        {"option", 0, "PASS.NAME[=VALUE]", "set an option in every run of a pass", .list = &inspector->pass_options},
+        {"list-passes", 0, NULL, "list the passes and their options", .flag = &inspector->list_passes},
         {"print-after", 0, "PASS,...", "print the IR after these passes, or `all`", .list = &inspector->print_after},
         {"print-changed", 0, NULL, "print what each pass changes, as a diff", .flag = &inspector->print_changed},
         {"stop-after", 0, "PASS", "stop there and write the IR", .value = &inspector->stop_after},
@@ -29,8 +29,20 @@ static void begin_stage(Inspector *inspector) {
 }
 
 static void record_stage(Inspector *inspector, const char *name, Module *module) {
-    if (inspector->time_passes || inspector->stats)
-        arrput(inspector->stages, stage_stats(name, 1e3 * (seconds_now() - inspector->stage_start), module));
+    if (!inspector->time_passes && !inspector->stats)
+        return;
+    StageStats stage = stage_stats(name, 1e3 * (seconds_now() - inspector->stage_start), module);
+    stage.group = inspector->group ? inspector->group->name : NULL;
+    arrput(inspector->stages, stage);
+}
+
+static void record_group(Inspector *inspector, const char *name, Module *module) {
+    if (!inspector->time_passes && !inspector->stats)
+        return;
+    double milliseconds = 0;
+    for (uint32_t i = LEN(inspector->stages); i-- > 0 && inspector->stages[i].group;)
+        milliseconds += inspector->stages[i].milliseconds;
+    arrput(inspector->stages, stage_stats(name, milliseconds, module));
 }
 
 static void verify(void *module) {
@@ -103,31 +115,43 @@ static bool is_listed(const char **names, const char *name) {
     return false;
 }
 
+static void print_if_asked(const Inspector *inspector, const char *name, Module *module) {
+    if (!is_listed(inspector->print_after, name))
+        return;
+    Text text = NULL;
+    print_module(&text, module, (PrintOptions){0});
+    fprintf(stderr, "; IR after %s\n", name);
+    print_coloured(stderr, text, colour_ir);
+    arrfree(text);
+}
+
+static void stop_if_asked(Inspector *inspector, const char *name, Module *module) {
+    if (!inspector->stop_after || !equal(inspector->stop_after, name))
+        return;
+    inspector->stop_after = NULL;
+    if (inspector->group)
+        record_group(inspector, inspector->group->name, module);
+    inspector_finish(inspector);
+    write_ir(&inspector->output, module);
+    tool_exit(EXIT_SUCCESS);
+}
+
 static void end_stage(Inspector *inspector, const char *name, Module *module, bool is_plugin) {
     record_stage(inspector, name, module);
-    if (is_listed(inspector->print_after, name)) {
-        Text text = NULL;
-        print_module(&text, module, (PrintOptions){0});
-        fprintf(stderr, "; IR after %s\n", name);
-        print_coloured(stderr, text, colour_ir);
-        arrfree(text);
-    }
+    print_if_asked(inspector, name, module);
     if (inspector->print_changed)
         print_changes(inspector, name, module);
     if (inspector->verify_each || inspector->check_each || is_plugin)
         verify_stage(name, module);
     if (inspector->check_each)
         check_results(inspector, name, module);
-    if (inspector->stop_after && equal(inspector->stop_after, name)) {
-        inspector->stop_after = NULL;
-        inspector_finish(inspector);
-        write_ir(&inspector->output, module);
-        tool_exit(EXIT_SUCCESS);
-    }
+    stop_if_asked(inspector, name, module);
 }
 
 static void before_pass(const Pass *pass, Module *module, void *data) {
     Inspector *inspector = data;
+    if (pass->steps)
+        inspector->group = pass;
     if (inspector->check_each && pass == find_pass(NULL, "legalize") && module_target(module) == TARGET_COUNT)
         inspector->unlegalized = module_copy(module);
     begin_stage(inspector);
@@ -135,7 +159,14 @@ static void before_pass(const Pass *pass, Module *module, void *data) {
 
 static void after_pass(const Pass *pass, Module *module, void *data) {
     Inspector *inspector = data;
-    end_stage(inspector, pass->name, module, pass != find_pass(NULL, pass->name));
+    if (pass->steps) {
+        inspector->group = NULL;
+        record_group(inspector, pass->name, module);
+        print_if_asked(inspector, pass->name, module);
+        stop_if_asked(inspector, pass->name, module);
+    } else {
+        end_stage(inspector, pass->name, module, pass->is_plugin);
+    }
     begin_stage(inspector); // emission, if this was the last pass
 }
 
@@ -158,28 +189,6 @@ Text inspector_emit(Inspector *inspector, Module *module, const EmitOptions *opt
 
 // ---- Starting and finishing ----
 
-static void load_plugin(Driver *driver, const char *path) {
-    void *library = dlopen(strchr(path, '/') ? path : format("./%s", path), RTLD_NOW);
-    if (!library)
-        fail(NO_LOC, "cannot load the plug-in: %s", dlerror());
-    const Pass *pass = dlsym(library, "sd_plugin_pass");
-    const CheckpointPolicy *policy = dlsym(library, "sd_plugin_policy");
-    if (!pass && !policy)
-        fail(NO_LOC, "'%s' defines neither sd_plugin_pass nor sd_plugin_policy", path);
-    if (pass && (!pass->name || !(pass->run || pass->run_on_function || pass->run_with_options)))
-        fail(NO_LOC, "the pass in '%s' needs a name and a function to run", path);
-    if (pass)
-        arrput(driver->plugins, pass);
-    if (policy) {
-        CheckpointPolicy *whole = NEW(CheckpointPolicy);
-        whole->store_cost = (policy->store_cost ? policy : &default_checkpoint_policy)->store_cost;
-        whole->recompute_cost = (policy->recompute_cost ? policy : &default_checkpoint_policy)->recompute_cost;
-        driver->options.policy = whole;
-    }
-}
-
-static void list_pass(const Pass *pass) { printf("%-18s %s\n", pass->name, pass->summary ? pass->summary : ""); }
-
 static void check_stage_name(const Driver *driver, const char *name) {
     if (!equal(name, "parse"))
         option_pass(driver, name);
@@ -192,15 +201,12 @@ static void check_report_format(const char *option, const char *form) {
 
 void inspector_start(Inspector *inspector) {
     Driver *driver = &inspector->driver;
-    FOR_EACH (path, inspector->plugin_paths)
-        load_plugin(driver, path);
+    load_plugins(driver, inspector->plugin_paths);
     if (inspector->list_passes) {
-        for (const Pass *pass = builtin_passes; pass->name; pass++)
-            list_pass(pass);
-        FOR_EACH (plugin, driver->plugins)
-            list_pass(plugin);
+        list_passes(driver);
         tool_exit(EXIT_SUCCESS);
     }
+    set_pass_options(driver, inspector->pass_options);
     inspector->print_after = split_lists(inspector->print_after);
     FOR_EACH (name, inspector->print_after)
         if (!equal(name, "all"))

@@ -10,10 +10,11 @@ typedef struct {
     Driver driver;
     IrOutput output; // where --stop-after writes
 
-    const char **plugin_paths, **print_after;
+    const char **plugin_paths, **pass_options, **print_after;
     const char *stop_after, *time_passes, *stats;
     bool list_passes, print_changed, verify_each, check_each, report_checkpoints;
 
+    const Pass *group; // `opt`, while its steps run
     Text checkpoint_report;
     Snapshot previous;
     const char *expected_results;

@@ -63,6 +63,45 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     return command;
 }
 
+static const char *assignment(const char *name, const char *value) {
+    return *value ? format("%s=%s", name, value) : name;
+}
+
+// The pass, its steps, and the planning of checkpoints if that may be its housekeeping.
+static const Pass **passes_run_by(const Driver *driver, const Pass *pass) {
+    const Pass **passes = NULL;
+    arrput(passes, pass);
+    if (pass->steps)
+        FOR_EACH_OF (step, pass_steps(pass, driver->plugins, &driver->options))
+            arrput(passes, step);
+    if (pass->is_plugin)
+        arrput(passes, find_pass(driver, "checkpoint"));
+    return passes;
+}
+
+static void append_filter(Text *line, const Inspector *inspector, const Pass *pass) {
+    const Driver *driver = &inspector->driver;
+    const Pass **involved = passes_run_by(driver, pass);
+    bool needs_plugins = driver->options.policy && has_pass_named(involved, "checkpoint");
+    FOR_EACH (other, involved)
+        needs_plugins |= other->is_plugin;
+    // With plug-ins, plain sd-opt would run them all.
+    bool by_name = !pass->has_tool || (pass->steps && needs_plugins);
+
+    text_printf(line, " | sd-%s", by_name ? "opt" : pass->name);
+    if (needs_plugins)
+        append_each(line, "--load", inspector->plugin_paths);
+    append_option(line, "-p", by_name ? pass->name : NULL);
+    FOR_EACH (argument, driver->options.arguments) {
+        bool is_own = !by_name && equal(argument.pass, pass->name);
+        bool is_for_policy = needs_plugins && !find_pass(driver, argument.pass);
+        if (is_own)
+            append_shell_word(line, assignment(format("--%s", argument.name), argument.value));
+        else if (is_for_policy || has_pass_named(involved, argument.pass))
+            append_option(line, "--option", assignment(format("%s.%s", argument.pass, argument.name), argument.value));
+    }
+}
+
 Text shell_pipeline(const SdcOptions *options, const Job *job) {
     Text line = parser_command(options, job);
     if (job->target == TARGET_COUNT) {
@@ -70,18 +109,12 @@ Text shell_pipeline(const SdcOptions *options, const Job *job) {
         return line;
     }
     const Pass **passes = standard_pipeline(&options->inspector.driver, options->optimize);
-    FOR_EACH (pass, passes) {
-        bool is_plugin = pass != find_pass(NULL, pass->name);
-        text_printf(&line, " | sd-%s", is_plugin ? "opt" : pass->name);
-        // Any filter may have to plan checkpoints as housekeeping.
-        if (is_plugin || options->inspector.driver.options.policy) {
-            append_each(&line, "--load", options->inspector.plugin_paths);
-            append_option(&line, "-p", is_plugin || equal(pass->name, "opt") ? pass->name : NULL);
-        }
-    }
+    FOR_EACH (pass, passes)
+        append_filter(&line, &options->inspector, pass);
     // Reflection describes the module before it is legalised, so then the emitter does both.
     if (!options->reflection) {
-        text_printf(&line, " | sd-legalize --target %s", target_info[job->target].name);
+        append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "legalize"));
+        append_option(&line, "--target", target_info[job->target].name);
         append_legalize_options(&line, options);
     }
     text_printf(&line, " | %s", emitter_command(options, job));

@@ -69,36 +69,17 @@ Module *module_copy(Module *module) {
 
 static const Driver default_driver;
 
-static const Pass *find_builtin_pass(const char *name) {
-    for (const Pass *pass = builtin_passes; pass->name; pass++)
-        if (equal(pass->name, name))
-            return pass;
-    return NULL;
-}
-
 const Pass *find_pass(const Driver *driver, const char *name) {
-    FOR_EACH (plugin, driver ? driver->plugins : NULL)
-        if (equal(plugin->name, name))
-            return plugin;
-    return find_builtin_pass(name);
+    return pass_named(driver ? driver->plugins : NULL, name);
 }
 
 static void invoke(const Driver *driver, Module *module, const Pass *pass) {
     if (driver->before)
         driver->before(pass, module, driver->data);
-    // A pass sees only what IR text holds, so that it does the same in sdc as in a pipe.
-    module_forget_effects(module);
-    module_forget_names(module);
-    if (pass->run)
-        pass->run(module);
-    else if (pass->run_with_options)
-        pass->run_with_options(module, &driver->options);
+    if (pass->steps)
+        run_pass_list(driver, module, pass_steps(pass, driver->plugins, &driver->options));
     else
-        FOR_EACH (function, module->functions)
-            if (!is_request(function))
-                pass->run_on_function(function);
-    stop_if_errors();
-    module->is_lowered &= pass == find_builtin_pass(pass->name); // a plug-in may add early exits
+        apply_pass(pass, module, &driver->options);
     if (driver->after)
         driver->after(pass, module, driver->data);
 }
@@ -138,43 +119,73 @@ void run_pass(const Driver *driver, Module *module, const Pass *pass) {
     invoke(driver ? driver : &default_driver, module, pass);
 }
 
-void run_passes(const Driver *driver, Module *module, const char *names) {
-    const char **listed = split_text(names, ',');
-    FOR_EACH (name, listed) {
-        const Pass *pass = find_pass(driver, name);
-        if (!pass)
-            fail(NO_LOC, "unknown pass '%s'", name);
+void run_pass_list(const Driver *driver, Module *module, const Pass **passes) {
+    FOR_EACH (pass, passes)
         run_pass(driver, module, pass);
-    }
+}
+
+static const Pass **listed_passes(const Driver *driver, const char *list) {
+    const Pass **passes = NULL;
+    const char *fault = parse_passes(driver ? driver->plugins : NULL, list, &passes);
+    if (fault)
+        fail(NO_LOC, "%s", fault);
+    return passes;
+}
+
+void run_passes(const Driver *driver, Module *module, const char *list) {
+    run_pass_list(driver, module, listed_passes(driver, list));
 }
 
 // ---- The whole way ----
 
-static const char *const stages[] = {"parse", "lower", "fwd", "bwd", "checkpoint", "tape", "opt"};
+const Pass **expand_passes(const Driver *driver, const Pass **passes) {
+    const Pass **expanded = NULL;
+    FOR_EACH (pass, passes)
+        if (pass->steps)
+            FOR_EACH_OF (step, pass_steps(pass, driver->plugins, &driver->options))
+                arrput(expanded, step);
+        else
+            arrput(expanded, pass);
+    return expanded;
+}
 
-static size_t stage_before(const Pass *plugin) {
-    for (size_t i = 0; i < COUNT_OF(stages); i++)
-        if (equal(plugin->after ? plugin->after : "opt", stages[i]))
-            return i;
-    fail(NO_LOC, "the pass '%s' is to follow '%s', which is not in the pipeline", plugin->name, plugin->after);
+static const char *stage_before(const Pass *plugin) { return plugin->after ? plugin->after : "opt"; }
+
+static void add_plugins_after(const Pass ***pipeline, const Pass **plugins, const char *stage) {
+    FOR_EACH (plugin, plugins)
+        if (equal(stage_before(plugin), stage))
+            arrput(*pipeline, plugin);
+}
+
+// The plug-ins that take the place of no pass that would run anyway.
+static const Pass **joining_plugins(const Driver *driver, const Pass **stages) {
+    const Pass **joining = NULL;
+    FOR_EACH (plugin, driver->plugins) {
+        if (equal(plugin->name, "legalize") || has_pass_named(expand_passes(driver, stages), plugin->name))
+            continue;
+        if (!equal(stage_before(plugin), "parse") && !has_pass_named(stages, stage_before(plugin)))
+            fail(NO_LOC, "the pass '%s' is to follow '%s', which is none of the stages: parse,%s", plugin->name,
+                 plugin->after, standard_stages);
+        arrput(joining, plugin);
+    }
+    return joining;
 }
 
 const Pass **standard_pipeline(const Driver *driver, bool optimize) {
-    const Pass **pipeline = NULL;
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
-        if (i > 0 && (optimize || !equal(stages[i], "opt")))
-            arrput(pipeline, find_pass(driver, stages[i]));
-        FOR_EACH (plugin, driver ? driver->plugins : NULL)
-            if (!find_builtin_pass(plugin->name) && stage_before(plugin) == i)
-                arrput(pipeline, plugin);
+    driver = driver ? driver : &default_driver;
+    const Pass **stages = listed_passes(driver, standard_stages), **pipeline = NULL;
+    const Pass **joining = joining_plugins(driver, stages);
+    add_plugins_after(&pipeline, joining, "parse");
+    FOR_EACH (stage, stages) {
+        if (optimize || !equal(stage->name, "opt"))
+            arrput(pipeline, stage);
+        add_plugins_after(&pipeline, joining, stage->name);
     }
     return pipeline;
 }
 
 void run_standard_pipeline(const Driver *driver, Module *module) {
-    const Pass **pipeline = standard_pipeline(driver, true);
-    FOR_EACH (pass, pipeline)
-        run_pass(driver, module, pass);
+    run_pass_list(driver, module, standard_pipeline(driver, true));
 }
 
 void emit_module(const Driver *driver, Text *out, Module *module, const EmitOptions *options) {

@@ -18,7 +18,7 @@ Module *module_copy(Module *module);
 typedef struct {
     PassOptions options;
     const Pass **plugins; // stb_ds array: passes beside the built-in ones, which they hide if they share a name
-    // Unless NULL, called around every pass, housekeeping included.
+    // Unless NULL, called around every pass, housekeeping included, and around `opt` as well as its steps.
     void (*before)(const Pass *pass, Module *module, void *data);
     void (*after)(const Pass *pass, Module *module, void *data);
     void *data;
@@ -28,8 +28,11 @@ const Pass *find_pass(const Driver *driver, const char *name); // NULL if there 
 // Runs the passes that remove the features outside `takes`. Derivative requests are not among those.
 void housekeep(const Driver *driver, Module *module, uint32_t takes);
 void run_pass(const Driver *driver, Module *module, const Pass *pass);
-// The names are separated by commas.
-void run_passes(const Driver *driver, Module *module, const char *names);
+void run_pass_list(const Driver *driver, Module *module, const Pass **passes);
+// The list is text for parse_passes().
+void run_passes(const Driver *driver, Module *module, const char *list);
+// The same passes, with `opt` replaced by its steps.
+const Pass **expand_passes(const Driver *driver, const Pass **passes);
 
 // What sdc runs on the front end's output before it legalises, as an stb_ds array. Takes IR of any stage too.
 const Pass **standard_pipeline(const Driver *driver, bool optimize);

@@ -20,12 +20,12 @@ StageStats stage_stats(const char *name, double milliseconds, Module *module) {
 
 Text stats_table(const StageStats *stages, StatsColumns columns) {
     Text out = NULL;
-    text_printf(&out, "%-18s%s%s\n", "stage", columns.times ? "        ms" : "",
+    text_printf(&out, "%-22s%s%s\n", "stage", columns.times ? "        ms" : "",
                 columns.sizes ? "  functions  instructions   loops   calls  variable bytes" : "");
     double total = 0;
     FOR_EACH (stage, stages) {
-        total += stage.milliseconds;
-        text_printf(&out, "%-18s", stage.name);
+        total += stage.group ? 0 : stage.milliseconds;
+        text_printf(&out, "%-22s", stage.group ? format("%s/%s", stage.group, stage.name) : stage.name);
         if (columns.times)
             text_printf(&out, "%10.3f", stage.milliseconds);
         if (columns.sizes)
@@ -34,7 +34,7 @@ Text stats_table(const StageStats *stages, StatsColumns columns) {
         text_append(&out, "\n");
     }
     if (columns.times)
-        text_printf(&out, "%-18s%10.3f\n", "total", total);
+        text_printf(&out, "%-22s%10.3f\n", "total", total);
     return out;
 }
 
@@ -47,7 +47,7 @@ static json_t *op_counts(const StageStats *stage) {
 }
 
 Text stats_json(const StageStats *stages, StatsColumns columns) {
-    json_t *rows = json_array();
+    json_t *rows = json_array(), *steps = json_array();
     FOR_EACH (stage, stages) {
         json_t *row = json_pack("{ss}", "name", stage.name);
         if (columns.times)
@@ -56,8 +56,13 @@ Text stats_json(const StageStats *stages, StatsColumns columns) {
             json_object_update_new(row, json_pack("{si si sI so}", "functions", stage.functions, "instructions",
                                                   stage.instructions, "variable_bytes",
                                                   (json_int_t)stage.variable_bytes, "ops", op_counts(&stage)));
-        json_array_append_new(rows, row);
+        if (!stage.group && json_array_size(steps)) {
+            json_object_set_new(row, "steps", steps);
+            steps = json_array();
+        }
+        json_array_append_new(stage.group ? steps : rows, row);
     }
+    json_decref(steps);
     json_t *report = json_pack("{so}", "stages", rows);
     char *dump = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(report);

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *name;
+    const char *group; // of a step: the pass that it is part of, whose own row follows those of its steps
     double milliseconds;
     uint32_t functions, instructions;
     uint64_t variable_bytes; // tapes included

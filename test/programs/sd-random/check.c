@@ -122,12 +122,10 @@ static void check_slopes(Trial *trial, Module *module) {
     fail(NO_LOC, "%s", text);
 }
 
-// One of the passes that need no options and leave the meaning of derivative requests alone.
 static const char *some_optimization(uint64_t seed) {
-    static const char *const others = " lower fwd bwd checkpoint tape legalize strip-derivatives prune ";
     const char **names = NULL;
     for (const Pass *pass = builtin_passes; pass->name; pass++)
-        if (!strstr(others, format(" %s ", pass->name)))
+        if (pass->is_optimization)
             arrput(names, pass->name);
     return names[seed % LEN(names)];
 }

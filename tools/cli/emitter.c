@@ -1,4 +1,4 @@
-// sd-emit-spirv, and the other emitters, which are links to it: sd-emit-NAME writes code for the target NAME.
+// What the emitters share: sd-emit-NAME writes code for the target NAME.
 #include "tools/cli/cli.h"
 #include "tools/driver/spirv_tools.h"
 
@@ -25,9 +25,10 @@ static void add_target_options(Command *command, Request *request, Target target
         ADD_OPTIONS(command, {"scalar", 0, NULL, "do not run threads across SIMD lanes", .flag = &emit->scalar});
 }
 
+static Target own_target;
+
 static int emit(int argc, char **argv) {
-    const char *infix = strstr(tool_name(), "emit-");
-    Target target = option_target(infix ? infix + strlen("emit-") : "spirv");
+    Target target = own_target;
     Command command = {"[FILE]", format("Writes IR as code for %s.", target_info[target].title), .most_operands = 1};
     Request request = {.driver.options.target = target};
     add_output_option(&command, &request.output);
@@ -61,4 +62,7 @@ static int emit(int argc, char **argv) {
     return 0;
 }
 
-int main(int argc, char **argv) { return tool_main(argc, argv, emit); }
+int emitter_main(int argc, char **argv, Target target) {
+    own_target = target;
+    return tool_main(argc, argv, emit);
+}
