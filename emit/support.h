@@ -2,6 +2,7 @@
 #ifndef SD_EMIT_SUPPORT_H
 #define SD_EMIT_SUPPORT_H
 
+#include "ir/builder.h"
 #include "ir/target/target.h"
 
 // What the source calls a function or a struct.

@@ -34,6 +34,7 @@ typedef enum {
     MOD_ENUM_CLASS = 1 << 20, // `enum class`
     MOD_CONSTEXPR = 1 << 21,  // beside MOD_CONST
     MOD_GLOBAL = 1 << 22,     // `__global`
+    MOD_PRECISE = 1 << 23,
 } Modifier;
 
 // `[Name(arguments)]`. `[[vk::binding(0)]]` has the name "vk::binding". Modifiers with arguments are annotations

@@ -20,9 +20,14 @@ typedef struct {
     const char **entries;
     bool row_major;             // the layout of matrices that do not declare one
     bool zero_initialize;       // local variables that have no initial value
+    const char *fp_mode;        // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
     bool export_differentiable; // also export each differentiable function that is not generic
     const char ***files_read;   // unless NULL, receives each path that was read
 } FrontendOptions;
+
+static inline bool is_precise_mode(const FrontendOptions *options) {
+    return options->fp_mode && equal(options->fp_mode, "precise");
+}
 
 // Fails if the program has errors.
 Module *compile_slang(const FrontendOptions *options);

@@ -5,6 +5,11 @@
 
 #include "ir/ir.h"
 
+// Whether the flag `precise` is there, and limits how this instruction itself is computed.
+static inline bool is_precise(const Value *inst) {
+    return (inst->flags & VALUE_PRECISE) && op_has(inst->op, TRAIT_ROUNDS) && type_is_float(inst->type);
+}
+
 typedef struct {
     Block *block;
     Value *before;  // NULL to append

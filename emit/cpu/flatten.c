@@ -382,7 +382,7 @@ static void flatten_contents(Flattener *f, Block *region) {
         f->budget = -1;
     for (Value *inst = region->first; inst != region->last && --f->budget >= 0; inst = inst->next) {
         f->b.loc = inst->loc;
-        f->b.flags = inst->flags & VALUE_PREFIX;
+        f->b.flags = inst->flags & (VALUE_PREFIX | VALUE_PRECISE);
         Item *item = f->items[inst->id] = flatten_inst(f, inst);
         pay_for_copy(f, inst->type);
         for (uint32_t i = 0; item && inst->name && i < LEN(item->leaves); i++)

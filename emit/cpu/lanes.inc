@@ -72,6 +72,23 @@ SD_VECTOR(u64, uint64_t, sd_i64s)
 SD_VECTOR(f32, float, sd_i32s)
 SD_VECTOR(f64, double, sd_i64s)
 
+// Nothing is fused or reordered across these two.
+SD_INLINE sd_f32s sd_pin_f32s(sd_f32s x) {
+#if SD_X86
+    __asm__("" : "+v"(x));
+#elif SD_NEON
+    __asm__("" : "+w"(x));
+#else
+    __asm__("" : "+m"(x));
+#endif
+    return x;
+}
+
+SD_INLINE sd_f64s sd_pin_f64s(sd_f64s x) {
+    __asm__("" : "+m"(x));
+    return x;
+}
+
 SD_INLINE sd_u32s sd_lane_numbers(void) {
     static const uint32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return sd_load_u32(numbers);

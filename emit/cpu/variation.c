@@ -86,6 +86,9 @@ static LaneVariation inst_variation(Analysis *a, Value *inst) {
         return result;
     if (op_info[inst->op].effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT) && a->divergence)
         return VARYING;
+    // The vector library rounds otherwise than the scalar one, so every copy must use the same.
+    if (is_precise(inst) && op_has(inst->op, TRAIT_TRANSCENDENTAL) && a->divergence)
+        return VARYING;
     for (uint32_t i = 0; i < inst->operand_count; i++)
         if (!is_uniform(&a->found, inst->operands[i]))
             return VARYING;

@@ -287,7 +287,7 @@ static const char module_definition[] =
 void emit_torch_binding(Text *out, Module *module, const EmitOptions *options) {
     Dialect dialect = c_dialect;
     dialect.preamble = JOIN("#include <Python.h>\n", c_dialect.preamble);
-    dialect.snippets[1] = torch_snippets;
+    dialect.snippets[2] = torch_snippets;
     dialect.spell = spell;
     dialect.special = special;
     dialect.write_globals = write_runtime;

@@ -142,7 +142,7 @@ const Dialect c_dialect = {
                 "uint64_t", "${half}", "float", "double"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "${SD_MAKE}(half){$1}", "$0f", "$0"},
     .rules = {rules, c_family_rules, libm_rules, scalar_operators},
-    .snippets = {snippets},
+    .snippets = {snippets, c_precise_snippets},
     C_LIKE_SYNTAX,
     .structure = "\ntypedef struct $0 {\n$1} $0;\n",
     .forward = "\ntypedef struct $0 $0;\n",
@@ -165,5 +165,6 @@ const Dialect c_dialect = {
     .spell = spell,
     .global_place = global_place,
     .special = special,
+    .pin_body = c_pin_body,
     .write_globals = write_globals,
 };

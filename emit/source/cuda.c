@@ -352,7 +352,7 @@ const Dialect cuda_dialect = {
     .scalars = {"void", "bool", "int8_t", "int16_t", "int", "int64_t", "uint8_t", "uint16_t", "uint", "uint64_t",
                 "${<cuda_fp16.h>}__half", "float", "double"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "__half(__half_raw{$1})", "$0f", "$0"},
-    .rules = {rules, c_family_rules, libm_rules, scalar_operators},
+    .rules = {cuda_precise_rules, rules, c_family_rules, libm_rules, scalar_operators},
     .snippets = {snippets},
     C_LIKE_SYNTAX,
     .structure = "\nstruct $0 {\n$1};\n",
@@ -376,6 +376,7 @@ const Dialect cuda_dialect = {
     .spell = spell,
     .global_place = global_place,
     .special = special,
+    .pin_body = cuda_pin_body,
     .write_globals = write_globals,
     .write_entry = write_entry,
 };

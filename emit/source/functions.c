@@ -59,6 +59,8 @@ static bool has_statement_rule(Emitter *e, Value *inst) {
     return rule && rule->kinds & STATEMENT;
 }
 
+static bool needs_precise_variable(const Emitter *e, const Value *inst) { return e->dialect->precise && is_precise(inst); }
+
 static bool is_path(Value *inst) {
     switch (inst->op) {
     case OP_ADDRESS:
@@ -96,7 +98,7 @@ static Form choose_form(Writer *w, Value *inst, uint32_t next_change) {
     if (inst->name || plan->shared || plan->depth > DEEPEST_NESTING || inst->op == OP_VAR || inst->op == OP_INSERT)
         return FORM_STATEMENT;
     bool is_initializer = inst->op == OP_CONSTRUCT && inst->type->kind != TYPE_VECTOR && !w->e->dialect->braces;
-    if (is_initializer || has_statement_rule(w->e, inst))
+    if (is_initializer || has_statement_rule(w->e, inst) || needs_precise_variable(w->e, inst))
         return FORM_STATEMENT;
     bool reads_what_changes = effects_of(inst) & (EFFECT_READS_LOCAL | EFFECT_READS_OUTSIDE);
     bool same_line =
@@ -288,6 +290,10 @@ static void write_operation(Writer *w, Value *inst) {
         give_variable(w, inst, true, NULL);
         e->result = plan->text;
         write_line(e, instruction_text(e, inst, operands));
+    } else if (needs_precise_variable(e, inst)) {
+        plan->text = claim_local_name(e, inst->name);
+        write_assignment(e, FILL(e, e->dialect->precise, type_text(e, inst->type), plan->text),
+                         instruction_text(e, inst, operands));
     } else {
         e->result_unused = !plan->user;
         const char *text = instruction_text(e, inst, operands);

@@ -165,6 +165,7 @@ const Dialect hlsl_dialect = {
     .literals = {[TYPE_I16] = "(int16_t)$0", "$0", "$0ll", NULL, "(uint16_t)$0", "$0u", "$0ull", "$0h", "$0f", "$0l"},
     .rules = {rules, shader_math_rules, vector_operators},
     C_LIKE_SYNTAX,
+    .precise = "precise $0 $1",
     .structure = "\nstruct $0 {\n$1};\n",
     .helper_prefix = "",
     .function_prefix = "",

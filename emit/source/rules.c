@@ -15,10 +15,12 @@ typedef struct {
     Type *operands[MOST_RULE_OPERANDS];
     uint32_t count;
     Value *inst; // NULL if made up
+    bool is_precise;
 } Operation;
 
 static Operation operation_of(Value *inst) {
     Operation o = {inst->op, inst->flags & VALUE_PREFIX, inst->type, inst->type, .count = inst->operand_count, inst};
+    o.is_precise = is_precise(inst);
     for (uint32_t i = 0; i < MIN(o.count, MOST_RULE_OPERANDS); i++)
         o.operands[i] = inst->operands[i]->type;
     if (o.count && op_info[o.op].shape != SHAPE_ATOMIC && o.op != OP_SELECT)
@@ -31,9 +33,12 @@ void unsupported(Emitter *e, Loc loc, const char *feature) {
 }
 
 static const Rule *matching_rule(Emitter *e, const Operation *o) {
-    FOR_EACH (rule, e->rules[o->op])
+    FOR_EACH (rule, e->rules[o->op]) {
+        if ((rule->kinds & PRECISE) && !o->is_precise)
+            continue;
         if (rule_fits(rule, o->key, o->result) && !(rule->kinds & PREFIX) == !o->prefix)
             return rule;
+    }
     return NULL;
 }
 
@@ -188,7 +193,7 @@ static const char *by_lane(Emitter *e, const Operation *o) {
 
 // `rule` is NULL to go lane by lane.
 static const char *helper_call(Emitter *e, const Operation *o, const Rule *rule, const char *const *operands) {
-    const char *name = JOIN("sd_", op_info[o->op].name, o->prefix ? "_prefix_" : "_",
+    const char *name = JOIN(o->is_precise ? "sd_precise_" : "sd_", op_info[o->op].name, o->prefix ? "_prefix_" : "_",
                             type_word(e, op_info[o->op].shape == SHAPE_ATOMIC ? o->operands[0] : o->key));
     if (op_info[o->op].shape == SHAPE_CAST)
         name = JOIN(name, "_to_", type_word(e, o->result));
@@ -227,6 +232,15 @@ static const char *in_single_precision(Emitter *e, const Operation *o, const cha
     return convert_text(e, o->result, wide.result, operation_text(e, &wide, converted));
 }
 
+static const char *between_pins(Emitter *e, const Operation *o, const char *const *operands) {
+    Operation plain = *o;
+    plain.is_precise = false;
+    const char *pinned[MOST_RULE_OPERANDS];
+    for (uint32_t i = 0; i < o->count; i++)
+        pinned[i] = pinned_text(e, o->operands[i], operands[i]);
+    return pinned_text(e, o->result, operation_text(e, &plain, pinned));
+}
+
 static const char *operation_text(Emitter *e, const Operation *o, const char *const *operands) {
     if (op_info[o->op].shape == SHAPE_CAST && o->result == o->key)
         return operands[0];
@@ -238,6 +252,8 @@ static const char *operation_text(Emitter *e, const Operation *o, const char *co
                     JOIN(o->prefix ? "prefix '" : "'", op_info[o->op].name, "' on ", type_name(o->key)));
     if (o->key->kind == TYPE_VECTOR && o->count && !(rule->kinds & VECTORS))
         return helper_call(e, o, NULL, operands);
+    if (o->is_precise && e->dialect->pin_body && !(rule->kinds & PRECISE) && op_info[o->op].shape == SHAPE_SAME)
+        return between_pins(e, o, operands);
     if (rule->kinds & BODY || (!(rule->kinds & STATEMENT) && repeats_an_operand(rule->code)))
         return helper_call(e, o, rule, operands);
     return expand(e, rule->code, o, operands);
@@ -249,7 +265,7 @@ const char *rule_text(Emitter *e, Value *inst, const char *const *operands) {
 }
 
 const char *op_text(Emitter *e, Op op, Type *result, Type *operand, const char *const *operands) {
-    Operation o = {op, false, result, operand, {operand, operand, operand}, (uint32_t)op_info[op].operand_count, NULL};
+    Operation o = {op, false, result, operand, {operand, operand, operand}, .count = (uint32_t)op_info[op].operand_count};
     return operation_text(e, &o, operands);
 }
 

@@ -41,6 +41,7 @@ enum {
     BODY = 1 << 22,      // the code is the body of a helper function, whose parameters are the operands
     STATEMENT = 1 << 23, // the code is statements, which assign any result to $R
     CONTEXT = 1 << 24,   // the code uses the thread's `context`
+    PRECISE = 1 << 25,   // only for an instruction with that flag, which then needs nothing more
 };
 
 #define TO(kinds) ((uint64_t)(kinds) << 32) // limits the result of a cast
@@ -77,11 +78,12 @@ typedef struct {
     const char *scalars[TYPE_F64 + 1];  // type names
     const char *spaces[SPACE_COUNT];    // qualifiers
     const char *literals[TYPE_F64 + 1]; // from the digits or, for `f16`, from the bits as $1
-    const Rule *rules[4];               // each ends with a row of zeros
-    const Snippet *snippets[2];         // likewise
+    const Rule *rules[5];               // each ends with a row of zeros
+    const Snippet *snippets[3];         // likewise
 
     const char *declaration;           // of a field or a parameter, from type and name
     const char *variable, *immutable;  // likewise
+    const char *precise;               // optional: likewise, for the result of a precise instruction
     const char *structure, *field;     // from name and fields; from a declaration
     const char *forward;               // declares a struct before it is defined
     const char *signature, *procedure; // from result type, name and parameters; the second has no result
@@ -112,6 +114,9 @@ typedef struct {
     const char *(*parameter)(Emitter *e, Type *type, const char *name, bool out);
     // Optional: the text of an instruction that no rule can describe, or NULL to go by the rules.
     const char *(*special)(Emitter *e, Value *inst, const char *const *operands);
+    // Optional: the body of a function that returns its `f32` or `f64` parameter `a` in such a way that nothing is
+    // fused across it. It goes round the operands and the result of a precise instruction that has no rule of its own.
+    const char *(*pin_body)(Emitter *e, Type *type);
     void (*write_globals)(Emitter *e);
     // Optional: without it, an entry point is written as any function is.
     void (*write_entry)(Emitter *e, Function *entry);
@@ -244,6 +249,14 @@ const Rule *find_rule(Emitter *e, Value *inst); // NULL if there is none
 void define_helper(Emitter *e, const char *name, Type *result, Type *const *parameters, uint32_t count,
                    const char *body);
 _Noreturn void unsupported(Emitter *e, Loc loc, const char *feature);
+
+// ---- Precise instructions (precise.c) ----
+
+extern const Snippet c_precise_snippets[];
+extern const Rule cuda_precise_rules[];
+const char *c_pin_body(Emitter *e, Type *type);
+const char *cuda_pin_body(Emitter *e, Type *type);
+const char *pinned_text(Emitter *e, Type *type, const char *value);
 
 // ---- Functions (functions.c) ----
 

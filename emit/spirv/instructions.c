@@ -98,6 +98,8 @@ static Id apply(Writer *w, SpvOp op, Value *inst, uint32_t leading_count, const 
     for (uint32_t i = 0; i < count; i++)
         operands[i] = i < leading_count ? leading[i] : spv_value_id(w, inst->operands[i - leading_count]);
     Id id = spv_compute(w, op, type, count, operands);
+    if (is_precise(inst))
+        spv_put(w, SECTION_DECORATIONS, SpvOpDecorate, WORDS(id, SpvDecorationNoContraction));
     if (operands != few)
         scratch_free(operands);
     return id;

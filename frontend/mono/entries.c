@@ -233,6 +233,9 @@ Module *compile_slang(const FrontendOptions *options) {
     c->measure = measure_type;
     c->measure_data = m;
     set_attribute_text(&module->attributes, ATTR_MATRIX_LAYOUT, options->row_major ? "row" : "column");
+    m->is_all_precise = is_precise_mode(options);
+    if (m->is_all_precise)
+        set_attribute_flag(&module->attributes, ATTR_PRECISE);
     load_inputs(c);
     check_program(c);
     Text inputs = NULL;
@@ -246,6 +249,8 @@ Module *compile_slang(const FrontendOptions *options) {
     initialise_statics(m);
     stop_if_errors();
     module_remove_unused(module);
+    if (m->is_all_precise || m->has_precise_values)
+        spread_precise_flags(module);
     Function **order = module_call_order(module); // which refuses recursion
     arrfree(order);
     module_forget_names(module);

@@ -156,6 +156,7 @@ Frame enter_function(Mono *m, Function *function, Instance *instance) {
     Frame outer = m->f;
     m->f = (Frame){instance, instance ? instance->reference : NULL, builder_at_end(function->body, function->loc),
                    .is_differentiable = function->flags & (FUNCTION_FWD | FUNCTION_BWD)};
+    m->f.b.flags = m->is_all_precise ? VALUE_PRECISE : 0;
     if (instance)
         m->c->last_loc = instance->origin;
     return outer;

@@ -29,6 +29,7 @@ typedef struct Place {
     Term *reference;
     Layout layout;
     bool no_diff; // what is read or written here has no derivative
+    bool is_precise;
 } Place;
 
 typedef enum {
@@ -134,6 +135,7 @@ struct Mono {
     uint32_t arm_count; // of all unions
     Conformance *conformances;
     bool has_read_conformances;
+    bool is_all_precise, has_precise_values;
     Instance **statics;      // the variables that an entry point initialises
     KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
@@ -238,6 +240,13 @@ void emit_throw(Mono *m, Stmt *handler, Value *error);
 Builder enter_region(Mono *m, Value *control, int region);
 void leave_region(Mono *m, Builder outer, Value *yielded);
 void end_then(Mono *m, Value *branch, Builder outer); // leaves the first region of an `if` that has no else
+
+// ---- precise.c ----
+
+// Says that a value is `precise` or, of a variable's address, that all stored there is. `value` may be NULL.
+void mark_precise(Mono *m, Value *value);
+Value *emit_precise_if(Mono *m, bool is_precise, Expr *expr);
+void spread_precise_flags(Module *module);
 
 // ---- strings.c ----
 

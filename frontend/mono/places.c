@@ -4,6 +4,7 @@
 static Place *new_place(PlaceKind kind, Term *type, Place *parent) {
     Place *place = NEW(Place);
     *place = (Place){kind, type, .parent = parent, .no_diff = parent && parent->no_diff};
+    place->is_precise = parent && parent->is_precise;
     return place;
 }
 
@@ -108,9 +109,14 @@ static Place *storage_place(Mono *m, Expr *expr) {
         arrput(arguments,
                has_object && !argument_index ? emit_place(m, argument) : argument_value(m, argument, param, reference));
     }
-    if (by_reference && !is_requirement(storage) && (is_core(storage) || !find_accessor(storage, "set")))
-        return emit_reference(m, term_member(m->c, by_reference, reference), arguments);
+    bool is_precise = has_object && arguments[0]->is_precise;
+    if (by_reference && !is_requirement(storage) && (is_core(storage) || !find_accessor(storage, "set"))) {
+        Place *referred = emit_reference(m, term_member(m->c, by_reference, reference), arguments);
+        referred->is_precise |= is_precise;
+        return referred;
+    }
     Place *place = new_place(PLACE_ACCESSOR, concrete(m, expr->type), NULL);
+    place->is_precise = is_precise;
     place->reference = reference;
     place->arguments = arguments;
     place->expr = expr;
@@ -149,10 +155,18 @@ static Place *derived_place(Mono *m, PlaceKind kind, Expr *expr) {
     return place;
 }
 
+static Place *with_precision_of(Mono *m, const Decl *variable, Place *place) {
+    if (!(variable->modifiers & MOD_PRECISE))
+        return place;
+    place->is_precise = true;
+    mark_precise(m, place->value);
+    return place;
+}
+
 Place *emit_place(Mono *m, Expr *expr) {
     switch (expr->kind) {
-    case EXPR_VARIABLE: return variable_place(m, expr);
-    case EXPR_FIELD: return field_place(m, emit_place(m, expr->base), expr->decl);
+    case EXPR_VARIABLE: return with_precision_of(m, expr->decl, variable_place(m, expr));
+    case EXPR_FIELD: return with_precision_of(m, expr->decl, field_place(m, emit_place(m, expr->base), expr->decl));
     case EXPR_ELEMENT: {
         Place *aggregate = emit_place(m, expr->base);
         return member_place(m, aggregate, emit(m, expr->arguments[0]), concrete(m, expr->type));

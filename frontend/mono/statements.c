@@ -79,9 +79,11 @@ static void emit_local(Mono *m, Decl *decl) {
     if (decl->modifiers & MOD_STATIC)
         return emit_static_local(m, decl);
     Term *type = concrete(m, info(decl)->type);
-    Value *value = info(decl)->init                                          ? emit(m, info(decl)->init)
-                   : has_defaults(m, type) || m->c->options->zero_initialize ? default_value(m, type, true)
-                                                                             : NULL;
+    Value *value = NULL;
+    if (info(decl)->init)
+        value = emit_precise_if(m, decl->modifiers & MOD_PRECISE, info(decl)->init);
+    else if (has_defaults(m, type) || m->c->options->zero_initialize)
+        value = default_value(m, type, true);
     bool no_diff = decl->modifiers & MOD_NO_DIFF;
     if (info(decl)->is_hoisted) {
         store_place(m, info(decl)->place, value);
@@ -364,7 +366,11 @@ void emit_statement(Mono *m, Stmt *stmt) {
         emit_break(m, stmt->kind == STMT_BREAK ? exit.left : exit.continued);
         break;
     }
-    case STMT_RETURN: leave_function(m, stmt->expr ? emit(m, stmt->expr) : NULL); break;
+    case STMT_RETURN: {
+        bool is_precise = m->f.instance && (m->f.instance->reference->decl->modifiers & MOD_PRECISE);
+        leave_function(m, stmt->expr ? emit_precise_if(m, is_precise, stmt->expr) : NULL);
+        break;
+    }
     case STMT_DEFER: arrput(m->f.defers, stmt->body); break;
     case STMT_THROW: emit_throw(m, stmt->target, emit(m, stmt->expr)); break;
     case STMT_CATCH: emit_catch(m, stmt); break;

@@ -103,6 +103,8 @@ static Value *build_struct(Mono *m, Term *type, Value **given) {
     FOR_EACH (field, fields) {
         if (!given[field_index])
             given[field_index] = field_default(m, object, field);
+        if (field->modifiers & MOD_PRECISE)
+            mark_precise(m, given[field_index]);
         if (!is_plain)
             store_place(m, field_place(m, object, field), given[field_index]);
     }
@@ -197,7 +199,7 @@ static Value *bound_value(Mono *m, Expr *binder) {
 static Value *emit_store(Mono *m, Expr *expr) {
     Place *target = expr->place = emit_place(m, expr->base);
     expr->value = NULL;
-    Value *value = emit(m, expr->arguments[0]);
+    Value *value = emit_precise_if(m, target->is_precise, expr->arguments[0]);
     store_place(m, target, value);
     return expr->flags & EXPR_GIVES_OLD ? expr->value : value;
 }

@@ -1,5 +1,5 @@
-// Constant folding and local identities. None changes a value, but for the sign of a zero in `x + 0` and `0 - x`,
-// and none changes a derivative.
+// Constant folding and local identities. None changes a derivative, and none changes a value, but for the sign of a
+// zero in an `x + 0` or a `0 - x` that is not precise.
 #include "ir/builder.h"
 #include "ir/eval/eval.h"
 #include <math.h>
@@ -43,9 +43,10 @@ static bool is_finite_constant(Value *x) {
 }
 
 static Value *fold_sum(Builder *b, Op op, Value *x, Value *y) {
-    if (constant_equals(y, 0))
+    bool keeps_zeros = (b->flags & VALUE_PRECISE) && type_is_float(x->type);
+    if (constant_equals(y, 0) && !keeps_zeros)
         return x;
-    if (constant_equals(x, 0))
+    if (constant_equals(x, 0) && !keeps_zeros)
         return op == OP_ADD ? y : build1(b, OP_NEG, y);
     if (y->op == OP_NEG)
         return build2(b, op == OP_ADD ? OP_SUB : OP_ADD, x, operand(y, 0));
@@ -175,6 +176,9 @@ Value *fold(Builder *b, Op op, Type *type, uint32_t count, Value *const *operand
     if (op == OP_CONSTRUCT)
         return fold_construct(type, count, operands);
     if (!count || op_info[op].effects)
+        return NULL;
+    // The target's library may round otherwise than ours, and a copy that is not folded must give the same bits.
+    if ((b->flags & VALUE_PRECISE) && (op_has(op, TRAIT_TRANSCENDENTAL) || op == OP_RSQRT))
         return NULL;
     Shape shape = op_info[op].shape;
     Value *x = operands[0], *y = operands[count > 1];

@@ -50,7 +50,7 @@ static Value *inline_call(Function *caller, Value *call) {
     Function *callee = call->callee;
     Block *block = call->block;
     Value *previous = call->previous;
-    Builder b = {block, call, call->loc, call->flags & ORIGINS};
+    Builder b = {block, call, call->loc, call->flags & (ORIGINS | VALUE_PRECISE)};
     bool is_differentiated = may_be_differentiated(caller);
     bool is_cut_off = is_differentiated && !call_is_differentiable(call);
     Cloner cloner = cloner_new();

@@ -22,7 +22,7 @@ static Value *expand_mulz(Expander *e, Builder *b, Value *inst) {
 }
 
 static Value *expand_recip(Expander *e, Builder *b, Value *inst) {
-    bool is_native = e->l->target == TARGET_CUDA && type_lane(inst->type) == T_F32;
+    bool is_native = e->l->target == TARGET_CUDA && type_lane(inst->type) == T_F32 && !is_precise(inst);
     return is_native ? NULL : build2(b, OP_DIV, constant_float(inst->type, 1), inst->operands[0]);
 }
 
@@ -182,9 +182,9 @@ static Value *expand_bool_to_half(Expander *e, Builder *b, Value *inst) {
     return choose(b, inst->operands[0], constant_float(inst->type, 1), constant_zero(inst->type));
 }
 
-static Value *expand_narrow_fma(Expander *e, Builder *b, Value *inst) {
-    (void)e;
-    if (type_lane(inst->type)->kind == TYPE_F64)
+// HLSL has it only for `double`. WGSL may fuse one and not another.
+static Value *expand_fma(Expander *e, Builder *b, Value *inst) {
+    if (e->l->target == TARGET_HLSL ? type_lane(inst->type)->kind == TYPE_F64 : !is_precise(inst))
         return NULL;
     return build2(b, OP_ADD, build2(b, OP_MUL, inst->operands[0], inst->operands[1]), inst->operands[2]);
 }
@@ -268,7 +268,7 @@ static const struct {
     [OP_BIT_REVERSE] = {SHADERS, expand_bit_count},
     [OP_IS_NAN] = {ON(WGSL), expand_is_nan},
     [OP_CONVERT] = {ON(WGSL), expand_bool_to_half},
-    [OP_FMA] = {ON(HLSL), expand_narrow_fma},
+    [OP_FMA] = {ON(HLSL) | ON(WGSL), expand_fma},
     [OP_ASINH] = {ON(HLSL), expand_inverse_hyperbolic},
     [OP_ACOSH] = {ON(HLSL), expand_inverse_hyperbolic},
     [OP_ATANH] = {ON(HLSL), expand_inverse_hyperbolic},
@@ -277,6 +277,7 @@ static const struct {
 static Value *expand(void *data, Builder *b, Value *inst) {
     Expander *e = data;
     uint32_t target = 1u << e->l->target;
+    b->flags = inst->flags & VALUE_PRECISE;
     if (expansions[inst->op].targets & target)
         return expansions[inst->op].expand(e, b, inst);
     return (target & SHADERS) && is_transcendental(inst->op) ? expand_double(e, b, inst) : NULL;

@@ -30,7 +30,9 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     if (l->arguments)
         load_from_argument_buffers(l);
     apply_storage_types(l);
+    flag_precise_callees(l);
     expand_ops(l);
+    hide_precise_values(l);
     if (lacks(l, HAS_PRIVATE_GLOBALS))
         pass_private_globals_down(l);
     lower_aggregate_ops(l);

@@ -7,6 +7,7 @@
 // - No `mulz`, `nonzero`, `clamp`, `detach` or `target_is`. Each `target_code` is for this target.
 // - No type or op that the target has no Capability for: those are errors here. `trap` is dropped instead.
 // - No empty struct.
+// - An instruction is precise only by its own flag, not by that of a call. For WGSL and Metal none has the flag.
 // - A shift count is less than the width.
 // - `select` is on scalars and vectors (with HAS_RESOURCE_VALUES or HAS_SHARED_POINTERS, on pointers too), and its
 //   condition has as many lanes as its result.

@@ -23,7 +23,7 @@ typedef struct {
     Target target;
     LegalizeOptions options;
     // What the first step has met, so that a later one need not walk the module to find nothing.
-    bool has_op[OP_COUNT], has_atomics, calls_entry;
+    bool has_op[OP_COUNT], has_atomics, has_precise, calls_entry;
     Answer *resource_answers; // for carries_resource(), by type id
     // The globals that stand for the resources in argument buffers, until load_from_argument_buffers().
     struct {
@@ -43,7 +43,9 @@ void access_bytes_as_words(Legalizer *l);
 void load_from_argument_buffers(Legalizer *l);
 void apply_storage_types(Legalizer *l);
 void resolve_group_size(Legalizer *l);
+void flag_precise_callees(Legalizer *l);
 void expand_ops(Legalizer *l);
+void hide_precise_values(Legalizer *l);
 void lower_aggregate_ops(Legalizer *l);
 void pass_private_globals_down(Legalizer *l);
 void fill_empty_structs(Legalizer *l);

@@ -13,6 +13,7 @@ static Value *resolve(void *data, Builder *b, Value *inst) {
     Legalizer *l = resolver->l;
     l->has_op[inst->op] = true;
     l->has_atomics |= is_atomic(inst);
+    l->has_precise |= (inst->flags & VALUE_PRECISE) != 0;
     l->calls_entry |= inst->op == OP_CALL && inst->callee->flags & FUNCTION_ENTRY;
     if (inst->op == OP_DETACH)
         return inst->operands[0];

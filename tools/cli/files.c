@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 Module *load_operands(const char **paths, FrontendOptions *options) {
+    const char *mode = options->fp_mode;
+    if (mode && !equal(mode, "precise") && !equal(mode, "fast") && !equal(mode, "default"))
+        usage_error("'-fp-mode %s' is not supported; the choices are: precise fast default", mode);
     FOR_EACH (path, paths)
         arrput(options->inputs, (SourceInput){.path = path});
     if (!paths)

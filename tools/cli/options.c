@@ -22,6 +22,8 @@ void add_frontend_options(Command *command, FrontendOptions *options) {
         {"matrix-layout-row-major", 0, NULL, "store matrices by rows unless they say otherwise",
          .flag = &options->row_major},
         {"matrix-layout-column-major", 0, NULL, "store them by columns", .cleared = &options->row_major},
+        {"fp-mode", 0, "MODE", "`precise` rounds each float operation as written; `fast` is the default",
+         .value = &options->fp_mode},
         {"zero-initialize", 0, NULL, "give zeros to local variables with no initial value",
          .flag = &options->zero_initialize});
 }

@@ -5,7 +5,7 @@
 // The arguments that need a second look.
 typedef struct {
     const char **targets, **entries, **outputs, **stages, **profiles;
-    const char *optimization, *debug, *line_mode, *fp_mode, *language, *warnings_as_errors;
+    const char *optimization, *debug, *line_mode, *language, *warnings_as_errors;
     bool print_version, no_codegen;
 } Words;
 
@@ -31,16 +31,15 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
         {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
         {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
         {"report-checkpoint-intermediates", 0, NULL, "as --report", .flag = &options->inspector.report_checkpoints},
+        {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
         {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
         {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
         {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
 }
 
 // None of these changes a layout or a result.
-static void add_idle_options(Command *command, Words *words) {
-    ADD_OPTIONS(command, {"fp-mode", 0, "MODE", "no effect: precise, fast or default", .value = &words->fp_mode},
-                {"floating-point-mode", 0, "MODE", "likewise", .value = &words->fp_mode},
-                {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
+static void add_idle_options(Command *command) {
+    ADD_OPTIONS(command, {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
                 {"warnings-disable", 0, "IDS", "likewise", .value = NULL},
                 {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
                 {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
@@ -76,7 +75,6 @@ static void read_settings(SdcOptions *options, const Words *words) {
     check_choice("-O", words->optimization, " 0 1 2 3 none default high maximal ");
     check_choice("-g", words->debug, " 0 1 2 3 none minimal standard maximal ");
     check_choice("-line-directive-mode ", words->line_mode, " none default standard ");
-    check_choice("-fp-mode ", words->fp_mode, " precise fast default ");
     check_choice("-lang ", words->language, " slang hlsl ");
     options->optimize = !words->optimization || !is_one_of(words->optimization, " 0 none ");
     options->emit.debug_lines = words->debug && !is_one_of(words->debug, " 0 none ");
@@ -126,7 +124,7 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
                        .most_operands = UINT32_MAX, .single_dash = true};
     Words words = {0};
     add_slangc_options(&command, options, &words);
-    add_idle_options(&command, &words);
+    add_idle_options(&command);
     for (uint32_t i = 0; i < LEN(command.options); i++)
         command.options[i].single_dash = true;
     add_legalize_options(&command, &options->inspector.driver.options.legalize);

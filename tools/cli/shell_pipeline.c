@@ -52,6 +52,7 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_each(&command, "-I", frontend->include_paths);
     append_each(&command, "--conformance", frontend->conformances);
     append_flag(&command, "--matrix-layout-row-major", frontend->row_major);
+    append_option(&command, "--fp-mode", frontend->fp_mode);
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
     append_flag(&command, "--fvk-use-scalar-layout", options->scalar_layout);
     bool looks_like_option = false;

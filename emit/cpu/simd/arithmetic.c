@@ -61,6 +61,8 @@ static const char *vector_pattern(Value *inst, Type *type) {
     bool divides = (inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(type);
     if (divides && (!is_constant(last) || !last->bits || last->bits == UINT64_MAX))
         return NULL; // an inactive lane might trap
+    if (inst->op == OP_FMA && is_precise(inst))
+        return NULL; // only fmaf() is sure to fuse
     for (const Rule *rule = vector_rules; rule < vector_rules + COUNT_OF(vector_rules); rule++)
         if (rule->op == inst->op && rule_fits(rule, type, inst->type))
             return rule->code;
@@ -69,11 +71,17 @@ static const char *vector_pattern(Value *inst, Type *type) {
     return NULL;
 }
 
+// Keeps the C compiler from fusing what makes `lanes` with what uses them.
+static const char *pinned_lanes(Value *inst, const char *lanes) {
+    bool needs_pin = is_precise(inst) && inst->op != OP_CONVERT;
+    return needs_pin ? JOIN("sd_pin_", helper_suffix(inst->type), "s(", lanes, ")") : lanes;
+}
+
 void write_vector_arithmetic(Writer *w, Value *inst) {
     Type *type = inst->operands[inst->operand_count - 1]->type;
     const char *pattern = vector_pattern(inst, type), *arguments[7] = {"", "", ""};
     for (uint32_t i = 0; i < inst->operand_count; i++) {
-        arguments[i] = pattern ? vector_form(w, inst->operands[i]) : lane_of(w, inst->operands[i]);
+        arguments[i] = pattern ? pinned_lanes(inst, vector_form(w, inst->operands[i])) : lane_of(w, inst->operands[i]);
         // What an inactive lane holds could send the library down its slow path.
         if (is_library_call(inst))
             arguments[i] = blend_text(type, w->mask, arguments[i], "sd_splat_f32(1.0f)");
@@ -86,7 +94,7 @@ void write_vector_arithmetic(Writer *w, Value *inst) {
     arguments[4] = JOIN("sd_u", helper_suffix(type) + 1, "s");
     arguments[5] = helper_suffix(type);
     arguments[6] = lanes_type(inst->type);
-    const char *text = fill_all(w->e, pattern, arguments, COUNT_OF(arguments));
+    const char *text = pinned_lanes(inst, fill_all(w->e, pattern, arguments, COUNT_OF(arguments)));
     bool compares = op_info[inst->op].shape == SHAPE_COMPARE || (inst->op == OP_CONVERT && inst->type == T_BOOL);
     define_value(w, inst, compares ? JOIN("SD_MASK(", text, ")") : text);
 }

@@ -5,7 +5,7 @@ set -e
 file=$1
 wanted=$(sd-run "$@")
 test -n "$wanted"
-for run in "sd-run --device cpu" "sd-run --device cuda" "sd-run --device webgpu" \
+for run in "sd-run --device cpu" "sd-run --device cuda" "sd-run --device vulkan" "sd-run --device webgpu" \
     "sd-run-routes --device hlsl" "sd-run-routes --device metal"; do
     $run "$(dirname "$0")/../../Inputs/empty-kernel.sdir" >/dev/null 2>&1 || continue
     got=$($run -O0 "$@")
