@@ -34,7 +34,8 @@ static Type *implied_by_own_rule(Op op, Type *first, Value *const *operands) {
     case OP_LOAD: return first->kind == TYPE_POINTER ? first->element : NULL;
     case OP_TEXTURE_LOAD:
     case OP_TEXTURE_SAMPLE: return first->kind == TYPE_HANDLE ? first->element : NULL;
-    case OP_LENGTH: return T_U32;
+    case OP_LENGTH:
+    case OP_GROUP_SPAN: return T_U32;
     case OP_WAVE_BALLOT: return type_vector(T_U32, 4);
     case OP_STORE:
     case OP_ACCUMULATE:
@@ -42,6 +43,18 @@ static Type *implied_by_own_rule(Op op, Type *first, Value *const *operands) {
     case OP_BARRIER:
     case OP_FENCE: return T_VOID;
     default: return NULL;
+    }
+}
+
+static Type *implied_by_wide_op(Op op, Type *first) {
+    switch (op) {
+    case OP_VECTOR_WIDTH: return T_U32;
+    case OP_SPLAT:
+    case OP_STEPS: return type_can_be_wide(first) ? type_wide(first) : NULL;
+    case OP_GATHER: return NULL;
+    case OP_SCATTER:
+    case OP_SCATTER_ADD: return T_VOID;
+    default: return type_lane(first);
     }
 }
 
@@ -53,13 +66,15 @@ Type *implied_type(Op op, uint32_t count, Value *const *operands) {
     switch (info->shape) {
     case SHAPE_SAME:
     case SHAPE_IDENTITY: return first;
-    case SHAPE_COMPARE: return type_vector(T_BOOL, type_lane_count(first));
+    case SHAPE_COMPARE:
+        return first->kind == TYPE_WIDE ? type_wide(T_BOOL) : type_vector(T_BOOL, type_lane_count(first));
     case SHAPE_ATOMIC: return first->kind == TYPE_POINTER ? first->element : NULL;
     case SHAPE_ID: return type_vector(T_U32, 3);
     case SHAPE_LANE: return T_U32;
     case SHAPE_TEXT: return op == OP_TARGET_IS ? T_BOOL : op == OP_TARGET_CODE ? NULL : T_VOID;
     case SHAPE_CONTROL:
     case SHAPE_TERMINATOR: return T_VOID;
+    case SHAPE_WIDE: return implied_by_wide_op(op, first);
     case SHAPE_OWN: return implied_by_own_rule(op, first, operands);
     default: return NULL;
     }
@@ -82,6 +97,8 @@ Value *build_construct(Builder *b, Type *type, Value *const *members) {
 }
 
 Value *build_splat(Builder *b, Type *type, Value *scalar) {
+    if (type->kind == TYPE_WIDE)
+        return build(b, OP_SPLAT, type, 1, &scalar);
     return type->kind == TYPE_VECTOR ? build_construct(b, type, (Value *[]){scalar, scalar, scalar, scalar}) : scalar;
 }
 

@@ -71,6 +71,8 @@ Value *constant_splat(Type *type, Value *scalar) {
     Type *lane = type_lane(type);
     if (scalar->type != lane)
         scalar = constant_bits(lane, eval_convert(lane->kind, scalar->type->kind, scalar->bits));
+    if (type->kind == TYPE_WIDE) // has the bits of its lanes, which are all the same
+        return intern_constant(type, scalar->bits, 0, NULL);
     return type == lane ? scalar : constant_aggregate(type, (Value *[]){scalar, scalar, scalar, scalar});
 }
 
@@ -87,8 +89,8 @@ Value *constant_float(Type *type, double number) {
 bool constant_equals(Value *value, double number) {
     if (!is_constant(value))
         return false;
-    if (type_is_scalar(value->type))
-        return scalar_to_double(value->type->kind, value->bits) == number;
+    if (type_is_scalar(value->type) || value->type->kind == TYPE_WIDE)
+        return scalar_to_double(type_lane(value->type)->kind, value->bits) == number;
     for (uint32_t i = 0; i < value->operand_count; i++)
         if (!constant_equals(value->operands[i], number))
             return false;

@@ -48,7 +48,8 @@ typedef enum {
     SHAPE_TEXT,     // has Value.text
     SHAPE_CONTROL,  // has Value.control
     SHAPE_TERMINATOR,
-    SHAPE_OWN, // has its own rule in the verifier
+    SHAPE_WIDE, // makes or takes wide vectors; see ir/wide.h
+    SHAPE_OWN,  // has its own rule in the verifier
 } Shape;
 
 typedef enum { ELEMENTS_ANY, ELEMENTS_NUMBER, ELEMENTS_FLOAT, ELEMENTS_INT, ELEMENTS_BITS } Elements;

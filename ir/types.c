@@ -37,6 +37,7 @@ static Type *derive(Type key) {
 }
 
 Type *type_scalar(TypeKind kind) { return &types()->scalars[kind]; }
+Type *type_wide(Type *scalar) { return derive((Type){.kind = TYPE_WIDE, .count = WIDE_LANES, .element = scalar}); }
 Type *type_vector(Type *scalar, uint32_t count) {
     return count == 1 ? scalar : derive((Type){.kind = TYPE_VECTOR, .count = count, .element = scalar});
 }
@@ -88,7 +89,8 @@ uint32_t type_leaf_count(const Type *type) {
         for (uint32_t i = 0; i < LEN(type->fields) && count < UINT32_MAX; i++)
             count += type_leaf_count(type->fields[i].type);
     } else {
-        count = type_is_aggregate(type) ? (uint64_t)type->count * type_leaf_count(type->element) : 1;
+        count =
+            type_is_aggregate(type) ? (uint64_t)type->count * type_leaf_count(type->element) : type_lane_count(type);
     }
     return (uint32_t)MIN(count, UINT32_MAX);
 }
@@ -145,6 +147,7 @@ const char *type_name(Type *type) {
                                                   "u16",  "u32",  "u64", "f16", "f32", "f64"};
     switch (type->kind) {
     case TYPE_VECTOR: return format("%sx%u", type_name(type->element), type->count);
+    case TYPE_WIDE: return format("%sxN", type_name(type->element));
     case TYPE_MATRIX: return format("matrix<%u, %s>", type->count, type_name(type->element));
     case TYPE_ARRAY: return format("array<%u, %s>", type->count, type_name(type->element));
     case TYPE_STRUCT: return format("$%s", quoted_if_needed(type->name));

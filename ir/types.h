@@ -28,6 +28,7 @@ typedef enum {
     TYPE_POINTER, // to `element` in `space`
     TYPE_BUFFER,  // a handle to elements in `space`; of void for a byte-address buffer
     TYPE_HANDLE,  // any other resource, under its Slang name: Texture2D of `element`, SamplerState of void
+    TYPE_WIDE, // a scalar for each thread that a processor runs at once; not an aggregate, as the target picks how many
 } TypeKind;
 
 typedef enum {
@@ -69,10 +70,14 @@ struct Type {
     Function *zero, *add; // the user's `dzero() -> D` and `dadd(D, D) -> D`; NULL to go field by field
 };
 
-enum { MAX_ARRAY_COUNT = 1 << 24 };
+enum {
+    MAX_ARRAY_COUNT = 1 << 24,
+    WIDE_LANES = 16, // the most that a wide vector has, and its `count`
+};
 
 Type *type_scalar(TypeKind kind);                // void too
 Type *type_vector(Type *scalar, uint32_t count); // the scalar itself for a count of 1
+Type *type_wide(Type *scalar);
 Type *type_matrix(Type *row, uint32_t rows);
 Type *type_array(Type *element, uint32_t count);
 Type *type_pointer(Space space, Type *pointee);
@@ -95,13 +100,15 @@ static inline bool type_is_scalar(const Type *type) { return type->kind >= TYPE_
 static inline bool type_is_aggregate(const Type *type) {
     return type->kind >= TYPE_VECTOR && type->kind <= TYPE_STRUCT;
 }
-static inline bool type_is_resource(const Type *type) { return type->kind >= TYPE_BUFFER; }
+static inline bool type_is_resource(const Type *type) { return type->kind == TYPE_BUFFER || type->kind == TYPE_HANDLE; }
+static inline bool type_can_be_wide(const Type *type) { return type_is_scalar(type) && type->kind != TYPE_F16; }
+static inline bool type_has_lanes(const Type *type) { return type->kind == TYPE_VECTOR || type->kind == TYPE_WIDE; }
 static inline bool type_is_local_pointer(const Type *type) {
     return type->kind == TYPE_POINTER && type->space == SPACE_LOCAL;
 }
 // The type of one lane: a vector's element, any other type itself.
-static inline Type *type_lane(Type *type) { return type->kind == TYPE_VECTOR ? type->element : type; }
-static inline uint32_t type_lane_count(const Type *type) { return type->kind == TYPE_VECTOR ? type->count : 1; }
+static inline Type *type_lane(Type *type) { return type_has_lanes(type) ? type->element : type; }
+static inline uint32_t type_lane_count(const Type *type) { return type_has_lanes(type) ? type->count : 1; }
 static inline bool kind_is_float(TypeKind kind) { return kind >= TYPE_F16 && kind <= TYPE_F64; }
 static inline bool kind_is_int(TypeKind kind) { return kind >= TYPE_I8 && kind <= TYPE_U64; }
 static inline bool kind_is_signed(TypeKind kind) { return kind >= TYPE_I8 && kind <= TYPE_I64; }

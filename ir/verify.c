@@ -2,6 +2,7 @@
 #include "ir/builder.h"
 #include "ir/derivative.h"
 #include "ir/forms/syntax.h"
+#include "ir/wide.h"
 
 typedef enum { UNDEFINED, VISIBLE, OUT_OF_SCOPE } Visibility;
 
@@ -185,6 +186,9 @@ static void verify_own_rule(const Verifier *v, Value *inst) {
         break;
     case OP_WAVE_BALLOT: require_type(v, operands[0], T_BOOL); break;
     case OP_CALL: verify_call(v, inst); break;
+    case OP_GROUP_SPAN:
+        require(v, has_attribute(v->function->attributes, ATTR_LOCKSTEP), "it belongs to a lock-step kernel");
+        break;
     case OP_BARRIER:
     case OP_FENCE: break;
     default: verify_texture_op(v, inst);
@@ -322,6 +326,8 @@ static void verify_inst(Verifier *v, Value *inst) {
         else if (is_local_value(operand) && (!is_defined(v, operand) || v->visibility[operand->id] != VISIBLE))
             reject(v, "operand %u is not defined here", i + 1);
     }
+    const char *fault = wide_fault(v->function, inst);
+    require(v, !fault, fault);
     verify_shape(v, inst);
     Type *implied = implied_type(inst->op, inst->operand_count, inst->operands);
     if (implied)
@@ -369,12 +375,14 @@ static void verify_signature(Verifier *v, Function *function) {
     verify_attributes(function->attributes, OF_FUNCTION, function->name, loc);
     FOR_EACH (param, function_params(function)) {
         verify_attributes(function_param_attributes(function, param_index), OF_DATA, function->name, loc);
+        require(v, !type_involves_wide(param->type), "it cannot take a wide vector");
         require(v, is_storable(carried_type(param)), "a parameter is data or a pointer to data");
         require(v, !(param->flags & VALUE_DIFF) || type_diff_kind(carried_type(param)),
                 "a [diff] parameter needs a differentiable type");
         require(v, !(function->flags & FUNCTION_ENTRY) || !type_is_local_pointer(param->type),
                 "an entry point takes no local pointers");
     }
+    require(v, !type_involves_wide(function->result), "it cannot return a wide vector");
     require(v, !type_is_local_pointer(function->result), "it cannot return a local pointer");
     require(v, !(function->flags & FUNCTION_DIFF_RESULT) || type_diff_kind(function->result),
             "diff_result needs a differentiable type");
@@ -433,7 +441,8 @@ void verify_as_read(Module *module, TextPosition *positions, Loc fallback) {
     module_number(module);
     FOR_EACH (global, module->globals) {
         Type *pointer = global->address->type;
-        if (pointer->space < SPACE_PRIVATE || pointer->space > SPACE_UNIFORM || !is_storable(pointer->element))
+        if (pointer->space < SPACE_PRIVATE || pointer->space > SPACE_UNIFORM || !is_storable(pointer->element) ||
+            type_involves_wide(pointer))
             fail(global->loc.line ? global->loc : fallback, "global @%s must be private, shared or uniform data",
                  global->name);
         verify_attributes(global->attributes, OF_DATA, global->name, global->loc.line ? global->loc : fallback);

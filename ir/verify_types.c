@@ -1,5 +1,6 @@
 // Checks struct definitions.
 #include "ir/forms/syntax.h"
+#include "ir/wide.h"
 
 // Walks over a type visit each field once for each way to reach it, so that count has a limit.
 enum { MAX_EXPANDED_FIELDS = 1 << 20 };
@@ -17,7 +18,8 @@ static Measure measure(Measure *known, Type *type, uint32_t depth, Loc loc) {
     Measure total = {1, 1};
     for (uint32_t i = 0; i < (type->element && !is_opaque ? 1 : LEN(type->fields)); i++) {
         Type *member = type_member(type, i);
-        if (type_is_aggregate(type) && (member->kind == TYPE_VOID || type_is_local_pointer(member)))
+        if (type_is_aggregate(type) &&
+            (member->kind == TYPE_VOID || type_is_local_pointer(member) || type_involves_wide(member)))
             fail(loc, "type %s cannot hold %s", type_name(type), type_name(member));
         Measure part = measure(known, member, depth + 1, loc);
         total = (Measure){MAX(total.depth, part.depth + 1), total.fields + part.fields};

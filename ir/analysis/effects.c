@@ -15,13 +15,15 @@ static Effects call_effects(Value *call) {
 static Effects own_effects(Value *inst) {
     switch (inst->op) {
     case OP_LOAD:
+    case OP_GATHER:
         switch (inst->operands[0]->type->space) {
         case SPACE_LOCAL: return EFFECT_READS_LOCAL;
         case SPACE_UNIFORM:
         case SPACE_READONLY: return EFFECT_READS_CONSTANT;
         default: return EFFECT_READS_OUTSIDE;
         }
-    case OP_STORE: return inst->operands[0]->type->space == SPACE_LOCAL ? EFFECT_WRITES_LOCAL : EFFECT_WRITES_OUTSIDE;
+    case OP_STORE:
+    case OP_SCATTER: return inst->operands[0]->type->space == SPACE_LOCAL ? EFFECT_WRITES_LOCAL : EFFECT_WRITES_OUTSIDE;
     case OP_CALL: return call_effects(inst);
     case OP_BREAK: return EFFECT_EXITS;
     case OP_RETURN: return inst->block && inst->block->owner ? EFFECT_EXITS : 0;

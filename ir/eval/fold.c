@@ -24,7 +24,8 @@ static Value *evaluate(Op op, Type *type, uint32_t count, Value *const *operands
     if (!type_is_scalar(to) || (!type_is_scalar(from) && op != OP_EQ && op != OP_NE))
         return NULL;
     Value *lanes[MAX_LANES];
-    for (uint32_t lane = 0; lane < type_lane_count(type); lane++) {
+    uint32_t different_lanes = type->kind == TYPE_VECTOR ? type->count : 1;
+    for (uint32_t lane = 0; lane < different_lanes; lane++) {
         uint64_t in[3] = {0};
         for (uint32_t i = 0; i < count; i++)
             in[i] = lane_bits(operands[i], lane);
@@ -32,7 +33,7 @@ static Value *evaluate(Op op, Type *type, uint32_t count, Value *const *operands
                                         : op == OP_CONVERT ? eval_convert(to->kind, from->kind, in[0])
                                                            : eval_op(op, from->kind, in[0], in[1], in[2]));
     }
-    return type == to ? lanes[0] : constant_aggregate(type, lanes);
+    return type->kind == TYPE_VECTOR ? constant_aggregate(type, lanes) : constant_splat(type, lanes[0]);
 }
 
 static bool is_all_ones(Value *x) { return is_constant(x) && x == constant_int(x->type, -1); }
@@ -211,6 +212,8 @@ Value *fold(Builder *b, Op op, Type *type, uint32_t count, Value *const *operand
     case OP_SELECT: return fold_select(b, x, y, operands[2]);
     case OP_EXTRACT: return fold_extract(b, type, x, y);
     case OP_INSERT: return fold_insert(b, x, y, operands[2]);
+    case OP_SPLAT: return is_constant(x) ? constant_splat(type, x) : NULL;
+    case OP_GET_LANE: return is_constant(x) ? constant_bits(type, x->bits) : NULL;
     case OP_OFFSET: return is_zero(y) ? x : NULL;
     case OP_DETACH: return is_constant(x) || x->op == OP_DETACH || !type_diff_kind(type) ? x : NULL;
     case OP_SAVED: return is_local_value(x) ? NULL : x;

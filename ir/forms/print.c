@@ -40,7 +40,7 @@ const char *quoted_if_needed(const char *name) {
 }
 
 static void print_scalar(Text *out, const Value *constant) {
-    TypeKind kind = constant->type->kind;
+    TypeKind kind = type_lane(constant->type)->kind;
     double number = scalar_to_double(kind, constant->bits);
     if (kind == TYPE_BOOL)
         text_append(out, constant->bits ? "true" : "false");
@@ -56,7 +56,7 @@ static void print_scalar(Text *out, const Value *constant) {
 
 // A member's type follows from its aggregate's, so only the outermost is written.
 static void print_literal(Text *out, const Value *constant) {
-    if (type_is_scalar(constant->type)) {
+    if (type_is_scalar(constant->type) || constant->type->kind == TYPE_WIDE) {
         print_scalar(out, constant);
         return;
     }

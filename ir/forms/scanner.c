@@ -139,6 +139,8 @@ static Type *scalar_or_vector(const char *name) {
         const char *rest = name + length;
         if (!*rest)
             return type_scalar(kind);
+        if (type_can_be_wide(type_scalar(kind)) && equal(rest, "xN"))
+            return type_wide(type_scalar(kind));
         if (kind != TYPE_VOID && rest[0] == 'x' && rest[1] >= '2' && rest[1] <= '4' && !rest[2])
             return type_vector(type_scalar(kind), (uint32_t)(rest[1] - '0'));
     }
@@ -224,6 +226,8 @@ static Value *scan_literal(Scanner *s, Type *type) {
         return constant_zero(type);
     if (type_is_scalar(type))
         return scan_scalar(s, type);
+    if (type->kind == TYPE_WIDE)
+        return constant_splat(type, scan_scalar(s, type->element));
     if (!type_is_aggregate(type))
         scan_expected(s, "a literal that fits its type");
     Value **members = NULL;

@@ -5,8 +5,9 @@
 // ---- Constants and globals ----
 
 static void preset_constant(Decoder *d, Register to, Value *constant) {
-    if (constant->bits && type_is_scalar(constant->type))
-        arrput(d->interp->presets, ((Preset){to, slot_from_bits(d->interp, constant->type->kind, constant->bits)}));
+    TypeKind kind = type_lane(constant->type)->kind;
+    for (uint32_t lane = 0; constant->bits && lane < type_lane_count(constant->type); lane++)
+        arrput(d->interp->presets, ((Preset){to + lane, slot_from_bits(d->interp, kind, constant->bits)}));
     for (uint32_t i = 0; i < constant->operand_count; i++) {
         preset_constant(d, to, constant->operands[i]);
         to += size_of(d, constant->operands[i]->type);
@@ -97,7 +98,8 @@ static void decode_function(Decoder *d, Function *function) {
     d->routine->start = here(d);
     d->inst = function->body->first;
     uint32_t count = function_number(function);
-    d->notes = NEW_SCRATCH(Note, count);
+    d->notes = NEW_SCRATCH(Note, count + SPARE_NOTES);
+    d->first_spare_note = count;
     d->site = LEN(d->interp->sites);
     arrput(d->interp->sites, ((Site){.is_function = true, .counter = d->routine->return_position}));
     FOR_EACH (param, function_params(function))

@@ -213,6 +213,8 @@ static void decode_by_shape(Decoder *d, Value *inst) {
                        .b = operand(d, 1), .size = size_of(d, inst->type), .cost = WAIT_COST});
     } else if (shape == SHAPE_SAME || shape == SHAPE_COMPARE || shape == SHAPE_CAST) {
         decode_elementwise(d, inst);
+    } else if (shape == SHAPE_WIDE) {
+        decode_wide_op(d, inst);
     } else if (shape == SHAPE_ID || shape == SHAPE_LANE) {
         emit(d, (Code){DO_THREAD_INFO, inst->op, .to = define(d, inst), .cost = EVAL_COST});
     } else {
@@ -243,6 +245,7 @@ void decode_data_op(Decoder *d, Value *inst) {
         emit(d, (Code){DO_TRAP, .op = inst->op});
         break;
     case OP_TARGET_IS: d->notes[inst->id].first = registers_of(d, constant_bool(false)); break;
+    case OP_GROUP_SPAN: d->notes[inst->id].first = registers_of(d, constant_int(T_U32, 1)); break;
     case OP_DETACH: decode_detach(d, inst); break;
     case OP_GRADIENT: d->notes[inst->id].first = operand(d, 0); break;
     case OP_FENCE: break; // threads take turns

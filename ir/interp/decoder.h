@@ -41,8 +41,9 @@ typedef struct {
     PendingCall *calls; // whose callee may have no position yet
     // Of the function at hand:
     Routine *routine;
-    Note *notes;      // by value id
-    Value **retraced; // the loops that a `reverse` names
+    Note *notes;                          // by value id
+    uint32_t first_spare_note, stand_ins; // for the instructions that decode_wide.c makes up
+    Value **retraced;                     // the loops that a `reverse` names
     Register history_mark;
     uint32_t site;
     Value *inst;
@@ -54,6 +55,10 @@ void decode_region(Decoder *d, Block *region);
 
 // decode_data.c
 void decode_data_op(Decoder *d, Value *inst);
+
+// decode_wide.c
+enum { SPARE_NOTES = 4 };
+void decode_wide_op(Decoder *d, Value *inst);
 
 // decode_control.c
 // Decides, before any code is made, what each loop records for the reverse sweeps in the region.
@@ -106,7 +111,8 @@ static inline void copy_value(Decoder *d, Register to, Value *value) {
 }
 
 static inline void observe(Decoder *d, Value *value, Value *holder) {
-    if (d->interp->options.observe && holder->type->kind != TYPE_VOID && holder->type->kind != TYPE_POINTER)
+    if (d->interp->options.observe && holder->type->kind != TYPE_VOID && holder->type->kind != TYPE_POINTER &&
+        holder->type->kind != TYPE_WIDE)
         emit(d, (Code){DO_OBSERVE, .a = registers_of(d, holder), .inst = value});
 }
 

@@ -206,7 +206,7 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers) {
 }
 
 Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type) {
-    if (type_is_aggregate(type)) {
+    if (type_is_aggregate(type) || type->kind == TYPE_WIDE) {
         for (uint32_t i = 0; i < host_member_count(type); i++)
             slots = poison_slots(interp, slots, type_member(type, i));
         return slots;
