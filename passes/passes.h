@@ -16,9 +16,8 @@
 #undef FUNCTION_PASS
 #undef PASS_WITH_OPTIONS
 
-// `unroll` and `checkpoint` with their default options.
+// `unroll` with its default options.
 void pass_unroll(Module *module);
-void pass_checkpoint(Module *module);
 // promote_variables(), simplify_function() and optimize_memory(), in turn.
 void tidy_function(Function *function);
 // Replaces the calls that `wanted` picks by their bodies, and asks again about the calls in those.

@@ -41,9 +41,11 @@ void apply_pass(const Pass *pass, Module *module, const PassOptions *options) {
         module->is_lowered = false; // it may have added early exits
 }
 
-void pass_plan(Module *module, const PassOptions *options) {
-    plan_checkpoints(module, options->policy ? options->policy : &default_checkpoint_policy,
-                     options->checkpoint_report);
+PassOptions options_of_pass(const PassOptions *options, const char *name) {
+    PassOptions own = *options;
+    if (!equal(own.running->name, name))
+        own.running = pass_named(NULL, name);
+    return own;
 }
 
 void pass_legalize(Module *module, const PassOptions *options) {

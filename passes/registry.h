@@ -13,8 +13,8 @@ typedef struct Pass Pass;
 struct PassOptions {
     Target target; // legalize
     LegalizeOptions legalize;
-    const CheckpointPolicy *policy; // checkpoint
-    Text *checkpoint_report;
+    const CheckpointPolicy *policy; // a plug-in's
+    PlannedLoop ***checkpoint_report;
     PassArgument *arguments; // what the user gave to the options of any pass; see set_pass_option()
     const Pass *running;     // whose options pass_option() reads
 };
@@ -50,6 +50,9 @@ extern const Pass builtin_passes[]; // ends with one that has no name
 const Pass *pass_named(const Pass **plugins, const char *name);
 // Runs one pass on a module that has only the features that it takes. `options` may be NULL.
 void apply_pass(const Pass *pass, Module *module, const PassOptions *options);
+
+// For reading the options of a built-in pass that need not be the one that is running.
+PassOptions options_of_pass(const PassOptions *options, const char *name);
 
 // ---- Lists of passes (pipeline.c) ----
 

@@ -5,6 +5,7 @@
 #define SD_PASSES_AUTODIFF_AUTODIFF_H
 
 #include "ir/derivative.h"
+#include "passes/autodiff/checkpoint.h"
 #include "passes/rewrite.h"
 
 // What keeps code from running a second time in the derivative of a call.
@@ -23,6 +24,7 @@ typedef struct {
 // One run of sd-fwd or sd-bwd.
 typedef struct {
     Module *module;
+    const Planning *planning;
     FunctionFacts **facts; // by function id
     Function **pending;
     uint32_t depth;
@@ -130,7 +132,10 @@ Placement *find_zones(Derivation *d, const bool *active, uint32_t size);
 
 // ---- checkpoint.c, tape.c ----
 
-void plan_function(Function *function);
+// From the policy in use and the options of `bwd` and `checkpoint`.
+Planning planning_for(const PassOptions *options);
+void block_long_loop(Value *loop, const Planning *planning);
+void plan_function(Function *function, const Planning *planning);
 void tape_function(Function *function);
 
 #endif

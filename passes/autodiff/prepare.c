@@ -6,10 +6,6 @@ enum {
     MAX_COPIED_SIZE = 20000, // and so is one whose copies together stay under this
     MAX_BODY_SIZE = 2000000,
     UNROLL_BUDGET = 1024,
-    // A long loop that carries much is checkpointed in blocks of iterations, which are recomputed in registers.
-    MIN_BLOCKED_TAPE_SCALARS = 1024,
-    MAX_BLOCK_SIZE = 1200,
-    MAX_BLOCK_ITERATIONS = 8,
 };
 
 static bool is_cheap_to_copy(const FunctionFacts *facts) {
@@ -131,26 +127,6 @@ void inline_primal_calls(Derivation *d) {
     d->function->flags |= FUNCTION_FWD | FUNCTION_BWD;
 }
 
-static void block_long_loop(Value *loop) {
-    uint32_t carried = 0, size = 0, factor = MAX_BLOCK_ITERATIONS;
-    FOR_EACH (param, loop_body(loop)->params)
-        carried += type_is_float(param->type);
-    FOR_INSTS_DEEP (inst, loop_body(loop)) {
-        if (inst->op == OP_LOOP || (inst->flags & VALUE_PREFER_STORE) ||
-            (inst->op != OP_IF && (effects_of(inst) & ~(Effects)EFFECT_READS_CONSTANT)))
-            return;
-        size++;
-    }
-    TripCount trips = carried > 1 && !(loop->flags & VALUE_KEEP_LOOP) ? loop_trip_count(loop) : (TripCount){0};
-    while (factor > 1 && (trips.most % factor || size * factor > MAX_BLOCK_SIZE))
-        factor--;
-    if (!trips.exact || (uint64_t)trips.most * carried < MIN_BLOCKED_TAPE_SCALARS || factor < 3)
-        return;
-    unroll_loop_by(loop, factor);
-    FOR_INSTS_DEEP (inst, loop_body(loop))
-        inst->flags |= is_terminator(inst) ? 0 : VALUE_PREFER_RECOMPUTE;
-}
-
 static bool is_first_call(Value *call, void *first) { return call == first; }
 
 // What is passed for output is worked on in a variable, so that it can become SSA values.
@@ -194,7 +170,7 @@ void prepare_body(Derivation *d) {
         FOR_INSTS_DEEP (inst, function->body) {
             inst->flags &= ~(uint32_t)(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
             if (inst->op == OP_LOOP)
-                block_long_loop(inst);
+                block_long_loop(inst, d->autodiff->planning);
         }
     }
     function_resolve(function);

@@ -90,7 +90,7 @@ void resolve_completely(Autodiff *autodiff, Function *request) {
             resolve_completely(autodiff, inst->callee);
     module_forget_effects(autodiff->module);
     if (request->flags & FUNCTION_UNPLANNED)
-        plan_function(request);
+        plan_function(request, autodiff->planning);
     if (request->flags & FUNCTION_PLANNED)
         tape_function(request);
 }
@@ -176,13 +176,14 @@ static void drop_unmet_kernels(Module *module) {
     module_remove_unused(module);
 }
 
-static void resolve_all(Module *module, Mode mode) {
+static void resolve_all(Module *module, Mode mode, const PassOptions *options) {
     if (!(module_features(module) & (mode == MODE_FWD ? FEATURE_FWD_REQUESTS : FEATURE_BWD_REQUESTS)))
         return;
     module_number(module);
     if (mode == MODE_FWD)
         drop_unmet_kernels(module);
-    Autodiff autodiff = {.module = module};
+    Planning planning = planning_for(options);
+    Autodiff autodiff = {.module = module, .planning = &planning};
     measure_functions(&autodiff);
     find_higher_orders(&autodiff);
     FOR_EACH (function, module->functions)
@@ -197,5 +198,5 @@ static void resolve_all(Module *module, Mode mode) {
     arrfree(order);
 }
 
-void pass_forward(Module *module) { resolve_all(module, MODE_FWD); }
-void pass_reverse(Module *module) { resolve_all(module, MODE_BWD); }
+void pass_forward(Module *module, const PassOptions *options) { resolve_all(module, MODE_FWD, options); }
+void pass_reverse(Module *module, const PassOptions *options) { resolve_all(module, MODE_BWD, options); }

@@ -1,5 +1,5 @@
 // What the checkpoint planner stores, and that each plan gives the right gradient.
-// RUN: sd-parse %s | sd-bwd | sd-checkpoint --report -o /dev/null 2>&1 | FileCheck %s
+// RUN: sd-parse %s | sd-bwd | sd-checkpoint --report -o /dev/null 2>&1 | grep -v "note:\|^total" | FileCheck %s
 // RUN: sd-gradcheck %s | FileCheck %s --check-prefix=GRADIENTS
 // GRADIENTS-COUNT-8: {{^}}ok
 StructuredBuffer<float> data;

@@ -1,6 +1,7 @@
 #include "tools/cli/inspector.h"
 
 #include "tools/runtime/device.h"
+#include "tools/workbench/plan_report.h"
 #include "tools/workbench/results.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ void add_inspector_options(Command *command, Inspector *inspector) {
          .flag = &inspector->check_each},
         {"time-passes", 0, "[=json]", "print the time that each pass takes", .value = &inspector->time_passes},
         {"stats", 0, "[=json]", "print the size of the IR after each pass", .value = &inspector->stats},
-        {"report", 0, NULL, "say what reverse sweeps store, where and why", .flag = &inspector->report_checkpoints});
+        {"report", 0, "[=json]", "say what reverse sweeps store, where and why", .value = &inspector->report});
 }
 
 // ---- Around each stage ----
@@ -215,8 +216,9 @@ void inspector_start(Inspector *inspector) {
         check_stage_name(driver, inspector->stop_after);
     check_report_format("--time-passes", inspector->time_passes);
     check_report_format("--stats", inspector->stats);
-    if (inspector->report_checkpoints)
-        driver->options.checkpoint_report = &inspector->checkpoint_report;
+    check_report_format("--report", inspector->report);
+    if (inspector->report)
+        driver->options.checkpoint_report = &inspector->planned_loops;
     driver->before = before_pass;
     driver->after = after_pass;
     driver->data = inspector;
@@ -225,8 +227,8 @@ void inspector_start(Inspector *inspector) {
 void inspector_finish(Inspector *inspector) {
     if (inspector->stop_after)
         usage_error("--stop-after: the pass '%s' did not run", inspector->stop_after);
-    if (inspector->checkpoint_report)
-        fputs(inspector->checkpoint_report, stderr);
+    if (inspector->report)
+        fputs((*inspector->report ? plan_report_json : plan_report_text)(inspector->planned_loops), stderr);
     const char *times = inspector->time_passes, *sizes = inspector->stats;
     if (times || sizes) {
         StatsColumns columns = {.times = times, .sizes = sizes};

@@ -11,11 +11,11 @@ typedef struct {
     IrOutput output; // where --stop-after writes
 
     const char **plugin_paths, **pass_options, **print_after;
-    const char *stop_after, *time_passes, *stats;
-    bool list_passes, print_changed, verify_each, check_each, report_checkpoints;
+    const char *stop_after, *time_passes, *stats, *report;
+    bool list_passes, print_changed, verify_each, check_each;
 
     const Pass *group; // `opt`, while its steps run
-    Text checkpoint_report;
+    PlannedLoop **planned_loops;
     Snapshot previous;
     const char *expected_results;
     Module *unlegalized; // for --check-each, while legalisation runs

@@ -18,10 +18,7 @@ static void add_pass(Driver *driver, const char *path, const Pass *pass) {
 static void add_policy(Driver *driver, const char *path, const CheckpointPolicy *policy) {
     if (driver->options.policy)
         fail(NO_LOC, "'%s' is the second plug-in with a checkpoint policy, and only one can decide", path);
-    CheckpointPolicy *whole = NEW(CheckpointPolicy);
-    whole->store_cost = (policy->store_cost ? policy : &default_checkpoint_policy)->store_cost;
-    whole->recompute_cost = (policy->recompute_cost ? policy : &default_checkpoint_policy)->recompute_cost;
-    driver->options.policy = whole;
+    driver->options.policy = policy;
 }
 
 static void load_plugin(Driver *driver, const char *path) {
@@ -46,6 +43,13 @@ void load_plugins(Driver *driver, const char **paths) {
         load_plugin(driver, path);
 }
 
+// Its options are given and read as those of a pass named "policy".
+static const Pass *policy_as_pass(const CheckpointPolicy *policy) {
+    Pass *pass = NEW(Pass);
+    *pass = (Pass){"policy", "The checkpoint policy of a plug-in", .options = policy->options};
+    return pass;
+}
+
 static void list_pass(const Pass *pass) {
     printf("%-18s %s\n", pass->name, pass->summary ? pass->summary : "");
     for (const PassOption *option = pass->options; option && option->name; option++) {
@@ -60,6 +64,8 @@ void list_passes(const Driver *driver) {
             list_pass(pass);
     FOR_EACH (plugin, driver->plugins)
         list_pass(plugin);
+    if (driver->options.policy)
+        list_pass(policy_as_pass(driver->options.policy));
 }
 
 void set_pass_options(Driver *driver, const char **assignments) {
@@ -71,11 +77,16 @@ void set_pass_options(Driver *driver, const char **assignments) {
         const char *value = assignment[equals] ? assignment + equals + 1 : "";
         set_pass_option(&driver->options, intern_span(assignment, dot), name, value);
     }
+    const CheckpointPolicy *policy = driver->options.policy;
     FOR_EACH (argument, driver->options.arguments) {
-        const char *fault = pass_argument_fault(option_pass(driver, argument.pass)->options, argument);
+        bool is_for_policy = policy && equal(argument.pass, "policy");
+        const Pass *pass = is_for_policy ? policy_as_pass(policy) : option_pass(driver, argument.pass);
+        const char *fault = pass_argument_fault(pass->options, argument);
         if (fault)
             usage_error("%s", fault);
     }
+    if (policy && policy->configure)
+        policy->configure(&(PassOptions){.arguments = driver->options.arguments, .running = policy_as_pass(policy)});
 }
 
 const Pass **option_passes(const Driver *driver, const char **lists) {

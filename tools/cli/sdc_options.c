@@ -18,23 +18,23 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
     add_frontend_options(command, &options->frontend);
     add_scalar_layout_option(command, &options->scalar_layout);
-    ADD_OPTIONS(
-        command, {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
-        {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
-        {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
-        {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
-        {"profile", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->profiles},
-        {"capability", 0, "NAME", "likewise", .list = &words->profiles},
-        {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
-        {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
-         .flag = &options->emit.keep_entry_names},
-        {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
-        {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
-        {"report-checkpoint-intermediates", 0, NULL, "as --report", .flag = &options->inspector.report_checkpoints},
-        {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
-        {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
-        {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
-        {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
+    ADD_OPTIONS(command,
+                {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
+                {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
+                {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
+                {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
+                {"profile", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->profiles},
+                {"capability", 0, "NAME", "likewise", .list = &words->profiles},
+                {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
+                {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
+                 .flag = &options->emit.keep_entry_names},
+                {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
+                {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
+                {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
+                {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
+                {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
+                {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
+                {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
 }
 
 // None of these changes a layout or a result.

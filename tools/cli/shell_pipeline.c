@@ -68,14 +68,14 @@ static const char *assignment(const char *name, const char *value) {
     return *value ? format("%s=%s", name, value) : name;
 }
 
-// The pass, its steps, and the planning of checkpoints if that may be its housekeeping.
+// The pass, its steps, and the planning of checkpoints if that may be its housekeeping or part of its work.
 static const Pass **passes_run_by(const Driver *driver, const Pass *pass) {
     const Pass **passes = NULL;
     arrput(passes, pass);
     if (pass->steps)
         FOR_EACH_OF (step, pass_steps(pass, driver->plugins, &driver->options))
             arrput(passes, step);
-    if (pass->is_plugin)
+    if (pass->is_plugin || equal(pass->name, "fwd") || equal(pass->name, "bwd"))
         arrput(passes, find_pass(driver, "checkpoint"));
     return passes;
 }

@@ -1,10 +1,9 @@
 #include "tools/workbench/stats.h"
 
 #include "ir/target/layout.h"
+#include "tools/workbench/json_text.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdlib.h>
 
 StageStats stage_stats(const char *name, double milliseconds, Module *module) {
     StageStats stats = {.name = name, .milliseconds = milliseconds, .functions = LEN(module->functions)};
@@ -63,11 +62,5 @@ Text stats_json(const StageStats *stages, StatsColumns columns) {
         json_array_append_new(stage.group ? steps : rows, row);
     }
     json_decref(steps);
-    json_t *report = json_pack("{so}", "stages", rows);
-    char *dump = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    json_decref(report);
-    Text out = NULL;
-    text_printf(&out, "%s\n", dump);
-    free(dump);
-    return out;
+    return json_to_text(json_pack("{so}", "stages", rows), JSON_INDENT(2) | JSON_REAL_PRECISION(6));
 }

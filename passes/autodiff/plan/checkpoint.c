@@ -6,9 +6,6 @@
 #include "passes/autodiff/plan/planner.h"
 
 enum {
-    DEFAULT_TAPE_BYTES = 1024, // for a loop with no bound
-    MAX_TAPE_BYTES = 16384,    // past this, a loop that can be replayed keeps only part of its iterations
-    MAX_UNREPLAYED_BYTES = 1 << 26,
     GUESSED_TRIPS = 32,
     MAX_CHAIN = 1000,     // of values that are recomputed one from another
     MAX_BRANCH_CHAIN = 8, // of branches within each other that are copied for a result
@@ -17,7 +14,7 @@ enum {
 
 // ---- The choices ----
 
-static void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs) {
+void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs) {
     FOR_EACH (input, slice->inputs)
         arrput(*inputs, input);
     FOR_EACH (variable, slice->variables)
@@ -28,7 +25,7 @@ static void offer_rerun(Planner *p, Candidate *candidate, Value *loop, SliceGoal
     Slice slice = slice_loop(&p->memory, loop, goal, candidate->value);
     uint64_t cost = 0;
     FOR_EACH (member, slice.members)
-        cost += op_info[member->op].shape == SHAPE_LEAF ? 0 : p->policy->recompute_cost(member);
+        cost += op_info[member->op].shape == SHAPE_LEAF ? 0 : p->planning->policy.recompute_cost(member);
     if (!slice.obstacle) {
         candidate->recompute_cost = (int64_t)MIN(cost * scope_of(p, loop)->trips, UINT32_MAX);
         add_slice_inputs(loop, &slice, &candidate->inputs);
@@ -51,7 +48,7 @@ static void offer_recomputation(Planner *p, Candidate *candidate) {
     } else if ((value->op == OP_RESULT || value->op == OP_LOOP) && enclosing_loop(value)) {
         offer_rerun(p, candidate, value_definer(value), value->op == OP_LOOP ? SLICE_FOR_TAPES : SLICE_FOR_RESULT);
     } else if (op_info[value->op].shape != SHAPE_LEAF && value->op != OP_LOOP && can_recompute(&p->memory, value)) {
-        candidate->recompute_cost = p->policy->recompute_cost(value);
+        candidate->recompute_cost = p->planning->policy.recompute_cost(value);
         for (uint32_t i = 0; i < value->operand_count; i++)
             arrput(candidate->inputs, value->operands[i]);
     }
@@ -73,6 +70,11 @@ static bool ends_chain(const Planner *p, Value *value) {
     return p->chain_lengths[value->id] % MAX_CHAIN == MAX_CHAIN - 1 || (depth && depth % MAX_BRANCH_CHAIN == 0);
 }
 
+static uint64_t store_cost(const Planner *p, Value *value, uint64_t iterations) {
+    double cost = p->planning->policy.store_cost(value, iterations) * p->planning->store_scale;
+    return (uint64_t)MIN(MAX(cost, 0), UINT32_MAX);
+}
+
 static Candidate make_candidate(Planner *p, Value *value) {
     enum { PREFERENCE = 1 << 12 };
     Candidate candidate = {value, NULL, UNCUTTABLE, UNCUTTABLE};
@@ -80,7 +82,7 @@ static Candidate make_candidate(Planner *p, Value *value) {
     uint64_t iterations = iterations_around(p, value);
     // A loop is costed as one number for each word on its tapes.
     Value *costed = value->op == OP_LOOP ? constant_index(0) : value;
-    uint64_t cost = p->policy->store_cost(costed, iterations) * (value->op == OP_LOOP ? stored_bytes(p, value) / 4 : 1);
+    uint64_t cost = store_cost(p, costed, iterations) * (value->op == OP_LOOP ? stored_bytes(p, value) / 4 : 1);
     uint32_t flags = value_definer(value)->flags;
     bool is_handle = type_contains(value->type, TYPE_BUFFER) || type_contains(value->type, TYPE_HANDLE) ||
                      value->type->kind == TYPE_POINTER;
@@ -165,53 +167,18 @@ static void choose(Planner *p, Value *loop) {
             FOR_EACH (input, candidate.inputs)
                 if (!is_in_scope(input, loop))
                     need_value(p, input);
+            if (p->planning->report && loop)
+                report_recomputed(p, loop, &candidate);
         } else if (chosen[at_hand_node(candidate_index)]) {
             value->flags |= VALUE_STORED;
             scope->tape_bytes += stored_bytes(p, value);
-            if (p->report && loop)
-                report_stored(p, &candidate);
+            if (p->planning->report && loop)
+                report_stored(p, loop, &candidate);
         }
         arrfree(candidate.inputs);
     }
     arrfree(candidates);
     scratch_free(chosen);
-}
-
-_Noreturn static void refuse_loop(Value *loop, const Value *obstacle, const char *problem) {
-    report_error(loop->loc, "%s, and it cannot be replayed for the reverse sweep", problem);
-    report_note(obstacle->loc, "%s",
-                effects_of((Value *)obstacle) & EFFECT_CONVERGENT ? "it synchronises here"
-                                                                  : "here it uses memory that is also written");
-    report_note(NO_LOC, "give it a bound with [MaxIters(N)]");
-    stop_if_errors();
-    __builtin_unreachable();
-}
-
-static void size_tapes(Planner *p, Value *loop, TripCount trips) {
-    uint64_t bytes = scope_of(p, loop)->tape_bytes, hint = loop->control->max_iters;
-    uint64_t wanted =
-        trips.most && (trips.most * bytes <= MAX_TAPE_BYTES || !hint || trips.most < hint) ? trips.most : hint;
-    if (wanted && wanted == trips.most && wanted * bytes <= MAX_TAPE_BYTES) {
-        loop->control->capacity = (uint32_t)wanted;
-        return;
-    }
-    Slice slice = slice_loop(&p->memory, loop, SLICE_FOR_REFILL, NULL);
-    if (slice.obstacle && (!wanted || wanted * bytes > MAX_UNREPLAYED_BYTES))
-        refuse_loop(loop, slice.obstacle,
-                    wanted ? "this loop's tapes would take more than the limit of 64 MiB" : "this loop has no bound");
-    if (!slice.obstacle) {
-        uint64_t room = MAX((wanted ? MAX_TAPE_BYTES : DEFAULT_TAPE_BYTES) / bytes, 2);
-        if (!wanted || wanted > room)
-            wanted = UINT64_C(1) << (63 - __builtin_clzll(room));
-        loop->flags |= VALUE_REPLAY;
-        Value **inputs = NULL;
-        add_slice_inputs(loop, &slice, &inputs);
-        FOR_EACH (input, inputs)
-            need_value(p, input);
-        arrfree(inputs);
-    }
-    loop->control->capacity = (uint32_t)MIN(wanted, MAX_ARRAY_COUNT);
-    free_slice(&slice);
 }
 
 static void plan_region(Planner *p, Block *region);
@@ -229,7 +196,7 @@ static void plan_loop(Planner *p, Value *loop) {
         size_tapes(p, loop, trips);
     if (scope->tape_bytes || !trips.exact)
         need_value(p, loop);
-    if (p->report)
+    if (p->planning->report)
         report_loop(p, loop);
 }
 
@@ -245,9 +212,9 @@ static void plan_region(Planner *p, Block *region) {
     }
 }
 
-static void plan(Function *function, const CheckpointPolicy *policy, Text *report) {
+void plan_function(Function *function, const Planning *planning) {
     add_snapshots(function);
-    Planner p = {function, policy, find_memory(function), report, .scopes = NULL};
+    Planner p = {function, planning, find_memory(function), .scopes = NULL};
     p.scopes = NEW_SCRATCH(Scope *, p.memory.size);
     p.is_needed = NEW_SCRATCH(bool, p.memory.size);
     p.chain_lengths = NEW_SCRATCH(uint32_t, p.memory.size);
@@ -262,12 +229,11 @@ static void plan(Function *function, const CheckpointPolicy *policy, Text *repor
         scratch_free(tables[i]);
 }
 
-void plan_function(Function *function) { plan(function, &default_checkpoint_policy, NULL); }
-
-void plan_checkpoints(Module *module, const CheckpointPolicy *policy, Text *report) {
+void pass_checkpoint(Module *module, const PassOptions *options) {
+    if (!(module_features(module) & FEATURE_UNPLANNED))
+        return;
+    Planning planning = planning_for(options);
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_UNPLANNED)
-            plan(function, policy, report);
+            plan_function(function, &planning);
 }
-
-void pass_checkpoint(Module *module) { plan_checkpoints(module, &default_checkpoint_policy, NULL); }

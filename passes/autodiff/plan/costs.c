@@ -1,6 +1,7 @@
-// The default checkpoint policy, in units of one addition on a GPU.
+// The default checkpoint policy, in units of one addition on a GPU, and what users put in its place.
 #include "passes/autodiff/checkpoint.h"
 #include "passes/autodiff/plan/retrace.h"
+#include "passes/registry.h"
 
 enum {
     STORE_COST = 24,      // of four bytes, on a tape that stays in cache
@@ -45,4 +46,20 @@ static uint64_t cost_at_depth(Value *inst, uint32_t depth) {
 
 static uint32_t recompute_cost(Value *inst) { return (uint32_t)MIN(cost_at_depth(inst, 0), MAX_COST); }
 
-const CheckpointPolicy default_checkpoint_policy = {store_cost, recompute_cost};
+const CheckpointPolicy default_checkpoint_policy = {.store_cost = store_cost, .recompute_cost = recompute_cost};
+
+Planning planning_for(const PassOptions *options) {
+    PassOptions of_bwd = options_of_pass(options, "bwd"), of_checkpoint = options_of_pass(options, "checkpoint");
+    Planning planning = {.store_scale = pass_real(&of_checkpoint, "store-cost", 1),
+                         .block_size = pass_number(&of_bwd, "block", 0),
+                         .capacity = pass_number(&of_checkpoint, "capacity", 0),
+                         .never_replay = pass_flag(&of_checkpoint, "no-replay"),
+                         .report = options->checkpoint_report};
+    if (options->policy)
+        planning.policy = *options->policy;
+    if (!planning.policy.store_cost)
+        planning.policy.store_cost = store_cost;
+    if (!planning.policy.recompute_cost)
+        planning.policy.recompute_cost = recompute_cost;
+    return planning;
+}

@@ -6,18 +6,20 @@
 #include "passes/autodiff/plan/min_cut.h"
 #include "passes/autodiff/plan/retrace.h"
 
+enum { MAX_TAPE_BYTES = 16384 }; // past this, a loop that can be replayed keeps only part of its iterations
+
 typedef struct {
     Value **needed;      // of the values whose innermost loop this is, and of the loops directly in it
     uint64_t tape_bytes; // for each iteration
     uint64_t trips;      // a guess
     bool is_retraced, is_live;
+    PlannedLoop *record; // for the report
 } Scope;
 
 typedef struct {
     Function *function;
-    const CheckpointPolicy *policy;
+    const Planning *planning;
     Memory memory;
-    Text *report;
     // By id:
     Scope **scopes; // of a loop; 0 is the function's
     bool *is_needed;
@@ -54,9 +56,25 @@ void need_value(Planner *p, Value *value);
 // Finds what the sweep asks for; and the loops that must run anyway, since recomputing costs nothing in the others.
 void find_needed_values(Planner *p);
 
-// ---- plan_report.c ----
+// ---- checkpoint.c and capacity.c ----
 
-void report_stored(Planner *p, const Candidate *candidate);
+// What running a slice of the loop again needs from before the loop.
+void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs);
+void size_tapes(Planner *p, Value *loop, TripCount trips);
+
+// ---- blocks.c ----
+
+typedef struct {
+    uint32_t iterations; // that share one stored state
+    const char *reason;  // if that is 1
+} Blocks;
+Blocks choose_blocks(Value *loop, const Planning *planning);
+
+// ---- report.c ----
+
+void report_stored(Planner *p, Value *loop, const Candidate *candidate);
+void report_recomputed(Planner *p, Value *loop, const Candidate *candidate);
+void report_not_done(Planner *p, Value *loop, const char *note);
 void report_loop(Planner *p, Value *loop);
 
 #endif

@@ -1,5 +1,5 @@
 #!/bin/sh
-# plant-fault.sh ROOT BUILD SOURCE SED-SCRIPT OUTPUT: builds sd-random with a changed copy of one source file.
+# plant-fault.sh ROOT BUILD SOURCE SED-SCRIPT OUTPUT: builds sd-fuzz with a changed copy of one source file.
 set -eu
 root=$1 build=$2 source=$1/$3 output=$5
 sed "$4" "$source" > "$output.c"
@@ -8,5 +8,5 @@ if cmp -s "$source" "$output.c"; then
     exit 1
 fi
 # The copy comes before the archive, so the linker never takes the original.
-${CC:-cc} -std=gnu11 -I"$root" "$output.c" "$build"/obj/test/programs/sd-random/*.o "$build/obj/all.a" \
+${CC:-cc} -std=gnu11 -I"$root" "$output.c" "$build/obj/tools/bin/sd-fuzz.o" "$build/obj/all.a" \
     -lSPIRV-Tools -lstdc++ -ljansson -lm -ldl -pthread -o "$output"

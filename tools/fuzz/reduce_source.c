@@ -1,7 +1,7 @@
 // Shrinks a random program's text. A candidate that is not valid Slang does not fail in the same way, so is dropped.
 #include <ctype.h>
 
-#include "test/programs/sd-random/random_program.h"
+#include "tools/fuzz/random_program.h"
 
 typedef struct {
     const char *source;

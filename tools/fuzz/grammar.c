@@ -1,4 +1,4 @@
-#include "test/programs/sd-random/grammar.h"
+#include "tools/fuzz/grammar.h"
 
 // clang-format off
 const Template templates[] = {

@@ -1,6 +1,6 @@
 // Random differentiable Slang programs, and what must hold for each.
-#ifndef SD_TEST_RANDOM_PROGRAM_H
-#define SD_TEST_RANDOM_PROGRAM_H
+#ifndef SD_TOOLS_FUZZ_PROGRAM_H
+#define SD_TOOLS_FUZZ_PROGRAM_H
 
 #include "tools/runtime/device.h"
 
@@ -27,7 +27,7 @@ typedef enum {
 // check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
 Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
 
-// reduce.c. Shrinks a program for as long as `still_fails` holds.
+// reduce_source.c. Shrinks a program for as long as `still_fails` holds.
 const char *reduce_program(const char *source, bool (*still_fails)(const char *source, void *data), void *data);
 
 #endif

@@ -8,8 +8,8 @@
 //
 // A tame value is no larger than about 1 or than the variables that it reads. Only those are stored, so that
 // nothing overflows in a loop.
-#ifndef SD_TEST_RANDOM_GRAMMAR_H
-#define SD_TEST_RANDOM_GRAMMAR_H
+#ifndef SD_TOOLS_FUZZ_GRAMMAR_H
+#define SD_TOOLS_FUZZ_GRAMMAR_H
 
 // Each program uses a random subset of these, which finds more than using all of them always.
 typedef enum {

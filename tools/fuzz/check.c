@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "ir/eval/eval.h"
-#include "test/programs/sd-random/random_program.h"
 #include "tools/driver/driver.h"
+#include "tools/fuzz/random_program.h"
 #include "tools/gradcheck/gradcheck.h"
 
 enum { MAX_STEPS = 50000000 };

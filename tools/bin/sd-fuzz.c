@@ -1,11 +1,11 @@
-// sd-random: checks autodiff, the passes and the devices on seeded random programs.
+// sd-fuzz: checks autodiff, the passes and the devices on seeded random programs.
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/programs/sd-random/random_program.h"
 #include "tools/cli/cli.h"
+#include "tools/fuzz/random_program.h"
 
 enum { SECONDS_FOR_ONE = 120, SECONDS_FOR_A_CANDIDATE = 10 };
 
