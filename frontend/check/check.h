@@ -174,6 +174,7 @@ struct Checker {
     Decl **extensions;         // the user's
     uint32_t filed_extensions; // so many of them have been filed under what they extend, or are being
     uint32_t filing_depth;
+    uint32_t default_depth;    // of checks of generic parameters' defaults
     Decl **blanket_extensions; // of a generic parameter
     Decl **variables;          // the global ones, in the order of their declarations
     const char **test_inputs;
@@ -282,6 +283,8 @@ Term **types_of(Expr **arguments);
 // Checks the headers of the user's extensions, and lists each under what it extends.
 void file_extensions(Checker *c);
 Facet *facets_of(Checker *c, Term *type);
+// Whether the first extension applies to every type that the second does.
+bool extends_all_of(Checker *c, Decl *extension, Decl *other);
 // Like facets_of(), without reading the core library's extensions.
 Facet *near_facets_of(Checker *c, Term *type);
 bool conforms(Checker *c, Term *type, Term *supertype);

@@ -214,9 +214,23 @@ static bool takes_pack(const Decl *function) {
     return LEN(info(function)->params) && is_pack(info(arrlast(info(function)->params))->type);
 }
 
-static bool are_in_like_extensions(const Decl *f, const Decl *g) {
-    return f->parent->kind == DECL_EXTENSION && g->parent->kind == DECL_EXTENSION && !LEN(f->parent->generics) &&
-           info(f->parent)->type == info(g->parent)->type && info(f)->unit == info(g)->unit;
+static bool are_in_extensions(const Decl *f, const Decl *g) {
+    return f->parent->kind == DECL_EXTENSION && g->parent->kind == DECL_EXTENSION && f->parent != g->parent;
+}
+
+// The extension that applies to fewer types is the better.
+static int compare_extensions(Checker *c, Decl *f, Decl *g) {
+    if (!are_in_extensions(f, g))
+        return 0;
+    return extends_all_of(c, f->parent, g->parent) - extends_all_of(c, g->parent, f->parent);
+}
+
+// Neither the order of one module's extensions nor that of a type's interfaces decides between their members.
+static bool are_in_peer_extensions(const Decl *f, const Decl *g) {
+    if (!are_in_extensions(f, g) || info(f)->unit != info(g)->unit || is_core(f))
+        return false;
+    Term *a = info(f->parent)->type, *b = info(g->parent)->type;
+    return a->kind == b->kind && (a->kind == TERM_PARAM || a->decl == b->decl);
 }
 
 static uint32_t namespace_depth(const Decl *decl) {
@@ -237,9 +251,10 @@ static int compare(Checker *c, Expr *callee, const Candidate *a, const Candidate
     order = order || is_core(f) ? order : compare_numbers(LEN(f->generics), LEN(g->generics));
     order = order ? order : compare_numbers(takes_pack(f), takes_pack(g));
     order = order ? order : accepts_parameters_of(c, callee, a, b) - accepts_parameters_of(c, callee, b, a);
+    order = order ? order : compare_extensions(c, f, g);
     order = order ? order : compare_numbers(free_parameter_count(f), free_parameter_count(g));
     order = order ? order : compare_numbers(overload_rank(g), overload_rank(f));
-    order = order || are_in_like_extensions(f, g) ? order : compare_numbers(a->member.rank, b->member.rank);
+    order = order || are_in_peer_extensions(f, g) ? order : compare_numbers(a->member.rank, b->member.rank);
     order = order ? order : compare_numbers(namespace_depth(f), namespace_depth(g));
     order = order ? order : compare_numbers(!is_defined(f), !is_defined(g));
     return order ? order : compare_numbers(LEN(g->constraints), LEN(f->constraints));

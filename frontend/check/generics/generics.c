@@ -134,6 +134,7 @@ void check_generics(Checker *c, Decl *decl) {
     for (uint32_t i = 0; i < LEN(decl->constraints); i++)
         if (!is_about_members(decl, &decl->constraints[i]))
             check_constraint(c, decl, &decl->constraints[i]);
+    c->default_depth++;
     FOR_EACH (param, decl->generics) {
         if (param->init && param->kind == DECL_TYPE_PARAMETER)
             info(param)->value = check_type(c, param->init);
@@ -141,6 +142,7 @@ void check_generics(Checker *c, Decl *decl) {
             info(param)->value =
                 require_integer(c, coerce(c, check_value(c, param->init), info(param)->type), "a generic argument");
     }
+    c->default_depth--;
     leave_scope(c, saved);
     info(decl)->progress[STEP_GENERICS] = FINISHED;
 }

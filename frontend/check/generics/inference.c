@@ -186,6 +186,37 @@ void infer_from_argument(Inference *inference, Term *pattern, Expr *argument) {
     }
 }
 
+// A type may conform to one generic interface in several ways. The first that agrees with what is known counts.
+static void infer_from_conformance(Inference *inference, Term *type, Term *interface) {
+    Checker *c = inference->c;
+    const Facet *first = find_facet(c, type, interface->decl);
+    if (!first)
+        return;
+    Term *fallback = first->supertype; // for the message, if none agrees
+    size_t size = LEN(chain_of(inference)) * sizeof(Term *);
+    Inference trial = *inference;
+    trial.joins = false;
+    trial.args = allocate(size);
+    FOR_EACH_OF (facet, facets_of(c, type)) {
+        if (facet.owner->decl != interface->decl)
+            continue;
+        memcpy(trial.args, inference->args, size);
+        if (unify(&trial, interface, facet.supertype)) {
+            memcpy(inference->args, trial.args, size);
+            return;
+        }
+    }
+    trial.args = inference->args;
+    unify(&trial, interface, fallback);
+}
+
+static uint32_t unknown_count(const Inference *inference) {
+    uint32_t count = 0;
+    for (uint32_t i = inference->first_free; i < LEN(chain_of(inference)); i++)
+        count += !inference->args[i];
+    return count;
+}
+
 // `B : IBar<T>` and `T == U` can tell what no argument does, and an integer can stand for a float.
 static void infer_from_constraints(Inference *inference, Decl *decl) {
     Checker *c = inference->c;
@@ -207,13 +238,9 @@ static void infer_from_constraints(Inference *inference, Decl *decl) {
         }
         if (!actual || is_pack(actual) || bound->kind != TERM_DECL)
             continue;
-        const Facet *facet = bound->is_open ? find_facet(c, actual, bound->decl) : NULL;
-        bool joins = inference->joins;
-        inference->joins = false;
-        if (facet && !conforms(c, actual, apply(inference, bound)))
-            unify(inference, bound, facet->supertype);
-        inference->joins = joins;
-        TypeKind kind = index >= 0 && joins ? scalar_kind_of(c, lane_type(actual)) : TYPE_VOID;
+        if (bound->is_open)
+            infer_from_conformance(inference, actual, bound);
+        TypeKind kind = index >= 0 && inference->joins ? scalar_kind_of(c, lane_type(actual)) : TYPE_VOID;
         if (!kind || !is_core(bound->decl) || constraint.optional || conforms(c, actual, apply(inference, bound)))
             continue;
         Term *as_int = with_lane(c, actual, scalar_type(c, TYPE_I32)),
@@ -253,6 +280,9 @@ static bool check_constraints(Inference *inference, Decl *decl) {
         if (!constraint.subject_term || constraint.optional)
             continue;
         Term *subject = constraint.subject_term;
+        Decl *self = info(decl)->this_param;
+        if (self && term_mentions(subject, term_param(c, self))) // it binds each type that conforms
+            continue;
         subject = apply(inference, subject->kind == TERM_EACH ? subject->args[0] : subject);
         if (constraint.kind == CONSTRAINT_HOLDS) {
             if (subject == term_int(c, 0))
@@ -290,9 +320,16 @@ Term *finish_inference(Inference *inference) {
     int lone_lane = inference->lone_lane ? free_index(inference, inference->lone_lane) : -1;
     if (lone_lane >= 0 && !inference->args[lone_lane] && !info(chain[lone_lane])->value)
         inference->args[lone_lane] = term_int(c, 1);
-    infer_from_constraints(inference, declaring);
-    if (outer)
-        infer_from_constraints(inference, outer);
+    // What one constraint tells may be the subject of an earlier one.
+    for (uint32_t unknown = unknown_count(inference), before = UINT32_MAX; unknown < before;) {
+        before = unknown;
+        infer_from_constraints(inference, declaring);
+        if (outer)
+            infer_from_constraints(inference, outer);
+        unknown = unknown_count(inference);
+        if (!unknown)
+            break;
+    }
     for (uint32_t i = inference->first_free; i < LEN(chain); i++) {
         if (!inference->args[i] && info(chain[i])->value)
             inference->args[i] = apply(inference, info(chain[i])->value);

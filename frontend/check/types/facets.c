@@ -110,6 +110,11 @@ static Term *apply_extension(Checker *c, Decl *extension, Term *type, Facet *fac
     return unify(&inference, target, type) ? finish_inference(&inference) : NULL;
 }
 
+bool extends_all_of(Checker *c, Decl *extension, Decl *other) {
+    Term *type = info(other)->type;
+    return apply_extension(c, extension, type, facets_of(c, type)) != NULL;
+}
+
 static void add_extensions(Checker *c, Term *type, Facet **facets, Decl **extensions) {
     FOR_EACH (extension, extensions) {
         bool applied = false;
@@ -127,6 +132,10 @@ void file_extensions(Checker *c) {
     // An extension's header may need what a later one gives, but not each the next without end.
     enum { MAX_FILING_DEPTH = 8 };
     c->incomplete += c->filing_depth;
+    if (c->default_depth && c->filed_extensions < LEN(c->extensions)) { // a header may need those very defaults
+        c->incomplete++;
+        return;
+    }
     while (c->filed_extensions < LEN(c->extensions) && c->filing_depth < MAX_FILING_DEPTH) {
         Decl *extension = c->extensions[c->filed_extensions++];
         c->filing_depth++;
