@@ -71,7 +71,10 @@ Type *implied_type(Op op, uint32_t count, Value *const *operands) {
     case SHAPE_ATOMIC: return first->kind == TYPE_POINTER ? first->element : NULL;
     case SHAPE_ID: return type_vector(T_U32, 3);
     case SHAPE_LANE: return T_U32;
-    case SHAPE_TEXT: return op == OP_TARGET_IS ? T_BOOL : op == OP_TARGET_CODE ? NULL : T_VOID;
+    case SHAPE_TEXT:
+        if (op == OP_TARGET_CODE || op_has(op, TRAIT_TEXTURE))
+            return NULL;
+        return op == OP_TARGET_IS ? T_BOOL : T_VOID;
     case SHAPE_CONTROL:
     case SHAPE_TERMINATOR: return T_VOID;
     case SHAPE_WIDE: return implied_by_wide_op(op, first);

@@ -117,6 +117,33 @@ static void verify_texture_op(const Verifier *v, Value *inst) {
         require(v, type_is_int(inst->type), "a size is integers");
 }
 
+static void verify_texture_filter(const Verifier *v, Value *inst) {
+    Value **operands = inst->operands;
+    require(v, strstr(" level gradients quad compare ", format(" %s ", inst->text)), "it has no such mode");
+    require(v, operands[0]->type->kind == TYPE_HANDLE && is_lanes(operands[0]->type->element), "it takes a texture");
+    require(v,
+            operands[1]->type->kind == TYPE_HANDLE && type_is_float(operands[2]->type) &&
+                type_is_int(operands[3]->type) && type_is_float(operands[4]->type) && type_is_float(operands[5]->type),
+            "it takes a sampler, float coordinates, an integer offset and two floats");
+    require(v, inst->type == (equal(inst->text, "compare") ? T_F32 : operands[0]->type->element),
+            "it gives a texel, or an f32 when it compares");
+}
+
+static void verify_texture_atomic(const Verifier *v, Value *inst) {
+    Value **operands = inst->operands;
+    Op atomic = op_named(inst->text);
+    require(v, atomic != OP_COUNT && op_info[atomic].shape == SHAPE_ATOMIC, "it must name an atomic op");
+    require(v, (int)inst->operand_count == op_info[atomic].operand_count + 1,
+            "it takes a texture and coordinates in place of that op's pointer");
+    require(v, operands[0]->type->kind == TYPE_HANDLE && type_is_int(operands[1]->type),
+            "it takes a texture and integer coordinates");
+    bool is_number =
+        kind_is_int(inst->type->kind) || (kind_is_float(inst->type->kind) && op_info[atomic].elements != ELEMENTS_INT);
+    require(v, inst->type == operands[0]->type->element && is_number, "it gives a texel, a scalar that the op takes");
+    for (uint32_t i = 2; i < inst->operand_count; i++)
+        require_type(v, operands[i], inst->type);
+}
+
 static void verify_own_rule(const Verifier *v, Value *inst) {
     Value **operands = inst->operands;
     Type *first = inst->operand_count ? operands[0]->type : T_VOID;
@@ -191,6 +218,7 @@ static void verify_own_rule(const Verifier *v, Value *inst) {
         break;
     case OP_BARRIER:
     case OP_FENCE: break;
+    case OP_RAY_QUERY: require(v, inst->type->kind == TYPE_HANDLE, "it gives a handle"); break;
     default: verify_texture_op(v, inst);
     }
 }
@@ -297,6 +325,10 @@ static void verify_shape(const Verifier *v, Value *inst) {
         require(v, inst->text && !type_is_local_pointer(inst->type), "it needs text, and cannot give a local pointer");
         for (uint32_t i = 0; inst->op == OP_PRINT && i < inst->operand_count; i++)
             require(v, type_is_scalar(operands[i]->type), "it prints scalars");
+        if (inst->op == OP_TEXTURE_FILTER)
+            verify_texture_filter(v, inst);
+        if (inst->op == OP_TEXTURE_ATOMIC)
+            verify_texture_atomic(v, inst);
         break;
     case SHAPE_IDENTITY:
         require(v, inst->op == OP_SAVED || is_storable(first), "it does not apply to a local pointer");

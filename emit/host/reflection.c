@@ -193,7 +193,11 @@ static json_t *describe_resource(Target target, Type *type, Layout layout) {
         base = shape.cube           ? "textureCube"
                : shape.texel_buffer ? "textureBuffer"
                                     : format("texture%uD", shape.dimensions);
-    set_text(object, "baseShape", type->kind == TYPE_HANDLE && !shape.dimensions ? "unknown" : base);
+    if (type->kind == TYPE_HANDLE && !shape.dimensions)
+        base = type_is_acceleration_structure(type) ? "accelerationStructure" : "unknown";
+    set_text(object, "baseShape", base);
+    if (shape.multisampled)
+        set(object, "multisample", json_true());
     if (shape.array)
         set(object, "array", json_true());
     if (shape.sampler)
@@ -317,6 +321,8 @@ static json_t *describe_parameters(Target target, const ParameterGroup *group, F
     json_t *list = json_array();
     GlobalSet *reached = user ? globals_used_by(user) : NULL;
     FOR_EACH (parameter, group->parameters) {
+        if (is_view(parameter.attributes))
+            continue;
         bool used = hmget(reached, parameter.global);
         Variable variable = {parameter.name,     parameter.type,  parameter.attributes,
                              group->layout,      parameter.start, 0,

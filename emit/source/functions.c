@@ -55,11 +55,15 @@ void find_needs(Emitter *e) {
 // ---- Planning, from the last instruction to the first ----
 
 static bool has_statement_rule(Emitter *e, Value *inst) {
+    if (inst->op == OP_TEXTURE_ATOMIC)
+        return true;
     const Rule *rule = op_info[inst->op].shape == SHAPE_ATOMIC || inst->op == OP_LENGTH ? find_rule(e, inst) : NULL;
     return rule && rule->kinds & STATEMENT;
 }
 
-static bool needs_precise_variable(const Emitter *e, const Value *inst) { return e->dialect->precise && is_precise(inst); }
+static bool needs_precise_variable(const Emitter *e, const Value *inst) {
+    return e->dialect->precise && is_precise(inst);
+}
 
 static bool is_path(Value *inst) {
     switch (inst->op) {

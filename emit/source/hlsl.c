@@ -1,5 +1,6 @@
 // HLSL, in the part of the language that DXC and glslang share.
 #include "emit/source/source.h"
+#include "ir/target/bindings.h"
 
 // clang-format off
 #define ATOMIC(op, name) {op, INT32S | INT64S | STATEMENT, name "($*0, $1, $R);"}
@@ -80,6 +81,15 @@ static const char *parameter(Emitter *e, Type *type, const char *name, bool out)
                                       : declaration(e, type, name);
 }
 
+static bool is_in_heap(const Global *global) { return has_attribute(global->attributes, ATTR_HEAP); }
+
+static const char *global_place(Emitter *e, Global *global) {
+    if (!is_in_heap(global))
+        return global_text(e, global);
+    return type_is_sampler(global->address->type->element->element) ? "SamplerDescriptorHeap"
+                                                                    : "ResourceDescriptorHeap";
+}
+
 // A word of a byte-address buffer is no place: each access is a method of the buffer.
 static const char *byte_access(Emitter *e, Value *inst, const char *const *operands) {
     const char *buffer = *spelling(e, inst->operands[0], 0);
@@ -102,6 +112,10 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
     if (inst->op >= OP_ABS && inst->op <= OP_ATANH && type_lane(inst->type)->kind == TYPE_F16) // glslang's give `float`
         return FILL(e, "($0)$1", type_text(e, inst->type), rule_text(e, inst, operands));
     switch (inst->op) {
+    case OP_LOAD:
+        if (type_is_resource(inst->type) && is_in_heap(pointer_root(inst->operands[0])->global))
+            return FILL(e, "(($0)$1)", type_text(e, inst->type), place_of(operands[0]));
+        return NULL;
     case OP_BYTE_ELEMENT:
         *spelling(e, inst, 0) = operands[0];
         *spelling(e, inst, 1) = operands[1];
@@ -132,6 +146,8 @@ static void write_globals(Emitter *e) {
     FOR_EACH (global, e->module->globals) {
         Type *type = global->address->type;
         e->place = global->loc;
+        if (is_in_heap(global))
+            continue;
         const char *text = type->space == SPACE_UNIFORM ? resource_declaration(e, global)
                                                         : JOIN(type->space == SPACE_SHARED ? "groupshared " : "static ",
                                                                declaration(e, type->element, global_text(e, global)));
@@ -183,6 +199,7 @@ const Dialect hlsl_dialect = {
     .spell = spell,
     .parameter = parameter,
     .special = special,
+    .global_place = global_place,
     .write_globals = write_globals,
     .write_entry = write_entry,
 };

@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
-enum { MOST_RULE_OPERANDS = 4 };
-static const char *const parameter_names[MOST_RULE_OPERANDS] = {"a", "b", "c", "d"};
+enum { MOST_RULE_OPERANDS = 6 };
+static const char *const parameter_names[MOST_RULE_OPERANDS] = {"a", "b", "c", "d", "e", "f"};
 
 // An instruction as far as a rule can tell.
 typedef struct {
@@ -265,7 +265,8 @@ const char *rule_text(Emitter *e, Value *inst, const char *const *operands) {
 }
 
 const char *op_text(Emitter *e, Op op, Type *result, Type *operand, const char *const *operands) {
-    Operation o = {op, false, result, operand, {operand, operand, operand}, .count = (uint32_t)op_info[op].operand_count};
+    Operation o = {
+        op, false, result, operand, {operand, operand, operand}, .count = (uint32_t)op_info[op].operand_count};
     return operation_text(e, &o, operands);
 }
 

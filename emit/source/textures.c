@@ -5,7 +5,7 @@
 static HandleShape texture_shape(Emitter *e, Type *handle) {
     HandleShape shape = handle_shape(handle);
     if (!shape.dimensions || (shape.sampler && e->target != TARGET_CUDA) ||
-        (shape.texel_buffer && e->target != TARGET_HLSL))
+        (shape.texel_buffer && e->target != TARGET_HLSL) || (shape.multisampled && e->target == TARGET_CUDA))
         unsupported(e, NO_LOC, handle->name);
     return shape;
 }
@@ -13,6 +13,27 @@ static HandleShape texture_shape(Emitter *e, Type *handle) {
 // Of a coordinate, without the layer.
 static uint32_t axis_count(HandleShape shape) { return shape.cube ? 3 : shape.dimensions; }
 static const char *shape_word(HandleShape shape) { return shape.cube ? "cube" : JOIN(decimal(shape.dimensions), "d"); }
+
+static bool has_mip_levels(HandleShape shape) { return !shape.writable && !shape.texel_buffer && !shape.multisampled; }
+
+static bool is_filter(const Value *inst, const char *mode) {
+    return inst->op == OP_TEXTURE_FILTER && equal(inst->text, mode);
+}
+
+// The last argument of a filter, if it has an offset.
+static const char *offset_argument(Value *inst, const char *const *operands) {
+    return is_zero(inst->operands[3]) ? "" : JOIN(", ", operands[3]);
+}
+
+// Outside HLSL a kernel has no quads, and comparing needs another type of texture.
+static void require_explicit_filter(Emitter *e, Value *inst, HandleShape shape) {
+    if (is_filter(inst, "quad"))
+        unsupported(e, inst->loc, "'Sample' in a kernel; use SampleLevel or SampleGrad");
+    if (is_filter(inst, "compare"))
+        unsupported(e, inst->loc, "comparison sampling");
+    if (axis_count(shape) == 1)
+        unsupported(e, inst->loc, "gradients or an offset in a 1D texture");
+}
 
 static const char *lane_text(Emitter *e, Type *type, const char *value, uint32_t lane) {
     return type->kind == TYPE_VECTOR ? member_text(e, type, value, NULL, lane) : value;
@@ -45,7 +66,7 @@ static const char *extent_text(Emitter *e, Value *inst, const char *const *lanes
 
 // The position and then, for an array, the layer: two arguments in Metal and WGSL.
 static const char *position_and_layer(Emitter *e, HandleShape shape, Value *inst, const char *const *operands) {
-    bool filters = inst->op == OP_TEXTURE_SAMPLE;
+    bool filters = inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER;
     Type *type = inst->operands[filters ? 2 : 1]->type;
     const char *coordinates = filters ? operands[2] : operand_as(e, TYPE_U32, inst, operands, 1);
     const char *position = first_lanes(e, type_lane_count(type), coordinates, axis_count(shape));
@@ -60,36 +81,69 @@ static const char *position_and_layer(Emitter *e, HandleShape shape, Value *inst
 // ---- HLSL ----
 
 const char *hlsl_handle_type(Emitter *e, Type *handle) {
-    if (type_is_sampler(handle))
+    if (type_is_sampler(handle) || type_is_acceleration_structure(handle))
         return handle->name;
     return JOIN(texture_shape(e, handle).write_only ? "R" : "", handle->name, "<", type_text(e, handle->element), ">");
 }
 
-static const char *hlsl_size(Emitter *e, Value *inst, const char *const *operands, bool has_levels) {
+static const char *hlsl_size(Emitter *e, Value *inst, const char *const *operands, HandleShape shape) {
     Type *parameters[] = {inst->operands[0]->type, T_U32};
     const char *name = JOIN("sd_size_", type_word(e, parameters[0]));
     if (first_definition(e, name)) {
         const char *list = comma_list(lane_names, type_lane_count(inst->type));
-        define_helper(e, name, inst->type, parameters, 2,
-                      FILL(e,
-                           has_levels ? "uint $0, levels;\na.GetDimensions(b, $0, levels);\nreturn $1;"
-                                      : "uint $0;\na.GetDimensions($0);\nreturn $1;",
-                           list, extent_text(e, inst, lane_names)));
+        const char *body = "uint $0;\na.GetDimensions($0);\nreturn $1;";
+        if (has_mip_levels(shape))
+            body = "uint $0, levels;\na.GetDimensions(b, $0, levels);\nreturn $1;";
+        else if (shape.multisampled)
+            body = "uint $0, samples;\na.GetDimensions($0, samples);\nreturn $1;";
+        define_helper(e, name, inst->type, parameters, 2, FILL(e, body, list, extent_text(e, inst, lane_names)));
     }
     return JOIN(name, "(", operands[0], ", ", operand_as(e, TYPE_U32, inst, operands, 1), ")");
 }
 
+static const char *hlsl_filter(Emitter *e, Value *inst, const char *const *operands, HandleShape shape) {
+    const char *start, *end = offset_argument(inst, operands);
+    if (is_filter(inst, "level")) {
+        start = "$0.SampleLevel($1, $2, $4";
+    } else if (is_filter(inst, "gradients")) {
+        start = "$0.SampleGrad($1, $2, $4, $5";
+    } else if (is_filter(inst, "compare")) {
+        start = is_zero(inst->operands[4]) ? "$0.SampleCmpLevelZero($1, $2, $5" : "$0.SampleCmpLevel($1, $2, $5, $4";
+    } else {
+        start = is_zero(inst->operands[4]) ? "$0.Sample($1, $2" : "$0.SampleBias($1, $2, $4";
+        if (!is_zero(inst->operands[5]))
+            end = JOIN(shape.cube ? "" : JOIN(", ", operands[3]), ", ", operands[5]);
+    }
+    return JOIN(fill_all(e, start, operands, inst->operand_count), end, ")");
+}
+
+static const char *hlsl_texel_atomic(Emitter *e, Value *inst, const char *const *operands, const char *texel) {
+    Value atomic = *inst;
+    atomic.op = op_named(inst->text);
+    atomic.operands++;
+    atomic.operand_count--;
+    const char *arguments[3] = {JOIN("&", texel)};
+    for (uint32_t i = 1; i < atomic.operand_count; i++)
+        arguments[i] = operands[i + 1];
+    return rule_text(e, &atomic, arguments);
+}
+
 const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operands) {
     HandleShape shape = texture_shape(e, inst->operands[0]->type);
-    bool has_levels = !shape.writable && !shape.texel_buffer;
     if (inst->op == OP_TEXTURE_SIZE)
-        return hlsl_size(e, inst, operands, has_levels);
+        return hlsl_size(e, inst, operands, shape);
+    if (inst->op == OP_TEXTURE_FILTER)
+        return hlsl_filter(e, inst, operands, shape);
     if (inst->op == OP_TEXTURE_SAMPLE)
         return fill_all(e, "$0.SampleLevel($1, $2, $3)", operands, 4);
     const char *texel = FILL(e, "$0[$1]", operands[0], operand_as(e, TYPE_U32, inst, operands, 1));
     if (inst->op == OP_TEXTURE_STORE)
         return JOIN(texel, " = ", operands[2]);
-    if (!has_levels)
+    if (inst->op == OP_TEXTURE_ATOMIC)
+        return hlsl_texel_atomic(e, inst, operands, texel);
+    if (shape.multisampled)
+        return fill_all(e, "$0.Load($1, $2)", operands, 3);
+    if (!has_mip_levels(shape))
         return texel;
     return FILL(e, "$0.Load(int$1($2, $3))", operands[0], decimal(type_lane_count(inst->operands[1]->type) + 1),
                 operands[1], operands[2]);
@@ -102,8 +156,10 @@ const char *metal_handle_type(Emitter *e, Type *handle) {
         return "sampler";
     HandleShape shape = texture_shape(e, handle);
     const char *access = !shape.writable ? "sample" : shape.write_only ? "write" : "read_write";
-    return JOIN("texture", shape_word(shape), shape.array ? "_array<" : "<", type_text(e, type_lane(handle->element)),
-                ", access::", access, ">");
+    if (shape.multisampled)
+        access = "read";
+    return JOIN("texture", shape_word(shape), shape.multisampled ? "_ms" : "", shape.array ? "_array<" : "<",
+                type_text(e, type_lane(handle->element)), ", access::", access, ">");
 }
 
 const char *metal_texture_text(Emitter *e, Value *inst, const char *const *operands) {
@@ -114,14 +170,23 @@ const char *metal_texture_text(Emitter *e, Value *inst, const char *const *opera
         const char *lanes[4];
         uint32_t count = type_lane_count(inst->type);
         for (uint32_t i = 0; i < count; i++)
-            lanes[i] = shape.array && i + 1 == count
-                           ? JOIN(operands[0], ".get_array_size()")
-                           : JOIN(operands[0], axes[MIN(i, 2)], has_levels ? operands[1] : "", ")");
+            lanes[i] = shape.array && i + 1 == count ? JOIN(operands[0], ".get_array_size()")
+                                                     : JOIN(operands[0], axes[MIN(i, 2)],
+                                                            has_levels && !shape.multisampled ? operands[1] : "", ")");
         return extent_text(e, inst, lanes);
     }
     const char *position = position_and_layer(e, shape, inst, operands);
     if (inst->op == OP_TEXTURE_STORE)
         return JOIN(operands[0], ".write(", four_lanes(e, inst->operands[2]->type, operands[2]), ", ", position, ")");
+    if (inst->op == OP_TEXTURE_FILTER) {
+        require_explicit_filter(e, inst, shape);
+        const char *level = is_filter(inst, "level")
+                                ? JOIN("level(", operands[4], ")")
+                                : JOIN("gradient", shape_word(shape), "(", operands[4], ", ", operands[5], ")");
+        const char *read =
+            JOIN(".sample(", operands[1], ", ", position, ", ", level, offset_argument(inst, operands), ")");
+        return first_lanes(e, 4, JOIN(operands[0], read), type_lane_count(inst->type));
+    }
     const char *texel =
         inst->op == OP_TEXTURE_LOAD
             ? JOIN(".read(", position, has_levels ? JOIN(", ", operand_as(e, TYPE_U32, inst, operands, 2)) : "", ")")
@@ -160,9 +225,10 @@ const char *wgsl_handle_type(Emitter *e, Type *handle, const char *texel_format)
     if (type_is_sampler(handle))
         return "sampler";
     HandleShape shape = texture_shape(e, handle);
-    if (shape.array && axis_count(shape) == 1)
+    if (shape.array && (axis_count(shape) == 1 || shape.multisampled))
         unsupported(e, NO_LOC, handle->name);
-    const char *kind = JOIN(shape_word(shape), shape.array ? "_array<" : "<");
+    const char *kind =
+        JOIN(shape.multisampled ? "multisampled_" : "", shape_word(shape), shape.array ? "_array<" : "<");
     if (!shape.writable)
         return JOIN("texture_", kind, type_text(e, type_lane(wgsl_texel(handle->element))), ">");
     return JOIN("texture_storage_", kind, wgsl_texel_format(e, handle->element, texel_format),
@@ -174,7 +240,8 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
     HandleShape shape = texture_shape(e, handle);
     Type *texel = wgsl_texel(handle->element);
     if (inst->op == OP_TEXTURE_SIZE) {
-        const char *size = JOIN("textureDimensions(", operands[0], shape.writable ? "" : JOIN(", ", operands[1]), ")");
+        const char *size =
+            JOIN("textureDimensions(", operands[0], has_mip_levels(shape) ? JOIN(", ", operands[1]) : "", ")");
         return shape.array ? JOIN("vec3<u32>(", size, ", textureNumLayers(", operands[0], "))") : size;
     }
     const char *position = position_and_layer(e, shape, inst, operands);
@@ -182,10 +249,18 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
         const char *value = four_lanes(e, texel, convert_text(e, texel, handle->element, operands[2]));
         return JOIN("textureStore(", operands[0], ", ", position, ", ", value, ")");
     }
-    const char *read =
-        inst->op == OP_TEXTURE_LOAD
-            ? JOIN("textureLoad(", operands[0], ", ", position, shape.writable ? "" : JOIN(", ", operands[2]), ")")
-            : JOIN("textureSampleLevel(", operands[0], ", ", operands[1], ", ", position, ", ", operands[3], ")");
+    const char *read;
+    if (inst->op == OP_TEXTURE_LOAD) {
+        read = JOIN("textureLoad(", operands[0], ", ", position, shape.writable ? "" : JOIN(", ", operands[2]), ")");
+    } else if (inst->op == OP_TEXTURE_SAMPLE) {
+        read = JOIN("textureSampleLevel(", operands[0], ", ", operands[1], ", ", position, ", ", operands[3], ")");
+    } else {
+        require_explicit_filter(e, inst, shape);
+        bool by_level = is_filter(inst, "level");
+        read = JOIN(by_level ? "textureSampleLevel(" : "textureSampleGrad(", operands[0], ", ", operands[1], ", ",
+                    position, ", ", operands[4], by_level ? "" : JOIN(", ", operands[5]),
+                    offset_argument(inst, operands), ")");
+    }
     return convert_text(e, inst->type, texel, first_lanes(e, 4, read, type_lane_count(texel)));
 }
 
@@ -229,10 +304,18 @@ static const char *cuda_fetch(Emitter *e, HandleShape shape, Type *position, Typ
                 type_is_float(texel) ? "f" : "r", comma_list(inputs, 4));
 }
 
+static const char *cuda_gradient(Emitter *e, Value *inst, const char *name) {
+    Type *type = inst->operands[4]->type;
+    const char *lanes[4];
+    for (uint32_t i = 0; i < type_lane_count(type); i++)
+        lanes[i] = lane_text(e, type, name, i);
+    return comma_list(lanes, type_lane_count(type));
+}
+
 static const char *cuda_access(Emitter *e, HandleShape shape, Value *inst) {
     static const char *const lanes[] = {"v.x", "v.y", "v.z", "v.w"};
     Type *texel = inst->operands[0]->type->element;
-    bool filters = inst->op == OP_TEXTURE_SAMPLE;
+    bool filters = inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER;
     Type *position = inst->operands[filters ? 2 : 1]->type;
     if (kind_bits(type_lane(texel)->kind) != 32 || (shape.writable && type_lane_count(texel) == 3))
         unsupported(e, inst->loc, JOIN("a texture of ", type_name(texel)));
@@ -254,11 +337,19 @@ static const char *cuda_access(Emitter *e, HandleShape shape, Value *inst) {
     Type *wide = type_vector(type_lane(texel), 4);
     const char *read = filters ? FILL(e, "$0 v = tex$1Lod<$0>(a, $2, d);\n", type_text(e, wide), kind, list)
                                : cuda_fetch(e, shape, position, wide);
+    if (inst->op == OP_TEXTURE_FILTER)
+        read = FILL(e, "$0 v = tex$1Grad<$0>(a, $2, {$3}, {$4});\n", type_text(e, wide), kind, list,
+                    cuda_gradient(e, inst, "e"), cuda_gradient(e, inst, "f"));
     return JOIN(read, "return ", extent_text(e, inst, lanes), ";");
 }
 
 const char *cuda_texture_text(Emitter *e, Value *inst, const char *const *operands) {
-    Type *parameters[4];
+    if (inst->op == OP_TEXTURE_FILTER) {
+        require_explicit_filter(e, inst, texture_shape(e, inst->operands[0]->type));
+        if (!is_filter(inst, "gradients") || !is_zero(inst->operands[3]))
+            unsupported(e, inst->loc, "sampling at an offset");
+    }
+    Type *parameters[6];
     const char *name = JOIN("sd_", op_info[inst->op].name);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         parameters[i] = inst->operands[i]->type;

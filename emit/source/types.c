@@ -63,6 +63,10 @@ const char *signature_text(Emitter *e, Type *result, const char *name, const cha
 void define_structs(Emitter *e) {
     const Dialect *dialect = e->dialect;
     FOR_EACH (type, e->structs) {
+        if (has_attribute(type->attributes, ATTR_RAY_QUERY)) { // only HLSL has them; each trace gives all the flags
+            *type_slot(e, type) = "RayQuery<RAY_FLAG_NONE>";
+            continue;
+        }
         Text fields = NULL;
         for (uint32_t i = 0; i < LEN(type->fields); i++) {
             Field *field = &type->fields[i];

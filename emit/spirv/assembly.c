@@ -166,6 +166,8 @@ static void place(Assembler *a, const Instruction *instruction, Words words, con
     Writer *w = a->w;
     SpvOp op = instruction->opcode;
     bool is_type = starts_with(instruction->name, "OpType");
+    if ((op >= SpvOpDPdx && op <= SpvOpFwidthCoarse) || strstr(instruction->name, "ImplicitLod"))
+        w->functions[w->function->id].uses_quads = true;
     if (op == SpvOpCapability && words) {
         spv_need_capability(w, words[0]);
     } else if (op == SpvOpExtension && words) {

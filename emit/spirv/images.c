@@ -40,13 +40,21 @@ static Id image_type(Writer *w, Type *handle, const char *texel_format) {
     else if (shape.cube && shape.array)
         spv_need_capability(w, SpvCapabilitySampledCubeArray);
     SpvImageFormat texel = image_format(w, shape.writable ? texel_format : NULL);
-    enum { NOT_DEPTH = 0, SINGLE_SAMPLED = 0, SAMPLED = 1, STORAGE = 2 };
+    enum { NOT_DEPTH = 0, SAMPLED = 1, STORAGE = 2 };
     return spv_declare(w, SpvOpTypeImage, 0,
-                       WORDS(type_id(w, channel_type(handle)), dimension, NOT_DEPTH, shape.array, SINGLE_SAMPLED,
+                       WORDS(type_id(w, channel_type(handle)), dimension, NOT_DEPTH, shape.array, shape.multisampled,
                              shape.writable ? STORAGE : SAMPLED, texel));
 }
 
+Id spv_ray_type_id(Writer *w, SpvOp type) {
+    spv_need_extension(w, "SPV_KHR_ray_query");
+    spv_need_capability(w, SpvCapabilityRayQueryKHR);
+    return spv_declare(w, type, 0, 0, NULL);
+}
+
 Id spv_handle_type_id(Writer *w, Type *handle, const char *texel_format) {
+    if (type_is_acceleration_structure(handle))
+        return spv_ray_type_id(w, SpvOpTypeAccelerationStructureKHR);
     if (type_is_sampler(handle))
         return spv_declare(w, SpvOpTypeSampler, 0, 0, NULL);
     Id image = image_type(w, handle, texel_format);
@@ -100,10 +108,54 @@ static Id write_size(Writer *w, Value *inst, HandleShape shape, bool has_levels)
     return resize_vector(w, inst->type, extent, size);
 }
 
+static Id write_filter(Writer *w, Value *inst) {
+    Value *texture = inst->operands[0], *offset = inst->operands[3], *first = inst->operands[4],
+          *second = inst->operands[5];
+    bool compares = equal(inst->text, "compare"), by_quad = equal(inst->text, "quad");
+    bool has_gradients = equal(inst->text, "gradients");
+    Id words[8] = {load_sampled_image(w, texture, inst->operands[1]), spv_value_id(w, inst->operands[2])};
+    uint32_t count = 2;
+    if (compares)
+        words[count++] = spv_value_id(w, second);
+    uint32_t *mask = &words[count++];
+    if (!by_quad || !is_zero(first)) {
+        *mask = by_quad ? SpvImageOperandsBiasMask : has_gradients ? SpvImageOperandsGradMask : SpvImageOperandsLodMask;
+        words[count++] = spv_value_id(w, first);
+    }
+    if (has_gradients)
+        words[count++] = spv_value_id(w, second);
+    if (!is_zero(offset)) {
+        *mask |= SpvImageOperandsConstOffsetMask;
+        words[count++] = spv_value_id(w, offset);
+    }
+    if (by_quad && !is_zero(second)) {
+        spv_need_capability(w, SpvCapabilityMinLod);
+        *mask |= SpvImageOperandsMinLodMask;
+        words[count++] = spv_value_id(w, second);
+    }
+    if (compares)
+        return spv_compute(w, SpvOpImageSampleDrefExplicitLod, type_id(w, T_F32), count, words);
+    w->functions[w->function->id].uses_quads |= by_quad;
+    Type *texel = type_vector(channel_type(texture->type), 4);
+    SpvOp op = by_quad ? SpvOpImageSampleImplicitLod : SpvOpImageSampleExplicitLod;
+    return resize_vector(w, inst->type, texel, spv_compute(w, op, type_id(w, texel), count, words));
+}
+
+static Id write_texel_atomic(Writer *w, Value *inst) {
+    Id type = spv_pointer_type_id(w, SpvStorageClassImage, type_id(w, inst->type));
+    Id image = spv_pointer_id(w, inst->operands[0]), position = spv_value_id(w, inst->operands[1]);
+    Id texel = spv_compute(w, SpvOpImageTexelPointer, type, WORDS(image, position, spv_word_id(w, 0)));
+    return spv_write_atomic_on(w, inst, op_named(inst->text), texel, SpvScopeDevice);
+}
+
 Id spv_write_texture_op(Writer *w, Value *inst) {
     Value *texture = inst->operands[0];
     HandleShape shape = handle_shape(texture->type);
-    bool has_levels = !shape.writable && !shape.texel_buffer;
+    bool has_levels = !shape.writable && !shape.texel_buffer && !shape.multisampled;
+    if (inst->op == OP_TEXTURE_FILTER)
+        return write_filter(w, inst);
+    if (inst->op == OP_TEXTURE_ATOMIC)
+        return write_texel_atomic(w, inst);
     if (inst->op == OP_TEXTURE_SIZE)
         return write_size(w, inst, shape, has_levels);
 
@@ -122,6 +174,8 @@ Id spv_write_texture_op(Writer *w, Value *inst) {
     if (shape.writable)
         need_access_without_format(w, texture, SpvCapabilityStorageImageReadWithoutFormat);
     SpvOp op = samples ? SpvOpImageSampleExplicitLod : shape.writable ? SpvOpImageRead : SpvOpImageFetch;
-    Id result = spv_compute(w, op, type, has_levels ? 4 : 2, (Id[]){image, coordinates, SpvImageOperandsLodMask, last});
+    uint32_t mask = shape.multisampled ? SpvImageOperandsSampleMask : SpvImageOperandsLodMask;
+    Id result =
+        spv_compute(w, op, type, has_levels || shape.multisampled ? 4 : 2, (Id[]){image, coordinates, mask, last});
     return resize_vector(w, inst->type, texel, result);
 }

@@ -235,6 +235,8 @@ Id spv_write_instruction(Writer *w, Value *inst) {
     case OP_TEXTURE_LOAD:
     case OP_TEXTURE_STORE:
     case OP_TEXTURE_SAMPLE:
+    case OP_TEXTURE_FILTER:
+    case OP_TEXTURE_ATOMIC:
     case OP_TEXTURE_SIZE: return spv_write_texture_op(w, inst);
     case OP_THREAD_ID: return write_built_in(w, inst, SpvBuiltInLocalInvocationId);
     case OP_GROUP_ID: return write_built_in(w, inst, SpvBuiltInWorkgroupId);

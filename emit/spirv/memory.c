@@ -321,18 +321,22 @@ static SpvOp atomic_op(Writer *w, Op op, TypeKind kind) {
     }
 }
 
-Id spv_write_atomic(Writer *w, Value *inst) {
+Id spv_write_atomic_on(Writer *w, Value *inst, Op op, Id pointer, SpvScope scope) {
     TypeKind kind = inst->type->kind;
     if (kind_is_int(kind) && kind_bits(kind) < 32)
         fail(w->loc, "the target 'spirv' does not support atomics on 8- and 16-bit integers");
     if (kind_is_int(kind) && kind_bits(kind) == 64)
         spv_need_capability(w, SpvCapabilityInt64Atomics);
-    Id operands[6] = {spv_pointer_id(w, inst->operands[0])};
-    operands[1] = spv_word_id(w, inst->operands[0]->type->space == SPACE_SHARED ? SpvScopeWorkgroup : SpvScopeDevice);
+    Id operands[6] = {pointer, spv_word_id(w, scope)};
     operands[2] = operands[3] = spv_word_id(w, SpvMemorySemanticsMaskNone);
-    uint32_t count = inst->op == OP_ATOMIC_COMPARE_EXCHANGE ? 4 : 3;
-    for (uint32_t i = inst->operand_count - 1; i > 0; i--) // the new value comes before the expected one
-        operands[count++] = spv_value_id(w, inst->operands[i]);
+    uint32_t count = op == OP_ATOMIC_COMPARE_EXCHANGE ? 4 : 3;
+    for (int i = 1; i < op_info[op].operand_count; i++) // the new value comes before the expected one
+        operands[count++] = spv_value_id(w, inst->operands[inst->operand_count - (uint32_t)i]);
     Id type = type_id(w, inst->type);
-    return spv_compute(w, atomic_op(w, inst->op, kind), type, count, operands);
+    return spv_compute(w, atomic_op(w, op, kind), type, count, operands);
+}
+
+Id spv_write_atomic(Writer *w, Value *inst) {
+    SpvScope scope = inst->operands[0]->type->space == SPACE_SHARED ? SpvScopeWorkgroup : SpvScopeDevice;
+    return spv_write_atomic_on(w, inst, inst->op, spv_pointer_id(w, inst->operands[0]), scope);
 }

@@ -23,6 +23,7 @@ static Words list_interface(Writer *w, Function *entry) {
     arrput(reached, entry);
     FOR_EACH (function, reached) {
         FunctionRecord *record = &w->functions[function->id];
+        w->functions[entry->id].uses_quads |= record->uses_quads;
         FOR_EACH (variable, record->variables) {
             if (variable->listed_by != stamp && (variable->is_input || w->version >= LISTS_ALL_VARIABLES))
                 arrput(ids, variable->id);
@@ -41,6 +42,19 @@ static Words list_interface(Writer *w, Function *entry) {
     return ids;
 }
 
+// As in Direct3D: 2 by 2 threads, or four in a row if the group is one row.
+static void group_into_quads(Writer *w, Function *entry, const uint32_t size[3]) {
+    bool is_row = size[1] == 1 && size[2] == 1;
+    if (is_row ? size[0] % 4 : size[0] % 2 || size[1] % 2)
+        fail(entry->loc, "'Sample', 'ddx' and their kin need [numthreads] with an even width and height, or one row of "
+                         "a multiple of 4");
+    spv_need_extension(w, "SPV_NV_compute_shader_derivatives");
+    spv_need_capability(w, is_row ? SpvCapabilityComputeDerivativeGroupLinearNV
+                                  : SpvCapabilityComputeDerivativeGroupQuadsNV);
+    SpvExecutionMode mode = is_row ? SpvExecutionModeDerivativeGroupLinearNV : SpvExecutionModeDerivativeGroupQuadsNV;
+    spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(w->functions[entry->id].id, mode));
+}
+
 static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     Id id = w->functions[entry->id].id;
     const char *name = is_only && !w->options->keep_entry_names ? "main" : source_name(entry->attributes, entry->name);
@@ -53,6 +67,8 @@ static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     uint32_t size[3];
     entry_group_size(entry, size);
     spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(id, SpvExecutionModeLocalSize, size[0], size[1], size[2]));
+    if (w->functions[entry->id].uses_quads)
+        group_into_quads(w, entry, size);
 }
 
 // A module with no entry point is a library.

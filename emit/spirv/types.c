@@ -75,7 +75,10 @@ static Id new_type(Writer *w, Type *type, TypeForm form) {
     case TYPE_VECTOR: return spv_declare(w, SpvOpTypeVector, 0, WORDS(type_id(w, type->element), type->count));
     case TYPE_MATRIX:
     case TYPE_ARRAY: return array_type(w, type, form);
-    case TYPE_STRUCT: return struct_type(w, type, form);
+    case TYPE_STRUCT:
+        if (has_attribute(type->attributes, ATTR_RAY_QUERY))
+            return spv_ray_type_id(w, SpvOpTypeRayQueryKHR);
+        return struct_type(w, type, form);
     case TYPE_POINTER:
         if (type->space == SPACE_DEVICE)
             return type_id(w, T_U64);

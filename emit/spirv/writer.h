@@ -49,6 +49,7 @@ typedef struct {
     Id id;
     Variable **variables; // that it uses itself
     Function **callees;
+    bool uses_quads; // for differences between threads; of an entry point, once it is listed, through calls too
     uint32_t listed_by;
 } FunctionRecord;
 
@@ -143,9 +144,12 @@ Id spv_write_length(Writer *w, Value *inst);
 Id spv_write_table_lookup(Writer *w, Value *inst);
 Id spv_write_device_address(Writer *w, Value *inst);
 Id spv_write_atomic(Writer *w, Value *inst);
+// The values are the last operands of `inst`.
+Id spv_write_atomic_on(Writer *w, Value *inst, Op op, Id pointer, SpvScope scope);
 
 // ---- images.c ----
 
+Id spv_ray_type_id(Writer *w, SpvOp type); // of acceleration structures, or of queries
 Id spv_handle_type_id(Writer *w, Type *handle, const char *texel_format);
 Id spv_write_texture_op(Writer *w, Value *inst);
 

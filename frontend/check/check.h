@@ -233,6 +233,10 @@ static inline bool is_resource(const Term *type) {
     return is_decl_kind(type, DECL_STRUCT) && is_core(type->decl) &&
            (has_annotation(type->decl, "__buffer") || has_annotation(type->decl, "__handle"));
 }
+// The core library's structs start as zeros, but for a RayQuery, which needs its constructor.
+static inline bool is_plain_core_type(const Term *type) {
+    return is_core(type->decl) && !has_annotation(type->decl, "__NonCopyableType");
+}
 Decl *enclosing_type_body(Decl *decl); // NULL if there is none
 bool is_requirement(const Decl *decl);
 bool is_instance_member(const Decl *decl);
@@ -398,6 +402,7 @@ Expr *index_expr(Checker *c, Loc loc, Expr *base, Expr **indices);
 Expr *this_expr(Checker *c, Loc loc);
 Expr *implicit_this(Checker *c, Loc loc); // NULL if there is none
 Expr *dereference(Expr *base);
+Expr *open_descriptor(Checker *c, Expr *handle); // the resource that a DescriptorHandle stands for
 Expr *address_expr(Checker *c, Loc loc, Expr *operand);
 Expr *as_base_struct(Checker *c, Expr *object, Decl *structure); // NULL if it is not one
 Expr *choice_expr(Loc loc, Expr *condition, Expr *if_true, Expr *if_false);

@@ -1,4 +1,4 @@
-// Atomic operations: on Atomic<T>, and on any scalar in a buffer or in shared memory.
+// Atomic operations: on Atomic<T>, and on any scalar or vector in a buffer, in shared memory or in a texture.
 
 enum MemoryOrder { Relaxed, Acquire, Release, AcquireRelease, SeqCst }
 
@@ -23,9 +23,61 @@ __op(atomic_and) T __atomic_and<T>(__ref T target, T value);
 __op(atomic_or) T __atomic_or<T>(__ref T target, T value);
 __op(atomic_xor) T __atomic_xor<T>(__ref T target, T value);
 
+// The same with a memory order.
+T __atomic_load<T>(__ref T target, MemoryOrder order) { return __fenceAfter(order, __atomic_load(target)); }
+void __atomic_store<T>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_exchange(target, value, order);
+}
+T __atomic_compare_exchange<T>(__ref T target, T expected, T value, MemoryOrder success, MemoryOrder failure) {
+    __fenceBefore(success);
+    return __fenceAfter(failure, __fenceAfter(success, __atomic_compare_exchange(target, expected, value)));
+}
+T __atomic_exchange<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_exchange(target, value));
+}
+T __atomic_add<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_add(target, value));
+}
+T __atomic_min<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_min(target, value));
+}
+T __atomic_max<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_max(target, value));
+}
+T __atomic_and<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_and(target, value));
+}
+T __atomic_or<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_or(target, value));
+}
+T __atomic_xor<T>(__ref T target, T value, MemoryOrder order) {
+    __fenceBefore(order);
+    return __fenceAfter(order, __atomic_xor(target, value));
+}
+T __atomic_sub<T : __BuiltinArithmeticType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    return __atomic_add(target, T(0) - value, order);
+}
+T __atomic_increment<T : __BuiltinIntegerType>(__ref T target, MemoryOrder order = MemoryOrder.Relaxed) {
+    return __atomic_add(target, T(1), order);
+}
+T __atomic_decrement<T : __BuiltinIntegerType>(__ref T target, MemoryOrder order = MemoryOrder.Relaxed) {
+    return __atomic_sub(target, T(1), order);
+}
+
 // ---- Atomic<T> ----
 
-[__transparent] struct Atomic<T : __BuiltinArithmeticType> {
+// On a vector, each lane is atomic by itself, which is all that the GPUs' own instructions promise.
+interface IAtomicable {}
+interface IArithmeticAtomicable : IAtomicable, IArithmetic {}
+interface IBitAtomicable : IArithmeticAtomicable, IInteger {}
+
+[__transparent] struct Atomic<T : IAtomicable> {
     T __value;
 
     [__ref] T load() { return __atomic_load(__value); }
@@ -41,7 +93,7 @@ __op(atomic_xor) T __atomic_xor<T>(__ref T target, T value);
     [__ref] T add(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, add(value)); }
 }
 
-extension<T : __BuiltinArithmeticType> Atomic<T> {
+extension<T : IArithmeticAtomicable> Atomic<T> {
     [__ref] T sub(T value) { return add(T(0) - value); }
     [__ref] T sub(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, sub(value)); }
     [__ref] T increment() { return add(T(1)); }
@@ -66,7 +118,7 @@ extension<T : __BuiltinArithmeticType> Atomic<T> {
     [__ref] void reduceDec(MemoryOrder order = MemoryOrder.Relaxed) { decrement(order); }
 }
 
-extension<T : __BuiltinIntegerType> Atomic<T> {
+extension<T : IBitAtomicable> Atomic<T> {
     [__ref] T and(T value) { return __atomic_and(__value, value); }
     [__ref] T and(T value, MemoryOrder order) { __fenceBefore(order); return __fenceAfter(order, and(value)); }
     [__ref] void reduceAnd(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.and(value, order); }
@@ -78,84 +130,84 @@ extension<T : __BuiltinIntegerType> Atomic<T> {
     [__ref] void reduceXor(T value, MemoryOrder order = MemoryOrder.Relaxed) { this.xor(value, order); }
 }
 
-T operator+=<T : __BuiltinArithmeticType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator+=<T : IArithmeticAtomicable, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.add(T(value)) + T(value);
 }
-T operator-=<T : __BuiltinArithmeticType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator-=<T : IArithmeticAtomicable, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.sub(T(value)) - T(value);
 }
-T operator&=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator&=<T : IBitAtomicable, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.and(T(value)) & T(value);
 }
-T operator|=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator|=<T : IBitAtomicable, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.or(T(value)) | T(value);
 }
-T operator^=<T : __BuiltinIntegerType, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
+T operator^=<T : IBitAtomicable, U = T>(__ref Atomic<T> target, U value) where T(U) implicit {
     return target.xor(T(value)) ^ T(value);
 }
-__prefix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment() + T(1); }
-__postfix T operator++<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.increment(); }
-__prefix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.decrement() - T(1); }
-__postfix T operator--<T : __BuiltinArithmeticType>(__ref Atomic<T> target) { return target.decrement(); }
+__prefix T operator++<T : IArithmeticAtomicable>(__ref Atomic<T> target) { return target.increment() + T(1); }
+__postfix T operator++<T : IArithmeticAtomicable>(__ref Atomic<T> target) { return target.increment(); }
+__prefix T operator--<T : IArithmeticAtomicable>(__ref Atomic<T> target) { return target.decrement() - T(1); }
+__postfix T operator--<T : IArithmeticAtomicable>(__ref Atomic<T> target) { return target.decrement(); }
 
 // ---- On plain scalars ----
 
 // The target alone decides the operation's type; the other arguments are converted to it or from it.
-void InterlockedExchange<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedExchange<T : IAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_exchange(target, T(value));
 }
-void InterlockedExchange<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
+void InterlockedExchange<T : IAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_exchange(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_exchange(target, T(value)));
 }
-void InterlockedAdd<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedAdd<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_add(target, T(value));
 }
-void InterlockedAdd<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
+void InterlockedAdd<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_add(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_add(target, T(value)));
 }
-void InterlockedMin<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedMin<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_min(target, T(value));
 }
-void InterlockedMin<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
+void InterlockedMin<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_min(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_min(target, T(value)));
 }
-void InterlockedMax<T : __BuiltinArithmeticType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedMax<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_max(target, T(value));
 }
-void InterlockedMax<T : __BuiltinArithmeticType, U = T, V : __BuiltinArithmeticType>(
+void InterlockedMax<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_max(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_max(target, T(value)));
 }
-void InterlockedAnd<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedAnd<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_and(target, T(value));
 }
-void InterlockedAnd<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
+void InterlockedAnd<T : IBitAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_and(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_and(target, T(value)));
 }
-void InterlockedOr<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedOr<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_or(target, T(value));
 }
-void InterlockedOr<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
+void InterlockedOr<T : IBitAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_or(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_or(target, T(value)));
 }
-void InterlockedXor<T : __BuiltinIntegerType, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedXor<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_xor(target, T(value));
 }
-void InterlockedXor<T : __BuiltinIntegerType, U = T, V : __BuiltinIntegerType>(
+void InterlockedXor<T : IBitAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
-    original = V(__atomic_xor(target, T(value)));
+    original = __slang_noop_cast<V>(__atomic_xor(target, T(value)));
 }
 
-void InterlockedCompareExchange<T : __BuiltinArithmeticType, E = T, U = T, V : __BuiltinArithmeticType>(
+void InterlockedCompareExchange<T : IAtomicable, E = T, U = T, V>(
     __ref T target, E expected, U value, out V original) where T(E) implicit where T(U) implicit {
-    original = V(__atomic_compare_exchange(target, T(expected), T(value)));
+    original = __slang_noop_cast<V>(__atomic_compare_exchange(target, T(expected), T(value)));
 }
-void InterlockedCompareStore<T : __BuiltinArithmeticType, E = T, U = T>(
+void InterlockedCompareStore<T : IAtomicable, E = T, U = T>(
     __ref T target, E expected, U value) where T(E) implicit where T(U) implicit {
     __atomic_compare_exchange(target, T(expected), T(value));
 }
@@ -169,19 +221,33 @@ void InterlockedCompareStoreFloatBitwise(__ref float target, float expected, flo
     __atomic_compare_exchange(target, expected, value);
 }
 
-// Each half of a pair is added atomically by itself, which is all that the GPUs' own instruction promises.
-void InterlockedAddF16x2(half2* target, half2 value, out half2 original) {
-    let halves = (half*)target;
-    original = half2(__atomic_add(halves[0], value.x), __atomic_add(halves[1], value.y));
-}
+void InterlockedAddF16x2(half2* target, half2 value, out half2 original) { original = __atomic_add(*target, value); }
 void InterlockedAddF16Emulated(half* target, half value, out half original) { original = __atomic_add(*target, value); }
 
-void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, value); }
-void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_min(target, value); }
-void __atomic_reduce_max<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_max(target, value); }
-void __atomic_reduce_and<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_and(target, value); }
-void __atomic_reduce_or<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_or(target, value); }
-void __atomic_reduce_xor<T : __BuiltinIntegerType>(__ref T target, T value) { __atomic_xor(target, value); }
-void __atomic_reduce_sub<T : __BuiltinArithmeticType>(__ref T target, T value) { __atomic_add(target, T(0) - value); }
-void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target) { __atomic_add(target, T(1)); }
-void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target) { __atomic_add(target, T(-1)); }
+void __atomic_reduce_add<T : __BuiltinArithmeticType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_add(target, value, order);
+}
+void __atomic_reduce_min<T : __BuiltinArithmeticType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_min(target, value, order);
+}
+void __atomic_reduce_max<T : __BuiltinArithmeticType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_max(target, value, order);
+}
+void __atomic_reduce_and<T : __BuiltinIntegerType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_and(target, value, order);
+}
+void __atomic_reduce_or<T : __BuiltinIntegerType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_or(target, value, order);
+}
+void __atomic_reduce_xor<T : __BuiltinIntegerType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_xor(target, value, order);
+}
+void __atomic_reduce_sub<T : __BuiltinArithmeticType>(__ref T target, T value, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_sub(target, value, order);
+}
+void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_increment(target, order);
+}
+void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target, MemoryOrder order = MemoryOrder.Relaxed) {
+    __atomic_decrement(target, order);
+}

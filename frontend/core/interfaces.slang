@@ -83,10 +83,10 @@ interface __Bitwise : ILogical {
 }
 
 interface __BuiltinType : IDefaultInitializable {}
-interface __BuiltinArithmeticType : __BuiltinType, __Operable, IRangedValue {}
+interface __BuiltinArithmeticType : __BuiltinType, __Operable, IRangedValue, IArithmeticAtomicable, ICoopElement {}
 interface __BuiltinSignedArithmeticType : __BuiltinArithmeticType {}
 interface __BuiltinLogicalType : __BuiltinType, __Bitwise {}
-interface __BuiltinIntegerType : __BuiltinArithmeticType, __BuiltinLogicalType, IInteger {}
+interface __BuiltinIntegerType : __BuiltinArithmeticType, __BuiltinLogicalType, IBitAtomicable {}
 
 interface __BuiltinRealType : __BuiltinSignedArithmeticType, IFloat {
     float toFloat() { return float(this); }
@@ -94,7 +94,7 @@ interface __BuiltinRealType : __BuiltinSignedArithmeticType, IFloat {
     static This getPi() { return This(3.14159265358979323846); }
 }
 
-interface __BuiltinFloatingPointType : __BuiltinRealType {}
+interface __BuiltinFloatingPointType : __BuiltinRealType, IFloatingPointCoopElement {}
 
 interface ITexelElement {
     associatedtype Element : __BuiltinArithmeticType;
@@ -104,13 +104,10 @@ interface ITexelElement {
 extension<T : __BuiltinArithmeticType> T : ITexelElement {
     typealias Element = T;
     static const int elementCount = 1;
+    __init<U : __NarrowFloat>(U value) { this = T(value.__widen()); }
 }
 
 extension<T : __BuiltinArithmeticType, let N : int> vector<T, N> : ITexelElement {}
-
-typealias IAtomicable = __BuiltinArithmeticType;
-typealias IArithmeticAtomicable = __BuiltinArithmeticType;
-typealias IBitAtomicable = __BuiltinIntegerType;
 
 interface __EnumType : __Bitwise, IDefaultInitializable {
     associatedtype __Tag : __BuiltinIntegerType;

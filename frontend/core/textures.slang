@@ -1,9 +1,17 @@
-// Textures: loads, stores and sampling at an explicit level. Each kind takes its methods from the interfaces here.
+// Textures: loads, stores and sampling. Each kind takes its methods from the interfaces here.
 // N counts the coordinates, of which an array's layer is the last.
 
 __op(texture_load) T __loadTexel<T, H, C>(H texture, C position, int level);
 __op(texture_store) void __storeTexel<H, C, T>(H texture, C position, T value);
 __op(texture_sample) T __sampleTexel<T, H, S, C>(H texture, S sampler, no_diff C position, no_diff float level);
+__op(texture_filter, "level") T __filterAtLevel<T, H, S, C, O, A>(
+    H texture, S sampler, no_diff C position, O offset, no_diff A level, no_diff A unused);
+__op(texture_filter, "gradients") T __filterByGradients<T, H, S, C, O, A>(
+    H texture, S sampler, no_diff C position, O offset, no_diff A dx, no_diff A dy);
+__op(texture_filter, "quad") T __filterByQuad<T, H, S, C, O, A>(
+    H texture, S sampler, no_diff C position, O offset, no_diff A bias, no_diff A leastLevel);
+__op(texture_filter, "compare") T __filterComparing<T, H, S, C, O, A>(
+    H texture, S sampler, no_diff C position, O offset, no_diff A level, no_diff A reference);
 __op(texture_size) vector<uint, N> __textureSize<let N : int, H>(H texture, int level);
 
 uint __levelCount<let N : int, H>(H texture) {
@@ -91,45 +99,149 @@ struct __MipLevels<T, let N : int, H> {
     __subscript(uint level) -> __MipLevel<T, N, H> { get { return { texture, int(level) }; } }
 }
 
-interface __Fetched<T, let N : int> {
+interface __Fetched<T, let N : int, let AXES : int = N> {
     property __MipLevels<T, N, This> mips { get { return { this }; } }
     __subscript(vector<uint, N> position) -> T { get { return __loadTexel<T>(this, vector<int, N>(position), 0); } }
 
     // The level follows the coordinates.
-    T Load(vector<int, N + 1> location, vector<int, N> offset = 0) {
-        vector<int, N> position = offset;
+    T Load(vector<int, N + 1> location, vector<int, AXES> offset = 0) {
+        vector<int, N> position = {};
         [ForceUnroll] for (int i = 0; i < N; i++)
-            position[i] += location[i];
+            position[i] = location[i];
+        [ForceUnroll] for (int i = 0; i < AXES; i++)
+            position[i] += offset[i];
         return __loadTexel<T>(this, position, location[N]);
     }
 }
 
-interface __Sampled<T, let N : int> {
+// The forms that sd lacks, declared so that only reaching them is an error.
+interface __Filtered<T> {
+    float SampleCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
+    float SampleCmpBias<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
+    float SampleCmpGrad<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
+    float4 GatherCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
+    float4 GatherCmpRed<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
+    float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
+    float CalculateLevelOfDetailUnclamped<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
+}
+
+T __needsOtherSampling<T>() {
+    __unsupported("asking for a level of detail, or comparing without one");
+    return {};
+}
+
+// AXES counts the coordinates without the layer.
+interface __Sampled<T, let N : int, let AXES : int = N> : __Filtered<T> {
     [__no_derivative]
     T SampleLevel(SamplerState sampler, vector<float, N> position, float level) {
         return __sampleTexel<T>(this, sampler, position, level);
     }
     [__no_derivative]
-    T SampleLevelZero(SamplerState sampler, vector<float, N> position) { return SampleLevel(sampler, position, 0); }
-
-    T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
-    T SampleBias<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
-    T SampleGrad<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
-    float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsLevel<float>(); }
-    float SampleCmp<each A>(no_diff expand each A arguments) { return __needsComparison(); }
-    float SampleCmpLevel<each A>(no_diff expand each A arguments) { return __needsComparison(); }
-    float SampleCmpLevelZero<each A>(no_diff expand each A arguments) { return __needsComparison(); }
+    T SampleLevel(SamplerState sampler, vector<float, N> position, float level, vector<int, AXES> offset) {
+        return __filterAtLevel<T>(this, sampler, position, offset, level, 0.0);
+    }
+    [__no_derivative]
+    T SampleLevelZero(SamplerState sampler, vector<float, N> position) {
+        return SampleLevel(sampler, position, 0);
+    }
+    [__no_derivative]
+    T SampleLevelZero(SamplerState sampler, vector<float, N> position, vector<int, AXES> offset) {
+        return SampleLevel(sampler, position, 0, offset);
+    }
+    [__no_derivative]
+    T SampleGrad(SamplerState sampler, vector<float, N> position, vector<float, AXES> dx, vector<float, AXES> dy,
+                 vector<int, AXES> offset = 0) {
+        return __filterByGradients<T>(this, sampler, position, offset, dx, dy);
+    }
+    [__no_derivative]
+    T Sample(SamplerState sampler, vector<float, N> position, vector<int, AXES> offset = 0, float leastLevel = 0) {
+        return __filterByQuad<T>(this, sampler, position, offset, 0.0, leastLevel);
+    }
+    [__no_derivative]
+    T SampleBias(SamplerState sampler, vector<float, N> position, float bias, vector<int, AXES> offset = 0) {
+        return __filterByQuad<T>(this, sampler, position, offset, bias, 0.0);
+    }
+    [__no_derivative]
+    float SampleCmpLevel(SamplerComparisonState sampler, vector<float, N> position, float reference, float level,
+                         vector<int, AXES> offset = 0) {
+        return __filterComparing<float>(this, sampler, position, offset, level, reference);
+    }
+    [__no_derivative]
+    float SampleCmpLevelZero(SamplerComparisonState sampler, vector<float, N> position, float reference,
+                             vector<int, AXES> offset = 0) {
+        return SampleCmpLevel(sampler, position, reference, 0, offset);
+    }
 }
 
 // A texture that has its own sampler.
-interface __Combined<T, let N : int> {
+interface __Combined<T, let N : int, let AXES : int = N> : __Filtered<T> {
     [__no_derivative]
     T SampleLevel(vector<float, N> position, float level) {
         return __sampleTexel<T>(this, this, position, level);
     }
     [__no_derivative]
-    T SampleLevelZero(vector<float, N> position) { return SampleLevel(position, 0); }
-    T Sample<each A>(no_diff expand each A arguments) { return __needsLevel<T>(); }
+    T SampleLevel(vector<float, N> position, float level, vector<int, AXES> offset) {
+        return __filterAtLevel<T>(this, this, position, offset, level, 0.0);
+    }
+    [__no_derivative]
+    T SampleLevelZero(vector<float, N> position) {
+        return SampleLevel(position, 0);
+    }
+    [__no_derivative]
+    T SampleLevelZero(vector<float, N> position, vector<int, AXES> offset) {
+        return SampleLevel(position, 0, offset);
+    }
+    [__no_derivative]
+    T SampleGrad(vector<float, N> position, vector<float, AXES> dx, vector<float, AXES> dy,
+                 vector<int, AXES> offset = 0) {
+        return __filterByGradients<T>(this, this, position, offset, dx, dy);
+    }
+    [__no_derivative]
+    T Sample(vector<float, N> position, vector<int, AXES> offset = 0, float leastLevel = 0) {
+        return __filterByQuad<T>(this, this, position, offset, 0.0, leastLevel);
+    }
+    [__no_derivative]
+    T SampleBias(vector<float, N> position, float bias, vector<int, AXES> offset = 0) {
+        return __filterByQuad<T>(this, this, position, offset, bias, 0.0);
+    }
+    [__no_derivative]
+    float SampleCmpLevel(vector<float, N> position, float reference, float level,
+                         vector<int, AXES> offset = 0) {
+        return __filterComparing<float>(this, this, position, offset, level, reference);
+    }
+    [__no_derivative]
+    float SampleCmpLevelZero(vector<float, N> position, float reference,
+                             vector<int, AXES> offset = 0) {
+        return SampleCmpLevel(position, reference, 0, offset);
+    }
+}
+
+interface __Multisampled<T, let N : int> {
+    T Load(vector<int, N> position, int index, int2 offset = 0) {
+        position[0] += offset.x;
+        position[1] += offset.y;
+        return __loadTexel<T>(this, position, index);
+    }
+    __subscript(vector<uint, N> position, int index = 0) -> T { get { return Load(vector<int, N>(position), index); } }
+
+    uint __sampleCount() {
+        uint extent = 0, count = 1;
+        __target_switch {
+        case spirv: return spirv_asm { OpCapability ImageQuery; result:$$uint = OpImageQuerySamples $this };
+        case wgsl: __intrinsic_asm "textureNumSamples($0)";
+        case metal: __intrinsic_asm "$0.get_num_samples()";
+        case hlsl: __askHlslForSamples<N>(this, extent, count);
+        default: break;
+        }
+        return count;
+    }
+}
+
+void __askHlslForSamples<let N : int, H>(H texture, inout uint extent, inout uint count) {
+    if (N == 2)
+        __intrinsic_asm "$0.GetDimensions($*1, $*1, $*2)";
+    else
+        __intrinsic_asm "$0.GetDimensions($*1, $*1, $*1, $*2)";
 }
 
 interface __Stored<T, let N : int> {
@@ -142,6 +254,12 @@ interface __Updated<T, let N : int> : __Stored<T, N> {
         get { return Load(vector<int, N>(position)); }
         [nonmutating] set { Store(position, newValue); }
     }
+    float InterlockedAddF32(vector<uint, N> position, float value) {
+        return __slang_noop_cast<float>(__atomic_add(this[position], __slang_noop_cast<T>(value)));
+    }
+    void InterlockedAddF32(vector<uint, N> position, float value, out float original) {
+        original = InterlockedAddF32(position, value);
+    }
 }
 
 // ---- The kinds ----
@@ -152,18 +270,32 @@ __handle struct SamplerComparisonState {}
 __handle struct Texture1D<T = float4> : __Levels1, __Fetched<T, 1>, __Sampled<T, 1> {}
 __handle struct Texture2D<T = float4> : __Levels2, __Fetched<T, 2>, __Sampled<T, 2> {}
 __handle struct Texture3D<T = float4> : __Levels3, __Fetched<T, 3>, __Sampled<T, 3> {}
-__handle struct Texture1DArray<T = float4> : __Levels2, __Fetched<T, 2>, __Sampled<T, 2> {}
-__handle struct Texture2DArray<T = float4> : __Levels3, __Fetched<T, 3>, __Sampled<T, 3> {}
+__handle struct Texture1DArray<T = float4> : __Levels2, __Fetched<T, 2, 1>, __Sampled<T, 2, 1> {}
+__handle struct Texture2DArray<T = float4> : __Levels3, __Fetched<T, 3, 2>, __Sampled<T, 3, 2> {}
 __handle struct TextureCube<T = float4> : __Levels2, __Sampled<T, 3> {}
-__handle struct TextureCubeArray<T = float4> : __Levels3, __Sampled<T, 4> {}
+__handle struct TextureCubeArray<T = float4> : __Levels3, __Sampled<T, 4, 3> {}
+
+__handle struct Texture2DMS<T = float4, let samples : int = 0> : __Extent2, __Multisampled<T, 2> {
+    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U count) {
+        __extent(0, width, height);
+        count = U(__sampleCount());
+    }
+}
+
+__handle struct Texture2DMSArray<T = float4, let samples : int = 0> : __Extent3, __Multisampled<T, 3> {
+    void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U layers, out U count) {
+        __extent(0, width, height, layers);
+        count = U(__sampleCount());
+    }
+}
 
 __handle struct Sampler1D<T = float4> : __Levels1, __Fetched<T, 1>, __Combined<T, 1> {}
 __handle struct Sampler2D<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
 __handle struct Sampler3D<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
-__handle struct Sampler1DArray<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
-__handle struct Sampler2DArray<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
+__handle struct Sampler1DArray<T = float4> : __Levels2, __Fetched<T, 2, 1>, __Combined<T, 2, 1> {}
+__handle struct Sampler2DArray<T = float4> : __Levels3, __Fetched<T, 3, 2>, __Combined<T, 3, 2> {}
 __handle struct SamplerCube<T = float4> : __Levels2, __Combined<T, 3> {}
-__handle struct SamplerCubeArray<T = float4> : __Levels3, __Combined<T, 4> {}
+__handle struct SamplerCubeArray<T = float4> : __Levels3, __Combined<T, 4, 3> {}
 
 __handle struct RWTexture1D<T = float4> : __Extent1, __Updated<T, 1> {}
 __handle struct RWTexture2D<T = float4> : __Extent2, __Updated<T, 2> {}
@@ -182,6 +314,22 @@ __handle struct Buffer<T = float4> : __Extent1 {
     T Load(int position) { return __loadTexel<T>(this, position, 0); }
     __subscript(uint position) -> T { get { return Load(int(position)); } }
 }
+
+// To a kernel, a depth texture is one of floats.
+typealias DepthTexture1D = Texture1D<float>;
+typealias DepthTexture2D = Texture2D<float>;
+typealias DepthTexture1DArray = Texture1DArray<float>;
+typealias DepthTexture2DArray = Texture2DArray<float>;
+typealias DepthTextureCube = TextureCube<float>;
+typealias DepthTextureCubeArray = TextureCubeArray<float>;
+typealias DepthTexture2DMS = Texture2DMS<float>;
+typealias DepthTexture2DMSArray = Texture2DMSArray<float>;
+typealias Sampler1DShadow = Sampler1D<float>;
+typealias Sampler2DShadow = Sampler2D<float>;
+typealias Sampler1DArrayShadow = Sampler1DArray<float>;
+typealias Sampler2DArrayShadow = Sampler2DArray<float>;
+typealias SamplerCubeShadow = SamplerCube<float>;
+typealias SamplerCubeArrayShadow = SamplerCubeArray<float>;
 
 // ---- Gathering ----
 

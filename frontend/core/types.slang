@@ -31,9 +31,9 @@ extension<T, let N : int> vector<T, N> : IRWArray<T> {
     int getCount() { return N; }
 }
 
-extension<T : __BuiltinIntegerType, let N : int> vector<T, N> : __Operable, __Bitwise, IInteger {}
+extension<T : __BuiltinIntegerType, let N : int> vector<T, N> : __Operable, __Bitwise, IBitAtomicable {}
 
-extension<T : __BuiltinFloatingPointType, let N : int> vector<T, N> : __Operable, IFloat {
+extension<T : __BuiltinFloatingPointType, let N : int> vector<T, N> : __Operable, IFloat, IArithmeticAtomicable {
     typealias Differential = vector<T, N>;
     float toFloat() { return float(this[0]); }
     This scale<U : __BuiltinFloatingPointType>(U factor) { return this * T(factor); }
@@ -187,6 +187,7 @@ extension<T : IDifferentiable, let hasValue : bool> Conditional<T, hasValue> : I
 
 [__builtin(print)] void printf<each T>(String format, no_diff expand each T arguments);
 [__builtin(static_assert)] void static_assert(bool condition, String message = "a static assertion failed");
+[__builtin(unsupported)] void __unsupported(String feature); // an error if a kernel reaches it on its target
 [__builtin(hash_string)] int getStringHash(String text);
 [__builtin(require_prelude)] void __requirePrelude(String text);
 [__builtin(nothing)] void __requireCapability<each T>(expand each T names);

@@ -13,16 +13,11 @@ static Value *compare_whole(Mono *m, Op op, Value *truths) {
 static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Place **arguments, Type *result) {
     Op op = op_named(annotation->arguments[0]->name);
     Expr *detail = LEN(annotation->arguments) > 1 ? annotation->arguments[1] : NULL;
+    if (op_info[op].shape == SHAPE_ATOMIC)
+        return emit_atomic(m, op, arguments);
     Value **operands = NULL;
     FOR_EACH (place, arguments) {
-        bool by_address = op_info[op].shape == SHAPE_ATOMIC && !place_index;
-        Space space = place->kind == PLACE_POINTER ? place->value->type->space : SPACE_LOCAL;
-        if (by_address && space != SPACE_SHARED && space != SPACE_STORAGE && space != SPACE_DEVICE)
-            mono_fail(m, "an atomic operation needs groupshared memory, a writable buffer or a pointer");
-        if (by_address && !kind_is_int(place->value->type->element->kind) &&
-            (!kind_is_float(place->value->type->element->kind) || op_info[op].elements == ELEMENTS_INT))
-            mono_fail(m, "'%s' does not apply to '%s'", op_info[op].name, term_name(place->type));
-        Value *operand = by_address ? place->value : load_place(m, place);
+        Value *operand = op == OP_ACCUMULATE && !place_index ? place->value : load_place(m, place);
         arrput(operands,
                info(reference->decl)->params[place_index]->modifiers & MOD_NO_DIFF ? detached(m, operand) : operand);
     }
@@ -134,6 +129,19 @@ static Value *builtin_static_assert(BuiltinCall *call) {
     return NULL;
 }
 
+static Value *builtin_unsupported(BuiltinCall *call) {
+    emit_unsupported(call->m, string_of(call->m, call->values[0]));
+    return NULL;
+}
+
+static Value *builtin_heap_element(BuiltinCall *call) {
+    return heap_element(call->m, call->result, call->reference->args[1], call->values[0]);
+}
+
+static Value *builtin_retype_resource(BuiltinCall *call) {
+    return retype_resource(call->m, call->values[0], call->result);
+}
+
 static Value *builtin_hash_string(BuiltinCall *call) { return build_convert(builder(call->m), T_I32, call->values[0]); }
 
 static Value *builtin_require_prelude(BuiltinCall *call) {
@@ -181,6 +189,9 @@ static const struct {
     {"dmul", builtin_dmul},
     {"print", builtin_print},
     {"static_assert", builtin_static_assert},
+    {"unsupported", builtin_unsupported},
+    {"heap_element", builtin_heap_element},
+    {"retype_resource", builtin_retype_resource},
     {"hash_string", builtin_hash_string},
     {"require_prelude", builtin_require_prelude},
     {"same_type", builtin_same_type},

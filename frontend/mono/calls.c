@@ -145,12 +145,41 @@ static Value *tag_for(Mono *m, Term *reference, const Expr *site) {
     return build_extract(builder(m), emit(m, site->base), 0);
 }
 
+// Writes a body, which returns only at its end, into the caller. Its parameters are then the places themselves.
+static Place *emit_in_place(Mono *m, Term *reference, Place **arguments) {
+    Decl *decl = reference->decl;
+    check_body(m->c, decl);
+    Stmt **statements = info(decl)->body->statements;
+    Place **shadowed = NULL;
+    FOR_EACH (param, info(decl)->params) {
+        arrput(shadowed, info(param)->place);
+        Place *place = arguments[param_index];
+        info(param)->place = info(param)->is_assigned && !is_by_reference(param)
+                                 ? temporary_place(m, place->type, load_place(m, place), param->name)
+                                 : place;
+    }
+    Frame outer = m->f;
+    m->f.reference = reference;
+    m->f.instance = NULL;
+    bool returns = arrlast(statements)->kind == STMT_RETURN;
+    for (uint32_t i = 0; i + returns < LEN(statements); i++)
+        emit_statement(m, statements[i]);
+    Place *place = returns ? emit_place(m, arrlast(statements)->expr) : value_place(info(decl)->type, NULL);
+    m->f.reference = outer.reference;
+    m->f.instance = outer.instance;
+    FOR_EACH (param, info(decl)->params)
+        info(param)->place = shadowed[param_index];
+    return place;
+}
+
 Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) {
     Decl *decl = reference->decl;
     check_header(m->c, decl);
     uint32_t flags = site && (site->flags & EXPR_IS_DIRECT) ? INSTANCE_DIRECT : 0;
     if (is_intrinsic(decl) && !LEN(info(decl)->rules) && (flags || !is_requirement(decl)))
         return emit_intrinsic(m, reference, arguments, lower_type(m, type_of(m->c, decl, reference)));
+    if (is_core(decl) && LEN(arguments) && is_texel(arguments[0]) && (info(decl)->params[0]->modifiers & MOD_REF))
+        return load_place(m, emit_in_place(m, reference, arguments));
     Value *result = NULL;
     if (!flags && dispatch_at_once(m, reference, arguments, site, &result))
         return result;
@@ -233,24 +262,7 @@ Place *emit_reference(Mono *m, Term *reference, Place **arguments) {
     if (!LEN(statements) || arrlast(statements)->kind != STMT_RETURN || !arrlast(statements)->expr ||
         ++m->global_depth > MAX_REGION_DEPTH)
         mono_fail(m, "a 'ref' accessor must end with its only 'return', and may not use itself");
-    Place **shadowed = NULL;
-    FOR_EACH (param, info(decl)->params) {
-        arrput(shadowed, info(param)->place);
-        Place *place = arguments[param_index];
-        info(param)->place = info(param)->is_assigned && !is_by_reference(param)
-                                 ? temporary_place(m, place->type, load_place(m, place), param->name)
-                                 : place;
-    }
-    Frame outer = m->f;
-    m->f.reference = reference;
-    m->f.instance = NULL;
-    for (uint32_t i = 0; i + 1 < LEN(statements); i++)
-        emit_statement(m, statements[i]);
-    Place *place = emit_place(m, arrlast(statements)->expr);
-    m->f.reference = outer.reference;
-    m->f.instance = outer.instance;
+    Place *place = emit_in_place(m, reference, arguments);
     m->global_depth--;
-    FOR_EACH (param, info(decl)->params)
-        info(param)->place = shadowed[param_index];
     return place;
 }

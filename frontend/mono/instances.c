@@ -105,7 +105,7 @@ static void declare_function(Mono *m, Instance *instance) {
 }
 
 static Decl *definition_of(Mono *m, Decl *decl) {
-    if (decl->body || !decl->parent || is_type_body(decl->parent) || info(decl)->is_synthesised || is_core(decl))
+    if (!decl->parent || is_type_body(decl->parent) || info(decl)->is_synthesised)
         return decl;
     return linked_definition(m->c, decl);
 }

@@ -248,6 +248,14 @@ void mark_precise(Mono *m, Value *value);
 Value *emit_precise_if(Mono *m, bool is_precise, Expr *expr);
 void spread_precise_flags(Module *module);
 
+// ---- resources.c ----
+
+Value *heap_element(Mono *m, Term *resource, Term *binding, Value *index);
+Value *retype_resource(Mono *m, Value *untyped, Term *resource);
+void emit_unsupported(Mono *m, const char *feature);
+bool is_texel(const Place *place); // of a texture: it has no address, but atomics work on it
+Value *emit_atomic(Mono *m, Op op, Place **arguments);
+
 // ---- strings.c ----
 
 Value *emit_string(Mono *m, const char *text);

@@ -144,7 +144,8 @@ static Type *lower_nominal(Mono *m, Term *type) {
         return type_buffer(equal(buffer->arguments[0]->name, "storage") ? SPACE_STORAGE : SPACE_READONLY,
                            type->count ? lower_stored(m, type->args[0]) : T_VOID);
     if (is_core(decl) && has_annotation(decl, "__handle"))
-        return type_handle(decl->name, type->count ? lower_type(m, type->args[0]) : T_VOID);
+        return type_handle(decl->name,
+                           type->count && type->args[0]->kind == TERM_DECL ? lower_type(m, type->args[0]) : T_VOID);
     if (is_transparent(type))
         return lower_type(m, type_of(m->c, fields_of(m->c, decl)[0], type));
     return lower_struct(m, type);

@@ -63,7 +63,7 @@ static bool find_defaults(Mono *m, Term *type) {
     lower_member(m, type); // which refuses a type that holds itself
     if (type->builtin == BUILTIN_ARRAY)
         return has_defaults(m, type->args[0]);
-    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl))
+    if (!is_decl_kind(type, DECL_STRUCT) || is_plain_core_type(type))
         return false;
     fields_of(m->c, type->decl);
     FOR_EACH (field, info(type->decl)->named_fields)

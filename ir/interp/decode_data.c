@@ -239,7 +239,9 @@ void decode_data_op(Decoder *d, Value *inst) {
     case OP_LOAD:
     case OP_STORE: decode_access(d, inst); break;
     case OP_PRINT: emit_with_list(d, DO_PRINT, PRINT_COST + strlen(inst->text) * EVAL_COST); break;
+    case OP_RAY_QUERY: d->notes[inst->id].first = registers_of(d, constant_zero(inst->type)); break;
     case OP_TRAP:
+    case OP_UNSUPPORTED:
     case OP_TARGET_CODE:
         define(d, inst);
         emit(d, (Code){DO_TRAP, .op = inst->op});

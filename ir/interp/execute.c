@@ -149,6 +149,8 @@ static int64_t execute_rare(Interpreter *interp, Thread *thread, const Code *cod
     default:
         if (code->op == OP_TRAP)
             fail(code->inst->loc, "%s", code->inst->text);
+        if (code->op == OP_UNSUPPORTED)
+            fail(code->inst->loc, "the interpreter does not support %s", code->inst->text);
         fail(code->inst->loc, "the interpreter cannot run code that is written for one target; choose a --device");
     }
     return 0;

@@ -229,6 +229,8 @@ void execute(Interpreter *interp, Thread *thread);
 Slot element_in_bytes(const Interpreter *interp, Slot handle, uint64_t index);
 Slot member_in_bytes(const Interpreter *interp, Slot pointer, Type *type, uint64_t index);
 void run_memory_op(Interpreter *interp, const Code *code, Slot *registers);
+// What an atomic op leaves in memory. `values` are its operands after the pointer.
+Slot atomic_update(Op atomic, TypeKind kind, Slot old, const Slot *registers, const Register *values);
 void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer);
 Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type); // returns their end
 Slot pointer_to_bytes(uint32_t resource, uint64_t offset);

@@ -117,20 +117,26 @@ static bool transfer(Interpreter *interp, Value *inst, Slot pointer, Slot *slots
     return false;
 }
 
-static void run_atomic(Interpreter *interp, const Code *code, Slot *registers, const Register *operands) {
+Slot atomic_update(Op atomic, TypeKind kind, Slot old, const Slot *registers, const Register *values) {
     static const Op combining[OP_COUNT] = {
         [OP_ATOMIC_ADD] = OP_ADD, [OP_ATOMIC_MIN] = OP_MIN, [OP_ATOMIC_MAX] = OP_MAX,
         [OP_ATOMIC_AND] = OP_AND, [OP_ATOMIC_OR] = OP_OR,   [OP_ATOMIC_XOR] = OP_XOR};
+    if (atomic == OP_ATOMIC_LOAD)
+        return old;
+    Slot first = registers[values[0]];
+    if (atomic == OP_ATOMIC_COMPARE_EXCHANGE)
+        return old == first ? registers[values[1]] : old;
+    return combining[atomic] ? eval_op(combining[atomic], kind, old, first, 0) : first;
+}
+
+static void run_atomic(Interpreter *interp, const Code *code, Slot *registers, const Register *operands) {
     Value *inst = code->inst;
     Slot pointer = registers[operands[0]], *old = registers + code->to;
-    if (!transfer(interp, inst, pointer, old, false) || inst->op == OP_ATOMIC_LOAD)
+    if (!transfer(interp, inst, pointer, old, false))
         return;
-    Slot updated = registers[operands[inst->operand_count - 1]];
-    if (inst->op == OP_ATOMIC_COMPARE_EXCHANGE && *old != registers[operands[1]])
-        return;
-    if (combining[inst->op])
-        updated = eval_op(combining[inst->op], slot_kind(interp, inst->type), *old, updated, 0);
-    transfer(interp, inst, pointer, &updated, true);
+    Slot updated = atomic_update(inst->op, slot_kind(interp, inst->type), *old, registers, operands + 1);
+    if (updated != *old)
+        transfer(interp, inst, pointer, &updated, true);
 }
 
 static void run_accumulate(Interpreter *interp, Value *inst, Slot pointer, const Slot *terms) {

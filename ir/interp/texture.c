@@ -16,7 +16,8 @@ static Slot *texel_at(const Resource *texture, const Slot *coordinates, uint32_t
     return (index + 1) * lanes <= texture->slot_count ? texture->slots + index * lanes : NULL;
 }
 
-static void sample(const Interpreter *interp, Value *inst, const Resource *texture, const Slot *position, Slot *to) {
+static void sample(const Interpreter *interp, Value *inst, const Resource *texture, const Slot *position,
+                   const Slot *offset, Slot *to) {
     const char *name = inst->operands[0]->type->name;
     if (strstr(name, "Cube"))
         fail(inst->loc, "the interpreter cannot sample a %s", name);
@@ -31,7 +32,10 @@ static void sample(const Interpreter *interp, Value *inst, const Resource *textu
             double extent = texture->binding->extent[axis];
             double x = scalar_to_double(slot_kind(interp, position_type), position[axis]);
             bool is_layer = axis == axes - 1 && strstr(name, "Array"), upper = corner >> axis & 1;
-            x = fmin(fmax(is_layer ? nearbyint(x) : x * extent - 0.5, 0), extent - 1);
+            x = is_layer ? nearbyint(x) : x * extent - 0.5;
+            if (offset && axis < type_lane_count(inst->operands[3]->type))
+                x += (int32_t)offset[axis];
+            x = fmin(fmax(x, 0), extent - 1);
             coordinates[axis] = (Slot)(upper ? ceil(x) : floor(x));
             weight *= upper ? x - floor(x) : 1 - (x - floor(x));
         }
@@ -49,7 +53,22 @@ void run_texture_op(Interpreter *interp, const Code *code, Slot *registers) {
     const Resource *texture = resource_of(interp, registers[operands[0]]);
     Slot *to = registers + code->to;
     if (inst->op == OP_TEXTURE_SAMPLE) {
-        sample(interp, inst, texture, registers + operands[2], to);
+        sample(interp, inst, texture, registers + operands[2], NULL, to);
+        return;
+    }
+    if (inst->op == OP_TEXTURE_FILTER) { // every way to choose a level gives the only one
+        if (equal(inst->text, "compare"))
+            fail(inst->loc, "the interpreter does not support comparison sampling");
+        sample(interp, inst, texture, registers + operands[2], registers + operands[3], to);
+        return;
+    }
+    if (inst->op == OP_TEXTURE_ATOMIC) {
+        Slot *texel = texel_at(texture, registers + operands[1], type_lane_count(inst->operands[1]->type), 1);
+        *to = texel ? *texel : 0;
+        if (texel)
+            *texel = atomic_update(op_named(inst->text), slot_kind(interp, inst->type), *to, registers, operands + 2);
+        else
+            warn_out_of_bounds(interp, inst, POINTER_TO_BYTES);
         return;
     }
     if (inst->op == OP_TEXTURE_SIZE) {

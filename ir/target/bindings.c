@@ -25,6 +25,7 @@ HandleShape handle_shape(const Type *handle) {
         .array = strstr(name, "Array") != NULL,
         .cube = strstr(name, "Cube") != NULL,
         .texel_buffer = equal(name, "Buffer") || equal(name, "RWBuffer"),
+        .multisampled = strstr(name, "2DMS") != NULL,
     };
     if (shape.texel_buffer || strstr(name, "1D"))
         shape.dimensions = 1;
@@ -115,7 +116,7 @@ void slots_add(Slots *sum, Slots more) {
 
 Slots type_slots(Target target, Type *type, Attribute *attributes) {
     Slots slots = {{0}};
-    if (target_has(target, HAS_RESOURCE_VALUES))
+    if (target_has(target, HAS_RESOURCE_VALUES) || is_view(attributes))
         return slots;
     if (is_specialization(target, type, attributes)) {
         slots.of[BIND_SPECIALIZATION] = 1;
@@ -277,6 +278,23 @@ static void place_together(Allocator *allocator, ParameterGroup *group) {
         slots_add(&group->parameters[i].start.index, group->base);
 }
 
+// The heap has the first set that nothing else uses, as in slangc.
+static void place_views(Allocator *allocator, ParameterGroup *globals) {
+    int64_t heap_set = -1;
+    for (Parameter *view = globals->parameters; view < globals->parameters + LEN(globals->parameters); view++) {
+        if (has_attribute(view->attributes, ATTR_HEAP)) {
+            if (heap_set < 0)
+                heap_set = allocate_slots(allocator, BIND_SET, 1);
+            view->start.index.of[BIND_DESCRIPTOR] = attribute_number(view->attributes, ATTR_HEAP, 0);
+            view->start.space.of[BIND_DESCRIPTOR] = (uint32_t)heap_set;
+        }
+        const char *original = attribute_text(view->attributes, ATTR_ALIAS_OF);
+        FOR_EACH_OF (parameter, original ? globals->parameters : NULL)
+            if (equal(parameter.name, original))
+                view->start = parameter.start;
+    }
+}
+
 // ---- Groups ----
 
 static void add_parameter(ParameterGroup *group, Target target, Parameter parameter) {
@@ -349,5 +367,6 @@ ParameterGroup *assign_bindings(Module *module, Target target) {
     FOR_EACH (group, groups)
         (!group.entry || is_scattered[group_index] ? place_one_by_one : place_together)(&allocator,
                                                                                         &groups[group_index]);
+    place_views(&allocator, &groups[0]);
     return groups;
 }

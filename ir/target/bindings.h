@@ -71,6 +71,10 @@ static inline bool type_is_constant_buffer(const Type *type) {
 
 // In what follows, `attributes` are those of the global, field or parameter that has the type.
 
+// Whether this is no parameter of the host's, but a view of the descriptor heap or of another parameter.
+static inline bool is_view(Attribute *attributes) {
+    return has_attribute(attributes, ATTR_HEAP) || has_attribute(attributes, ATTR_ALIAS_OF);
+}
 // The table of a resource or a specialisation constant.
 BindKind bind_kind(Target target, Type *type, Attribute *attributes);
 // Whether this is a parameter block that numbers its contents from 0 in a set of its own.
@@ -87,9 +91,12 @@ LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes);
 typedef struct {
     uint32_t dimensions; // 1 to 3; 0 for a sampler or a handle that is not a texture
     bool sampler;        // with `dimensions`, a combined texture and sampler
-    bool writable, write_only, array, cube, texel_buffer;
+    bool writable, write_only, array, cube, texel_buffer, multisampled;
 } HandleShape;
 HandleShape handle_shape(const Type *handle);
 bool type_is_sampler(const Type *type); // and no texture
+static inline bool type_is_acceleration_structure(const Type *type) {
+    return type->kind == TYPE_HANDLE && equal(type->name, "RaytracingAccelerationStructure");
+}
 
 #endif

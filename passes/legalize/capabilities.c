@@ -41,11 +41,13 @@ static void check_type(Checker *checker, Type *type) {
 }
 
 static void check_inst(Checker *checker, Value *inst) {
+    if (op_has(inst->op, TRAIT_TEXTURE))
+        require(checker, HAS_TEXTURES, "textures");
     switch (inst->op) {
-    case OP_TEXTURE_LOAD:
-    case OP_TEXTURE_STORE:
-    case OP_TEXTURE_SAMPLE:
-    case OP_TEXTURE_SIZE: require(checker, HAS_TEXTURES, "textures"); break;
+    case OP_TEXTURE_FILTER:
+        if (!is_constant(inst->operands[3]))
+            fail_unsupported(checker->l, checker->loc, "sampling at an offset that is not a constant");
+        break;
     case OP_GROUP_COUNT: require(checker, HAS_GROUP_COUNT, "reading the number of thread groups"); break;
     case OP_LENGTH:
         if (!checker->l->options.checked) // the host that asks for the checks knows the lengths
@@ -64,6 +66,13 @@ static void check_inst(Checker *checker, Value *inst) {
     check_type(checker, inst->type);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         check_type(checker, inst->operands[i]->type);
+}
+
+void refuse_unsupported(Legalizer *l) {
+    FOR_EACH (function, l->module->functions)
+        FOR_INSTS_DEEP (inst, function->body)
+            if (inst->op == OP_UNSUPPORTED)
+                fail_unsupported(l, inst->loc.line ? inst->loc : function->loc, inst->text);
 }
 
 void check_capabilities(Legalizer *l) {

@@ -13,12 +13,20 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     pass_accumulate(module);
     resolve_target_switches(l);
     inline_illegal_signatures(l);
+    if (l->has_op[OP_UNSUPPORTED])
+        refuse_unsupported(l);
+    if (l->has_op[OP_RAY_QUERY])
+        place_ray_queries(l);
     if (lacks(l, HAS_RESOURCE_VALUES)) {
         bind_parameters(l);
         select_resources_by_number(l);
         if (l->has_op[OP_GROUP_SIZE])
             resolve_group_size(l);
+    } else {
+        drop_views(l);
     }
+    if (l->has_op[OP_TEXTURE_ATOMIC])
+        give_atomic_textures_formats(l);
     if (lacks(l, HAS_SHARED_POINTERS))
         resolve_shared_pointers(l);
     if (options.checked)

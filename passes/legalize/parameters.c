@@ -82,7 +82,7 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     if (part->orientation)
         set_attribute_text(&global->attributes, ATTR_MATRIX_LAYOUT, part->orientation);
     FOR_EACH (attribute, part->attributes)
-        if (equal(attribute.key, "format") || equal(attribute.key, "data_layout") ||
+        if (equal(attribute.key, "format") || equal(attribute.key, "heap") || equal(attribute.key, "data_layout") ||
             (target == TARGET_METAL && equal(attribute.key, "parameter_block")))
             attribute_set(&global->attributes, attribute.key, attribute.value);
     arrput(binder->made, global);

@@ -15,12 +15,8 @@ static bool takes_resources(const Value *inst) {
     case OP_ELEMENT:
     case OP_BYTE_ELEMENT:
     case OP_LENGTH:
-    case OP_TEXTURE_LOAD:
-    case OP_TEXTURE_STORE:
-    case OP_TEXTURE_SAMPLE:
-    case OP_TEXTURE_SIZE:
     case OP_TARGET_CODE: return true;
-    default: return false;
+    default: return op_has(inst->op, TRAIT_TEXTURE);
     }
 }
 

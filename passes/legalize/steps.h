@@ -34,6 +34,10 @@ typedef struct {
 
 void resolve_target_switches(Legalizer *l);
 void inline_illegal_signatures(Legalizer *l);
+void refuse_unsupported(Legalizer *l);
+void place_ray_queries(Legalizer *l);
+void drop_views(Legalizer *l);
+void give_atomic_textures_formats(Legalizer *l);
 void bind_parameters(Legalizer *l);
 void select_resources_by_number(Legalizer *l);
 void resolve_shared_pointers(Legalizer *l);

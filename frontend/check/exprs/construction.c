@@ -238,7 +238,7 @@ Expr *construct(Checker *c, Loc loc, Term *type, Expr **arguments) {
 }
 
 Expr *default_initialiser(Checker *c, Loc loc, Term *type) {
-    return is_decl_kind(type, DECL_STRUCT) && declares_constructor(type) && !is_core(type->decl)
+    return is_decl_kind(type, DECL_STRUCT) && declares_constructor(type) && !is_plain_core_type(type)
                ? try_constructors(c, loc, type, NULL)
                : NULL;
 }

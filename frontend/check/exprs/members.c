@@ -44,6 +44,12 @@ Expr *field_expr(Checker *c, Loc loc, Expr *base, Decl *field) {
 
 Expr *dereference(Expr *base) { return wrap_expr(EXPR_DEREF, base, base->type->args[0]); }
 
+Expr *open_descriptor(Checker *c, Expr *handle) {
+    Expr **arguments = NULL;
+    arrput(arguments, handle);
+    return construct(c, handle->loc, handle->type->args[0], arguments);
+}
+
 Expr *as_base_struct(Checker *c, Expr *object, Decl *structure) {
     for (Term *type = normalise(c, object->type); type->decl != structure; type = normalise(c, object->type)) {
         if (!is_decl_kind(type, DECL_STRUCT))
@@ -284,6 +290,8 @@ Expr *member_expr(Checker *c, Loc loc, Expr *base, const char *name) {
         return members_expr(c, loc, base, members);
     if (base->type && refers(type))
         return member_expr(c, loc, dereference(base), name);
+    if (base->type && base->type->builtin == BUILTIN_DESCRIPTOR)
+        return member_expr(c, loc, open_descriptor(c, base), name);
     if (equal(name, "This"))
         return type_expr(loc, type);
     Expr *error = error_expr(c, loc, "'%s' has no member '%s'", term_name(type), name);
@@ -324,6 +332,8 @@ Expr *index_expr(Checker *c, Loc loc, Expr *base, Expr **indices) {
         return call_expr(c, loc, overloads_expr(loc, base, subscripts), indices);
     if (is_constant_buffer(type))
         return index_expr(c, loc, dereference(base), indices);
+    if (base->type->builtin == BUILTIN_DESCRIPTOR)
+        return index_expr(c, loc, open_descriptor(c, base), indices);
     return error_expr(c, loc, "'%s' cannot be indexed like this", term_name(type));
 }
 

@@ -257,6 +257,8 @@ static Expr *negate_literal(Checker *c, Expr *literal) {
 
 static Expr *builtin_unary(Checker *c, Loc loc, char symbol, Expr *operand) {
     Term *type = operand->type, *truth = scalar_type(c, TYPE_BOOL);
+    if (symbol == '*' && type->builtin == BUILTIN_DESCRIPTOR)
+        return open_descriptor(c, operand);
     if (symbol == '*')
         return type->builtin == BUILTIN_POINTER ? dereference(operand) : NULL;
     if (symbol == '!' && (is_numeric(c, type) || is_enum(c, type) || type->builtin == BUILTIN_POINTER))

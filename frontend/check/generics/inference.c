@@ -157,7 +157,7 @@ bool unify(Inference *inference, Term *pattern, Term *actual) {
 static void unify_loosely(Inference *inference, Term *pattern, Term *actual) {
     Checker *c = inference->c;
     if (pattern->kind == TERM_DECL && pattern->decl != actual->decl) {
-        if (is_constant_buffer(actual))
+        if (is_constant_buffer(actual) || actual->builtin == BUILTIN_DESCRIPTOR)
             return unify_loosely(inference, pattern, actual->args[0]);
         if (pattern->builtin == BUILTIN_VECTOR && is_numeric(c, actual) && !is_shaped(actual))
             inference->lone_lane = pattern->args[1];

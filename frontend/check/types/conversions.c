@@ -158,7 +158,8 @@ static bool is_constrained_to_convert(Checker *c, const Term *from, const Term *
 
 static Expr *by_implicit_constructor(Checker *c, Expr *from, Term *to, Cost *cost) {
     if (!is_decl_kind(to, DECL_STRUCT) || c->in_implicit_constructor ||
-        !(info(to->decl)->has_conversions || info(to->decl)->extensions || to->builtin == BUILTIN_OPTIONAL))
+        !(info(to->decl)->has_conversions || info(to->decl)->extensions || to->builtin == BUILTIN_OPTIONAL ||
+          is_resource(to) || is_constant_buffer(to)))
         return NULL;
     Member *implicit = NULL;
     FOR_EACH_OF (member, lookup_member(c, to, intern("__init")))
@@ -185,6 +186,9 @@ static Expr *builtin_conversion(Checker *c, Expr *from, Term *source, Term *to, 
     if (is_interface(to))
         return conforms(c, source, to) ? converted(from, to, COST_INTERFACE + (is_dynamic(source) ? 0 : 1), cost)
                                        : NULL;
+    if (source->builtin == BUILTIN_DESCRIPTOR && is_explicit && is_numeric(c, to))
+        return try_conversion(c, member_expr(c, from->loc, from, intern(is_shaped(to) ? "__bits" : "__word")), to, true,
+                              cost);
     if (is_constant_buffer(source) && !is_constant_buffer(to)) {
         *cost += COST_LIFT;
         return try_conversion(c, dereference(from), to, is_explicit, cost);

@@ -44,7 +44,7 @@ typedef enum {
     X(NULL, "__Null") X(LIST, "__List") X(DIFFERENTIABLE, "IDifferentiable") \
     X(DIFFERENTIABLE_POINTER, "IDifferentiablePtrType") X(ANY_SCALAR, "__BuiltinType") X(ANY_INTEGER, "__BuiltinIntegerType") \
     X(ANY_REAL, "__BuiltinRealType") X(ANY_ENUM, "__EnumType") X(ANY_ARITHMETIC, "__BuiltinArithmeticType") \
-    X(ANY_LOGICAL, "__BuiltinLogicalType") X(FUNCTION, "IFunc")
+    X(ANY_LOGICAL, "__BuiltinLogicalType") X(FUNCTION, "IFunc") X(DESCRIPTOR, "DescriptorHandle")
 // clang-format on
 
 #define X(id, name) BUILTIN_##id,

@@ -30,7 +30,7 @@ static uint32_t space_bit(const Value *accessed) {
 
 static bool is_access(const Value *inst) {
     return inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC ||
-           inst->op == OP_TEXTURE_LOAD || inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_STORE;
+           (op_has(inst->op, TRAIT_TEXTURE) && op_has(inst->op, TRAIT_ACCESSES));
 }
 
 // Calls `visit` for what is not a call and has this effect, in `inst` or in what it calls, until that returns false.
