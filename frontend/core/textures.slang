@@ -277,15 +277,15 @@ __handle struct TextureCubeArray<T = float4> : __Levels3, __Sampled<T, 4, 3> {}
 
 __handle struct Texture2DMS<T = float4, let samples : int = 0> : __Extent2, __Multisampled<T, 2> {
     void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U count) {
-        __extent(0, width, height);
-        count = U(__sampleCount());
+        this.__extent(0, width, height);
+        count = U(this.__sampleCount());
     }
 }
 
 __handle struct Texture2DMSArray<T = float4, let samples : int = 0> : __Extent3, __Multisampled<T, 3> {
     void GetDimensions<U : __BuiltinArithmeticType>(out U width, out U height, out U layers, out U count) {
-        __extent(0, width, height, layers);
-        count = U(__sampleCount());
+        this.__extent(0, width, height, layers);
+        count = U(this.__sampleCount());
     }
 }
 

@@ -116,6 +116,7 @@ Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags)
 
 Instance *specialised_instance(Mono *m, Term *reference, uint64_t spaces, uint32_t flags, Term *known) {
     Checker *c = m->c;
+    require_linked(m, reference);
     if (is_error(reference) || reference->is_open)
         mono_fail(m, "the arguments of '%s' are not known here", term_name(reference));
     check_header(c, reference->decl);

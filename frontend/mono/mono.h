@@ -157,9 +157,10 @@ _Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
 // ---- types.c ----
 
 Term *concrete(Mono *m, Term *term);
-Type *lower_type(Mono *m, Term *type);   // of a concrete type
-Type *lower_member(Mono *m, Term *type); // likewise, but void is an empty struct
-Layout layout_named(const Term *name);   // by one of the core library's IBufferDataLayout types, or NULL
+void require_linked(Mono *m, const Term *term); // fails if it needs an `extern` constant that has no value
+Type *lower_type(Mono *m, Term *type);          // of a concrete type
+Type *lower_member(Mono *m, Term *type);        // likewise, but void is an empty struct
+Layout layout_named(const Term *name);          // by one of the core library's IBufferDataLayout types, or NULL
 uint64_t measure_type(void *mono, Query query, Term *type, Term *rules);
 void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type));
 bool holds_atomics(Mono *m, Term *type);

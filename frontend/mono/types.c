@@ -19,6 +19,13 @@ Term *concrete(Mono *m, Term *term) {
     return m->f.is_expanding ? select_pack_member(m->c, term, m->f.pack_index) : term;
 }
 
+void require_linked(Mono *m, const Term *term) {
+    if (term->kind == TERM_PARAM && term->decl->kind == DECL_VARIABLE)
+        mono_fail(m, "the constant '%s' has no value; export one from another module", term->decl->name);
+    for (uint32_t i = 0; term->is_open && i < term->count; i++)
+        require_linked(m, term->args[i]);
+}
+
 static uint32_t lower_count(Mono *m, Term *count, uint32_t least, uint32_t most, Term *type) {
     if (count->kind != TERM_CONSTANT || count->bits < least || count->bits > most)
         mono_fail(m, "the size in '%s' must be from %u to the limit of %u", term_name(type), least, most);
@@ -172,6 +179,7 @@ static Type *lower_uncached(Mono *m, Term *type) {
         return lower_union(m, type);
     if (is_fixed_pack(type))
         return lower_type(m, tuple_type(m->c, &type, 1));
+    require_linked(m, type);
     if (type->kind != TERM_DECL || type->is_open)
         mono_fail(m, "'%s' is not known here", term_name(type));
     switch (type->builtin) {

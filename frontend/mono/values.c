@@ -170,6 +170,7 @@ static Value *term_value(Mono *m, Term *value, Term *type, Expr *expr) {
     }
     if (value->kind == TERM_ASSOCIATED && expr->base)
         return select_by_tag(m, emit(m, expr->base), value, type);
+    require_linked(m, value);
     if (value->kind != TERM_CONSTANT)
         mono_fail(m, "the value of '%s' is not known here", term_name(value));
     Type *lowered = lower_type(m, type);

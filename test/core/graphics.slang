@@ -8,7 +8,7 @@ SamplerComparisonState shadow;
 RWStructuredBuffer<float> output;
 
 void cut(float alpha) {
-    // CHECK: :[[@LINE+1]]:{{.*}}error: 'discard' and 'clip' belong to fragment shaders
+    // CHECK: :[[@LINE+1]]:{{.*}}error: the target 'spirv' does not support 'discard' and 'clip'
     if (alpha < 0.5) discard;
 }
 

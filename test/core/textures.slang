@@ -1,7 +1,7 @@
 // RUN: sd-parse %s | FileCheck %s
 // RUN: sdc %s -DCOMBINED -target spirv -o %t.spv && spirv-val --target-env vulkan1.2 %t.spv
 // RUN: sdc %s -target hlsl -o - | FileCheck %s --check-prefix=HLSL
-// RUN: %status 1 sdc %s -DIMPLICIT -target spirv -o %t.spv 2>&1 | FileCheck %s --check-prefix=IMPLICIT
+// RUN: %status 1 sdc %s -DIMPLICIT -target wgsl -o %t.wgsl 2>&1 | FileCheck %s --check-prefix=IMPLICIT
 // REQUIRES: spirv-val
 
 Texture1D<float> line;
@@ -35,6 +35,6 @@ void computeMain(int3 thread : SV_DispatchThreadID) {
 #endif
 #ifdef IMPLICIT
     // IMPLICIT: :[[@LINE+1]]:{{.*}}use SampleLevel
-    image.Sample(smooth, float2(0));
+    target.Store(uint2(0), image.Sample(smooth, float2(0)));
 #endif
 }
