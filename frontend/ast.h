@@ -3,6 +3,7 @@
 #ifndef SD_FRONTEND_AST_H
 #define SD_FRONTEND_AST_H
 
+#include "frontend/vocabulary.h"
 #include "ir/ir.h"
 
 typedef struct Expr Expr;
@@ -35,14 +36,26 @@ typedef enum {
     MOD_CONSTEXPR = 1 << 21,  // beside MOD_CONST
     MOD_GLOBAL = 1 << 22,     // `__global`
     MOD_PRECISE = 1 << 23,
+    MOD_COHERENT = 1 << 24, // also `globallycoherent`
+    MOD_VOLATILE = 1 << 25,
+    MOD_UNORM = 1 << 26,
+    MOD_SNORM = 1 << 27,
+    MOD_PRAGMA_ROW_MAJOR = 1 << 28, // the `#pragma pack_matrix` that is in force
+    MOD_PRAGMA_COLUMN_MAJOR = 1 << 29,
+
+    MOD_MATRIX_ORDER = MOD_ROW_MAJOR | MOD_COLUMN_MAJOR,
+    // These may also stand inside a variable's type, or in an alias that it names.
+    MOD_OF_TYPES = MOD_MATRIX_ORDER | MOD_PRECISE | MOD_COHERENT | MOD_VOLATILE | MOD_UNORM | MOD_SNORM,
 } Modifier;
 
 // `[Name(arguments)]`. `[[vk::binding(0)]]` has the name "vk::binding". Modifiers with arguments are annotations
-// too: `register(t0, space1)`, `layout(...)`, `__implicit_conversion(400)`, and `__op(name)` in the core library.
+// too: `register(t0, space1)`, `__implicit_conversion(400)`, and `__op(name)` in the core library. Each part of a
+// `layout(...)` is one, so `layout(set = 1)` has the name "layout(set)" and one argument.
 typedef struct {
     const char *name;
     Expr **arguments;
     Loc loc;
+    const Word *word; // its row in the vocabulary; NULL if it has none, or was not written by the user
 } Annotation;
 
 typedef enum {

@@ -22,6 +22,8 @@ typedef struct {
     bool zero_initialize;       // local variables that have no initial value
     const char *fp_mode;        // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
     bool export_differentiable; // also export each differentiable function that is not generic
+    bool skips_other_stages;    // for tools that write no code: entry points of other stages are then no error
+    bool skips_test_types;      // leave out the conformances in TEST_INPUT comments
     const char ***files_read;   // unless NULL, receives each path that was read
 } FrontendOptions;
 

@@ -76,7 +76,7 @@ bench: tools $(SLANGC)
 
 # ---- Generated documents ----
 
-docs: tools $(BUILD)/test/bin/op-table
+docs: tools $(BUILD)/test/bin/op-table $(BUILD)/test/bin/vocabulary-table
 	PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/test/bin:$$PATH" docs/generate.sh $(notdir $(TOOLS))
 
 # ---- Linters ----

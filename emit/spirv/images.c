@@ -3,23 +3,15 @@
 
 // By the names of `[format("...")]`.
 static SpvImageFormat image_format(Writer *w, const char *name) {
-    static const char *const names[] = {
-        "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
-        "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
-        "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
-        "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
-        "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui"};
-    for (SpvImageFormat texel = 0; name && texel < COUNT_OF(names); texel++) {
-        if (!equal(name, names[texel]))
-            continue;
-        if ((texel >= SpvImageFormatRg32f && texel <= SpvImageFormatR8Snorm) ||
-            (texel >= SpvImageFormatRg32i && texel <= SpvImageFormatR8i) || texel >= SpvImageFormatRgb10a2ui)
-            spv_need_capability(w, SpvCapabilityStorageImageExtendedFormats);
-        return texel;
-    }
-    if (name)
+    if (!name || is_normalisation(name))
+        return SpvImageFormatUnknown;
+    int texel = texel_format_number(name);
+    if (texel < 0)
         fail(w->loc, "the target 'spirv' does not support the texture format '%s'", name);
-    return SpvImageFormatUnknown;
+    if ((texel >= SpvImageFormatRg32f && texel <= SpvImageFormatR8Snorm) ||
+        (texel >= SpvImageFormatRg32i && texel <= SpvImageFormatR8i) || texel >= SpvImageFormatRgb10a2ui)
+        spv_need_capability(w, SpvCapabilityStorageImageExtendedFormats);
+    return (SpvImageFormat)texel;
 }
 
 // What Vulkan reads a texel's channels as.

@@ -107,7 +107,7 @@ void emit_spirv(Text *out, Module *module, const EmitOptions *options) {
         fail(NO_LOC, "the module has not been legalised for SPIR-V");
     Writer writer = {.module = module, .options = options, .next_id = 1}, *w = &writer;
     w->version = options->spirv_version ? MAX(options->spirv_version, OLDEST_VERSION) : DEFAULT_VERSION;
-    w->device_layouts.layout.rules = LAYOUT_NATURAL; // Slang lays out what a pointer addresses by its scalars
+    w->device_layouts.layout.rules = LAYOUT_SCALAR; // Slang lays out what a pointer addresses by its scalars
     spv_need_capability(w, SpvCapabilityShader);
     module_number(module);
     w->functions = NEW_ARRAY(FunctionRecord, LEN(module->functions));

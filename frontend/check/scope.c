@@ -1,6 +1,5 @@
 // The checker's position, its errors, and small facts about declarations.
 #include "frontend/check/check.h"
-#include <strings.h>
 
 enum { MAX_CHECK_DEPTH = 1000 };
 
@@ -127,7 +126,7 @@ Decl *new_variable(DeclKind kind, const char *name, Decl *parent, Term *type, ui
 
 const Annotation *find_annotation(Annotation *annotations, const char *name) {
     for (uint32_t i = 0; i < LEN(annotations); i++)
-        if (strcasecmp(annotations[i].name, name) == 0)
+        if (is_same_word(annotations[i].name, name))
             return &annotations[i];
     return NULL;
 }

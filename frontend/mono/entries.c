@@ -5,17 +5,15 @@
 typedef enum { DISPATCH_THREAD_ID, GROUP_THREAD_ID, GROUP_ID, GROUP_INDEX, SYSTEM_VALUE_COUNT } SystemValue;
 
 static SystemValue system_value_named(const char *semantic) {
-    static const char names[SYSTEM_VALUE_COUNT][20] = {"SV_DispatchThreadID", "SV_GroupThreadID", "SV_GroupID",
-                                                       "SV_GroupIndex"};
-    SystemValue value = 0;
-    while (value < SYSTEM_VALUE_COUNT && (!semantic || strcasecmp(semantic, names[value]) != 0))
-        value++;
-    return value;
+    const Word *word = find_word(WORD_SEMANTIC, semantic);
+    return word ? (SystemValue)(word - find_word(WORD_SEMANTIC, "SV_DispatchThreadID")) : SYSTEM_VALUE_COUNT;
 }
+
+bool is_system_semantic(const char *semantic) { return strncasecmp(semantic, "SV_", 3) == 0; }
 
 bool is_system_value(Mono *m, const Decl *param, Term *type) {
     if (param->semantic)
-        return strncasecmp(param->semantic, "SV_", 3) == 0;
+        return is_system_semantic(param->semantic);
     if (is_decl_kind(type, DECL_STRUCT) && !is_core(type->decl) && !(param->modifiers & MOD_UNIFORM))
         FOR_EACH_OF (field, fields_of(m->c, type->decl))
             if (is_system_value(m, field, type_of(m->c, field, type)))
@@ -40,11 +38,12 @@ void record_system_value(Mono *m, Function *entry, uint32_t position, const char
 static Value *thread_query(Mono *m, Op op) { return build_exact(builder(m), op, type_vector(T_U32, 3), 0, NULL); }
 
 static Value *group_size(Mono *m) {
+    if (!m->f.instance || !has_attribute(m->f.instance->function->attributes, ATTR_NUMTHREADS))
+        return thread_query(m, OP_GROUP_SIZE);
     uint32_t size[3];
     read_group_size(m->c, m->f.instance->reference, size);
     Value *lanes[] = {constant_bits(T_U32, size[0]), constant_bits(T_U32, size[1]), constant_bits(T_U32, size[2])};
-    bool is_fixed = attribute_text(m->f.instance->function->attributes, ATTR_NUMTHREADS);
-    return is_fixed ? constant_aggregate(type_vector(T_U32, 3), lanes) : thread_query(m, OP_GROUP_SIZE);
+    return constant_aggregate(type_vector(T_U32, 3), lanes);
 }
 
 static Value *read_system_value(Mono *m, SystemValue which) {
@@ -72,7 +71,7 @@ Value *system_value(Mono *m, const Decl *param, Term *type) {
         return gather(m, lowered, members);
     }
     if (!is_system_value(m, param, type))
-        return constant_zero(lowered);
+        mono_fail(m, "'%s' stands beside system values, so nothing can set it; make it a parameter", param->name);
     SystemValue which = system_value_named(param->semantic);
     if (which == SYSTEM_VALUE_COUNT)
         mono_fail(m, "'%s' is not a system value of compute kernels, the only stage that sd compiles", param->semantic);
@@ -84,10 +83,15 @@ Value *system_value(Mono *m, const Decl *param, Term *type) {
 
 static bool is_cuda_kernel(const Decl *function) { return has_annotation(function, "CudaKernel"); }
 
+// The row of the stage that [shader] gives it, or NULL.
+static const Word *stage_of(const Decl *function) {
+    const Annotation *shader = find_annotation(function->annotations, "shader");
+    return shader ? find_word(WORD_STAGE, shader->arguments[0]->name) : NULL;
+}
+
 static bool is_kernel(const Decl *function) {
-    const Annotation *stage = find_annotation(function->annotations, "shader");
-    if (stage)
-        return LEN(stage->arguments) && stage->arguments[0]->name && equal(stage->arguments[0]->name, "compute");
+    if (stage_of(function))
+        return stage_of(function)->treatment == HONOURED;
     return has_annotation(function, "numthreads") || is_cuda_kernel(function) ||
            (equal(function->name, "computeMain") && !function->generics && function->parent->kind == DECL_MODULE &&
             is_void(info(function)->type));
@@ -139,16 +143,43 @@ static void add_derivative_kernel(Mono *m, Instance *entry, Mode mode) {
     build_return(&b, NULL);
 }
 
+static void describe_waves(Mono *m, Function *kernel, Term *reference) {
+    const Annotation *size = find_annotation(reference->decl->annotations, "WaveSize");
+    if (has_annotation(reference->decl, "MaximallyReconverges"))
+        set_attribute_flag(&kernel->attributes, ATTR_RECONVERGES);
+    if (!size)
+        return;
+    Text sizes = NULL;
+    Scope saved = enter_scope(m->c, reference->decl);
+    FOR_EACH (argument, size->arguments) {
+        Term *lanes = substitute(m->c, require_integer(m->c, check_value(m->c, argument), "a wave's size"), reference);
+        text_printf(&sizes, "%s%u", sizes ? " " : "", (uint32_t)lanes->bits);
+    }
+    leave_scope(m->c, saved);
+    set_attribute_text(&kernel->attributes, ATTR_WAVE_SIZE, sizes);
+}
+
+static void check_kernel_signature(Function *kernel, const Decl *decl) {
+    if (kernel->result->kind != TYPE_VOID || info(decl)->thrown)
+        fail(decl->loc, "the compute kernel '%s' must return void, and cannot throw", decl->name);
+    FOR_EACH (param, decl->params)
+        if (param->modifiers & MOD_OUT)
+            fail(param->loc, "what a kernel writes to '%s' would be lost; write to a buffer", param->name);
+}
+
 Function *entry_point(Mono *m, Term *reference) {
     Decl *decl = reference->decl;
+    refuse_if_unsupported(stage_of(decl), decl->loc);
+    stop_if_errors();
     m->f.b.loc = m->f.b.loc.line ? m->f.b.loc : decl->loc;
     Instance *entry = instance_of(m, reference, 0, INSTANCE_ENTRY);
     Function *function = entry->function;
     if (LEN(function->attributes) && (attribute_text(function->attributes, ATTR_NUMTHREADS) ||
                                       has_attribute(function->attributes, ATTR_CUDA_KERNEL)))
         return function;
-    if (function->result->kind != TYPE_VOID || info(decl)->thrown)
-        fail(decl->loc, "the compute kernel '%s' must return void, and cannot throw", decl->name);
+    check_kernel_signature(function, decl);
+    describe_waves(m, function, reference);
+    describe_user_attributes(m, &function->attributes, decl);
     uint32_t size[3];
     read_group_size(m->c, reference, size);
     if (!is_cuda_kernel(decl) || has_annotation(decl, "numthreads"))
@@ -203,12 +234,25 @@ static bool takes_interface(const Decl *function) {
     return false;
 }
 
+static void refuse_other_stages(Decl **functions) {
+    FOR_EACH (function, functions) {
+        if (!info(function)->unit->is_input || !stage_of(function) || is_kernel(function))
+            continue;
+        report_error(function->loc, "'%s' is a %s shader, and sd compiles only compute kernels", function->name,
+                     stage_of(function)->name);
+        report_note(NO_LOC, "to leave it out, name the kernels with -entry");
+    }
+    stop_if_errors();
+}
+
 void add_roots(Mono *m) {
     const FrontendOptions *options = m->c->options;
     Decl **functions = NULL;
     FOR_EACH (unit, m->c->units)
         FOR_EACH (file, unit->files)
             collect_functions(m->c, file, &functions);
+    if (!options->entries && !options->skips_other_stages)
+        refuse_other_stages(functions);
     FOR_EACH (name, options->entries)
         add_named_entry(m, name);
     FOR_EACH (function, functions) {
@@ -221,8 +265,8 @@ void add_roots(Mono *m) {
     }
     bool has_roots = LEN(m->module->functions);
     FOR_EACH (function, functions)
-        if (info(function)->unit->is_input && !is_kernel(function) && !takes_interface(function) &&
-            (!has_roots || (options->export_differentiable && has_derivative(function))))
+        if (info(function)->unit->is_input && !is_kernel(function) && !stage_of(function) &&
+            !takes_interface(function) && (!has_roots || (options->export_differentiable && has_derivative(function))))
             add_export(m, function);
 }
 

@@ -6,75 +6,62 @@ static Global *add_global(Mono *m, Term *reference, Space space, Type *type) {
     Global *global =
         module_add_global(m->module, space == SPACE_UNIFORM ? decl->name : term_name(reference), space, type);
     global->loc = decl->loc;
-    add_matrix_layout(&global->attributes, decl);
-    if (holds_atomics(m, type_of(m->c, decl, reference)))
-        set_attribute_flag(&global->attributes, ATTR_ATOMIC);
     return global;
 }
 
-static void set_number(Mono *m, Attribute **attributes, const char *key, const Annotation *annotation, uint32_t index) {
-    if (!annotation || index >= LEN(annotation->arguments))
-        return;
-    Term *number = require_integer(m->c, check_value(m->c, annotation->arguments[index]), "a binding");
-    attribute_set(attributes, key, term_name(number));
+static bool is_built_in_input(const Decl *decl) { return decl->semantic && is_system_semantic(decl->semantic); }
+
+// As in slangc, this makes a constant buffer of a plain value.
+static bool is_bare_push_constant(const Decl *decl) {
+    bool is_pushed = has_annotation(decl, "vk::push_constant") || has_annotation(decl, "push_constant") ||
+                     has_annotation(decl, "layout(push_constant)");
+    Builtin kind = info(decl)->type->builtin;
+    return is_pushed && kind != BUILTIN_CONSTANT_BUFFER && kind != BUILTIN_PARAMETER_BLOCK;
 }
 
-static void read_layout_qualifiers(Mono *m, Attribute **attributes, const Annotation *layout) {
-    FOR_EACH (qualifier, layout->arguments) {
-        if (qualifier->kind == EXPR_ASSIGN && qualifier->arguments[0]->name)
-            set_number(m, attributes, qualifier->arguments[0]->name, &(Annotation){.arguments = qualifier->arguments},
-                       1);
-        else if (qualifier->kind == EXPR_NAME && equal(qualifier->name, "push_constant"))
-            set_attribute_flag(attributes, ATTR_PUSH_CONSTANT);
-    }
-}
-
-void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type) {
-    Scope saved = enter_scope(m->c, decl->parent);
-    FOR_EACH (annotation, decl->annotations) {
-        const char *name = strncmp(annotation.name, "vk::", 4) == 0 ? annotation.name + 4 : annotation.name;
-        if (equal(name, "binding")) {
-            set_number(m, attributes, "binding", &annotation, 0);
-            set_number(m, attributes, "set", &annotation, 1);
-        } else if (equal(name, "push_constant")) {
-            set_attribute_flag(attributes, ATTR_PUSH_CONSTANT);
-        } else if (equal(name, "constant_id")) {
-            set_number(m, attributes, "constant_id", &annotation, 0);
-        } else if (equal(name, "SpecializationConstant") || equal(name, "specialization_constant")) {
-            set_attribute_text(attributes, ATTR_CONSTANT_ID, format("%u", m->specialisation_count++));
-        } else if ((equal(name, "format") || equal(name, "image_format")) && LEN(annotation.arguments)) {
-            set_attribute_text(attributes, ATTR_FORMAT, annotation.arguments[0]->name);
-        } else if (equal(name, "layout")) {
-            read_layout_qualifiers(m, attributes, &annotation);
-        } else if (equal(name, "register") && decl->kind != DECL_PARAMETER) {
-            FOR_EACH (part, annotation.arguments)
-                if (part->name)
-                    attribute_set(attributes, strncmp(part->name, "space", 5) ? "register" : "space",
-                                  part->name + (strncmp(part->name, "space", 5) ? 0 : 5));
-        }
-    }
-    leave_scope(m->c, saved);
-    if (decl->kind == DECL_CBUFFER)
-        set_attribute_flag(attributes, ATTR_CBUFFER);
-    describe_buffer(attributes, type);
-    Term *value = attribute_text(*attributes, ATTR_CONSTANT_ID) && info(decl)->init
-                      ? constant_term(m->c, info(decl)->init)
-                      : NULL;
-    if (value && value->kind == TERM_CONSTANT)
-        set_attribute_text(attributes, ATTR_DEFAULT,
-                           format("%llu", (unsigned long long)term_bits(value, scalar_kind_of(m->c, type))));
+static bool is_constant_id_taken(Module *module, uint32_t id) {
+    FOR_EACH (global, module->globals)
+        if (attribute_number(global->attributes, ATTR_CONSTANT_ID, UINT64_MAX) == id)
+            return true;
+    return false;
 }
 
 void declare_parameters(Mono *m) {
+    Global **unnumbered = NULL;
     FOR_EACH_OF (decl, variables_in_binding_order(m->c)) {
-        if (!is_shader_parameter(decl) || linked_definition(m->c, decl) != decl)
+        if (!is_shader_parameter(decl) || linked_definition(m->c, decl) != decl || is_built_in_input(decl))
             continue;
         bool is_new;
         m->f.b.loc = decl->loc;
         Instance *instance = find_instance(self_term(m->c, decl), 0, 0, &is_new);
-        instance->global = add_global(m, instance->reference, SPACE_UNIFORM, lower_stored(m, info(decl)->type));
-        describe_parameter(m, &instance->global->attributes, decl, info(decl)->type);
+        Type *type = lower_stored(m, info(decl)->type);
+        if (is_bare_push_constant(decl))
+            type = type_buffer(SPACE_UNIFORM, type);
+        Global *global = instance->global = add_global(m, instance->reference, SPACE_UNIFORM, type);
+        describe_parameter(m, &global->attributes, decl, info(decl)->type);
+        if (is_specialisation_constant(decl) && !has_attribute(global->attributes, ATTR_CONSTANT_ID))
+            arrput(unnumbered, global);
     }
+    uint32_t id = 0;
+    FOR_EACH (global, unnumbered) {
+        while (is_constant_id_taken(m->module, id))
+            id++;
+        set_attribute_number(&global->attributes, ATTR_CONSTANT_ID, id++);
+    }
+}
+
+static Place *shader_parameter_place(Mono *m, Decl *decl, Term *type, Global *global) {
+    if (decl->modifiers & (MOD_IN | MOD_OUT))
+        fail(decl->loc, "a global 'in' or 'out' passes data between stages, and a compute kernel has none");
+    if (decl->init && !is_specialisation_constant(decl) && type_leaf_count(global->address->type->element)) {
+        report_error(decl->loc, "the host sets '%s', so its initial value would never be used", decl->name);
+        report_note(NO_LOC, "write 'static' or 'static const' for a variable of the kernel's own");
+        stop_if_errors();
+    }
+    Value *pointer = global->address;
+    if (is_bare_push_constant(decl))
+        pointer = build2(builder(m), OP_ELEMENT, build_load(builder(m), pointer), constant_index(0));
+    return pointer_place(type, pointer);
 }
 
 // A function that gives the variable's initial value.
@@ -98,7 +85,10 @@ Place *global_place(Mono *m, Term *reference) {
     Decl *decl = reference->decl;
     check_body(m->c, decl);
     stop_if_errors();
+    refuse_unsupported_words(decl);
     Term *type = type_of(m->c, decl, reference);
+    if (is_shader_parameter(decl) && is_built_in_input(decl))
+        return value_place(type, system_value(m, decl, type));
     bool is_new;
     Instance *instance = find_instance(reference, 0, 0, &is_new);
     if (is_new && (decl->modifiers & MOD_CONST)) {
@@ -109,11 +99,14 @@ Place *global_place(Mono *m, Term *reference) {
     } else if (is_new) {
         bool is_shared = decl->modifiers & MOD_GROUPSHARED;
         instance->global = add_global(m, reference, is_shared ? SPACE_SHARED : SPACE_PRIVATE, lower_type(m, type));
+        describe_variable(m, &instance->global->attributes, decl, type);
         if (!is_shared) {
             instance->function = initial_value(m, instance, type);
             arrput(m->statics, instance);
         }
     }
+    if (instance->global && instance->global->address->type->space == SPACE_UNIFORM)
+        return shader_parameter_place(m, decl, type, instance->global);
     if (instance->global)
         return pointer_place(type, instance->global->address);
     if (!instance->function)

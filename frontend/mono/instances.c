@@ -62,6 +62,7 @@ static void declare_function(Mono *m, Instance *instance) {
     Decl *decl = reference->decl;
     if (!is_core(decl) || info(decl)->is_synthesised)
         find_parameter_diffs(c, decl);
+    refuse_unsupported_words(decl);
     const char *name = function_name(m, reference);
     Function *function = instance->function = module_add_function(m->module, name, T_VOID);
     if (function->name != name)
@@ -76,6 +77,7 @@ static void declare_function(Mono *m, Instance *instance) {
         block_add_param(function->body, T_U32, "tag");
     FOR_EACH (param, info(decl)->params) {
         Term *type = type_of(c, param, reference);
+        refuse_unsupported_words(param);
         if (is_entry && is_system_value(m, param, type)) {
             record_system_value(m, function, param_index, param->name, param, type);
             continue;
@@ -90,7 +92,6 @@ static void declare_function(Mono *m, Instance *instance) {
             block_add_param(function->body, by_reference ? type_pointer(space, lowered) : lowered, param->name);
         if (is_entry) {
             arrput(function->param_attributes, NULL);
-            add_matrix_layout(&arrlast(function->param_attributes), param);
             describe_parameter(m, &arrlast(function->param_attributes), param, type);
         }
         if (space == SPACE_LOCAL && !is_entry && carries_derivative(decl, param, lowered))

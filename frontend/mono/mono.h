@@ -140,7 +140,7 @@ struct Mono {
     KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
     Union **unfilled;
-    uint32_t type_depth, global_depth, specialisation_count;
+    uint32_t type_depth, global_depth;
 };
 
 static inline Builder *builder(Mono *m) { return &m->f.b; }
@@ -164,9 +164,20 @@ Layout layout_named(const Term *name);          // by one of the core library's 
 uint64_t measure_type(void *mono, Query query, Term *type, Term *rules);
 void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type));
 bool holds_atomics(Mono *m, Term *type);
-void add_matrix_layout(Attribute **attributes, const Decl *variable);
-// What the IR's type of a buffer does not say: that it is a parameter block, or has a layout of its own.
+
+// ---- declarations.c ----
+
+// Fails if the declaration, which a kernel has reached, has an attribute or a qualifier that is refused.
+void refuse_unsupported_words(const Decl *decl);
+void describe_user_attributes(Mono *m, Attribute **attributes, Decl *decl);
+// That a buffer is a parameter block, or has a layout of its own.
 void describe_buffer(Attribute **attributes, const Term *type);
+// These say what the IR's type does not. The second and the third include the first.
+void describe_variable(Mono *m, Attribute **attributes, Decl *decl, Term *type);
+void describe_field(Mono *m, Attribute **attributes, Decl *field, Term *type);
+// For a global or a kernel's parameter that the host binds. As in slangc, only a global takes `register`.
+void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type);
+void check_packed_fields(const Decl *structure, Type *lowered);
 
 // ---- instances.c, globals.c, entries.c ----
 
@@ -181,11 +192,10 @@ void fail_undefined(const Decl *function, Loc use);
 Place *global_place(Mono *m, Term *reference);
 void emit_static_local(Mono *m, Decl *variable);
 void declare_parameters(Mono *m);
-// How the host binds a global or a kernel's parameter. As in slangc, only a global takes `register`.
-void describe_parameter(Mono *m, Attribute **attributes, Decl *decl, Term *type);
 void initialise_statics(Mono *m);
 void add_roots(Mono *m);
 Value *system_value(Mono *m, const Decl *param, Term *type); // NULL if it is a uniform
+bool is_system_semantic(const char *semantic);
 bool is_system_value(Mono *m, const Decl *param, Term *type);
 // Adds lines to the entry point's `system_values`, since reflection lists these parameters too.
 void record_system_value(Mono *m, Function *entry, uint32_t position, const char *path, const Decl *param, Term *type);

@@ -33,7 +33,7 @@ void read_conformances(Mono *m) {
     Loc loc = {1, 1, source_register(m->c->options->inputs[0].path, NULL, 0)};
     FOR_EACH (text, m->c->options->conformances)
         add_conformance(m, text, loc);
-    FOR_EACH (line, m->c->test_inputs)
+    FOR_EACH_OF (line, m->c->options->skips_test_types ? NULL : m->c->test_inputs)
         if (strncmp(line, keyword, strlen(keyword)) == 0)
             add_conformance(m, line + strlen(keyword), loc);
 }

@@ -42,22 +42,6 @@ bool holds_atomics(Mono *m, Term *type) {
     return has_elements ? holds_atomics(m, type->args[0]) : is_transparent(type);
 }
 
-void add_matrix_layout(Attribute **attributes, const Decl *variable) {
-    if (variable->modifiers & (MOD_ROW_MAJOR | MOD_COLUMN_MAJOR))
-        set_attribute_text(attributes, ATTR_MATRIX_LAYOUT, variable->modifiers & MOD_ROW_MAJOR ? "row" : "column");
-}
-
-void describe_buffer(Attribute **attributes, const Term *type) {
-    while (type->builtin == BUILTIN_ARRAY)
-        type = type->args[0];
-    if (type->builtin == BUILTIN_PARAMETER_BLOCK)
-        set_attribute_flag(attributes, ATTR_PARAMETER_BLOCK);
-    bool is_buffer = type->builtin == BUILTIN_CONSTANT_BUFFER || (type->decl && has_annotation(type->decl, "__buffer"));
-    const Decl *layout = is_buffer && type->count > 1 ? type->args[1]->decl : NULL;
-    if (layout && strncmp(layout->name, "Default", strlen("Default")) != 0)
-        set_attribute_text(attributes, ATTR_DATA_LAYOUT, layout->name);
-}
-
 static Function *user_method(Mono *m, Term *type, const char *name) {
     Member *members = lookup_member(m->c, type, intern(name));
     if (!LEN(members) || is_core(members[0].decl))
@@ -103,10 +87,7 @@ void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term
     FOR_EACH_OF (field, pack ? NULL : fields_of(m->c, type->decl)) {
         Term *member = type_of(m->c, field, type);
         type_add_field(lowered, field->name, lower(m, member));
-        add_matrix_layout(&arrlast(lowered->fields).attributes, field);
-        describe_buffer(&arrlast(lowered->fields).attributes, member);
-        if (holds_atomics(m, member))
-            set_attribute_flag(&arrlast(lowered->fields).attributes, ATTR_ATOMIC);
+        describe_field(m, &arrlast(lowered->fields).attributes, field, member);
     }
 }
 
@@ -119,7 +100,9 @@ static Type *lower_struct(Mono *m, Term *type) {
     const char *name = term_name(type);
     if ((type->decl->modifiers & MOD_EXTERN) && type->decl->bases && !type->decl->members)
         fail(type->decl->loc, "the type '%s' has no definition; export one from another module", name);
+    refuse_unsupported_words(type->decl);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
+    describe_user_attributes(m, &lowered->attributes, type->decl);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))
         set_attribute_text(&lowered->attributes, ATTR_NAME, name);
     const Annotation *exported = find_annotation(type->decl->annotations, "PyExport");
@@ -130,6 +113,7 @@ static Type *lower_struct(Mono *m, Term *type) {
     type->is_being_lowered = true;
     add_fields(m, type, lowered, lower_member);
     type->is_being_lowered = false;
+    check_packed_fields(type->decl, lowered);
     uint64_t parts = 0;
     FOR_EACH (field, lowered->fields)
         parts += 1 + hmget(m->part_counts, innermost_element(field.type));

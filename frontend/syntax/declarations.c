@@ -40,8 +40,8 @@ static void make_thread_global(Decl *variable) {
 }
 
 void finish_decl(Parser *parser, Declaration *declaration, Decl *decl, NameKind kind) {
-    if ((decl->kind == DECL_VARIABLE || decl->kind == DECL_ALIAS) && !(decl->modifiers & MATRIX_LAYOUT))
-        decl->modifiers |= parser->type_modifiers & MATRIX_LAYOUT;
+    if (decl->kind == DECL_VARIABLE || decl->kind == DECL_ALIAS)
+        take_type_modifiers(parser, decl);
     if (decl->kind == DECL_VARIABLE && (decl->modifiers & MOD_GLOBAL) && !(decl->modifiers & MOD_UNIFORM))
         make_thread_global(decl);
     add_child(declaration->parent, declaration->decls, decl);
@@ -148,8 +148,12 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
     case KEYWORD_OLD_EXTENSION: parse_conforming(parser, declaration, DECL_EXTENSION); break;
     case KEYWORD_ASSOCIATED_TYPE: parse_conforming(parser, declaration, DECL_ASSOCIATED_TYPE); break;
     case KEYWORD_PROPERTY: parse_property(parser, declaration); break;
-    case KEYWORD_CBUFFER:
-    case KEYWORD_TBUFFER: parse_constant_buffer(parser, declaration); break;
+    case KEYWORD_TBUFFER:
+        arrput(declaration->head.annotations,
+               ((Annotation){word->text, NULL, word->loc, find_word(WORD_QUALIFIER, word->text)}));
+        parse_constant_buffer(parser, declaration);
+        break;
+    case KEYWORD_CBUFFER: parse_constant_buffer(parser, declaration); break;
     case KEYWORD_USING: parse_using(parser, declaration); break;
     case KEYWORD_CONSTRAINT:
         if (declaration->parent && declaration->parent->kind == DECL_INTERFACE)

@@ -4,7 +4,7 @@
 
 #include "frontend/syntax/parser.h"
 
-enum { VISIBILITY = MOD_PUBLIC | MOD_INTERNAL | MOD_PRIVATE, MATRIX_LAYOUT = MOD_ROW_MAJOR | MOD_COLUMN_MAJOR };
+enum { VISIBILITY = MOD_PUBLIC | MOD_INTERNAL | MOD_PRIVATE };
 
 // One declaration statement, which may declare several things.
 typedef struct {
@@ -26,8 +26,10 @@ void parse_braced_members(Parser *parser, Decl *owner);
 
 // ---- modifiers.c ----
 
-void parse_annotation(Parser *parser, Annotation **annotations);
+void parse_annotation(Parser *parser, WordKind kind, Annotation **annotations);
 void parse_modifiers(Parser *parser, Decl *head);
+// Gives a variable, a parameter or an alias the modifiers that stood inside its type, and the pragma in force.
+void take_type_modifiers(const Parser *parser, Decl *decl);
 
 // ---- generics.c ----
 

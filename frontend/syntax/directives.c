@@ -105,6 +105,26 @@ static void obey_language(Preprocessor *preprocessor, const Directive *directive
         report_error(word->loc, "unknown language version '%s'; use 'legacy', '2025', '2026' or 'latest'", version);
 }
 
+static void obey_pack_matrix(Preprocessor *preprocessor, const Directive *directive) {
+    const Token *order = directive->count == 4 ? &directive->words[2] : directive->words;
+    if (!is_word(order, "row_major") && !is_word(order, "column_major"))
+        return report_error(order->loc, "write 'pack_matrix(row_major)' or 'pack_matrix(column_major)'");
+    uint32_t modifier = is_word(order, "row_major") ? MOD_PRAGMA_ROW_MAJOR : MOD_PRAGMA_COLUMN_MAJOR;
+    arrput(preprocessor->matrix_pragmas, ((MatrixPragma){LEN(preprocessor->output), modifier}));
+}
+
+static void obey_pragma(Preprocessor *preprocessor, const Directive *directive) {
+    const Token *name = directive->words;
+    const Word *word = find_word(WORD_PRAGMA, intern_span(name->text, name->length));
+    refuse_if_unsupported(word, name->loc);
+    if (!word && directive->count)
+        report_warning(name->loc, "the pragma '%.*s' is not known, and has no effect", (int)name->length, name->text);
+    else if (word && equal(word->name, "once"))
+        hmput(preprocessor->included_once, canonical_path(source_path(arrlast(preprocessor->files).file)), true);
+    else if (word && equal(word->name, "pack_matrix"))
+        obey_pack_matrix(preprocessor, directive);
+}
+
 static void obey(Preprocessor *preprocessor, const Directive *directive) {
     const char *name = directive->name.text;
     Loc loc = directive->name.loc;
@@ -119,8 +139,7 @@ static void obey(Preprocessor *preprocessor, const Directive *directive) {
     } else if (equal(name, "include")) {
         obey_include(preprocessor, directive);
     } else if (equal(name, "pragma")) {
-        if (is_word(directive->words, "once"))
-            hmput(preprocessor->included_once, canonical_path(source_path(arrlast(preprocessor->files).file)), true);
+        obey_pragma(preprocessor, directive);
     } else if (equal(name, "error")) {
         report_error(loc, "#error %s", spell_tokens(directive->words, directive->count));
     } else if (equal(name, "warning")) {
@@ -202,12 +221,12 @@ Preprocessed preprocess(const FrontendOptions *options, SourceInput input) {
     FOR_EACH (option, options->defines)
         define_from_option(&preprocessor, option);
     open_file(&preprocessor, input);
-    Token *tokens = NULL, token;
-    arrsetcap(tokens, input.size / 3);
+    Token token;
+    arrsetcap(preprocessor.output, input.size / 3);
     do {
         token = next_expanded_token(&preprocessor);
-        arrput(tokens, token);
+        arrput(preprocessor.output, token);
     } while (token.kind != TOKEN_END);
     hmfree(preprocessor.macros);
-    return (Preprocessed){tokens, preprocessor.has_tuples};
+    return (Preprocessed){preprocessor.output, preprocessor.has_tuples, preprocessor.matrix_pragmas};
 }

@@ -57,7 +57,7 @@ static Expr **parse_bracketed(Parser *parser, Expr *(*parse_item)(Parser *)) {
 
 Expr **parse_expr_list(Parser *parser) { return parse_bracketed(parser, parse_expr); }
 
-// Modifiers such as `unorm` and `dyn` change nothing in a type. A matrix layout goes to what is being declared.
+// A modifier such as `unorm` or `row_major` is no part of a type: it goes to what is being declared.
 static void skip_type_modifiers(Parser *parser) {
     while (role_of(parser->at) == ROLE_MODIFIER && !at_keyword(parser, KEYWORD_NO_DIFF) &&
            is_modifier_word(parser, parser->at))

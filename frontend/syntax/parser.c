@@ -176,6 +176,7 @@ Expr *parse_expression_text(const char *origin, const char *text) {
 static ParsedFile parse_module(Preprocessed source) {
     Parser parser = open_parser(source.tokens, "the end of the file");
     parser.has_tuples = source.has_tuples;
+    parser.matrix_pragmas = source.matrix_pragmas;
     note_type_names(&parser);
     Decl *module = new_syntax_decl(DECL_MODULE, source.tokens->loc, NULL);
     for (parse_members(&parser, module); at_token(&parser, '}'); parse_members(&parser, module)) {
@@ -189,7 +190,7 @@ static ParsedFile parse_module(Preprocessed source) {
     return (ParsedFile){.module = module, .implementing = parser.implementing, .is_2026 = source.has_tuples};
 }
 
-Decl *parse_core_text(const char *text) { return parse_module((Preprocessed){lex_all(text, NO_LOC), false}).module; }
+Decl *parse_core_text(const char *text) { return parse_module((Preprocessed){.tokens = lex_all(text, NO_LOC)}).module; }
 
 static const char **find_test_inputs(const char *text) {
     static const char marker[] = "TEST_INPUT:";

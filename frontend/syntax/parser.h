@@ -29,6 +29,7 @@ typedef struct {
     bool has_errors, has_tuples;
     bool in_angle_brackets;  // so `>` is not an operator
     uint32_t type_modifiers; // met inside the current declaration's type
+    struct MatrixPragma *matrix_pragmas;
     uint32_t depth;
     uint32_t height; // the greatest depth that the current chain reaches
     KnownName *names;

@@ -13,9 +13,16 @@ enum {
     MAX_EXPANDED_TOKENS = 1 << 24, // that macros and included files make, for one file
 };
 
+// A `#pragma pack_matrix`.
+typedef struct MatrixPragma {
+    uint32_t position; // of the first token after it
+    uint32_t modifier;
+} MatrixPragma;
+
 typedef struct {
     Token *tokens; // ends with TOKEN_END
     bool has_tuples;
+    MatrixPragma *matrix_pragmas;
 } Preprocessed;
 
 // `input.text` is not NULL.
@@ -59,6 +66,8 @@ typedef struct {
     } * included_once;
     uint32_t include_count;
     bool has_tuples;
+    Token *output;
+    MatrixPragma *matrix_pragmas;
     Loc reading; // the last token taken from a file
 
     struct {

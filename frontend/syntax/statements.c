@@ -170,7 +170,8 @@ static Stmt *parse_compile_time_for(Parser *parser) {
     loop->init = new_syntax_stmt(STMT_DECLS, loc);
     arrput(loop->init->decls, counter);
     loop->step = new_operator_expr(EXPR_UNARY, intern("++"), loc, new_name_expr(counter->name, loc), NULL);
-    arrput(loop->annotations, ((Annotation){intern("ForceUnroll"), NULL, loc}));
+    arrput(loop->annotations,
+           ((Annotation){intern("ForceUnroll"), NULL, loc, find_word(WORD_ATTRIBUTE, "ForceUnroll")}));
     loop->body = parse_body(parser);
     close_name_scope(parser, scope);
     return loop;

@@ -31,7 +31,7 @@ void parse_semantics(Parser *parser, Decl *decl) {
         if (!at_token(parser, TOKEN_NAME))
             decl->bit_width = parse_generic_argument(parser);
         else if (parser->at[1].kind == '(')
-            parse_annotation(parser, &decl->annotations);
+            parse_annotation(parser, WORD_QUALIFIER, &decl->annotations);
         else
             decl->semantic = advance(parser)->text;
     }
@@ -46,8 +46,10 @@ static void refuse_operator_name(Parser *parser, const Decl *decl) {
 static void parse_variable_tail(Parser *parser, Decl *variable, Expr *type) {
     variable->type_expr = parse_array_suffixes(parser, type);
     parse_semantics(parser, variable);
+    uint32_t type_modifiers = parser->type_modifiers;
     if (accept_token(parser, '='))
         variable->init = parse_expr(parser);
+    parser->type_modifiers = type_modifiers;
 }
 
 // `name : T` may have modifiers on either side of the colon.
@@ -58,6 +60,8 @@ static Expr *parse_type_after_colon(Parser *parser, Decl *decl) {
 
 static Decl *parse_parameter(Parser *parser) {
     Decl head = {0};
+    uint32_t outer_modifiers = parser->type_modifiers;
+    parser->type_modifiers = 0;
     parse_modifiers(parser, &head);
     bool name_first = is_plain_name(parser->at) && parser->at[1].kind == ':';
     Expr *type = name_first ? NULL : parse_type_expr(parser);
@@ -71,6 +75,8 @@ static Decl *parse_parameter(Parser *parser) {
         type = parse_type_after_colon(parser, parameter);
     }
     parse_variable_tail(parser, parameter, type);
+    take_type_modifiers(parser, parameter);
+    parser->type_modifiers = outer_modifiers;
     note_name(parser, parameter->name, NAME_VALUE);
     return parameter;
 }
@@ -135,6 +141,7 @@ void parse_function_extension(Parser *parser, Declaration *declaration) {
         of.name = intern("BackwardDerivativeOf");
     if (!of.name || !at_token(parser, '('))
         return report_expected(parser, "'fwd_diff(FUNCTION)' or 'bwd_diff(FUNCTION)'");
+    of.word = find_word(WORD_ATTRIBUTE, of.name);
     of.arguments = parse_expr_list(parser);
     arrput(rule->annotations, of);
     rule->name = format("rule.%u.%u", of.loc.file, (uint32_t)(parser->at - parser->first));

@@ -32,11 +32,11 @@ void layout_matrix_strides(Layout layout, Type *matrix, uint64_t *row_stride, ui
     *column_stride = layout.column_major ? major : minor;
 }
 
-static void add_leaves(Leaf **leaves, Layout layout, Type *type, uint64_t offset) {
+static void add_leaves(Leaf **leaves, Layout layout, Type *type, Attribute *attributes, uint64_t offset) {
     if (type->kind == TYPE_STRUCT) {
         uint64_t *offsets = layout_field_offsets(layout, type);
         FOR_EACH (field, type->fields)
-            add_leaves(leaves, layout_with_attributes(layout, field.attributes), field.type,
+            add_leaves(leaves, layout_with_attributes(layout, field.attributes), field.type, field.attributes,
                        offset + offsets[field_index]);
         arrfree(offsets);
     } else if (type->kind == TYPE_MATRIX) {
@@ -44,14 +44,15 @@ static void add_leaves(Leaf **leaves, Layout layout, Type *type, uint64_t offset
         layout_matrix_strides(layout, type, &row_stride, &column_stride);
         for (uint32_t row = 0; row < type->count; row++)
             for (uint32_t column = 0; column < type_lane_count(type->element); column++)
-                arrput(*leaves, ((Leaf){type_lane(type->element), offset + row * row_stride + column * column_stride}));
+                arrput(*leaves, ((Leaf){type_lane(type->element),
+                                        .offset = offset + row * row_stride + column * column_stride}));
     } else if (type_is_aggregate(type)) {
         uint64_t stride = type->kind == TYPE_VECTOR ? layout_extent(layout, type->element).size
                                                     : layout_stride(layout, type->element);
         for (uint32_t i = 0; i < host_member_count(type); i++)
-            add_leaves(leaves, layout, type->element, offset + i * stride);
+            add_leaves(leaves, layout, type->element, attributes, offset + i * stride);
     } else if (type->kind != TYPE_VOID) {
-        arrput(*leaves, ((Leaf){type, offset}));
+        arrput(*leaves, ((Leaf){type, offset, attributes, layout.column_major}));
     }
 }
 
@@ -60,7 +61,7 @@ Leaf *layout_leaves(Layout layout, Type *type) {
         fail(NO_LOC, "a value of type %s holds more than %d scalars, too many to pass to a kernel", type_name(type),
              MAX_ELEMENT_LEAVES);
     Leaf *leaves = NULL;
-    add_leaves(&leaves, layout, type, 0);
+    add_leaves(&leaves, layout, type, NULL, 0);
     return leaves;
 }
 
@@ -97,18 +98,25 @@ void leaf_write(Layout layout, Type *type, char *bytes, uint64_t bits) {
 
 // ---- Bindings ----
 
+// How to choose the layout of each binding.
+typedef struct {
+    BindingRules rules;
+    bool heeds_declared;
+} Choice;
+
 static bool needs_binding(const Type *type) {
     return type_is_resource(type) || (type->kind == TYPE_POINTER && type->space == SPACE_DEVICE);
 }
 
-static Binding describe(const char *name, Type *type, bool column_major, BindingRules rules) {
-    Binding binding = {.name = name, .type = type, .element = type->element, .layout = {rules.constants, column_major}};
+static Binding describe(const char *name, Type *type, Attribute *attributes, bool column_major, Choice choice) {
+    Binding binding = {
+        .name = name, .type = type, .element = type->element, .layout = {choice.rules.constants, column_major}};
     if (!needs_binding(type)) {
         binding.kind = BINDING_VALUE;
         binding.element = type;
     } else if (type->kind == TYPE_POINTER) {
         binding.kind = BINDING_POINTER;
-        binding.layout.rules = rules.pointers;
+        binding.layout.rules = choice.rules.pointers;
     } else if (type->kind == TYPE_HANDLE) {
         binding.kind = BINDING_TEXTURE;
         binding.layout.rules = LAYOUT_NATURAL;
@@ -116,8 +124,10 @@ static Binding describe(const char *name, Type *type, bool column_major, Binding
         binding.kind = BINDING_CONSTANTS;
     } else {
         binding.kind = BINDING_BUFFER;
-        binding.layout.rules = rules.buffers;
+        binding.layout.rules = choice.rules.buffers;
     }
+    if (choice.heeds_declared && type->kind == TYPE_BUFFER)
+        binding.layout.rules = layout_declared_rules(binding.layout.rules, attributes);
     return binding;
 }
 
@@ -134,7 +144,10 @@ static uint64_t end_of_host_arrays(const Binding *binding) {
     return end;
 }
 
-static void add_with_children(Binding ***bindings, Binding description, BindingRules rules) {
+static Type *innermost_type(Type *type) { return type->kind == TYPE_ARRAY ? innermost_type(type->element) : type; }
+
+// `attributes` are those of the variable or the field.
+static void add_with_children(Binding ***bindings, Binding description, Attribute *attributes, Choice choice) {
     Binding *binding = NEW(Binding);
     *binding = description;
     arrput(*bindings, binding);
@@ -145,20 +158,23 @@ static void add_with_children(Binding ***bindings, Binding description, BindingR
     FOR_EACH (leaf, leaves) {
         if (!needs_binding(leaf.type))
             continue;
+        if (binding->kind == BINDING_VALUE && innermost_type(binding->type) == leaf.type)
+            leaf.attributes = attributes;
         const char *name = format("%s%s", binding->name, leaf_path(binding->element, leaf_index));
-        Binding child = describe(name, leaf.type, binding->layout.column_major, rules);
+        Binding child = describe(name, leaf.type, leaf.attributes, leaf.column_major, choice);
         child.global = binding->global;
         child.param = binding->param;
         child.parent = binding;
         child.offset = leaf.offset;
 
-        add_with_children(bindings, child, rules);
+        add_with_children(bindings, child, leaf.attributes, choice);
     }
     arrfree(leaves);
 }
 
 void bindings_add(Binding ***bindings, const char *name, Type *type, Layout layout, BindingRules rules) {
-    add_with_children(bindings, describe(name, type, layout.column_major, rules), rules);
+    Choice choice = {rules, false};
+    add_with_children(bindings, describe(name, type, NULL, layout.column_major, choice), NULL, choice);
 }
 
 // A specialisation constant starts at its default.
@@ -168,7 +184,7 @@ static void apply_default(Binding *binding) {
         leaf_write(binding->layout, binding->type, binding->bytes, strtoull(bits, NULL, 10));
 }
 
-Binding **bindings_create(Module *module, Function *entry, BindingRules rules) {
+static Binding **create(Module *module, Function *entry, Choice choice) {
     Binding **bindings = NULL;
     Layout layout = layout_with_attributes((Layout){0}, module->attributes);
     FOR_EACH (global, module->globals) {
@@ -176,20 +192,30 @@ Binding **bindings_create(Module *module, Function *entry, BindingRules rules) {
         if (pointer->space != SPACE_UNIFORM)
             continue;
         bool column_major = layout_with_attributes(layout, global->attributes).column_major;
-        Binding binding = describe(global->name, pointer->element, column_major, rules);
+        Binding binding = describe(global->name, pointer->element, global->attributes, column_major, choice);
         binding.global = global;
         uint32_t first = LEN(bindings);
-        add_with_children(&bindings, binding, rules);
+        add_with_children(&bindings, binding, global->attributes, choice);
         apply_default(bindings[first]);
     }
     for (uint32_t i = 0; entry && i < LEN(function_params(entry)); i++) {
         Value *param = function_params(entry)[i];
-        bool column_major = layout_with_attributes(layout, function_param_attributes(entry, i)).column_major;
-        Binding binding = describe(param->name ? param->name : format("%u", i), param->type, column_major, rules);
+        Attribute *attributes = function_param_attributes(entry, i);
+        bool column_major = layout_with_attributes(layout, attributes).column_major;
+        Binding binding =
+            describe(param->name ? param->name : format("%u", i), param->type, attributes, column_major, choice);
         binding.param = i;
-        add_with_children(&bindings, binding, rules);
+        add_with_children(&bindings, binding, attributes, choice);
     }
     return bindings;
+}
+
+Binding **bindings_create(Module *module, Function *entry, BindingRules rules) {
+    return create(module, entry, (Choice){rules, false});
+}
+
+Binding **bindings_create_as_declared(Module *module, Function *entry, BindingRules rules) {
+    return create(module, entry, (Choice){rules, true});
 }
 
 static bool equal_but_for_punctuation(const char *a, const char *b) {

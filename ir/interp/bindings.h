@@ -44,6 +44,8 @@ enum { HOST_ARRAY_COUNT = 16 };
 // A binding for each uniform global, then each parameter of `entry` (which may be NULL), in order; each is followed
 // by those of the resources in it. Values and constant buffers are zero; the rest are empty.
 Binding **bindings_create(Module *module, Function *entry, BindingRules rules);
+// The same, but a layout that a buffer declares takes the place of `rules`.
+Binding **bindings_create_as_declared(Module *module, Function *entry, BindingRules rules);
 // Adds the same for one more value, whose matrices lie as `layout` says unless they declare otherwise.
 void bindings_add(Binding ***bindings, const char *name, Type *type, Layout layout, BindingRules rules);
 // Ignores punctuation if no name is equal, so "scene_lights" finds "scene.lights". NULL if there is none.
@@ -60,6 +62,8 @@ void binding_resize(Binding *binding, uint64_t size); // new bytes are zero
 typedef struct {
     Type *type;
     uint64_t offset;
+    Attribute *attributes; // of the innermost field that it is in
+    bool column_major;     // what holds for the matrices in a resource here
 } Leaf;
 // In the order of members, so a matrix goes row by row whatever its layout.
 Leaf *layout_leaves(Layout layout, Type *type);

@@ -40,6 +40,19 @@ bool type_is_sampler(const Type *type) {
     return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
 }
 
+int texel_format_number(const char *name) {
+    static const char *const names[] = {
+        "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
+        "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
+        "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
+        "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
+        "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui"};
+    for (size_t number = 0; number < COUNT_OF(names); number++)
+        if (equal(name, names[number]))
+            return (int)number;
+    return -1;
+}
+
 static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
 
 static bool is_specialization(Target target, Type *type, Attribute *attributes) {
@@ -72,12 +85,7 @@ bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
 }
 
 static LayoutRules declared_rules(Target target, Attribute *attributes, LayoutRules otherwise) {
-    const char *declared = target == TARGET_SPIRV ? attribute_text(attributes, ATTR_DATA_LAYOUT) : NULL;
-    if (!declared)
-        return otherwise;
-    if (strncmp(declared, "Std", 3) == 0)
-        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
-    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_SCALAR;
+    return target == TARGET_SPIRV ? layout_declared_rules(otherwise, attributes) : otherwise;
 }
 
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {

@@ -98,5 +98,11 @@ bool type_is_sampler(const Type *type); // and no texture
 static inline bool type_is_acceleration_structure(const Type *type) {
     return type->kind == TYPE_HANDLE && equal(type->name, "RaytracingAccelerationStructure");
 }
+// SPIR-V's number for a name that `[format]` takes, such as "rgba8"; otherwise -1.
+int texel_format_number(const char *name);
+// Whether the `format` of a texture says only that its channels are normalised.
+static inline bool is_normalisation(const char *texel_format) {
+    return texel_format && (equal(texel_format, "unorm") || equal(texel_format, "snorm"));
+}
 
 #endif

@@ -24,25 +24,47 @@ Layout layout_with_attributes(Layout layout, Attribute *attributes) {
     return layout;
 }
 
+LayoutRules layout_declared_rules(LayoutRules otherwise, Attribute *attributes) {
+    const char *declared = attribute_text(attributes, ATTR_DATA_LAYOUT);
+    if (!declared)
+        return otherwise;
+    if (strncmp(declared, "Std", 3) == 0)
+        return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
+    return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_SCALAR;
+}
+
 Type *layout_matrix_storage(Layout layout, Type *matrix) {
     if (!layout.column_major)
         return type_array(matrix->element, matrix->count);
     return type_array(type_vector(type_lane(matrix->element), matrix->count), type_lane_count(matrix->element));
 }
 
-// Lays out the fields before `stop`; the size is where that one, or the end of the last, lies. `offsets` may be NULL.
+uint64_t layout_declared_offset(Layout layout, const Field *field) {
+    bool is_vulkan = layout.rules == LAYOUT_SCALAR || layout.rules == LAYOUT_STD430 || layout.rules == LAYOUT_STD140;
+    if (!field->attributes || !(is_vulkan || is_d3d(layout)))
+        return NO_DECLARED_OFFSET;
+    uint64_t packed = attribute_number(field->attributes, ATTR_PACK_OFFSET, NO_DECLARED_OFFSET);
+    return is_vulkan ? attribute_number(field->attributes, ATTR_OFFSET, packed) : packed;
+}
+
+// Lays out the fields before `stop`; the size is where that one, or the end of them all, lies. `offsets` may be NULL.
 static Extent place_fields(Layout layout, Type *structure, uint32_t stop, uint64_t **offsets) {
     Extent extent = {0, 1};
+    uint64_t next = 0;
     FOR_EACH (field, structure->fields) {
         Extent member = layout_extent(layout_with_attributes(layout, field.attributes), field.type);
-        extent.size = align_up(extent.size, member.alignment);
-        if (is_d3d(layout) && extent.size % STD140_ALIGNMENT + member.size > STD140_ALIGNMENT)
-            extent.size = align_up(extent.size, STD140_ALIGNMENT);
+        uint64_t offset = layout_declared_offset(layout, &field);
+        if (offset == NO_DECLARED_OFFSET) {
+            offset = align_up(next, member.alignment);
+            if (is_d3d(layout) && offset % STD140_ALIGNMENT + member.size > STD140_ALIGNMENT)
+                offset = align_up(offset, STD140_ALIGNMENT);
+        }
         if (field_index == stop)
-            break;
+            return (Extent){offset, extent.alignment};
         if (offsets)
-            arrput(*offsets, extent.size);
-        extent.size += member.size;
+            arrput(*offsets, offset);
+        next = offset + member.size;
+        extent.size = MAX(extent.size, next);
         extent.alignment = MAX(extent.alignment, member.alignment);
     }
     return extent;

@@ -34,6 +34,11 @@ uint64_t layout_stride(Layout layout, Type *element);
 uint64_t layout_field_offset(Layout layout, Type *structure, uint32_t field);
 // Those of all fields, as an stb_ds array, in the time that the last one takes.
 uint64_t *layout_field_offsets(Layout layout, Type *structure);
+// Where the source has put a field, if these rules let it.
+#define NO_DECLARED_OFFSET UINT64_MAX
+uint64_t layout_declared_offset(Layout layout, const Field *field);
+// Applies the `data_layout` attribute of a buffer.
+LayoutRules layout_declared_rules(LayoutRules otherwise, Attribute *attributes);
 // Applies the `matrix_layout` attribute ("row" or "column") of a module, global or field.
 Layout layout_with_attributes(Layout layout, Attribute *attributes);
 // The array of rows or of columns that a matrix is stored as.

@@ -127,7 +127,8 @@ static void report_check(const Gradcheck *check, void *data) {
 }
 
 static int run(int argc, char **argv) {
-    Settings s = {.frontend = {.row_major = true, .export_differentiable = true}, .check = DEFAULT_GRADCHECK_OPTIONS};
+    Settings s = {.frontend = {.row_major = true, .export_differentiable = true, .skips_other_stages = true},
+                  .check = DEFAULT_GRADCHECK_OPTIONS};
     read_settings(&s, argc, argv);
     Module *module = load_operands(s.paths, &s.frontend);
     flush_diagnostics();

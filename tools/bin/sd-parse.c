@@ -12,7 +12,11 @@ static int parse(int argc, char **argv) {
     add_scalar_layout_option(&command, &scalar_layout);
     ADD_OPTIONS(&command, {"entry", 'e', "NAME", "compile this kernel rather than all", .list = &options.entries},
                 {"export-differentiable", 0, NULL, "also keep each differentiable function",
-                 .flag = &options.export_differentiable});
+                 .flag = &options.export_differentiable},
+                {"skip-other-stages", 0, NULL, "leave out entry points that are not kernels",
+                 .flag = &options.skips_other_stages},
+                {"skip-test-types", 0, NULL, "ignore type_conformance in TEST_INPUT comments, as sdc does",
+                 .flag = &options.skips_test_types});
     const char **paths = parse_command_line(&command, argc, argv);
     Module *module = load_operands(paths, &options);
     if (scalar_layout)

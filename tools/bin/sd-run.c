@@ -138,7 +138,7 @@ static void write_results(const Settings *s, const Kernel *kernel, Text printed)
 }
 
 static int run(int argc, char **argv) {
-    Settings s = {.device = "interp", .frontend.row_major = true};
+    Settings s = {.device = "interp", .frontend = {.row_major = true, .skips_other_stages = true}};
     const char **paths = read_settings(&s, argc, argv);
     if (s.list_devices) {
         list_devices();

@@ -63,6 +63,8 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
     const char **files_read = NULL;
     FrontendOptions frontend = options->frontend;
     frontend.entries = job->entries;
+    frontend.skips_other_stages = job->target == TARGET_COUNT;
+    frontend.skips_test_types = true;
     frontend.files_read = &files_read;
     driver->options.target = job->target;
     inspector->output.path = job->output;

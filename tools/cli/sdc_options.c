@@ -1,5 +1,8 @@
 #include "tools/cli/sdc_options.h"
 
+#include "frontend/vocabulary.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 
 // The arguments that need a second look.
@@ -37,28 +40,16 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
 }
 
-// None of these changes a layout or a result.
 static void add_idle_options(Command *command) {
-    ADD_OPTIONS(command, {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL},
-                {"warnings-disable", 0, "IDS", "likewise", .value = NULL},
-                {"ignore-capabilities", 0, NULL, "no effect: only what a target lacks is an error", .flag = NULL},
-                {"emit-spirv-directly", 0, NULL, "no effect: there is no other way", .flag = NULL},
-                {"skip-spirv-validation", 0, NULL, "no effect: see sd-emit-spirv --validate", .flag = NULL},
-                {"fvk-use-gl-layout", 0, NULL, "no effect: buffers are std430 by default", .flag = NULL},
-                {"preserve-params", 0, NULL, "no effect: every parameter is always kept", .flag = NULL},
-                {"whole-program", 0, NULL, "no effect: all kernels share one output", .flag = NULL},
-                {"module-name", 0, "NAME", "no effect: sd writes no Slang modules", .value = NULL},
-                {"Xnvrtc", 0, "ARGUMENT", "no effect: sd runs no other compiler", .value = NULL},
-                {"Xdxc", 0, "ARGUMENT", "likewise", .value = NULL},
-                {"fvk-invert-y", 0, NULL, "no effect on a compute kernel", .flag = NULL},
-                {"fvk-use-dx-position-w", 0, NULL, "likewise", .flag = NULL},
-                {"restrictive-capability-check", 0, NULL, "no effect", .flag = NULL},
-                {"minimum-slang-optimization", 0, NULL, "no effect", .flag = NULL},
-                {"disable-non-essential-validations", 0, NULL, "no effect", .flag = NULL},
-                {"enable-experimental-passes", 0, NULL, "no effect", .flag = NULL},
-                {"experimental-feature", 0, NULL, "no effect", .flag = NULL},
-                {"loop-inversion", 0, NULL, "no effect", .flag = NULL},
-                {"verbose-paths", 0, NULL, "no effect", .flag = NULL});
+    ADD_OPTIONS(command, {NULL, 'W', "ID", "no effect, nor has -Wno-ID: sd's warnings have no numbers", .value = NULL});
+    for (const Word *word = vocabulary; word->name; word++) {
+        if (word->kind != WORD_OPTION)
+            continue;
+        const char *help = "likewise";
+        if (word->reason)
+            help = format("no effect: %c%s", tolower((unsigned char)word->reason[0]), word->reason + 1);
+        ADD_OPTIONS(command, {word->name, 0, word->argument, help, .value = NULL});
+    }
 }
 
 // `choices` has a space before and after each.

@@ -43,6 +43,16 @@ Text emitter_command(const SdcOptions *options, const Job *job) {
     return command;
 }
 
+// Standard input cannot be looked at, since the pipe has yet to read it.
+static bool may_have_test_types(const char **paths) {
+    FOR_EACH (path, paths) {
+        Text source = NULL;
+        if (equal(path, "-") || (read_file(path, &source) && source && strstr(source, "type_conformance")))
+            return true;
+    }
+    return false;
+}
+
 static Text parser_command(const SdcOptions *options, const Job *job) {
     const FrontendOptions *frontend = &options->frontend;
     Text command = NULL;
@@ -53,6 +63,8 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_each(&command, "--conformance", frontend->conformances);
     append_flag(&command, "--matrix-layout-row-major", frontend->row_major);
     append_option(&command, "--fp-mode", frontend->fp_mode);
+    append_flag(&command, "--skip-other-stages", job->target == TARGET_COUNT);
+    append_flag(&command, "--skip-test-types", may_have_test_types(options->paths));
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
     append_flag(&command, "--fvk-use-scalar-layout", options->scalar_layout);
     bool looks_like_option = false;

@@ -126,7 +126,8 @@ static void load(void *data) {
                                .include_paths = as_array(source->include_paths),
                                .conformances = as_array(source->conformances),
                                .entries = as_array(source->entries),
-                               .row_major = source->row_major};
+                               .row_major = source->row_major,
+                               .skips_other_stages = true};
     arrput(options.inputs, input);
     keep_module(&call->program->ir, load_module(&options), FORMAT_BINARY);
 }

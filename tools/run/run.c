@@ -25,7 +25,7 @@ Function *find_entry(Module *module, const char *name) {
 
 Kernel kernel_create(Module *module, const char *entry) {
     Kernel kernel = {.entry = find_entry(module, entry)};
-    kernel.bindings = bindings_create(module, kernel.entry, INTERP_BINDING_RULES);
+    kernel.bindings = bindings_create_as_declared(module, kernel.entry, INTERP_BINDING_RULES);
     const char *lines = attribute_text(module->attributes, ATTR_TEST_INPUT);
     if (lines)
         apply_test_input(&kernel, lines);

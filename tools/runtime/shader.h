@@ -6,7 +6,7 @@
 #include "tools/runtime/device.h"
 
 #define SHADER_BINDING_RULES \
-    { LAYOUT_STD430, LAYOUT_STD140, LAYOUT_NATURAL }
+    { LAYOUT_STD430, LAYOUT_STD140, LAYOUT_SCALAR }
 
 // A parameter that lies among the loose uniforms.
 typedef struct {

@@ -1,5 +1,5 @@
 // "Did you mean": the nearest name to one that was not found.
-#include "frontend/check/check.h"
+#include "frontend/check/decls/attributes.h"
 #include <ctype.h>
 
 typedef struct {
@@ -7,7 +7,7 @@ typedef struct {
     size_t distance;
 } Suggestion;
 
-static size_t edit_distance(const char *a, const char *b) {
+size_t edit_distance(const char *a, const char *b) {
     size_t length = strlen(b), *row = NEW_SCRATCH(size_t, length + 1);
     for (size_t j = 0; j <= length; j++)
         row[j] = j;

@@ -173,7 +173,7 @@ Term *constant_of_decl(Checker *c, Decl *decl) {
 
 bool is_specialisation_constant(const Decl *decl) {
     return has_annotation(decl, "vk::constant_id") || has_annotation(decl, "SpecializationConstant") ||
-           has_annotation(decl, "vk::specialization_constant");
+           has_annotation(decl, "vk::specialization_constant") || has_annotation(decl, "layout(constant_id)");
 }
 
 bool is_shader_parameter(const Decl *decl) {

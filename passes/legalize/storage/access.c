@@ -31,7 +31,7 @@ typedef struct {
 static Memory device_memory(const Storage *s) {
     Memory memory = memory_under(s->l, target_info[s->l->target].native_rules, NULL);
     if (s->l->target == TARGET_SPIRV)
-        memory.wanted = memory.native = LAYOUT_NATURAL;
+        memory.wanted = memory.native = LAYOUT_SCALAR;
     return memory;
 }
 

@@ -2,6 +2,8 @@
 // one.
 #include "passes/legalize/storage/storage.h"
 
+#include <stdlib.h>
+
 static Stored *store(StorageTypes *types, Type *type, Memory memory);
 
 static Layout wanted_layout(Memory memory) { return (Layout){memory.wanted, memory.column_major}; }
@@ -51,18 +53,58 @@ static void pad_to(Packer *packer, uint64_t offset) {
     }
 }
 
+// Direct3D's rules are never asked to imitate others, so only a declared offset needs padding there.
+static bool pad_for_direct3d(Packer *packer, Extent extent, uint64_t offset) {
+    enum { REGISTER_SIZE = 16 };
+    bool straddles = offset % REGISTER_SIZE && offset % REGISTER_SIZE + extent.size > REGISTER_SIZE;
+    if (offset < packer->size || offset % extent.alignment || straddles)
+        return false;
+    bool starts_next_register = offset - packer->size < REGISTER_SIZE && offset % REGISTER_SIZE == 0 &&
+                                packer->size % REGISTER_SIZE + extent.size > REGISTER_SIZE;
+    if (!starts_next_register && offset - packer->size >= extent.alignment)
+        pad_to(packer, offset);
+    return true;
+}
+
 // Returns whether the field lands at `offset`.
 static bool pack_field(Packer *packer, const char *name, Type *type, uint64_t offset) {
     Extent extent = native_extent(packer->memory, type);
-    bool fits = true;
-    if (packer->memory.native != LAYOUT_D3D_CONSTANT) { // which is never asked to imitate other rules
-        fits = offset >= packer->size && offset % extent.alignment == 0;
-        if (fits && offset - packer->size >= extent.alignment)
-            pad_to(packer, offset);
-    }
+    bool fits = offset >= packer->size && offset % extent.alignment == 0;
+    if (packer->memory.native == LAYOUT_D3D_CONSTANT)
+        fits = pad_for_direct3d(packer, extent, offset);
+    else if (fits && offset - packer->size >= extent.alignment)
+        pad_to(packer, offset);
     type_add_field(packer->type, name, type);
     packer->size = offset + extent.size;
     return fits;
+}
+
+typedef struct {
+    uint64_t offset;
+    uint32_t field;
+} FieldPlace;
+
+static int compare_places(const void *left, const void *right) {
+    const FieldPlace *a = left, *b = right;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    return a->field < b->field ? -1 : 1;
+}
+
+// Declared offsets need not follow the order of the fields.
+static FieldPlace *fields_by_offset(Layout layout, Type *structure) {
+    uint64_t *offsets = layout_field_offsets(layout, structure);
+    FieldPlace *places = NULL;
+    FOR_EACH (offset, offsets)
+        arrput(places, ((FieldPlace){offset, offset_index}));
+    if (places)
+        qsort(places, LEN(places), sizeof *places, compare_places);
+    arrfree(offsets);
+    return places;
+}
+
+static bool declares_offset(const Field *field) {
+    return has_attribute(field->attributes, ATTR_OFFSET) || has_attribute(field->attributes, ATTR_PACK_OFFSET);
 }
 
 static Type *finish_struct(Packer *packer, const char *name) {
@@ -79,21 +121,29 @@ static void store_struct(StorageTypes *types, Stored *stored, Memory memory) {
     Type *logical = stored->logical;
     Packer packer = {types, memory, type_new_struct(logical->name), 0, false};
     stored->fields = NEW_ARRAY(uint32_t, LEN(logical->fields));
-    uint64_t *offsets = layout_field_offsets(wanted_layout(memory), logical);
     bool same = !memory.atomic;
     FOR_EACH (field, logical->fields) {
         Memory inner = memory;
         inner.column_major = layout_with_attributes(wanted_layout(memory), field.attributes).column_major;
         Stored *member = store(types, field.type, inner);
         arrput(stored->members, member);
-        // The target's compiler would not know what the attribute does to the struct's size.
+        // The target's compiler would not know what the attributes do to the struct's size.
         same &= member->type == field.type && !(inner.column_major && type_contains(field.type, TYPE_MATRIX));
+        same &= !declares_offset(&field) || !lacks(types->l, HAS_RESOURCE_VALUES);
+        if (types->l->target == TARGET_SPIRV && declares_offset(&field) &&
+            layout_declared_offset(wanted_layout(memory), &field) == NO_DECLARED_OFFSET)
+            fail_unsupported(types->l, NO_LOC, format("the offset of '%s' under this buffer's layout", field.name));
+    }
+    FieldPlace *places = fields_by_offset(wanted_layout(memory), logical);
+    FOR_EACH (place, places) {
+        Stored *member = stored->members[place.field];
         if (!member->type)
             continue;
-        stored->fits &= member->fits & pack_field(&packer, field.name, member->type, offsets[field_index]);
-        stored->fields[field_index] = LEN(packer.type->fields) - 1;
+        stored->fits &=
+            member->fits & pack_field(&packer, logical->fields[place.field].name, member->type, place.offset);
+        stored->fields[place.field] = LEN(packer.type->fields) - 1;
     }
-    arrfree(offsets);
+    arrfree(places);
     if (!packer.type->fields) {
         stored->type = NULL;
         return;
