@@ -18,13 +18,14 @@ typedef struct {
     const char **conformances; // "Type:Interface=ID", beside those in TEST_INPUT comments
     // With no entries, the roots are the kernels and exports or, if there are none, every plain function.
     const char **entries;
-    bool row_major;             // the layout of matrices that do not declare one
-    bool zero_initialize;       // local variables that have no initial value
-    const char *fp_mode;        // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
-    bool export_differentiable; // also export each differentiable function that is not generic
-    bool skips_other_stages;    // for tools that write no code: entry points of other stages are then no error
-    bool skips_test_types;      // leave out the conformances in TEST_INPUT comments
-    const char ***files_read;   // unless NULL, receives each path that was read
+    bool row_major;              // the layout of matrices that do not declare one
+    bool zero_initialize;        // local variables that have no initial value
+    const char *fp_mode;         // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
+    bool allow_lost_derivatives; // give zeros where a derivative is dropped, and no error
+    bool export_differentiable;  // also export each differentiable function that is not generic
+    bool skips_other_stages;     // for tools that write no code: entry points of other stages are then no error
+    bool skips_test_types;       // leave out the conformances in TEST_INPUT comments
+    const char ***files_read;    // unless NULL, receives each path that was read
 } FrontendOptions;
 
 static inline bool is_precise_mode(const FrontendOptions *options) {

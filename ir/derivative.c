@@ -8,9 +8,22 @@ bool has_custom_rule(const Function *function) {
     return function->rules[MODE_FWD] || function->rules[MODE_BWD] || function->substitute;
 }
 
+bool has_derivative_in(const Function *function, Mode mode) {
+    return function->rules[mode] || function->substitute ||
+           (function->flags & (mode == MODE_FWD ? FUNCTION_FWD : FUNCTION_BWD));
+}
+
+bool gives_pointer_differential(const Function *function) {
+    bool gives = (function->flags & FUNCTION_DIFF_RESULT) && type_diff_kind(function->result) == DIFF_POINTER;
+    FOR_EACH (param, function_params(function))
+        gives |= (param->flags & VALUE_DIFF) && is_local_pointer(param) &&
+                 type_diff_kind(param->type->element) == DIFF_POINTER;
+    return gives;
+}
+
 bool call_is_differentiable(const Value *call) {
     const Function *callee = call->callee;
-    return !(call->flags & VALUE_NO_DIFF) &&
+    return !(call->flags & (VALUE_NO_DIFF | VALUE_PLAIN)) &&
            ((callee->flags & (FUNCTION_FWD | FUNCTION_BWD | FUNCTION_NO_DERIVATIVE)) || has_custom_rule(callee));
 }
 

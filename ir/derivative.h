@@ -21,7 +21,9 @@ bool has_derivative_signature(Function *function, Function *primal, Mode mode);
 // The type that a parameter carries: what a local pointer addresses, otherwise its own.
 Type *carried_type(Value *param);
 bool has_custom_rule(const Function *function); // or a substitute
-// Whether derivatives flow through a call. If not, its results have none, nor what it writes through pointers.
+bool has_derivative_in(const Function *function, Mode mode);
+bool gives_pointer_differential(const Function *function);
+// Whether derivatives flow through a call. If not, its result has none, nor what it works out from value arguments.
 bool call_is_differentiable(const Value *call);
 // Whether no `dzero` or `dadd` of the user's takes part, at any depth, in a type's differential.
 bool has_plain_arithmetic(Type *primal);

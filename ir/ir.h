@@ -19,6 +19,7 @@ typedef struct Module Module;
     X(DIFF, "diff")                 /* function parameter: has a derivative in derived signatures */    \
     X(OUT, "out")                   /* pointer parameter: the callee does not read the old contents */  \
     X(NO_DIFF, "no_diff")           /* call: no derivative flows through it, and no rule runs for it */ \
+    X(PLAIN, "plain")               /* call: likewise, since it was inlined from a plain function */    \
     X(PRECISE, "precise")           /* rounded as written: never fused, reordered or approximated */    \
     X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                \
     X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                       \
@@ -174,6 +175,7 @@ static inline bool is_constant(const Value *value) { return value->op == OP_CONS
 // Constants and globals belong to no function.
 static inline bool is_local_value(const Value *value) { return value->op != OP_CONSTANT && value->op != OP_GLOBAL; }
 static inline bool is_local_pointer(const Value *value) { return type_is_local_pointer(value->type); }
+static inline bool stops_derivative(const Value *inst) { return inst->op == OP_DETACH || inst->op == OP_DROP; }
 static inline bool is_request(const Function *function) { return function->primal != NULL; }
 // The instruction that defines a value: a result's control op, otherwise the value itself.
 static inline Value *value_definer(Value *value) { return value->op == OP_RESULT ? value->owner : value; }
@@ -253,6 +255,7 @@ uint32_t function_number(Function *function);
 void function_resolve(Function *function);
 uint32_t block_size(const Block *block); // instructions at every depth
 static inline Value **function_params(const Function *function) { return function->body->params; }
+const char *function_source_name(const Function *function); // for messages
 Attribute *function_param_attributes(const Function *function, uint32_t index);
 
 // What a module may hold beyond core IR. A pass says which of these it can take.

@@ -249,3 +249,8 @@ uint32_t module_features(Module *module) {
     module->is_lowered = !(features & FEATURE_EARLY_EXITS);
     return features;
 }
+
+const char *function_source_name(const Function *function) {
+    const char *name = attribute_text(function->attributes, ATTR_NAME);
+    return name ? name : function->name;
+}

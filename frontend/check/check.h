@@ -74,9 +74,8 @@ typedef struct DeclInfo {
     bool is_synthesised;
     bool has_errors;
     bool diffs_known;
-    Answer calls_source : 2; // belongs to lost_derivatives.c
-    bool returns_place;      // a call can be assigned to
-    bool gives_value;        // some statement of its body does
+    bool returns_place; // a call can be assigned to
+    bool gives_value;   // some statement of its body does
     // Variables:
     DiffKind diff; // of a parameter or, in a function, of its result
     bool is_assigned;
@@ -118,9 +117,7 @@ enum {
     EXPR_HAS_GENERIC_ARGUMENTS = 1 << 6,
     EXPR_IS_REVERSIBLE = 1 << 7, // a conversion that can be assigned through
     EXPR_READS_TARGET = 1 << 8,  // a compound assignment, and its operation
-    EXPR_IS_WARNED_OF = 1 << 10, // these two belong to lost_derivatives.c
-    EXPR_IS_REPORTED = 1 << 11,
-    EXPR_IS_SCRATCH = 1 << 9, // a value that may be passed for output, and is then dropped
+    EXPR_IS_SCRATCH = 1 << 9,    // a value that may be passed for output, and is then dropped
 };
 
 // Where the checker stands. Checking another declaration on demand saves and restores it.
@@ -485,7 +482,7 @@ Stmt *new_stmt(StmtKind kind, Loc loc, Expr *expr);
 bool may_run_past(const Stmt *stmt);                   // its end
 Stmt *find_handler(Checker *c, Loc loc, Term *thrown); // the catch for it, or NULL if the function throws it on
 
-// ---- witnesses.c, differentials.c, rules.c, lost_derivatives.c ----
+// ---- witnesses.c, differentials.c, rules.c ----
 
 // A function with the signature of `reference`, whose body the caller sets with finish_thunk().
 Decl *begin_thunk(Checker *c, Term *reference, Decl *parent);
@@ -526,7 +523,6 @@ Decl *primal_of(Decl *function); // what a derived signature, of any order, come
 // Reports an error unless the derivative with this signature exists.
 void check_derivable(Checker *c, Loc loc, Decl *derived);
 bool has_derivative(const Decl *function); // in some way
-bool is_rule(const Decl *function);        // has [ForwardDerivativeOf] or its kin
 bool is_differentiable_in(const Decl *function, Mode mode);
 // Sets `diff` on a function and its parameters.
 void find_parameter_diffs(Checker *c, Decl *function);
@@ -538,6 +534,5 @@ void check_rules(Checker *c, Decl *function);
 // A function with the derived signature of `function` that calls its rule, or NULL if it has none that fits.
 Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind);
 // Does nothing the second time, or if the body is never differentiated.
-void check_lost_derivatives(Checker *c, Decl *function);
 
 #endif

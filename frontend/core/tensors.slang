@@ -156,7 +156,6 @@ struct AtomicAdd<T : __BuiltinFloatingPointType = float> : IDiffTensorWrapper {
     }
 }
 
-[__loads_derivatives]
 struct DiffTensorView<T : __BuiltinFloatingPointType = float, A : IDiffTensorWrapper = AtomicAdd<T>> {
     TensorView<T> primal;
     A diff;

@@ -18,8 +18,7 @@ static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Pl
     Value **operands = NULL;
     FOR_EACH (place, arguments) {
         Value *operand = op == OP_ACCUMULATE && !place_index ? place->value : load_place(m, place);
-        arrput(operands,
-               info(reference->decl)->params[place_index]->modifiers & MOD_NO_DIFF ? detached(m, operand) : operand);
+        arrput(operands, kept_as(m, declared_keeping(info(reference->decl)->params[place_index]), operand));
     }
     Shape shape = op_info[op].shape;
     if ((shape == SHAPE_SAME || shape == SHAPE_COMPARE) && !op_info[op].effects) {
@@ -52,7 +51,9 @@ static Value *with_same_bytes(BuiltinCall *call, bool column_major) {
     Mono *m = call->m;
     Value *stored = reinterpret_in(m, (Layout){LAYOUT_NATURAL, column_major}, stored_argument(call, 0),
                                    lower_stored(m, call->result));
-    return detached(m, repack(m, stored, lower_member(m, call->result)));
+    // Floats that stay floats keep their derivatives, where slangc gives zeros.
+    Keeping keeping = m->c->options->allow_lost_derivatives ? DROPPED : KEPT;
+    return kept_as(m, keeping, repack(m, stored, lower_member(m, call->result)));
 }
 
 static Value *builtin_reinterpret(BuiltinCall *call) { return with_same_bytes(call, !call->m->c->options->row_major); }
@@ -69,7 +70,7 @@ static Value *builtin_bit_cast(BuiltinCall *call) {
 static Value *builtin_convert(BuiltinCall *call) {
     return convert(call->m, call->values[0], call->places[0]->type, call->result);
 }
-static Value *builtin_detach(BuiltinCall *call) { return detached(call->m, call->values[0]); }
+static Value *builtin_detach(BuiltinCall *call) { return kept_as(call->m, DETACHED, call->values[0]); }
 static Value *builtin_load_bytes(BuiltinCall *call) {
     Value *stored = load_bytes(call->m, call->values[0], call->values[1], lower_stored(call->m, call->result));
     return repack(call->m, stored, lower_member(call->m, call->result));

@@ -97,7 +97,7 @@ static bool can_pass_directly(Place *place, Value *param, Value **earlier) {
     FOR_EACH (other, earlier)
         if (type_is_local_pointer(other->type) && pointer_root(other) == pointer_root(place->value))
             return false;
-    return !(place->no_diff && (param->flags & VALUE_DIFF));
+    return place->writes == KEPT || (place->writes == DROPPED && !(param->flags & VALUE_DIFF));
 }
 
 static void check_for_error(Mono *m, Place *error, const Expr *site) {
@@ -105,6 +105,24 @@ static void check_for_error(Mono *m, Place *error, const Expr *site) {
     Builder outer = enter_region(m, failed, 0);
     emit_throw(m, site ? site->handler : NULL, build_extract(builder(m), outcome, 0));
     end_then(m, failed, outer);
+}
+
+// Whether what is passed for output loses its derivative, even where the callee leaves it alone.
+static bool is_dropped_in_call(Mono *m, const Function *callee, const Value *param, const Decl *decl) {
+    if (!m->f.is_differentiable || !is_local_pointer(param) || !type_diff_kind(param->type->element) ||
+        (param->flags & VALUE_OUT) || (decl && declared_keeping(decl) == DETACHED))
+        return false;
+    bool is_plain = !(callee->flags & (FUNCTION_FWD | FUNCTION_BWD)) && !has_custom_rule(callee);
+    return is_plain ? m->c->options->allow_lost_derivatives : !(param->flags & VALUE_DIFF);
+}
+
+static void detach_outputs(Mono *m, Decl **params, Value **operands) {
+    FOR_EACH (param, params) {
+        Value *operand = operands[param_index];
+        bool is_written = is_by_reference(param) && !(param->modifiers & MOD_CONSTREF);
+        if (is_written && is_local_pointer(operand) && declared_keeping(param) == DETACHED)
+            build_store(builder(m), operand, kept_as(m, DETACHED, build_load(builder(m), operand)));
+    }
 }
 
 static Value *call_function(Mono *m, Function *callee, Decl **params, Place **arguments, Value **operands,
@@ -117,9 +135,9 @@ static Value *call_function(Mono *m, Function *callee, Decl **params, Place **ar
             operand = operand ? operand : constant_zero(param->type);
         } else if (can_pass_directly(place, param, operands)) {
             operand = place->value;
-            if (m->f.is_differentiable && !no_diff && !(param->flags & (VALUE_DIFF | VALUE_OUT)) &&
-                type_is_local_pointer(operand->type) && type_diff_kind(operand->type->element))
-                build_store(builder(m), operand, detached(m, load_place(m, place)));
+            if (!no_diff &&
+                is_dropped_in_call(m, callee, param, place_index < LEN(params) ? params[place_index] : NULL))
+                build_store(builder(m), operand, kept_as(m, DROPPED, load_place(m, place)));
         } else {
             Value *initial = param->flags & VALUE_OUT ? NULL : load_place(m, place);
             operand = (copies[place_index] = temporary_place(m, place->type, initial, NULL))->value;
@@ -130,7 +148,10 @@ static Value *call_function(Mono *m, Function *callee, Decl **params, Place **ar
         arrput(operands, operand);
     }
     Value *call = build_call(builder(m), callee, operands);
-    call->flags |= no_diff && m->f.is_differentiable ? VALUE_NO_DIFF : 0;
+    if (no_diff)
+        call->flags |= VALUE_NO_DIFF;
+    else
+        detach_outputs(m, params, operands + LEN(operands) - LEN(arguments));
     FOR_EACH (place, arguments)
         if (copies[place_index])
             store_place(m, place, load_place(m, copies[place_index]));
@@ -172,6 +193,17 @@ static Place *emit_in_place(Mono *m, Term *reference, Place **arguments) {
     return place;
 }
 
+// [TreatAsDifferentiable] on a plain function, or on the requirement that it is called for, means `no_diff`.
+static bool is_treated_as_constant(Mono *m, Decl *function) {
+    if (info(function)->modes || LEN(info(function)->rules))
+        return false;
+    const Term *model = m->f.instance ? info(m->f.instance->reference->decl)->stands_for : NULL;
+    bool is_witness = model && is_requirement(model->decl);
+    if (is_witness && has_annotation(enclosing_type_body(model->decl), "TreatAsDifferentiable"))
+        return true;
+    return info(function)->is_treated_as_differentiable;
+}
+
 Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) {
     Decl *decl = reference->decl;
     check_header(m->c, decl);
@@ -186,7 +218,7 @@ Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) 
     if (!decl->body && LEN(info(decl)->rules) && !is_core(decl) && !m->f.is_differentiable &&
         linked_definition(m->c, decl) == decl)
         fail_undefined(decl, m->f.b.loc);
-    bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED));
+    bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED)) || is_treated_as_constant(m, decl);
     uint64_t spaces =
         address_spaces(m, reference, arguments, m->f.is_differentiable && !no_diff && has_derivative(decl));
     Value **operands = NULL;

@@ -176,7 +176,7 @@ Value *convert_dynamic(Mono *m, Value *value, Term *from, Term *to) {
     int index = tag_of(m, u, from);
     if (index < 0)
         mono_fail(m, "cannot tell which '%s' this '%s' is", term_name(to), term_name(from));
-    return inject(m, u, (uint32_t)index, u->lowered->diff_kind ? value : detached(m, value));
+    return inject(m, u, (uint32_t)index, value);
 }
 
 static void test_arm(Mono *m, Deferred *self, uint32_t index) {

@@ -1,5 +1,6 @@
 // The roots of the program, and what a kernel's parameters stand for.
 #include "frontend/mono/mono.h"
+#include "ir/flow/flow.h"
 #include <strings.h>
 
 typedef enum { DISPATCH_THREAD_ID, GROUP_THREAD_ID, GROUP_ID, GROUP_INDEX, SYSTEM_VALUE_COUNT } SystemValue;
@@ -297,6 +298,9 @@ Module *compile_slang(const FrontendOptions *options) {
         spread_precise_flags(module);
     Function **order = module_call_order(module); // which refuses recursion
     arrfree(order);
+    if (!options->allow_lost_derivatives)
+        check_for_lost_derivatives(module, m->declared_differentiable);
+    stop_if_errors();
     module_forget_names(module);
     return module;
 }

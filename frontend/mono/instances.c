@@ -149,6 +149,9 @@ Instance *specialised_instance(Mono *m, Term *reference, uint64_t spaces, uint32
         drops_derivative(c, reference->decl))
         instance->function->flags =
             (instance->function->flags & ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD)) | FUNCTION_NO_DERIVATIVE;
+    if (info(reference->decl)->modes && reference->decl->body && !is_core(reference->decl) &&
+        !is_differential_method(reference->decl))
+        arrput(m->declared_differentiable, instance->function);
     if (!dispatches && !(flags & INSTANCE_ENTRY) && !spaces)
         attach_rules(m, instance);
     return instance;
@@ -164,9 +167,13 @@ Frame enter_function(Mono *m, Function *function, Instance *instance) {
     return outer;
 }
 
+static Keeping parameter_keeping(const Decl *decl, const Value *param) {
+    return param->flags & VALUE_DIFF ? KEPT : MAX(declared_keeping(decl), DROPPED);
+}
+
 static Value *parameter_value(Mono *m, Instance *instance, uint32_t index, Term *type, Value *param) {
     Term *known = known_argument(instance, index);
-    Value *value = param->flags & VALUE_DIFF ? param : detached(m, param);
+    Value *value = kept_as(m, parameter_keeping(info(instance->reference->decl)->params[index], param), param);
     if (instance->flags & INSTANCE_ENTRY)
         return repack(m, value, lower_member(m, type));
     return !known ? value : is_interface(type) ? convert(m, value, known, type) : constant_bits(T_U32, known->bits);
@@ -184,7 +191,11 @@ Place **parameter_places(Mono *m, Instance *instance) {
         Place *place = is_by_reference(param) && !is_entry
                            ? pointer_place(type, value)
                            : value_place(type, parameter_value(m, instance, param_index, type, value));
-        place->no_diff = place->kind == PLACE_POINTER && !(value->flags & VALUE_DIFF);
+        if (place->kind == PLACE_POINTER) {
+            place->reads = parameter_keeping(param, value);
+            // Slang forbids writing a derivative to a local `no_diff` output, so it is the caller that detaches it.
+            place->writes = is_local_pointer(value) ? MIN(place->reads, DROPPED) : place->reads;
+        }
         arrput(places, place);
     }
     m->f.error_out = info(decl)->thrown ? values[next] : NULL;
@@ -202,7 +213,8 @@ void emit_return(Mono *m, Value *result) {
     if (result && result->type != function->result)
         mono_fail(m, "'%s' must return %s, not %s", function->name, type_name(function->result),
                   type_name(result->type));
-    build_return(builder(m), result && !(function->flags & FUNCTION_DIFF_RESULT) ? detached(m, result) : result);
+    Keeping keeping = function->flags & FUNCTION_DIFF_RESULT ? KEPT : MAX(declared_keeping(decl), DROPPED);
+    build_return(builder(m), kept_as(m, keeping, result));
 }
 
 void fail_undefined(const Decl *function, Loc use) {
@@ -231,7 +243,7 @@ static void emit_body(Mono *m, Instance *instance) {
         Place *place = info(param)->place = places[param_index];
         if (place->kind == PLACE_VALUE && info(param)->is_assigned) {
             info(param)->place = temporary_place(m, place->type, place->value, param->name);
-            info(param)->place->no_diff = (param->modifiers & MOD_NO_DIFF) != 0;
+            info(param)->place->reads = info(param)->place->writes = declared_keeping(param);
         }
     }
     Term *result = type_of(m->c, decl, instance->reference);

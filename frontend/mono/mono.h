@@ -19,6 +19,9 @@ typedef enum {
     PLACE_PACK,      // the places in arguments
 } PlaceKind;
 
+// What becomes of a derivative: it is kept, or Slang's rules drop it, or the user has detached it.
+typedef enum { KEPT, DROPPED, DETACHED } Keeping;
+
 typedef struct Place {
     PlaceKind kind;
     Term *type;
@@ -28,7 +31,7 @@ typedef struct Place {
     Decl *field;
     Term *reference;
     Layout layout;
-    bool no_diff; // what is read or written here has no derivative
+    Keeping reads, writes;
     bool is_precise;
 } Place;
 
@@ -136,7 +139,8 @@ struct Mono {
     Conformance *conformances;
     bool has_read_conformances;
     bool is_all_precise, has_precise_values;
-    Instance **statics;      // the variables that an entry point initialises
+    Instance **statics; // the variables that an entry point initialises
+    Function **declared_differentiable;
     KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
     Union **unfilled;
@@ -211,7 +215,9 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type);
 Place *field_place(Mono *m, Place *object, Decl *field);
 Value *load_place(Mono *m, Place *place);
 void store_place(Mono *m, Place *place, Value *value);
-Value *detached(Mono *m, Value *value);
+// What a declaration's `no_diff` means. In the core library, the user has not asked for it.
+Keeping declared_keeping(const Decl *decl);
+Value *kept_as(Mono *m, Keeping keeping, Value *value);
 bool has_own_layout(const Term *type); // a pointer to a PLACE_LAID_OUT
 
 Value *emit(Mono *m, Expr *expr);                     // NULL for void

@@ -64,7 +64,7 @@ static Conformance *conformances_to(Mono *m, Term *interface) {
 }
 
 static void return_object(Mono *m, Value *data, Term *type, Term *interface) {
-    Value *stored = reinterpret(m, detached(m, data), lower_stored(m, type));
+    Value *stored = reinterpret(m, kept_as(m, DROPPED, data), lower_stored(m, type));
     build_return(builder(m), convert(m, repack(m, stored, lower_type(m, type)), type, interface));
 }
 
@@ -196,7 +196,7 @@ static void pack_arm(Mono *m, Deferred *self, uint32_t index) {
             continue;
         if (measure_type(m, QUERY_SIZE, arm, NULL) > (LEN(record->fields) - HEADER_FIELDS) * sizeof(uint32_t))
             fail(arm->decl->loc, "'%s' does not fit the [anyValueSize] of '%s'", term_name(arm), term_name(self->from));
-        Value *value = detached(m, build_extract(b, function_params(self->function)[0], index + 1));
+        Value *value = kept_as(m, DROPPED, build_extract(b, function_params(self->function)[0], index + 1));
         Value *words = reinterpret(m, repack(m, value, lower_stored(m, arm)), payload_type(record)), **members = NULL;
         arrput(members, constant_zero(record->fields[0].type));
         arrput(members, build_insert(b, members[0], 0, constant_bits(T_U32, conformance.id)));

@@ -3,7 +3,11 @@
 
 static Place *new_place(PlaceKind kind, Term *type, Place *parent) {
     Place *place = NEW(Place);
-    *place = (Place){kind, type, .parent = parent, .no_diff = parent && parent->no_diff};
+    *place = (Place){kind, type, .parent = parent};
+    if (parent) {
+        place->reads = parent->reads;
+        place->writes = parent->writes;
+    }
     place->is_precise = parent && parent->is_precise;
     return place;
 }
@@ -27,9 +31,23 @@ Place *temporary_place(Mono *m, Term *type, Value *value, const char *name) {
     return pointer_place(type, var);
 }
 
-Value *detached(Mono *m, Value *value) {
+Keeping declared_keeping(const Decl *decl) {
+    if (!(decl->modifiers & MOD_NO_DIFF))
+        return KEPT;
+    return is_core(decl) ? DROPPED : DETACHED;
+}
+
+Value *kept_as(Mono *m, Keeping keeping, Value *value) {
+    if (!value || keeping == KEPT || (keeping == DROPPED && !m->f.is_differentiable))
+        return value;
     // An interface value may yet gain an arm that has a derivative, but its kind is known from the start.
-    return value && m->f.is_differentiable ? build1(builder(m), OP_DETACH, value) : value;
+    return build1(builder(m), keeping == DETACHED ? OP_DETACH : OP_DROP, value);
+}
+
+static Keeping field_keeping(const Field *field) {
+    if (has_attribute(field->attributes, ATTR_NO_DIFF))
+        return DETACHED;
+    return field->differential < 0 ? DROPPED : KEPT;
 }
 
 static Place *same_place(Place *place, Term *type) {
@@ -64,7 +82,9 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
     }
     Place *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
     place->value = aggregate->kind == PLACE_POINTER ? build2(builder(m), OP_ADDRESS, aggregate->value, index) : index;
-    place->no_diff |= whole->kind == TYPE_STRUCT && whole->fields[index->bits].differential < 0;
+    Keeping keeping = whole->kind == TYPE_STRUCT ? field_keeping(&whole->fields[index->bits]) : KEPT;
+    place->reads = MAX(place->reads, keeping);
+    place->writes = MAX(place->writes, keeping);
     return place;
 }
 
@@ -186,7 +206,7 @@ Place *emit_place(Mono *m, Expr *expr) {
     case EXPR_STORAGE: return storage_place(m, expr);
     case EXPR_NO_DIFF: {
         Place *place = same_place(emit_place(m, expr->base), concrete(m, expr->type));
-        place->no_diff = true;
+        place->reads = place->writes = DETACHED;
         return place;
     }
     case EXPR_CONVERT:
@@ -295,20 +315,18 @@ static Value *load_raw(Mono *m, Place *place) {
     return gather(m, lower_type(m, place->type), members);
 }
 
-static bool may_hold_derivative(const Place *place) {
-    return place->kind != PLACE_POINTER || place->value->type->space == SPACE_LOCAL;
+// Under Slang's rules, memory outside the function has no derivative to drop.
+static Value *kept_in_place(Mono *m, const Place *place, Keeping keeping, Value *value) {
+    bool is_outside = place->kind == PLACE_POINTER && place->value->type->space != SPACE_LOCAL;
+    return keeping == DROPPED && is_outside ? value : kept_as(m, keeping, value);
 }
 
-Value *load_place(Mono *m, Place *place) {
-    Value *value = load_raw(m, place);
-    return place->no_diff && may_hold_derivative(place) ? detached(m, value) : value;
-}
+Value *load_place(Mono *m, Place *place) { return kept_in_place(m, place, place->reads, load_raw(m, place)); }
 
 void store_place(Mono *m, Place *place, Value *value) {
     if (!value)
         return;
-    if (place->no_diff && may_hold_derivative(place))
-        value = detached(m, value);
+    value = kept_in_place(m, place, place->writes, value);
     switch (place->kind) {
     case PLACE_VALUE: break; // a temporary that was passed for output
     case PLACE_POINTER:

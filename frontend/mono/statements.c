@@ -84,16 +84,16 @@ static void emit_local(Mono *m, Decl *decl) {
         value = emit_precise_if(m, decl->modifiers & MOD_PRECISE, info(decl)->init);
     else if (has_defaults(m, type) || m->c->options->zero_initialize)
         value = default_value(m, type, true);
-    bool no_diff = decl->modifiers & MOD_NO_DIFF;
+    Keeping keeping = declared_keeping(decl);
     if (info(decl)->is_hoisted) {
         store_place(m, info(decl)->place, value);
     } else if (value && !info(decl)->is_assigned) {
         if (is_local_value(value) && !value->name)
             value->name = decl->name;
-        info(decl)->place = value_place(type, no_diff ? detached(m, value) : value);
+        info(decl)->place = value_place(type, kept_as(m, keeping, value));
     } else {
         info(decl)->place = temporary_place(m, type, NULL, decl->name);
-        info(decl)->place->no_diff = no_diff;
+        info(decl)->place->reads = info(decl)->place->writes = keeping;
         store_place(m, info(decl)->place, value);
     }
 }

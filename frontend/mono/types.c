@@ -88,6 +88,8 @@ void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term
         Term *member = type_of(m->c, field, type);
         type_add_field(lowered, field->name, lower(m, member));
         describe_field(m, &arrlast(lowered->fields).attributes, field, member);
+        if (field->modifiers & MOD_NO_DIFF)
+            set_attribute_flag(&arrlast(lowered->fields).attributes, ATTR_NO_DIFF);
     }
 }
 

@@ -173,6 +173,9 @@ static Value *fold_insert(Builder *b, Value *aggregate, Value *index, Value *mem
     return build_construct(b, type, members);
 }
 
+// The gradient of a kernel gives one to the floats of any struct.
+static bool may_hold_derivative(Type *type) { return type_diff_kind(type) || type_contains(type, TYPE_STRUCT); }
+
 Value *fold(Builder *b, Op op, Type *type, uint32_t count, Value *const *operands) {
     if (op == OP_CONSTRUCT)
         return fold_construct(type, count, operands);
@@ -215,7 +218,8 @@ Value *fold(Builder *b, Op op, Type *type, uint32_t count, Value *const *operand
     case OP_SPLAT: return is_constant(x) ? constant_splat(type, x) : NULL;
     case OP_GET_LANE: return is_constant(x) ? constant_bits(type, x->bits) : NULL;
     case OP_OFFSET: return is_zero(y) ? x : NULL;
-    case OP_DETACH: return is_constant(x) || x->op == OP_DETACH || !type_diff_kind(type) ? x : NULL;
+    case OP_DETACH: return is_constant(x) || x->op == OP_DETACH || !may_hold_derivative(type) ? x : NULL;
+    case OP_DROP: return is_constant(x) || x->op == OP_DETACH || x->op == OP_DROP || !type_diff_kind(type) ? x : NULL;
     case OP_SAVED: return is_local_value(x) ? NULL : x;
     default: return NULL;
     }

@@ -249,6 +249,7 @@ void decode_data_op(Decoder *d, Value *inst) {
     case OP_TARGET_IS: d->notes[inst->id].first = registers_of(d, constant_bool(false)); break;
     case OP_GROUP_SPAN: d->notes[inst->id].first = registers_of(d, constant_int(T_U32, 1)); break;
     case OP_DETACH: decode_detach(d, inst); break;
+    case OP_DROP:
     case OP_GRADIENT: d->notes[inst->id].first = operand(d, 0); break;
     case OP_FENCE: break; // threads take turns
     default: decode_by_shape(d, inst);

@@ -93,6 +93,7 @@ static void visit(Activity *a, Value *inst) {
     a->at = inst->id;
     switch (inst->op) {
     case OP_DETACH:
+    case OP_DROP:
     case OP_BITCAST:
     case OP_FLOOR:
     case OP_CEIL:

@@ -54,7 +54,6 @@ FunctionFacts *function_facts(Autodiff *autodiff, Function *function);
 void resolve_completely(Autodiff *autodiff, Function *request);
 // What to call, with the derived signature, for the derivative of a call.
 Function *derivative_of_call(Derivation *d, Value *call, Mode mode);
-bool has_derivative_in(const Function *function, Mode mode);
 
 // ---- prepare.c ----
 

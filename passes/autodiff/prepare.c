@@ -62,10 +62,21 @@ typedef struct {
     bool is_again;
 } Flattening;
 
+// Only the body of a plain function shows which parts of a variable keep their derivatives.
+static bool writes_part_of_derivative(Value *call) {
+    if (call_is_differentiable(call) || (call->flags & VALUE_NO_DIFF))
+        return false;
+    FOR_EACH (param, function_params(call->callee))
+        if (is_local_pointer(param) && type_diff_kind(param->type->element))
+            return function_effects(call->callee) & EFFECT_WRITES_LOCAL;
+    return false;
+}
+
 static bool is_worth_copying(Flattening *f, Value *call) {
     Function *callee = call->callee;
     const FunctionFacts *facts = function_facts(f->d->autodiff, callee);
     bool is_small = facts->size <= SMALL_SIZE || !callee->loc.line || (callee->flags & FUNCTION_INLINE);
+    is_small |= writes_part_of_derivative(call);
     if (facts->stays_a_call || (!is_small && f->d->mode == MODE_FWD))
         return false;
 
@@ -110,6 +121,23 @@ static void flatten_calls(Derivation *d) {
     }
 }
 
+// A `detach` of a type with no derivative would only hide its members from the clean-up.
+static void check_flattened(Derivation *d) {
+    Value **idle = NULL;
+    FOR_INSTS_DEEP (inst, d->function->body) {
+        if (inst->op == OP_DETACH && !type_diff_kind(inst->type))
+            arrput(idle, inst);
+        if (inst->op == OP_CALL && is_transformable(inst->callee) && writes_part_of_derivative(inst))
+            fail(inst->loc, "calls nest too deeply in branches and loops to differentiate '%s'",
+                 function_source_name(d->primal));
+    }
+    FOR_EACH (inst, idle)
+        value_replace(inst, inst->operands[0]);
+    if (idle)
+        function_resolve(d->function);
+    arrfree(idle);
+}
+
 static bool wants_primal_inlined(Value *call, void *data) {
     Flattening *f = data;
     if (call->flags & VALUE_ADJOINT)
@@ -117,7 +145,7 @@ static bool wants_primal_inlined(Value *call, void *data) {
     if (call_is_differentiable(call) && call->callee->substitute)
         call->callee = call->callee->substitute;
     if (has_custom_rule(call->callee))
-        call->flags |= VALUE_NO_DIFF;
+        call->flags |= VALUE_PLAIN;
     return is_transformable(call->callee) && is_worth_copying(f, call);
 }
 
@@ -161,6 +189,7 @@ void prepare_body(Derivation *d) {
     Function *function = d->function;
     copy_primal(d);
     flatten_calls(d);
+    check_flattened(d);
     tidy_function(function);
     if (d->mode == MODE_BWD) {
         if (unroll_loops(function, UNROLL_BUDGET))

@@ -9,21 +9,11 @@ FunctionFacts *function_facts(Autodiff *autodiff, Function *function) {
     return autodiff->facts[function->id];
 }
 
-bool has_derivative_in(const Function *function, Mode mode) {
-    return function->rules[mode] || function->substitute ||
-           (function->flags & (mode == MODE_FWD ? FUNCTION_FWD : FUNCTION_BWD));
-}
-
-static const char *source_name(const Function *function) {
-    const char *name = attribute_text(function->attributes, ATTR_NAME);
-    return name ? name : function->name;
-}
-
 static void require_derivative(Loc loc, const Function *function, Mode mode) {
     if (has_derivative_in(function, mode))
         return;
     report_error(loc.line ? loc : function->loc, "the %s derivative of '%s' is needed, but it has none",
-                 mode == MODE_FWD ? "forward" : "reverse", source_name(function));
+                 mode == MODE_FWD ? "forward" : "reverse", function_source_name(function));
     report_note(function->loc, "mark it [Differentiable], or give it a [%sDerivative]",
                 mode == MODE_FWD ? "Forward" : "Backward");
     stop_if_errors();
@@ -36,7 +26,7 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode) {
     require_derivative(call->loc.line ? call->loc : d->primal->loc, callee, mode);
     if (mode == MODE_BWD && (function_effects(callee) & WORLD_EFFECTS))
         fail(call->loc, "calls nest too deeply in branches and loops to differentiate '%s', which has side effects",
-             source_name(callee));
+             function_source_name(callee));
     FunctionFacts *facts = function_facts(d->autodiff, callee);
     if (!facts->derivatives[mode]) {
         facts->derivatives[mode] = request_derivative(callee, mode);
@@ -59,7 +49,7 @@ static void resolve(Autodiff *autodiff, Function *request) {
     FunctionFacts *facts = function_facts(autodiff, request);
     if (facts->is_being_resolved || autodiff->depth == MAX_ORDER)
         fail(request->loc, "the derivative of '%s' needs itself, or derivatives nest deeper than the limit of %d",
-             source_name(request->primal), MAX_ORDER);
+             function_source_name(request->primal), MAX_ORDER);
     facts->is_being_resolved = true;
     autodiff->depth++;
     Derivation d = {autodiff, request, request->primal, request->mode, .params = NULL};

@@ -14,6 +14,7 @@ static uint32_t speculation_cost(const Simplifier *s, Value *inst) {
     switch (inst->op) {
     case OP_CONSTRUCT:
     case OP_DETACH:
+    case OP_DROP:
     case OP_BITCAST: return 0;
     case OP_EXTRACT: return is_constant(inst->operands[1]) ? 0 : TOO_COSTLY;
     case OP_ADD:

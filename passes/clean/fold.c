@@ -36,7 +36,7 @@ static uint32_t hash_instruction(const Value *inst) {
 // `bits` stands for the callee or the text too.
 static bool same_instruction(const Value *a, const Value *b) {
     if (a->op != b->op || a->type != b->type || a->bits != b->bits || a->operand_count != b->operand_count ||
-        (a->flags ^ b->flags) & VALUE_NO_DIFF)
+        (a->flags ^ b->flags) & (VALUE_NO_DIFF | VALUE_PLAIN))
         return false;
     if (op_has(a->op, TRAIT_COMMUTES) && a->operands[0] == b->operands[1] && a->operands[1] == b->operands[0])
         return true;

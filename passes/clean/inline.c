@@ -13,13 +13,26 @@ enum {
 
 // ---- Inlining one call ----
 
-// Gives an argument through which no derivative reaches the callee's copy.
-static Value *detached_argument(Builder *b, Function *callee, Value *param, Value *argument) {
+// How a call keeps derivatives out of its callee: a flag for the calls in the copy, or 0 if it does not.
+static uint32_t cut_of(const Function *caller, const Value *call) {
+    if (call->flags & VALUE_NO_DIFF)
+        return VALUE_NO_DIFF;
+    return may_be_differentiated(caller) && !call_is_differentiable(call) ? VALUE_PLAIN : 0;
+}
+
+static Value *cut_value(Builder *b, uint32_t cut, Value *value) {
+    return cut ? build1(b, cut == VALUE_NO_DIFF ? OP_DETACH : OP_DROP, value) : value;
+}
+
+// What a plain function leaves alone in a variable keeps its derivative.
+static Value *cut_argument(Builder *b, uint32_t cut, Function *callee, Value *param, Value *argument) {
     if (!is_local_pointer(argument))
-        return build1(b, OP_DETACH, argument);
-    if (param->flags & VALUE_OUT || !type_diff_kind(argument->type->element))
+        return cut_value(b, cut, argument);
+    if (cut != VALUE_NO_DIFF || param->flags & VALUE_OUT)
         return argument;
     Value *contents = build1(b, OP_DETACH, build_load(b, argument));
+    if (contents->op != OP_DETACH)
+        return argument;
     // A variable that the callee only reads keeps its derivative.
     if (!(function_effects(callee) & EFFECT_WRITES_LOCAL))
         argument = build_var(b, contents->type, NULL);
@@ -27,22 +40,32 @@ static Value *detached_argument(Builder *b, Function *callee, Value *param, Valu
     return argument;
 }
 
-static uint16_t preference_of(const Value *call) {
+static uint32_t preference_of(const Value *call) {
     if (call->callee->flags & FUNCTION_PREFER_RECOMPUTE)
         return VALUE_PREFER_RECOMPUTE;
     return call->callee->flags & FUNCTION_PREFER_STORE ? VALUE_PREFER_STORE : call->flags & PREFERENCES;
 }
 
-static void mark_copies(Value *first, Value *call, bool is_cut_off) {
-    uint16_t preference = preference_of(call);
-    if (!preference && !is_cut_off)
+static void mark_copies(Value *first, Value *call, uint32_t cut) {
+    uint32_t preference = preference_of(call);
+    if (!preference && !cut)
         return;
     for (Value *inst = first; inst != call; inst = inst_next_deep(inst, call->block)) {
         if (!(inst->flags & PREFERENCES) && !is_terminator(inst))
             inst->flags |= preference;
-        if (is_cut_off && inst->op == OP_CALL)
-            inst->flags |= VALUE_NO_DIFF;
+        if (inst->op == OP_CALL)
+            inst->flags |= cut;
     }
+}
+
+// The callee may have read derivatives from memory.
+static void detach_outputs(Builder *b, Value *call) {
+    if (!(function_effects(call->callee) & (EFFECT_READS_CONSTANT | EFFECT_READS_OUTSIDE)) ||
+        !(function_effects(call->callee) & EFFECT_WRITES_LOCAL))
+        return;
+    for (uint32_t i = 0; i < call->operand_count; i++)
+        if (is_local_pointer(call->operands[i]))
+            build_store(b, call->operands[i], build1(b, OP_DETACH, build_load(b, call->operands[i])));
 }
 
 // Returns the first instruction that stands where the call stood.
@@ -51,18 +74,19 @@ static Value *inline_call(Function *caller, Value *call) {
     Block *block = call->block;
     Value *previous = call->previous;
     Builder b = {block, call, call->loc, call->flags & (ORIGINS | VALUE_PRECISE)};
-    bool is_differentiated = may_be_differentiated(caller);
-    bool is_cut_off = is_differentiated && !call_is_differentiable(call);
+    uint32_t cut = cut_of(caller, call);
     Cloner cloner = cloner_new();
     FOR_EACH (param, function_params(callee)) {
         Value *argument = call->operands[param->index];
-        cloner_map(&cloner, param, is_cut_off ? detached_argument(&b, callee, param, argument) : argument);
+        cloner_map(&cloner, param, cut_argument(&b, cut, callee, param, argument));
     }
     clone_contents(&cloner, &b, callee->body);
-    mark_copies(instruction_after(block, previous), call, is_cut_off);
+    mark_copies(instruction_after(block, previous), call, cut);
+    if (cut == VALUE_NO_DIFF)
+        detach_outputs(&b, call);
     Value *final = callee->body->last;
     if (final->operand_count) {
-        Value *result = cloner_lookup(&cloner, final->operands[0]);
+        Value *result = cut_value(&b, cut, cloner_lookup(&cloner, final->operands[0]));
         if (is_local_value(result) && !result->name && result->op != OP_PARAM)
             result->name = call->name;
         value_replace(call, result);

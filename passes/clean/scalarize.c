@@ -91,7 +91,7 @@ static Value *build_by_member(Builder *b, Op op, Type *type, uint32_t count, Val
 
 static bool works_by_member(const Value *inst) {
     Shape shape = op_info[inst->op].shape;
-    if (shape == SHAPE_SAME || shape == SHAPE_COMPARE || shape == SHAPE_CAST || inst->op == OP_DETACH)
+    if (shape == SHAPE_SAME || shape == SHAPE_COMPARE || shape == SHAPE_CAST || stops_derivative(inst))
         return inst->type->kind == TYPE_VECTOR && !op_info[inst->op].effects;
     return inst->op == OP_SELECT && should_split(inst->type);
 }

@@ -106,7 +106,7 @@ Value *build_number(Builder *b, Value *value) { return build_exact(b, OP_CONVERT
 
 static Value *drop_idle_cast(void *data, Builder *b, Value *inst) {
     (void)data, (void)b;
-    bool idle = (inst->op == OP_CONVERT || inst->op == OP_DETACH) && inst->operands[0]->type == inst->type;
+    bool idle = (inst->op == OP_CONVERT || stops_derivative(inst)) && inst->operands[0]->type == inst->type;
     return idle ? inst->operands[0] : NULL;
 }
 

@@ -15,7 +15,7 @@ static Value *resolve(void *data, Builder *b, Value *inst) {
     l->has_atomics |= is_atomic(inst);
     l->has_precise |= (inst->flags & VALUE_PRECISE) != 0;
     l->calls_entry |= inst->op == OP_CALL && inst->callee->flags & FUNCTION_ENTRY;
-    if (inst->op == OP_DETACH)
+    if (stops_derivative(inst))
         return inst->operands[0];
     if (inst->op == OP_TRAP && lacks(l, HAS_TRAP))
         inst_remove(inst);

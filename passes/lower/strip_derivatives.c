@@ -1,7 +1,10 @@
 // Removes what only autodiff reads, once no request remains.
+#include "ir/derivative.h"
 #include "passes/rewrite.h"
 
-static void strip_function(Function *function) {
+// Returns whether the function had a rule or a `detach`.
+static bool strip_function(Function *function) {
+    bool changes_derivatives = has_custom_rule(function);
     function->rules[MODE_FWD] = function->rules[MODE_BWD] = function->substitute = NULL;
     function->flags &= ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD | FUNCTION_NO_DERIVATIVE);
     bool has_replacements = false;
@@ -9,11 +12,14 @@ static void strip_function(Function *function) {
         next = inst_next_deep(inst, function->body);
         if (has_replacements)
             resolve_operands(inst);
-        if (inst->op == OP_DETACH) {
+        changes_derivatives |= inst->op == OP_DETACH || (inst->op == OP_CALL && (inst->flags & VALUE_NO_DIFF));
+        inst->flags &= ~(uint32_t)(VALUE_NO_DIFF | VALUE_PLAIN);
+        if (stops_derivative(inst)) {
             value_replace(inst, inst->operands[0]);
             has_replacements = true;
         }
     }
+    return changes_derivatives;
 }
 
 bool strip_derivatives(Module *module) {
@@ -25,7 +31,8 @@ bool strip_derivatives(Module *module) {
         type->zero = type->add = NULL;
     arrfree(structs);
     FOR_EACH (function, module->functions)
-        strip_function(function);
+        if (strip_function(function))
+            set_attribute_flag(&module->attributes, ATTR_STRIPPED);
     module_forget_effects(module);
     return true;
 }

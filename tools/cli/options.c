@@ -24,6 +24,8 @@ void add_frontend_options(Command *command, FrontendOptions *options) {
         {"matrix-layout-column-major", 0, NULL, "store them by columns", .cleared = &options->row_major},
         {"fp-mode", 0, "MODE", "`precise` rounds each float operation as written; `fast` is the default",
          .value = &options->fp_mode},
+        {"allow-lost-derivatives", 0, NULL, "give zeros, as slangc does, where a derivative is dropped",
+         .flag = &options->allow_lost_derivatives},
         {"zero-initialize", 0, NULL, "give zeros to local variables with no initial value",
          .flag = &options->zero_initialize});
 }

@@ -169,7 +169,6 @@ static void validate_function(Checker *c, Decl *function) {
     if (info(function)->gives_value && !info(function)->has_errors && !is_void(info(function)->type) &&
         function->kind != DECL_CONSTRUCTOR && may_run_past(info(function)->body))
         report_warning(function->loc, "'%s' may end without returning a value; it then gives zeros", function->name);
-    check_lost_derivatives(c, function);
 }
 
 static bool is_mentioned(Checker *c, Decl *extension, Decl *param) {

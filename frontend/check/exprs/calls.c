@@ -260,6 +260,15 @@ static int compare(Checker *c, Expr *callee, const Candidate *a, const Candidate
     return order ? order : compare_numbers(LEN(g->constraints), LEN(f->constraints));
 }
 
+// Reverse mode would need the call's derivative both before and after the sweep.
+static void check_kinds_of_outputs(Checker *c, Loc loc, Decl *function) {
+    if (!is_core(function) && has_derivative(function) && has_output_of_kind(c, function, DIFF_POINTER) &&
+        has_output_of_kind(c, function, DIFF_VALUE)) {
+        check_error(c, loc, "'%s' gives both differentiable values and differentiable pointers", function->name);
+        check_note(c, NO_LOC, "split it in two");
+    }
+}
+
 static void check_chosen(Checker *c, Expr *callee, Expr *call) {
     Decl *function = call->term->decl;
     FOR_EACH (param, info(function)->params) {
@@ -281,6 +290,8 @@ static void check_chosen(Checker *c, Expr *callee, Expr *call) {
                                               param->modifiers & MOD_IN ? "inout" : "out", param->name));
         }
     }
+    if (c->scope.function && info(c->scope.function)->modes && !(call->flags & EXPR_IS_UNDIFFERENTIATED))
+        check_kinds_of_outputs(c, call->loc, function);
     if (!has_this(function) && callee->base) // an interface value tells which type's static function is meant
         call->base = callee->base->type ? callee->base : callee->base->base;
     call->launch = callee->launch;

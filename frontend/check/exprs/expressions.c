@@ -322,8 +322,6 @@ static Expr *check_no_diff(Checker *c, Expr *syntax) {
         return base;
     Decl *function = c->scope.function;
     if (function && !is_core(function)) {
-        if (!has_derivative(function) && !info(function->parent)->is_lambda && !is_rule(function))
-            report_warning(syntax->loc, "'no_diff' does nothing in '%s', which is not differentiable", function->name);
         if (base->kind == EXPR_VARIABLE && !is_shader_parameter(base->decl) && base->decl->parent == function) {
             check_error(c, syntax->loc, "'no_diff' goes before a call or a subscript");
             check_note(c, NO_LOC, "to drop a value's derivative, write 'detach(%s)'", base->decl->name);

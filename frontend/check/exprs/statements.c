@@ -20,6 +20,19 @@ static void check_inside(Checker *c, Stmt *construct, Stmt *body) {
     (void)arrpop(c->scope.enclosing);
 }
 
+static bool uses_local_value(const Expr *expr) {
+    if (!expr)
+        return false;
+    const Decl *variable = expr->kind == EXPR_VARIABLE ? expr->decl : NULL;
+    if (variable && is_callable(variable->parent) && !(variable->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
+        return true;
+    FOR_EACH (argument, expr->arguments)
+        if (uses_local_value(argument))
+            return true;
+    bool is_reference = expr->kind == EXPR_TERM || expr->kind == EXPR_BOUND;
+    return !is_reference && uses_local_value(expr->base);
+}
+
 static void check_local(Checker *c, Decl *decl) {
     Decl *function = c->scope.container;
     adopt(decl, function, info(function)->unit);
@@ -28,6 +41,8 @@ static void check_local(Checker *c, Decl *decl) {
     } else if (decl->kind == DECL_VARIABLE) {
         check_variable(c, decl);
         check_placement(c, decl);
+        if ((decl->modifiers & MOD_CONST) && uses_local_value(info(decl)->init)) // it differs from call to call
+            decl->modifiers &= ~(uint32_t)MOD_STATIC;
         if (!decl->init && (decl->modifiers & MOD_CONST) && !is_error(info(decl)->type))
             check_error(c, decl->loc, "the constant '%s' needs a value", decl->name);
         declare_local(c, decl);

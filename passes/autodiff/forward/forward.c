@@ -96,14 +96,6 @@ static Value *value_tangent(const Forward *f, Builder *b, Value *inst) {
     }
 }
 
-static bool gives_pointer_differential(const Function *callee) {
-    bool gives = (callee->flags & FUNCTION_DIFF_RESULT) && type_diff_kind(callee->result) == DIFF_POINTER;
-    FOR_EACH (param, function_params(callee))
-        gives |= (param->flags & VALUE_DIFF) && is_local_pointer(param) &&
-                 type_diff_kind(param->type->element) == DIFF_POINTER;
-    return gives;
-}
-
 // What a call writes without a derivative no longer has one.
 static void clear_written_shadows(const Forward *f, Builder *b, Value *call, bool is_differentiated) {
     FOR_EACH (param, function_params(call->callee)) {
