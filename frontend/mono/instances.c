@@ -49,6 +49,8 @@ static uint32_t function_flags(const Decl *decl) {
         (info(decl)->modes >> MODE_FWD & 1 ? FUNCTION_FWD : 0) | (info(decl)->modes >> MODE_BWD & 1 ? FUNCTION_BWD : 0);
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         flags |= has_annotation(decl, marks[i].annotation) ? marks[i].flag : 0;
+    FOR_EACH (param, decl->params) // so that the argument's value is known in the body
+        flags |= param->modifiers & MOD_CONSTEXPR ? FUNCTION_INLINE : 0;
     return flags | (info(decl)->is_synthesised ? FUNCTION_INLINE : 0);
 }
 

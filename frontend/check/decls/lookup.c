@@ -20,6 +20,8 @@ Decl **core_declarations(Checker *c, const char *name) {
     FOR_EACH (decl, entry->core) {
         adopt(decl, c->core_module, NULL);
         recognise_builtin(decl);
+        if (decl->kind == DECL_NAMESPACE)
+            info(decl)->path = format(".%s", decl->name);
     }
     return entry->core;
 }
@@ -150,7 +152,7 @@ static void add_core(Checker *c, Member **found, const char *name, uint32_t rank
 Member *lookup_in_namespace(Checker *c, const char *path, const char *name) {
     Member *found = NULL;
     add_globals(c, &found, path, name, 0);
-    if (!*path)
+    if (!*path || equal(path, ".linalg"))
         add_core(c, &found, name, 2);
     return found;
 }
