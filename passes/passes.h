@@ -7,6 +7,7 @@
 #include "ir/analysis/loops.h"
 #include "ir/builder.h"
 #include "passes/options.h"
+#include "passes/rewrite_gate.h"
 
 #define MODULE_PASS(function, ...) void function(Module *module);
 #define FUNCTION_PASS(function_name, ...) void function_name(Function *function);

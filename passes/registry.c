@@ -25,6 +25,8 @@ void apply_pass(const Pass *pass, Module *module, const PassOptions *options) {
     // A pass sees only what IR text holds, so that it does the same in sdc as in a pipe.
     module_forget_effects(module);
     module_forget_names(module);
+    if (options && (pass->is_optimization || pass->is_plugin))
+        set_rewrite_gate(options->gate);
     if (pass->run) {
         pass->run(module);
     } else if (pass->run_with_options) {
@@ -36,7 +38,10 @@ void apply_pass(const Pass *pass, Module *module, const PassOptions *options) {
             if (!is_request(function))
                 pass->run_on_function(function);
     }
+    if (options)
+        set_rewrite_gate(NULL);
     stop_if_errors();
+    set_attribute_text(&module->attributes, ATTR_PARSED, NULL);
     if (pass->is_plugin)
         module->is_lowered = false; // it may have added early exits
 }

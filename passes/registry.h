@@ -16,6 +16,7 @@ struct PassOptions {
     const CheckpointPolicy *policy; // a plug-in's
     PlannedLoop ***checkpoint_report;
     PassArgument *arguments; // what the user gave to the options of any pass; see set_pass_option()
+    RewriteGate *gate;       // for the rewrites of optimisations and plug-ins
     const Pass *running;     // whose options pass_option() reads
 };
 

@@ -22,6 +22,12 @@ static inline bool may_split(Type *type) {
 static inline Value *instruction_after(Block *block, Value *previous) {
     return previous ? previous->next : block->first;
 }
+// value_replace(), but a replacement with no name of its own keeps the one from the source.
+static inline void replace_keeping_name(Value *old, Value *replacement) {
+    if (is_local_value(replacement) && !replacement->name && replacement->op != OP_PARAM)
+        replacement->name = old->name;
+    value_replace(old, replacement);
+}
 // Moves all of a region but its terminator in front of an instruction.
 void move_contents_before(Block *region, Value *inst);
 // Replaces an `if` by one of its arms.

@@ -12,6 +12,8 @@ typedef struct {
     PrintOptions options;
     Function *function;
     const char **labels;
+    const Value **labelled; // by id
+    uint32_t id_limit;
     const char **type_names; // by type id
 } Printer;
 
@@ -76,6 +78,8 @@ void print_constant(Text *out, Value *constant) {
 
 typedef struct {
     const char **labels;
+    const Value **labelled;
+    uint32_t id_limit;
     struct {
         const char *key;
         uint32_t value;
@@ -96,6 +100,7 @@ static const char *number_label(uint32_t number) {
 }
 
 static void label(Labeller *labeller, const Value *value) {
+    labeller->labelled[value->id] = value;
     if (!value->name || labeller->omit_names) {
         labeller->labels[value->id] = number_label(labeller->unnamed++);
         return;
@@ -111,8 +116,10 @@ static void label(Labeller *labeller, const Value *value) {
     labeller->labels[value->id] = text;
 }
 
-const char **value_labels(Function *function, PrintOptions options) {
-    Labeller labeller = {NEW_SCRATCH(const char *, function_number(function)), .omit_names = options.omit_names};
+static Labeller label_values(Function *function, PrintOptions options) {
+    uint32_t size = function_number(function);
+    Labeller labeller = {NEW_SCRATCH(const char *, size), NEW_SCRATCH(const Value *, size), size,
+                         .omit_names = options.omit_names};
     uint32_t retraced = 0;
     FOR_EACH (param, function_params(function))
         label(&labeller, param);
@@ -125,10 +132,18 @@ const char **value_labels(Function *function, PrintOptions options) {
             label(&labeller, result);
         FOR_EACH (param, inst->control->regions[0]->params)
             label(&labeller, param);
-        if (inst->op == OP_REVERSE && !labeller.labels[inst->control->loop->id])
-            labeller.labels[inst->control->loop->id] = format("^%u", retraced++);
+        labeller.labelled[inst->id] = inst;
+        Value *loop = inst->control->loop;
+        if (loop && loop->id < size && labeller.labelled[loop->id] == loop && !labeller.labels[loop->id])
+            labeller.labels[loop->id] = format("^%u", retraced++);
     }
     hmfree(labeller.uses);
+    return labeller;
+}
+
+const char **value_labels(Function *function, PrintOptions options) {
+    Labeller labeller = label_values(function, options);
+    scratch_free(labeller.labelled);
     return labeller.labels;
 }
 
@@ -154,8 +169,10 @@ static void print_operand(Printer *p, const char *prefix, Value *value) {
         print_constant(p->out, value);
     else if (value->op == OP_GLOBAL)
         print_symbol(p, "", value->global->name);
-    else
-        put(p, p->labels[value->id] ? p->labels[value->id] : "%?");
+    else if (value->id < p->id_limit && p->labelled[value->id] == value && p->labels[value->id])
+        put(p, p->labels[value->id]);
+    else // a faulty pass has removed it, or it is another function's
+        text_printf(p->out, "<dangling %s>", op_info[value->op].name);
 }
 
 static void print_marks(Printer *p, uint32_t flags, const char *const *flag_names, Attribute *attributes) {
@@ -279,7 +296,10 @@ static void print_block(Printer *p, Block *block, uint32_t depth) {
 
 static void print_function(Printer *p, Function *function) {
     p->function = function;
-    p->labels = value_labels(function, p->options);
+    Labeller labeller = label_values(function, p->options);
+    p->labels = labeller.labels;
+    p->labelled = labeller.labelled;
+    p->id_limit = labeller.id_limit;
     print_symbol(p, "func ", function->name);
     put(p, "(");
     FOR_EACH (param, function_params(function)) {
@@ -305,6 +325,7 @@ static void print_function(Printer *p, Function *function) {
     }
     put(p, "\n");
     scratch_free(p->labels);
+    scratch_free(p->labelled);
 }
 
 static void print_struct(Printer *p, Type *type) {

@@ -73,11 +73,19 @@ static void decode_return(Decoder *d, Value *inst) {
     emit(d, (Code){DO_RETURN, .a = d->routine->return_position});
 }
 
+static void count_runs(Decoder *d, Value *inst) {
+    uint32_t position = emit(d, (Code){DO_COUNT, .a = LEN(d->interp->counts)});
+    d->interp->code[position].cost = 0;
+    arrput(d->interp->counts, ((InstructionCount){inst, 0}));
+}
+
 void decode_region(Decoder *d, Block *region) {
     FOR_EACH (param, region->params)
         observe(d, param, param);
     FOR_INSTS (inst, region) {
         d->inst = inst;
+        if (d->interp->options.count)
+            count_runs(d, inst);
         if (inst->op == OP_CALL)
             decode_call(d, inst);
         else if (inst->op == OP_RETURN)

@@ -234,6 +234,8 @@ void execute(Interpreter *interp, Thread *thread) {
         case DO_RECORD: copy_slots(thread->history + r[code->a] + code->b, r + code->c, code->size); break;
         case DO_RECALL: copy_slots(r + code->to, thread->history + r[code->a] + code->b, code->size); break;
 
+        case DO_COUNT: interp->counts[code->a].runs++; break;
+
         case DO_JUMP: next = program + code->to; break;
         case DO_JUMP_UNLESS: next = r[code->a] ? next : program + code->to; break;
         case DO_CALL:

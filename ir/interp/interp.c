@@ -157,6 +157,8 @@ static void write_binding(const Interpreter *interp, Binding *binding, const Slo
 
 static void start_group(Interpreter *interp) {
     memset(interp->shared, 0, interp->shared_count * sizeof(Slot));
+    if (interp->options.poison)
+        poison_globals(interp, SPACE_SHARED, interp->shared);
     interp->steps_left = (int64_t)interp->options.max_steps;
     interp->decisions = 0;
 }
@@ -230,6 +232,8 @@ Text interp_take_output(Interpreter *interp) {
 
 uint64_t interp_decisions(const Interpreter *interp) { return interp->decisions; }
 
+const InstructionCount *interp_counts(const Interpreter *interp) { return interp->counts; }
+
 void interp_destroy(Interpreter *interp) {
     unbind(interp);
     free_idle_threads(interp);
@@ -243,6 +247,7 @@ void interp_destroy(Interpreter *interp) {
     hmfree(interp->field_offsets);
     arrfree(interp->sizes);
     arrfree(interp->code);
+    arrfree(interp->counts);
     arrfree(interp->lists);
     arrfree(interp->sites);
     arrfree(interp->presets);

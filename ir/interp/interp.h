@@ -20,16 +20,27 @@ typedef struct {
     uint32_t thread[3]; // position in the dispatch
 } Observation;
 
+// An access out of bounds.
+typedef struct {
+    Value *inst;
+    bool is_read;
+    int32_t index;
+    uint32_t size; // 0 if it is not known
+} Overrun;
+
 // All zero is the default.
 typedef struct {
     uint64_t max_steps;   // for one thread group or one call; 0 for the default. A step is about one addition
     bool wide;            // compute every float as an f64, and hold it so in slots
-    bool poison;          // variables start as NaNs and large integers, to expose reads before writes
+    bool poison;          // variables of all kinds start as NaNs and large integers, to expose reads before writes
     bool quiet;           // no warnings
     bool track_decisions; // see interp_decisions()
+    bool count;           // see interp_counts()
     void (*observe)(const Observation *observation, void *data);
     void (*on_detach)(Type *type, Slot *slots, void *data); // may change what a `detach` gives
-    void *observer_data;                                    // for both
+    void (*on_print)(const char *pattern, uint32_t count, const TypeKind *kinds, const Slot *values, void *data);
+    void (*on_overrun)(const Overrun *overrun, void *data);
+    void *observer_data; // for all of these
 } InterpOptions;
 
 typedef struct Interpreter Interpreter;
@@ -54,5 +65,12 @@ void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind
 // A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
 // Where it is the same for nearby arguments, the function is smooth between them.
 uint64_t interp_decisions(const Interpreter *interp);
+
+typedef struct {
+    Value *inst;
+    uint64_t runs;
+} InstructionCount;
+// How often each instruction of the functions that a run could reach has run, as an stb_ds array.
+const InstructionCount *interp_counts(const Interpreter *interp);
 
 #endif

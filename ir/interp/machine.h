@@ -80,6 +80,7 @@ typedef enum {
     DO_WAIT,    // for a barrier, for the wave op on a and b, or for the others' turns after an atomic
     DO_DETACH,  // shows `to` to the host
     DO_OBSERVE, // a
+    DO_COUNT,   // adds one to the count with the number a
     DO_DECIDE,  // adds the outcome of an op on a, b and c to the hash of decisions
 } Opcode;
 
@@ -179,6 +180,7 @@ struct Interpreter {
     uint32_t group[3], group_size[3], group_count[3];
     int64_t steps_left;
     uint64_t decisions;
+    InstructionCount *counts;
     Text output;
     struct {
         uint64_t key;
@@ -233,6 +235,7 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers);
 Slot atomic_update(Op atomic, TypeKind kind, Slot old, const Slot *registers, const Register *values);
 void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer);
 Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type); // returns their end
+void poison_globals(Interpreter *interp, Space space, Slot *slots);
 Slot pointer_to_bytes(uint32_t resource, uint64_t offset);
 
 // texture.c

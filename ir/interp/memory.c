@@ -41,6 +41,13 @@ void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer) {
     Loc loc = inst->loc;
     bool reads =
         inst->op == OP_LOAD || inst->op == OP_EXTRACT || inst->op == OP_ATOMIC_LOAD || inst->op == OP_TEXTURE_LOAD;
+    Overrun overrun = {inst, reads, 0, 0};
+    if (pointer & POINTER_OUT_OF_BOUNDS) {
+        overrun.index = (int32_t)pointer;
+        overrun.size = (uint32_t)(pointer >> 32) & INT32_MAX;
+    }
+    if (interp->options.on_overrun)
+        interp->options.on_overrun(&overrun, interp->options.observer_data);
     // Once for each place in the source, however often it runs or was copied.
     uint64_t place = loc.line ? (uint64_t)loc.file << 48 | (uint64_t)loc.column << 32 | loc.line : (uintptr_t)inst;
     place = place * 2 + reads;
@@ -49,7 +56,7 @@ void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer) {
     hmput(interp->warned, place, true);
     const char *detail = pointer ? "" : ": a null pointer";
     if (pointer & POINTER_OUT_OF_BOUNDS)
-        detail = format(": index %d, but the size is %u", (int32_t)pointer, (uint32_t)(pointer >> 32) & INT32_MAX);
+        detail = format(": index %d, but the size is %u", overrun.index, overrun.size);
     report_warning(loc, "%s out of bounds%s%s; %s", reads ? "read" : "write", accessed_name(inst), detail,
                    reads ? "it gives 0" : "it is dropped");
 }
@@ -226,4 +233,10 @@ Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type) {
     else if (type_is_scalar(type))
         *slots = type->kind == TYPE_BOOL ? 1 : scalar_normalise(type->kind, 0x5a5a5a5a5a5a5a5aULL);
     return slots + (type->kind != TYPE_VOID);
+}
+
+void poison_globals(Interpreter *interp, Space space, Slot *slots) {
+    FOR_EACH (global, interp->module->globals)
+        if (global->address->type->space == space)
+            poison_slots(interp, slots + hmget(interp->globals, global->name), global->address->type->element);
 }

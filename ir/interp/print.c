@@ -88,6 +88,8 @@ int64_t run_print(Interpreter *interp, const Code *code, const Slot *registers) 
         kinds[i] = slot_kind(interp, code->inst->operands[i]->type);
         values[i] = registers[interp->lists[code->a + i]];
     }
+    if (interp->options.on_print)
+        interp->options.on_print(code->inst->text, count, kinds, values, interp->options.observer_data);
     int64_t plain_end = (int64_t)(LEN(interp->output) + strlen(code->inst->text));
     format_print(&interp->output, code->inst->text, count, kinds, values);
     scratch_free(kinds);

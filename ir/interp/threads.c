@@ -26,6 +26,8 @@ static Thread *thread_create(Interpreter *interp) {
 Thread *thread_start(Interpreter *interp, const Routine *routine, uint32_t index) {
     Thread *thread = LEN(interp->idle) ? arrpop(interp->idle) : thread_create(interp);
     memset(thread->registers, 0, interp->private_count * sizeof(Slot));
+    if (interp->options.poison)
+        poison_globals(interp, SPACE_PRIVATE, thread->registers);
     thread->registers[routine->return_position] = 0;
     thread->position = routine->start;
     thread->state = THREAD_READY;

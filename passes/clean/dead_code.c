@@ -148,6 +148,20 @@ static void sweep(const Liveness *l, Block *region) {
     }
 }
 
+// Asks from the last to the first, so that what is kept never needs what has gone.
+static void keep_refused_removals(Liveness *l, Block *region) {
+    FOR_INSTS_REVERSED (inst, region) {
+        FOR_REGIONS (inner, inst)
+            keep_refused_removals(l, inner);
+        if (!l->live[inst->id] && inst != region->last && !may_rewrite(inst, "remove")) {
+            l->position = 0;
+            mark(l, inst);
+            while (l->pending_count)
+                mark_needs(l, l->pending[--l->pending_count]);
+        }
+    }
+}
+
 void remove_dead_code(Function *function) {
     uint32_t size = function_number(function);
     Liveness l = {.live = NEW_SCRATCH(bool, size),
@@ -158,6 +172,8 @@ void remove_dead_code(Function *function) {
     mark_effects(&l, function->body);
     mark(&l, function->body->last);
     spread(&l, function->body);
+    if (rewrites_are_gated())
+        keep_refused_removals(&l, function->body);
     sweep(&l, function->body);
     scratch_free(l.live);
     scratch_free(l.first_writer);

@@ -81,8 +81,9 @@ static void select_results(Value *branch) {
 }
 
 void flatten_branch(Simplifier *simplifier, Value *branch) {
-    select_results(branch);
-    if (!is_short(simplifier, branch))
+    if (LEN(branch->control->results) && may_rewrite(branch, "select the results of"))
+        select_results(branch);
+    if (!is_short(simplifier, branch) || !may_rewrite(branch, "flatten"))
         return;
     FOR_REGIONS (arm, branch)
         move_contents_before(arm, branch);

@@ -86,10 +86,10 @@ static void forget_entries(Folder *f, uint32_t keep) {
 
 static void number_value(Folder *f, Value *inst) {
     Value *earlier = find_or_add(f, inst);
-    if (earlier == inst)
+    if (earlier == inst || !may_rewrite(inst, "reuse an equal value for"))
         return;
     earlier->flags |= inst->flags & VALUE_PRECISE;
-    value_replace(inst, earlier);
+    replace_keeping_name(inst, earlier);
 }
 
 static void fold_instruction(Folder *f, Value *inst) {
@@ -98,13 +98,18 @@ static void fold_instruction(Folder *f, Value *inst) {
     Value *previous = inst->previous;
     Builder b = {inst->block, inst, inst->loc, inst->flags};
     Value *simpler = inst->op == OP_CALL ? NULL : fold(&b, inst->op, inst->type, inst->operand_count, inst->operands);
+    if (simpler && !may_rewrite(inst, "fold")) {
+        simpler = NULL;
+        while (inst->previous != previous)
+            inst_remove(inst->previous);
+    }
     for (Value *built = instruction_after(inst->block, previous), *next; built != inst; built = next) {
         next = built->next;
         resolve_operands(built);
         number_value(f, built);
     }
     if (simpler)
-        value_replace(inst, simpler);
+        replace_keeping_name(inst, simpler);
     else
         number_value(f, inst);
 }
@@ -126,7 +131,7 @@ static void fold_region(Folder *f, Block *region);
 static void fold_control(Folder *f, Value *control) {
     FOR_REGIONS (region, control) {
         uint32_t entry_count = f->entry_count, assumed_count = LEN(f->assumed);
-        if (control->op == OP_IF)
+        if (control->op == OP_IF && may_rewrite(control, "assume the condition in an arm of"))
             assume(f, control->operands[0], region == control->control->regions[0], 0);
         fold_region(f, region);
         forget_entries(f, entry_count);
@@ -150,7 +155,7 @@ static void fold_region(Folder *f, Block *region) {
         next = inst->next;
         prefetch_ahead(inst, 1);
         resolve_operands(inst);
-        if (inst->op == OP_IF && is_constant(inst->operands[0])) {
+        if (inst->op == OP_IF && is_constant(inst->operands[0]) && may_rewrite(inst, "take one arm of")) {
             Value *previous = inst->previous;
             replace_with_arm(inst, inst->control->regions[!inst->operands[0]->bits]);
             next = instruction_after(region, previous);

@@ -162,6 +162,7 @@ static bool is_wanted(Value *call, void *data) {
     for (Block *block = call->block; block->owner; block = block_parent(block))
         depth++;
     bool wanted = is_chosen(call, candidates) && (depth < 2 * COMFORTABLE_DEPTH || !call->callee->loc.line);
+    wanted = wanted && may_rewrite(call, "inline");
     candidates[call->callee->id].remains |= !wanted;
     return wanted;
 }

@@ -58,6 +58,7 @@ static void scalarize_control(Value *control) {
     bool splits = false;
     FOR_EACH (result, control->control->results)
         splits |= should_split(result->type);
+    splits = splits && may_rewrite(control, "split the results of");
     if (splits && control->op == OP_LOOP) {
         Block *body = loop_body(control);
         Builder top = builder_before(body->first);
@@ -74,7 +75,7 @@ static void scalarize_control(Value *control) {
         split_list(&after, &control->control->results, control, NULL);
 }
 
-static Value *build_by_member(Builder *b, Op op, Type *type, uint32_t count, Value *const *operands) {
+static Value *build_by_member(Builder *b, Op op, Type *type, uint32_t count, Value *const *operands, const char *name) {
     if (!should_split(type))
         return build(b, op, type, count, operands);
     Value **members = NEW_SCRATCH(Value *, type_member_count(type));
@@ -82,7 +83,9 @@ static Value *build_by_member(Builder *b, Op op, Type *type, uint32_t count, Val
         Value *parts[MAX_ELEMENTWISE_OPERANDS];
         for (uint32_t k = 0; k < count; k++)
             parts[k] = type_is_aggregate(operands[k]->type) ? build_extract(b, operands[k], i) : operands[k];
-        members[i] = build_by_member(b, op, type_member(type, i), count, parts);
+        members[i] = build_by_member(b, op, type_member(type, i), count, parts, name);
+        if (members[i]->op == op && !members[i]->name)
+            members[i]->name = name;
     }
     Value *whole = build_construct(b, type, members);
     scratch_free(members);
@@ -103,12 +106,12 @@ static void scalarize_region(Block *region) {
         Value *simpler = NULL;
         if (is_control(inst))
             scalarize_control(inst);
-        else if (works_by_member(inst))
-            simpler = build_by_member(&b, inst->op, inst->type, inst->operand_count, inst->operands);
+        else if (works_by_member(inst) && may_rewrite(inst, "split"))
+            simpler = build_by_member(&b, inst->op, inst->type, inst->operand_count, inst->operands, inst->name);
         else if (inst->op == OP_EXTRACT || inst->op == OP_INSERT)
             simpler = fold(&b, inst->op, inst->type, inst->operand_count, inst->operands);
         if (simpler)
-            value_replace(inst, simpler);
+            replace_keeping_name(inst, simpler);
     }
 }
 

@@ -30,7 +30,8 @@ static void every_rewrite(Simplifier *simplifier, Value *control) {
         flatten_branch(simplifier, control);
     } else {
         hoist_invariants(control);
-        simplify_loop(simplifier, control);
+        if (may_rewrite(control, "simplify"))
+            simplify_loop(simplifier, control);
     }
 }
 

@@ -34,7 +34,7 @@ static void sink(const Sinker *s, Value *inst) {
     for (Block *block = target; block != inst->block; block = block_parent(block))
         if (block->owner->op == OP_LOOP)
             target = block_parent(block);
-    if (target != inst->block)
+    if (target != inst->block && may_rewrite(inst, "sink"))
         inst_move(inst, target, target->first);
 }
 

@@ -10,6 +10,6 @@ static bool is_invariant(Value *inst) {
 
 void hoist_invariants(Value *loop) {
     FOR_INSTS (inst, loop_body(loop))
-        if (is_invariant(inst))
+        if (is_invariant(inst) && may_rewrite(inst, "hoist"))
             inst_move(inst, loop->block, loop);
 }

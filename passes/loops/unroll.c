@@ -130,7 +130,7 @@ static void unroll_in_region(Block *region, uint32_t depth, uint64_t *total) {
             FOR_INSTS_DEEP (inner, loop_body(inst))
                 resolve_operands(inner);
             TripCount trips = loop_trip_count(inst);
-            if (should_unroll(inst, trips, total)) {
+            if (should_unroll(inst, trips, total) && may_rewrite(inst, "unroll")) {
                 Value *previous = inst->previous;
                 unroll(inst, trips, depth);
                 inst = instruction_after(region, previous);

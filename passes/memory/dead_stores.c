@@ -44,7 +44,8 @@ bool remove_dead_stores(const AccessTable *table) {
     Value **dead = NULL;
     FOR_EACH (accesses, table->roots)
         FOR_EACH (write, accesses.writes)
-            if (write->op == OP_STORE && (is_never_read(&accesses, write) || is_overwritten(&accesses, write)))
+            if (write->op == OP_STORE && (is_never_read(&accesses, write) || is_overwritten(&accesses, write)) &&
+                may_rewrite(write, "remove"))
                 arrput(dead, write);
     bool changed = dead != NULL;
     FOR_EACH (store, dead)

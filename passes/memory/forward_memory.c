@@ -33,7 +33,7 @@ static void forward_extract(Forwarder *f, Value *extract) {
     if (!is_local_value(whole) || !(needs_memory || (whole->op == OP_LOAD && type_contains(whole->type, TYPE_ARRAY))))
         return;
     Value *home = home_of(f, whole, extract);
-    if (!home && !needs_memory)
+    if ((!home && !needs_memory) || !may_rewrite(extract, "read memory for"))
         return;
     home = home ? home : spill(f, whole);
     Builder b = {extract->block, extract, extract->loc, extract->flags};
@@ -79,8 +79,10 @@ static void forward_region(Forwarder *f, Block *region) {
             forward_extract(f, inst);
         } else if ((inst->op == OP_LOAD || inst->op == OP_STORE) && accesses_of(f->table, inst->operands[0])) {
             Value *contents = inst->op == OP_LOAD ? known_contents(f, inst) : NULL;
+            if (contents && !may_rewrite(inst, "forward a value to"))
+                contents = NULL;
             if (contents)
-                value_replace(inst, contents);
+                replace_keeping_name(inst, contents);
             else
                 f->latest[inst->operands[0]->id] = inst;
             f->changed |= contents != NULL;

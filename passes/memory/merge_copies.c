@@ -113,7 +113,7 @@ bool merge_copies(Function *function, const AccessTable *table) {
             Copy c = {.load = store->operands[1], .store = store, .target = store->operands[0], .to = &table->roots[i]};
             c.source = c.load->operands[0];
             c.from = accesses_of(table, c.source);
-            if (merge(table, states, &c)) {
+            if (may_rewrite(store, "try to merge the copy") && merge(table, states, &c)) {
                 inst_remove(store);
                 states[i] = ROOT_MERGED;
                 changed = true;

@@ -26,9 +26,10 @@ struct Part {
     Type *type;
     Value *variable; // that it is a part of
     Part *parent;
-    Part **members; // NULL until one is addressed
-    Part *leaf;     // the cell or variable that it is or lies in
-    Value *value;   // of a cell, its current value; in memory, its address
+    const char *name; // of a field, once it is needed
+    Part **members;   // NULL until one is addressed
+    Part *leaf;       // the cell or variable that it is or lies in
+    Value *value;     // of a cell, its current value; in memory, its address
     PartKind kind;
     uint32_t index; // in its parent
     uint32_t whole_uses, member_uses;
@@ -147,11 +148,14 @@ static void decide(Promotion *p, Part *part, Part *leaf, uint64_t whole_uses) {
 
 // ---- Rewriting ----
 
-static const char *part_name(const Part *part) {
-    const char *name = part->variable->name;
-    if (!name || !part->parent || part->parent->type->kind != TYPE_STRUCT)
-        return name;
-    return part->parent->type->fields[part->index].name;
+// The field `velocity` of the variable `bob` is `bob_velocity`. Elements have the name of their array.
+static const char *part_name(Part *part) {
+    if (!part->parent || !part->variable->name)
+        return part->variable->name;
+    Type *holder = part->parent->type;
+    if (!part->name && holder->kind == TYPE_STRUCT)
+        part->name = format("%s_%s", part_name(part->parent), holder->fields[part->index].name);
+    return part->name ? part->name : part_name(part->parent);
 }
 
 static void declare(Builder *b, Part *part) {
@@ -195,8 +199,8 @@ static Value *read_through(Promotion *p, Builder *b, Value *pointer) {
 
 static void write_through(Promotion *p, Builder *b, Value *pointer, Value *value) {
     Part *part = part_of(p, pointer);
-    if (!part->parent && is_local_value(value) && !value->name && value->op != OP_PARAM)
-        value->name = part->variable->name;
+    if (is_local_value(value) && !value->name && value->op != OP_PARAM)
+        value->name = part_name(part);
     if (part->kind != PART_INSIDE) {
         write_part(b, part, value);
         return;
@@ -316,6 +320,8 @@ void promote_variables(Function *function) {
     bool any = false;
     FOR_EACH (part, p.parts) {
         if (!part->parent) {
+            if (!part->needs_memory && !may_rewrite(part->variable, "promote"))
+                keep_in_memory(part);
             decide(&p, part, NULL, 0);
             any |= part->kind != PART_MEMORY;
         }

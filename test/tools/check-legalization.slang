@@ -8,7 +8,7 @@
 
 // It sees a change: bounds checks clamp an index, where the interpreter reads 0.
 // RUN: %status 1 sdc %s -DSTRAY -target spirv -o /dev/null --checked --check-each 2>&1 | FileCheck %s
-// CHECK: error: the pass 'legalize' changed the program's results: line 2 was '0.000000' and is now '7.000000'
+// CHECK: error: the pass 'legalize' changed the program's results: result[0] was 0.0 and is now 7.0
 
 //TEST_INPUT: set scale = 2.0
 //TEST_INPUT: set scene = { true, { 1.0, 2.0, 3.0 }, ubuffer(data=[4.0]), ubuffer(data=[5.0]) }

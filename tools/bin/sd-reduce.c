@@ -1,16 +1,16 @@
+#define _GNU_SOURCE // for nftw()
 #include "tools/cli/cli.h"
 #include "tools/workbench/reduce.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-extern char **environ;
 
 typedef struct {
     const char *script, *candidate_path;
@@ -22,6 +22,7 @@ typedef struct {
 
 // A candidate that loops for ever must not hold up the rest: by default it gets this many times the first test's time.
 enum { PATIENCE = 10, LONGEST_TEST_SECONDS = 24 * 60 * 60 };
+enum { MAX_OPEN_DIRECTORIES = 16 };
 
 // The script runs in a process group of its own, so that a timeout ends all that it has started.
 static pid_t start_script(const Session *session, bool show_output) {
@@ -83,18 +84,23 @@ static Verdict test(const char *candidate, const char *step, void *data) {
     return verdict;
 }
 
-static void remove_path(void *path) { remove(path); }
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position) {
+    (void)status, (void)kind, (void)position;
+    remove(path);
+    return 0;
+}
 
+static void remove_directory(void *path) { nftw(path, remove_entry, MAX_OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS); }
+
+// The tests get the directory as their TMPDIR, so that what their crashes leave goes with it.
 static const char *make_candidate_path(void) {
-    const char *parent = getenv("TMPDIR");
-    Text directory = NULL, path = NULL;
-    text_printf(&directory, "%s/sd-reduce-XXXXXX", parent && *parent ? parent : "/tmp");
+    Text directory = NULL;
+    text_printf(&directory, "%s/sd-reduce-XXXXXX", temporary_directory());
     if (!mkdtemp(directory))
         fail(NO_LOC, "cannot make a temporary directory: %s", strerror(errno));
-    text_printf(&path, "%s/candidate.sdir", directory);
-    context_defer(remove_path, directory);
-    context_defer(remove_path, path);
-    return path;
+    context_defer(remove_directory, directory);
+    setenv("TMPDIR", directory, true);
+    return format("%s/candidate.sdir", directory);
 }
 
 static int shrink(int argc, char **argv) {

@@ -1,16 +1,16 @@
 // sd-run: runs a kernel of a Slang program, or of IR at any stage.
-#include <errno.h>
 #include <stdlib.h>
 
-#include "tools/cli/cli.h"
-#include "tools/run/run.h"
+#include "tools/cli/kernel_inputs.h"
+#include "tools/workbench/profile.h"
 
-enum { DEFAULT_TIMED_RUNS = 10, MAX_TIMED_RUNS = 1000000, MAX_GROUPS = INT32_MAX };
+enum { DEFAULT_TIMED_RUNS = 10, MAX_TIMED_RUNS = 1000000 };
 
 typedef struct {
     FrontendOptions frontend;
-    const char *device, *entry, *groups, *level, *timed_runs, *max_steps;
-    const char **assignments, **zeros, **loads, **saves, **prints;
+    KernelInputs inputs;
+    const char *device, *entry, *level, *timed_runs, *seed, *profile;
+    const char **saves, **prints;
     bool hex, list_devices;
     Trace trace;
 } Settings;
@@ -22,25 +22,23 @@ static const char **read_settings(Settings *s, int argc, char **argv) {
                 {"device", 'd', "NAME", "interp (the default), cpu, vulkan, cuda or webgpu", .value = &s->device},
                 {"list-devices", 0, NULL, "say which devices are there, and end", .flag = &s->list_devices},
                 {"entry", 'e', "NAME", "the kernel; by default computeMain, or the only one", .value = &s->entry},
-                {"groups", 'g', "X,Y,Z", "how many thread groups; by default 1,1,1", .value = &s->groups},
-                {NULL, 'O', "[LEVEL]", "0 to optimise nothing, which is the interpreter's default", .value = &s->level},
-                {"set", 0, "NAME=NUMBERS", "set a uniform, a member of one, or a buffer", .list = &s->assignments},
-                {"zeros", 0, "NAME=COUNT", "give a buffer this many elements, all zero", .list = &s->zeros},
-                {"load", 0, "NAME=FILE", "fill a buffer, texture or uniform from a .npy file", .list = &s->loads},
-                {"save", 0, "NAME=FILE", "write it to a .npy file after the run", .list = &s->saves},
-                {"print", 0, "NAME", "print this buffer too", .list = &s->prints},
-                {"hex", 0, NULL, "print buffers as 32-bit words", .flag = &s->hex},
-                {"time", 0, "[=RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
-                {"trace", 0, NULL, "interp: print values by source line", .flag = &s->trace.show_values},
-                {"stop-at-nan", 0, NULL, "interp: fail where a NaN first appears", .flag = &s->trace.stop_at_nan},
-                {"max-steps", 0, "N", "interp: the limit on the work of one group", .value = &s->max_steps});
+                {NULL, 'O', "[LEVEL]", "0 to optimise nothing, as on interp without --profile", .value = &s->level});
+    add_input_options(&command, &s->inputs);
+    ADD_OPTIONS(
+        &command,
+        {"load", 0, "NAME=FILE", "fill a buffer, texture or uniform from a .npy file", .list = &s->inputs.loads},
+        {"random", 0, "[=SEED]", "fill the other inputs with random numbers", .value = &s->seed},
+        {"save", 0, "NAME=FILE", "write it to a .npy file after the run", .list = &s->saves},
+        {"print", 0, "NAME", "print this buffer too", .list = &s->prints},
+        {"hex", 0, NULL, "print buffers as 32-bit words", .flag = &s->hex},
+        {"time", 0, "[=RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
+        {"trace", 0, NULL, "interp: print values by source line", .flag = &s->trace.show_values},
+        {"stop-at-nan", 0, NULL, "interp: fail where a NaN first appears", .flag = &s->trace.stop_at_nan},
+        {"profile", 0, "[=json]", "interp: count what each source line costs", .value = &s->profile});
     add_frontend_options(&command, &s->frontend);
     const char **operands = parse_command_line(&command, argc, argv);
-    const char **pairs[] = {s->assignments, s->zeros, s->loads, s->saves};
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        FOR_EACH (pair, pairs[i])
-            if (!strchr(pair, '='))
-                usage_error("'%s' must have the form NAME=...", pair);
+    check_pairs(s->saves);
+    check_report_format("--profile", s->profile);
     return operands;
 }
 
@@ -62,17 +60,13 @@ static void list_devices(void) {
 static void write_trace(const char *line) { fputs(line, stderr); }
 
 static Dispatch describe_dispatch(Settings *s, const Device *device) {
-    Dispatch dispatch = {.groups = {1, 1, 1}};
-    const char **counts = split_numbers(s->groups ? s->groups : "1");
-    if (!LEN(counts) || LEN(counts) > COUNT_OF(dispatch.groups))
-        usage_error("--groups takes one to three numbers");
-    FOR_EACH (count, counts)
-        dispatch.groups[count_index] = option_number("--groups", count, 1, MAX_GROUPS);
+    Dispatch dispatch = dispatch_for(&s->inputs);
     if (s->timed_runs)
         dispatch.timed_runs =
             *s->timed_runs ? option_number("--time", s->timed_runs, 1, MAX_TIMED_RUNS) : DEFAULT_TIMED_RUNS;
-    if (s->max_steps)
-        dispatch.interp.max_steps = option_number("--max-steps", s->max_steps, 1, INT64_MAX);
+    if (s->profile && (device != &interp_device || s->timed_runs))
+        usage_error("--profile needs the interpreter, and no --time");
+    dispatch.interp.count = s->profile != NULL;
     if (s->trace.show_values || s->trace.stop_at_nan) {
         if (device != &interp_device)
             usage_error("--trace and --stop-at-nan need the interpreter");
@@ -84,27 +78,7 @@ static Dispatch describe_dispatch(Settings *s, const Device *device) {
     return dispatch;
 }
 
-static Binding *binding_in(const Kernel *kernel, const char *pair) {
-    return kernel_binding(kernel, intern_span(pair, strcspn(pair, "=")));
-}
-static const char *argument_in(const char *pair) { return strchr(pair, '=') + 1; }
-
-static void fill_bindings(const Settings *s, Kernel *kernel) {
-    FOR_EACH (pair, s->zeros) {
-        Binding *binding = binding_in(kernel, pair);
-        uint64_t count = option_number("--zeros", argument_in(pair), 0, UINT32_MAX);
-        binding_fit(binding, count * LEN(binding_scalars(binding)), format("'%s'", pair));
-        memset(binding->bytes, 0, LEN(binding->bytes));
-    }
-    FOR_EACH (pair, s->loads) {
-        Text bytes = NULL;
-        if (!read_file(argument_in(pair), &bytes))
-            fail(NO_LOC, "cannot read '%s': %s", argument_in(pair), strerror(errno));
-        read_npy(binding_in(kernel, pair), argument_in(pair), bytes, arrlenu(bytes));
-        arrfree(bytes);
-    }
-    FOR_EACH (pair, s->assignments)
-        assign_from_text(kernel, pair);
+static void choose_outputs(const Settings *s, Kernel *kernel) {
     FOR_EACH (name, s->prints)
         arrput(kernel->printed, kernel_binding(kernel, name));
     FOR_EACH (pair, s->saves) // so that a wrong name costs no run
@@ -147,15 +121,22 @@ static int run(int argc, char **argv) {
     const Device *device = device_named(s.device);
     if (!device)
         usage_error("there is no device '%s'; --list-devices names them", s.device);
-    bool optimize = s.level ? !*s.level || option_number("-O", s.level, 0, 3) : device != &interp_device;
+    bool optimize = device != &interp_device || s.profile;
+    if (s.level)
+        optimize = !*s.level || option_number("-O", s.level, 0, 3);
     Dispatch dispatch = describe_dispatch(&s, device);
 
     if (s.entry)
         arrput(s.frontend.entries, s.entry);
     Module *module = load_operands(paths, &s.frontend);
     prepare_module(module, s.entry, device, optimize);
+    if (s.profile) // so that there are tapes to count
+        housekeep(NULL, module, TAKES_CORE | FEATURE_EARLY_EXITS);
     Kernel kernel = kernel_create(module, s.entry);
-    fill_bindings(&s, &kernel);
+    if (s.seed)
+        fill_at_random(&kernel, *s.seed ? option_number("--random", s.seed, 0, INT64_MAX) : 1, false);
+    give_inputs(&kernel, &s.inputs);
+    choose_outputs(&s, &kernel);
     uint32_t size[3];
     entry_group_size(kernel.entry, size);
     for (int axis = 0; axis < 3; axis++)
@@ -167,6 +148,8 @@ static int run(int argc, char **argv) {
     write_results(&s, &kernel, dispatch.printed);
     if (dispatch.seconds)
         report_times(device, dispatch.seconds);
+    if (s.profile)
+        fputs((*s.profile ? profile_json : profile_table)(profile_lines(interp_counts(dispatch.compiled))), stderr);
     return 0;
 }
 

@@ -1,5 +1,4 @@
 // The whole pipeline in one process.
-#include "ir/target/bindings.h"
 #include "tools/cli/sdc_options.h"
 
 #include <limits.h>
@@ -70,10 +69,9 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
     inspector->output.path = job->output;
 
     Module *module = inspector_load(inspector, options->paths, &frontend);
-    if (options->scalar_layout)
-        use_scalar_layout(module);
     if (options->warnings_are_errors)
         refuse_warnings();
+    inspector_check_input(inspector, module);
     if (options->depfile)
         append_dependencies(dependencies, job->output, files_read);
     run_pass_list(driver, module, standard_pipeline(driver, options->optimize));

@@ -57,6 +57,8 @@ void add_legalize_options(Command *command, LegalizeOptions *options);
 const char **parse_command_line(Command *command, int argc, char **argv);
 // The argument of an option as a number in a range; a wrong call if it is not one.
 uint64_t option_number(const char *option, const char *argument, uint64_t least, uint64_t most);
+// For an option whose argument is "[=json]"; `form` is NULL if it was not given.
+void check_report_format(const char *option, const char *form);
 // The items in the arguments of an option that takes lists with commas.
 const char **split_lists(const char **arguments);
 // These two end the tool on a name that they do not know.
@@ -94,6 +96,8 @@ void add_output(Output **outputs, const char *path, Text bytes);
 // The files, an stb_ds array, appear whole and together, or not at all.
 void write_outputs(const Output *outputs);
 void write_output(const char *path, Text bytes);
+// $TMPDIR, or /tmp.
+const char *temporary_directory(void);
 void add_output_option(Command *command, const char **path);
 
 typedef struct {

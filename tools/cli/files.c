@@ -118,6 +118,11 @@ void write_output(const char *path, Text bytes) {
     arrfree(outputs);
 }
 
+const char *temporary_directory(void) {
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
 void add_output_option(Command *command, const char **path) {
     ADD_OPTIONS(command, {"output", 'o', "FILE", "write to FILE rather than standard output", .value = path});
 }

@@ -86,6 +86,10 @@ static int run_filter(int argc, char **argv) {
         usage_error("legalisation needs --target");
 
     Module *module = inspector_load(inspector, paths, &(FrontendOptions){0});
+    inspector_check_input(inspector, module);
+    // A plug-in that is given the front end's output is to see what it would see in sdc.
+    if (filter.lists && passes && passes[0]->is_plugin && has_attribute(module->attributes, ATTR_PARSED))
+        run_pass_list(driver, module, passes_before(driver, passes[0]->name));
     run_pass_list(driver, module, passes);
     inspector_finish(inspector);
     write_ir(&inspector->output, module);

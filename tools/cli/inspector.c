@@ -1,25 +1,28 @@
 #include "tools/cli/inspector.h"
 
-#include "tools/runtime/device.h"
+#include "ir/target/bindings.h"
 #include "tools/workbench/plan_report.h"
-#include "tools/workbench/results.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 void add_inspector_options(Command *command, Inspector *inspector) {
     ADD_OPTIONS(
-        command, {"load", 0, "FILE.so", "add a plug-in's pass or checkpoint policy", .list = &inspector->plugin_paths},
+        command,
+        {"load", 0, "FILE.so", "add a plug-in; or with NAME=FILE.npy, an input for --check-each",
+         .list = &inspector->plugin_paths},
         {"option", 0, "PASS.NAME[=VALUE]", "set an option in every run of a pass", .list = &inspector->pass_options},
         {"list-passes", 0, NULL, "list the passes and their options", .flag = &inspector->list_passes},
         {"print-after", 0, "PASS,...", "print the IR after these passes, or `all`", .list = &inspector->print_after},
         {"print-changed", 0, NULL, "print what each pass changes, as a diff", .flag = &inspector->print_changed},
         {"stop-after", 0, "PASS", "stop there and write the IR", .value = &inspector->stop_after},
-        {"verify-each", 0, NULL, "verify the IR after each pass", .flag = &inspector->verify_each},
-        {"check-each", 0, NULL, "name the first pass that changes the program's results",
-         .flag = &inspector->check_each},
+        {"print-rewrites", 0, NULL, "print each rewrite of the optimisations, with its number",
+         .flag = &inspector->print_rewrites},
+        {"max-rewrites", 0, "N", "make only the first N of those", .value = &inspector->max_rewrites},
         {"time-passes", 0, "[=json]", "print the time that each pass takes", .value = &inspector->time_passes},
         {"stats", 0, "[=json]", "print the size of the IR after each pass", .value = &inspector->stats},
         {"report", 0, "[=json]", "say what reverse sweeps store, where and why", .value = &inspector->report});
+    add_check_options(command, &inspector->checks);
 }
 
 // ---- Around each stage ----
@@ -46,16 +49,6 @@ static void record_group(Inspector *inspector, const char *name, Module *module)
     arrput(inspector->stages, stage_stats(name, milliseconds, module));
 }
 
-static void verify(void *module) {
-    module_forget_effects(module);
-    module_verify(module);
-}
-
-static void verify_stage(const char *name, Module *module) {
-    if (!context_run(context_current(), verify, module))
-        fail(NO_LOC, "the pass '%s' left invalid IR", name);
-}
-
 static void print_changes(Inspector *inspector, const char *name, Module *module) {
     Snapshot now = snapshot_module(format("after %s", name), module);
     Text diff = inspector->previous.text ? diff_snapshots(inspector->previous, now, DIFF_DEFAULT_CONTEXT) : NULL;
@@ -63,50 +56,6 @@ static void print_changes(Inspector *inspector, const char *name, Module *module
     arrfree(diff);
     arrfree(inspector->previous.text);
     inspector->previous = now;
-}
-
-static void compare_results(const Inspector *inspector, const char *name, Results results) {
-    const char *difference = results.ran ? results_difference(inspector->expected_results, results.text)
-                                         : format("it no longer runs:\n%s", results.text);
-    if (difference)
-        fail(NO_LOC, "the pass '%s' changed the program's results: %s", name, difference);
-}
-
-static bool depends_on_target(Module *module) {
-    FOR_EACH (function, module->functions)
-        FOR_INSTS_DEEP (inst, function->body)
-            if (inst->op == OP_TARGET_IS)
-                return true;
-    return false;
-}
-
-// TEST_INPUT describes the parameters as they were before, so the check starts from there.
-static void check_legalization(Inspector *inspector) {
-    Module *module = inspector->unlegalized;
-    inspector->unlegalized = NULL;
-    Results results = program_results(module, &inspector->driver.options);
-    if (!results.ran)
-        report_warning(NO_LOC, "--check-each cannot run the legalised program:\n%s", results.text);
-    else if (depends_on_target(module) && results_difference(inspector->expected_results, results.text))
-        report_warning(NO_LOC, "the results change in legalisation, as `__target_switch` may intend");
-    else
-        compare_results(inspector, "legalize", results);
-}
-
-static void check_results(Inspector *inspector, const char *name, Module *module) {
-    if (inspector->unlegalized)
-        check_legalization(inspector);
-    if (module_target(module) != TARGET_COUNT)
-        return;
-    Results results = program_results(module, NULL);
-    if (inspector->expected_results)
-        compare_results(inspector, name, results);
-    else if (!results.ran)
-        fail(NO_LOC, "--check-each cannot run the input:\n%s", results.text);
-    else if (!*results.text)
-        fail(NO_LOC, "--check-each has nothing to compare: the program prints nothing and has no `out` buffer");
-    else
-        inspector->expected_results = results.text;
 }
 
 static bool is_listed(const char **names, const char *name) {
@@ -137,24 +86,20 @@ static void stop_if_asked(Inspector *inspector, const char *name, Module *module
     tool_exit(EXIT_SUCCESS);
 }
 
-static void end_stage(Inspector *inspector, const char *name, Module *module, bool is_plugin) {
+static void show_stage(Inspector *inspector, const char *name, Module *module) {
     record_stage(inspector, name, module);
     print_if_asked(inspector, name, module);
     if (inspector->print_changed)
         print_changes(inspector, name, module);
-    if (inspector->verify_each || inspector->check_each || is_plugin)
-        verify_stage(name, module);
-    if (inspector->check_each)
-        check_results(inspector, name, module);
-    stop_if_asked(inspector, name, module);
 }
 
 static void before_pass(const Pass *pass, Module *module, void *data) {
+    (void)module;
     Inspector *inspector = data;
     if (pass->steps)
         inspector->group = pass;
-    if (inspector->check_each && pass == find_pass(NULL, "legalize") && module_target(module) == TARGET_COUNT)
-        inspector->unlegalized = module_copy(module);
+    else
+        inspector->running = pass;
     begin_stage(inspector);
 }
 
@@ -164,20 +109,32 @@ static void after_pass(const Pass *pass, Module *module, void *data) {
         inspector->group = NULL;
         record_group(inspector, pass->name, module);
         print_if_asked(inspector, pass->name, module);
-        stop_if_asked(inspector, pass->name, module);
     } else {
-        end_stage(inspector, pass->name, module, pass->is_plugin);
+        // IR that is broken enough may crash the printer or the verifier, which is still the pass's doing.
+        show_stage(inspector, pass->name, module);
+        check_pass(&inspector->checks, pass, module, &inspector->driver.options);
+        inspector->running = NULL;
     }
+    arrput(inspector->finished, pass);
+    stop_if_asked(inspector, pass->name, module);
     begin_stage(inspector); // emission, if this was the last pass
 }
 
 Module *inspector_load(Inspector *inspector, const char **paths, FrontendOptions *options) {
     inspector->previous.text = NULL;
-    inspector->expected_results = NULL;
+    inspector->finished = NULL;
     begin_stage(inspector);
     Module *module = load_operands(paths, options);
-    end_stage(inspector, "parse", module, false);
+    if (inspector->scalar_layout)
+        use_scalar_layout(module);
+    inspector->frontend = *options;
+    show_stage(inspector, "parse", module);
     return module;
+}
+
+void inspector_check_input(Inspector *inspector, Module *module) {
+    check_input(&inspector->checks, module);
+    stop_if_asked(inspector, "parse", module);
 }
 
 Text inspector_emit(Inspector *inspector, Module *module, const EmitOptions *options) {
@@ -195,13 +152,23 @@ static void check_stage_name(const Driver *driver, const char *name) {
         option_pass(driver, name);
 }
 
-static void check_report_format(const char *option, const char *form) {
-    if (form && *form && !equal(form, "json"))
-        usage_error("%s takes '=json' or nothing, not '%s'", option, form);
+static void print_rewrite(Value *inst, const char *what, uint64_t number, void *data) {
+    const Inspector *inspector = data;
+    fprintf(stderr, "rewrite %" PRIu64 ", %s: %s\n", number, inspector->running->name, describe_rewrite(inst, what));
+}
+
+static void set_gate(Inspector *inspector) {
+    const char *limit = inspector->max_rewrites;
+    inspector->gate = (RewriteGate){.limit = limit ? option_number("--max-rewrites", limit, 0, INT64_MAX) : UINT64_MAX,
+                                    .watch = inspector->print_rewrites ? print_rewrite : NULL,
+                                    .data = inspector};
+    if (limit || inspector->print_rewrites)
+        inspector->driver.options.gate = &inspector->gate;
 }
 
 void inspector_start(Inspector *inspector) {
     Driver *driver = &inspector->driver;
+    inspector->plugin_paths = take_input_files(inspector->plugin_paths, &inspector->checks.inputs);
     load_plugins(driver, inspector->plugin_paths);
     if (inspector->list_passes) {
         list_passes(driver);
@@ -219,6 +186,9 @@ void inspector_start(Inspector *inspector) {
     check_report_format("--report", inspector->report);
     if (inspector->report)
         driver->options.checkpoint_report = &inspector->planned_loops;
+    read_check_options(&inspector->checks);
+    set_gate(inspector);
+    watch_for_crashes(inspector);
     driver->before = before_pass;
     driver->after = after_pass;
     driver->data = inspector;
@@ -227,6 +197,9 @@ void inspector_start(Inspector *inspector) {
 void inspector_finish(Inspector *inspector) {
     if (inspector->stop_after)
         usage_error("--stop-after: the pass '%s' did not run", inspector->stop_after);
+    FOR_EACH (name, inspector->print_after)
+        if (!equal(name, "all") && !equal(name, "parse") && !has_pass_named(inspector->finished, name))
+            report_warning(NO_LOC, "--print-after: the pass '%s' did not run", name);
     if (inspector->report)
         fputs((*inspector->report ? plan_report_json : plan_report_text)(inspector->planned_loops), stderr);
     const char *times = inspector->time_passes, *sizes = inspector->stats;

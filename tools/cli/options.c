@@ -191,3 +191,8 @@ const char **split_lists(const char **arguments) {
     }
     return items;
 }
+
+void check_report_format(const char *option, const char *form) {
+    if (form && *form && !equal(form, "json"))
+        usage_error("%s takes '=json' or nothing, not '%s'", option, form);
+}

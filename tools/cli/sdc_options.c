@@ -20,7 +20,7 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {"stage", 0, "compute", "the only stage", .list = &words->stages},
                 {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
     add_frontend_options(command, &options->frontend);
-    add_scalar_layout_option(command, &options->scalar_layout);
+    add_scalar_layout_option(command, &options->inspector.scalar_layout);
     ADD_OPTIONS(command,
                 {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
                 {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},

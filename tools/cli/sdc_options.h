@@ -19,7 +19,7 @@ typedef struct {
     EmitOptions emit;
     Job *jobs;
     const char *reflection, *depfile;
-    bool optimize, print_pipeline, warnings_are_errors, scalar_layout;
+    bool optimize, print_pipeline, warnings_are_errors;
 } SdcOptions;
 
 void parse_sdc_options(SdcOptions *options, int argc, char **argv);

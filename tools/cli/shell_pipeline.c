@@ -67,7 +67,7 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_flag(&command, "--skip-test-types", may_have_test_types(options->paths));
     append_flag(&command, "--allow-lost-derivatives", frontend->allow_lost_derivatives);
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
-    append_flag(&command, "--fvk-use-scalar-layout", options->scalar_layout);
+    append_flag(&command, "--fvk-use-scalar-layout", options->inspector.scalar_layout);
     bool looks_like_option = false;
     FOR_EACH (path, options->paths)
         looks_like_option |= path[0] == '-' && path[1];

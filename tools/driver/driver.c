@@ -42,6 +42,7 @@ Module *load_module(const FrontendOptions *options) {
     FOR_EACH (given, options->inputs) {
         SourceInput input = read_input(given);
         arrput(loaded.inputs, input);
+        options->inputs[given_index] = input;
         if (options->files_read && !given.text && !equal(given.path, "-"))
             arrput(*options->files_read, given.path);
         // Otherwise a tool that failed would look like an empty program to the next one in the pipe.
@@ -56,7 +57,9 @@ Module *load_module(const FrontendOptions *options) {
             select_entries(module, options->entries);
         return module;
     }
-    return compile_slang(&loaded);
+    Module *module = compile_slang(&loaded);
+    set_attribute_flag(&module->attributes, ATTR_PARSED);
+    return module;
 }
 
 Module *module_copy(Module *module) {
@@ -182,6 +185,16 @@ const Pass **standard_pipeline(const Driver *driver, bool optimize) {
         add_plugins_after(&pipeline, joining, stage->name);
     }
     return pipeline;
+}
+
+const Pass **passes_before(const Driver *driver, const char *name) {
+    const Pass **earlier = NULL;
+    FOR_EACH_OF (pass, expand_passes(driver, standard_pipeline(driver, true))) {
+        if (equal(pass->name, name))
+            return earlier;
+        arrput(earlier, pass);
+    }
+    return NULL;
 }
 
 void run_standard_pipeline(const Driver *driver, Module *module) {

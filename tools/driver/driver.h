@@ -8,6 +8,7 @@
 #include "tools/driver/support.h"
 
 // Reads the inputs, which are Slang files or one module in any form of IR. The path "-" is standard input.
+// Fills in their texts, so that they can be loaded again.
 Module *load_module(const FrontendOptions *options);
 // Whether this is the function's symbol, or what the source calls it.
 bool has_source_name(const Function *function, const char *name);
@@ -37,6 +38,8 @@ const Pass **expand_passes(const Driver *driver, const Pass **passes);
 // What sdc runs on the front end's output before it legalises, as an stb_ds array. Takes IR of any stage too.
 const Pass **standard_pipeline(const Driver *driver, bool optimize);
 void run_standard_pipeline(const Driver *driver, Module *module);
+// What sdc runs before the first pass of this name, with `opt` as its steps; nothing if it runs no such pass.
+const Pass **passes_before(const Driver *driver, const char *name);
 // Legalises the module for the driver's target, unless that has been done, and appends its code.
 void emit_module(const Driver *driver, Text *out, Module *module, const EmitOptions *options);
 

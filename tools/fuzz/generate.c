@@ -1,7 +1,7 @@
 // Writes a random program from the templates of grammar.c, and the control flow around them.
+#include "tools/driver/random.h"
 #include "tools/fuzz/grammar.h"
 #include "tools/fuzz/random_program.h"
-#include "tools/gradcheck/random.h"
 
 // WORK_LIMIT bounds the product of the trip counts around a statement, through calls too.
 enum {

@@ -2,8 +2,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "tools/driver/random.h"
 #include "tools/gradcheck/harness.h"
-#include "tools/gradcheck/random.h"
 
 // A larger Jacobian has this many of its rows and of its columns checked at each input.
 enum { MAX_SIDE = 128, ATTEMPTS_PER_SAMPLE = 8, MAX_ABANDONED = 16, STEP_COUNT = 7 };

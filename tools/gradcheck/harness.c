@@ -4,7 +4,7 @@
 
 #include "ir/derivative.h"
 #include "ir/eval/eval.h"
-#include "tools/gradcheck/random.h"
+#include "tools/driver/random.h"
 
 enum { BUFFER_SCALARS = 4096, INTEGER_LIMIT = 4, TEXTURE_EDGE = 16 };
 

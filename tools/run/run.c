@@ -106,18 +106,3 @@ void kernel_run(Kernel *kernel, const Device *device, Dispatch *dispatch) {
         if (own_layout && binding_is_writable(binding))
             copy_contents(kernel->bindings[binding_index], binding);
 }
-
-Text run_one_group(Module *module, const char *entry, const Device *device, Dispatch *dispatch) {
-    Kernel kernel = kernel_create(module, entry);
-    *dispatch = (Dispatch){.groups = {1, 1, 1}, .interp.quiet = true};
-    kernel_run(&kernel, device, dispatch);
-    interp_destroy(dispatch->compiled);
-    text_append(&dispatch->printed, "");
-    FOR_EACH (binding, kernel.printed)
-        print_binding(&dispatch->printed, binding, false);
-    return dispatch->printed;
-}
-
-Text run_in_interpreter(Module *module, const char *entry) {
-    return run_one_group(module, entry, &interp_device, &(Dispatch){0});
-}

@@ -25,16 +25,17 @@ void prepare_module(Module *module, const char *entry, const Device *device, boo
 // `dispatch` gives the groups and the options, and gets the rest. The kernel's module must be prepared.
 void kernel_run(Kernel *kernel, const Device *device, Dispatch *dispatch);
 
-// What sd-run prints for one group: the kernel's own output, then its `out` buffers. Does not change the module,
-// in which the kernel must call no unresolved request.
-Text run_in_interpreter(Module *module, const char *entry);
-// The same on a device that leaves an Interpreter in `dispatch`.
-Text run_one_group(Module *module, const char *entry, const Device *device, Dispatch *dispatch);
-
 // ---- legalized.c ----
 
-// As run_in_interpreter(), but with the kernel legalised for the target. Changes the module.
-Text run_legalized_in_interpreter(Module *module, const char *entry, Target target, LegalizeOptions options);
+// As kernel_run() on the interpreter, but with the kernel legalised for the target.
+void kernel_run_legalized(Kernel *kernel, Dispatch *dispatch, Target target, LegalizeOptions options);
+
+// ---- random_inputs.c ----
+
+// Fills the buffers and textures that are empty with random numbers, and the uniforms too unless TEST_INPUT lines
+// give inputs. Floats are from 0.1 to 1 and integers below 4; if `is_varied`, floats are from -1 to 1 and integers
+// below 16. Returns whether there was anything to fill.
+bool fill_at_random(Kernel *kernel, uint64_t seed, bool is_varied);
 
 // ---- test_input.c ----
 

@@ -81,10 +81,10 @@ static void run_legalized(Dispatch *dispatch) {
             memcpy(filling.host->bytes, filling.legal->bytes, LEN(filling.host->bytes));
 }
 
-Text run_legalized_in_interpreter(Module *module, const char *entry, Target target, LegalizeOptions options) {
+void kernel_run_legalized(Kernel *kernel, Dispatch *dispatch, Target target, LegalizeOptions options) {
     const TargetInfo *info = &target_info[target];
     Device device = {info->name, {info->buffer_rules, info->constant_rules, LAYOUT_NATURAL}, .run = run_legalized};
-    prepare_module(module, entry, &device, false);
-    LegalDispatch run = {.target = target, .options = options};
-    return run_one_group(module, entry, &device, &run.dispatch);
+    LegalDispatch run = {*dispatch, target, options};
+    kernel_run(kernel, &device, &run.dispatch);
+    *dispatch = run.dispatch;
 }

@@ -40,7 +40,12 @@ typedef struct {
 
 Snapshot snapshot_module(const char *title, Module *module) {
     Snapshot snapshot = {title, NULL};
-    print_module(&snapshot.text, module, (PrintOptions){.omit_locations = true});
+    Module shown = *module;
+    shown.attributes = NULL;
+    FOR_EACH (attribute, module->attributes)
+        if (!equal(attribute.key, attribute_info[ATTR_PARSED].key))
+            arrput(shown.attributes, attribute);
+    print_module(&snapshot.text, &shown, (PrintOptions){.omit_locations = true});
     return snapshot;
 }
 

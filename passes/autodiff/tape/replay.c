@@ -69,6 +69,7 @@ static void copy_contents(Replay *r, Builder *b, Block *region);
 
 static Value *begin_loop_copy(Replay *r, Builder *b, Value *loop, Value *first_iteration) {
     Value *copy = build_control(b, OP_LOOP, 0, NULL);
+    copy->flags |= VALUE_TAPE; // which tells a profile that its iterations are replayed
     copy->control->max_iters = loop->control->max_iters;
     loop_add_carried(copy, first_iteration);
     FOR_EACH (param, loop_body(loop)->params) {

@@ -1,6 +1,6 @@
 // Seeded random numbers (SplitMix64): the same on every machine.
-#ifndef SD_TOOLS_GRADCHECK_RANDOM_H
-#define SD_TOOLS_GRADCHECK_RANDOM_H
+#ifndef SD_TOOLS_DRIVER_RANDOM_H
+#define SD_TOOLS_DRIVER_RANDOM_H
 
 #include <stdint.h>
 

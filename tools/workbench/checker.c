@@ -1,0 +1,261 @@
+// Each pass is compared with the one before it, in single precision and with uninitialised memory poisoned. A number
+// that differs is then put to three more runs, since neither rounding nor undefined behaviour is the pass's fault.
+#include "tools/workbench/checker.h"
+
+#include "ir/forms/formats.h"
+#include "tools/driver/driver.h"
+#include "tools/driver/parts.h"
+
+#include <math.h>
+
+// Another order of rounding is taken to move a number at most this much more than single precision does.
+static const double ROUNDING_SPREAD = 16;
+// A pass may make a program this much slower before it is taken not to end.
+enum { PATIENCE = 8 };
+
+// ---- Running ----
+
+static Module *read_version(const Version *version) {
+    return module_read("<copy>", version->bytes, arrlenu(version->bytes));
+}
+
+Module *checker_module(const Checker *checker) { return read_version(&checker->accepted); }
+
+static Version version_of(Module *module) {
+    Version version = {0};
+    module_write(&version.bytes, module, FORMAT_BINARY);
+    return version;
+}
+
+static void keep_kernel(Module *part, Function *kernel, void *data) {
+    Version *version = data;
+    Function *copy = module_find_function(module_copy(part), kernel->name);
+    arrput(version->kernels, copy);
+}
+
+static void find_kernels(void *data) {
+    Version *version = data;
+    Module *module = read_version(version);
+    if (module_features(module) & FEATURE_REQUESTS)
+        run_passes(NULL, module, "lower,fwd,bwd");
+    Function **kernels = NULL;
+    FOR_EACH (function, module->functions)
+        if (function->flags & FUNCTION_ENTRY)
+            arrput(kernels, function);
+    visit_each_alone(kernels, FUNCTION_ENTRY, keep_kernel, version);
+}
+
+static Function *find_kernel(const Version *version, const char *name) {
+    FOR_EACH (kernel, version->kernels)
+        if (equal(kernel->name, name))
+            return kernel;
+    return NULL;
+}
+
+static Kernel kernel_with_inputs(const Checker *checker, const Version *version, Trial trial, bool *is_random) {
+    Kernel kernel = kernel_create(find_kernel(version, trial.kernel)->module, trial.kernel);
+    *is_random = fill_at_random(&kernel, checker->options.seed, trial.is_varied);
+    if (checker->options.give_inputs)
+        checker->options.give_inputs(&kernel, version->kernels, checker->options.data);
+    return kernel;
+}
+
+Kernel checker_kernel(const Checker *checker, Module *module, Trial trial) {
+    Version version = version_of(module);
+    find_kernels(&version);
+    if (!find_kernel(&version, trial.kernel))
+        fail(NO_LOC, "the kernel '%s' is gone", trial.kernel);
+    return kernel_with_inputs(checker, &version, trial, &(bool){0});
+}
+
+static Results run_trial(const Checker *checker, const Version *version, Trial trial, InterpOptions how) {
+    if (!find_kernel(version, trial.kernel))
+        return (Results){.failure = "the kernel is gone"};
+    Kernel kernel = kernel_with_inputs(checker, version, trial, &(bool){0});
+    Dispatch dispatch = checker->options.dispatch;
+    how.max_steps = MIN(dispatch.interp.max_steps, INT64_MAX / PATIENCE) * PATIENCE;
+    dispatch.interp = how;
+    Results results = run_for_results(&kernel, dispatch, version->legalization);
+    FOR_EACH (binding, kernel.bindings)
+        arrfree(binding->bytes);
+    return results;
+}
+
+static void free_version(Version *version) {
+    for (uint32_t i = 0; i < LEN(version->results); i++)
+        free_results(&version->results[i]);
+    arrfree(version->bytes);
+}
+
+// ---- Choosing the trials ----
+
+static bool overruns_a_variable(const Results *results) {
+    FOR_EACH (overrun, results->overruns) {
+        Value *accessed = overrun.inst->operands[0];
+        if (overrun.inst->op == OP_EXTRACT || overrun.inst->op == OP_INSERT || is_local_pointer(accessed))
+            return true;
+    }
+    return false;
+}
+
+// Returns NULL, or why the trial cannot serve.
+static const char *add_trial(Checker *checker, Trial trial, bool *is_random) {
+    Kernel kernel = kernel_with_inputs(checker, &checker->accepted, trial, is_random);
+    Dispatch dispatch = checker->options.dispatch;
+    dispatch.interp.poison = true;
+    Results results = run_for_results(&kernel, dispatch, NULL);
+    if (results.failure)
+        return results.failure;
+    if (*is_random && overruns_a_variable(&results))
+        return "random inputs take it out of the bounds of a local array; give it inputs with --set";
+    arrput(checker->trials, trial);
+    arrput(checker->accepted.results, results);
+    return NULL;
+}
+
+static bool has_outputs(const Checker *checker) {
+    FOR_EACH (results, checker->accepted.results)
+        FOR_EACH (series, results.series)
+            if (LEN(series.numbers))
+                return true;
+    return false;
+}
+
+Checker *checker_start(Module *module, CheckOptions options) {
+    Checker *checker = NEW(Checker);
+    *checker = (Checker){options, NULL, version_of(module)};
+    find_kernels(&checker->accepted);
+    const char **reasons = NULL;
+    FOR_EACH (kernel, checker->accepted.kernels) {
+        bool is_random = false;
+        const char *reason = add_trial(checker, (Trial){kernel->name, false}, &is_random);
+        if (is_random && !add_trial(checker, (Trial){kernel->name, true}, &is_random))
+            reason = NULL;
+        if (reason)
+            arrput(reasons, format("--check-each cannot run '%s': %s", kernel->name, reason));
+    }
+    if (reasons && !checker->trials)
+        fail(NO_LOC, "%s", reasons[0]);
+    if (!has_outputs(checker))
+        fail(NO_LOC, "--check-each has nothing to compare: no kernel prints or has a buffer that it can write");
+    FOR_EACH (reason, reasons)
+        report_warning(NO_LOC, "%s", reason);
+    return checker;
+}
+
+// ---- Comparing ----
+
+typedef struct {
+    const Results *before;
+    Results unpoisoned, wide_before, wide_after;
+} SecondOpinion;
+
+static bool is_excused(const SecondOpinion *runs, ResultPlace place, double tolerance) {
+    const Number *before = number_at(runs->before, place), *unpoisoned = number_at(&runs->unpoisoned, place);
+    if (before && unpoisoned && !numbers_agree(*before, *unpoisoned, 0))
+        return true; // it came from memory that was never written
+    const Number *exact = number_at(&runs->wide_before, place), *exact_after = number_at(&runs->wide_after, place);
+    if (!exact && !exact_after)
+        return !runs->wide_before.failure && !runs->wide_after.failure;
+    if (!exact || !exact_after || !before)
+        return false;
+    if (numbers_agree(*exact, *exact_after, tolerance))
+        return true;
+    if (!kind_is_float(before->kind) || !kind_is_float(exact->kind) || !kind_is_float(exact_after->kind))
+        return before->bits != exact->bits;
+    if (!isfinite(number_value(*before)) || !isfinite(number_value(*exact)))
+        return !numbers_agree(*before, *exact, tolerance);
+    double rounding = fabs(number_value(*before) - number_value(*exact));
+    return fabs(number_value(*exact_after) - number_value(*exact)) <= ROUNDING_SPREAD * rounding;
+}
+
+static const char *first_difference(const Checker *checker, const Version *version, uint32_t trial_index) {
+    const Results *before = &checker->accepted.results[trial_index], *after = &version->results[trial_index];
+    ResultPlace *places = differing_places(before, after, checker->options.tolerance);
+    if (!places)
+        return NULL;
+    Trial trial = checker->trials[trial_index];
+    InterpOptions wide = {.wide = true, .poison = true};
+    SecondOpinion runs = {before, run_trial(checker, &checker->accepted, trial, (InterpOptions){0}),
+                          run_trial(checker, &checker->accepted, trial, wide),
+                          run_trial(checker, version, trial, wide)};
+    const char *difference = NULL;
+    FOR_EACH (place, places)
+        if (!difference && !is_excused(&runs, place, checker->options.tolerance))
+            difference = describe_difference(before, after, place);
+    free_results(&runs.unpoisoned);
+    free_results(&runs.wide_before);
+    free_results(&runs.wide_after);
+    arrfree(places);
+    return difference;
+}
+
+static const char *first_new_overrun(const Results *before, const Results *after) {
+    struct {
+        uint64_t key;
+    } *known = NULL;
+    FOR_EACH (overrun, before->overruns)
+        hmputs(known, (__typeof__(*known)){overrun_key(&overrun)});
+    const char *description = NULL;
+    FOR_EACH (overrun, after->overruns) {
+        uint64_t key = overrun_key(&overrun);
+        if (description || hmgeti(known, key) >= 0)
+            continue;
+        Loc loc = overrun.inst->loc;
+        description = format("it now %s out of bounds%s, at index %d of %u", overrun.is_read ? "reads" : "writes",
+                             loc.line ? format(" on line %u", loc.line) : "", overrun.index, overrun.size);
+    }
+    hmfree(known);
+    return description;
+}
+
+static Fault judge_trial(const Checker *checker, const Version *version, uint32_t index) {
+    const Results *before = &checker->accepted.results[index], *after = &version->results[index];
+    Trial trial = checker->trials[index];
+    if (after->failure)
+        return (Fault){FAULT_STOPS, format("it no longer runs: %s", after->failure), trial};
+    // Legalisation counts in other units, and a full list may lack an overrun that was there.
+    bool is_comparable = version->legalization ? !before->overruns : LEN(before->overruns) < MAX_OVERRUNS;
+    const char *overrun = is_comparable ? first_new_overrun(before, after) : NULL;
+    if (overrun)
+        return (Fault){FAULT_OVERRUN, overrun, trial};
+    const char *difference = first_difference(checker, version, index);
+    return (Fault){difference ? FAULT_VALUE : FAULT_NONE, difference, trial};
+}
+
+static Fault judge(const Checker *checker, Version *version) {
+    const char *refusal = attempt(find_kernels, version);
+    if (refusal)
+        return (Fault){FAULT_STOPS, format("its derivatives can no longer be made: %s", refusal), checker->trials[0]};
+    FOR_EACH (trial, checker->trials) {
+        arrput(version->results, run_trial(checker, version, trial, (InterpOptions){.poison = true}));
+        Fault fault = judge_trial(checker, version, trial_index);
+        if (fault.kind && LEN(checker->accepted.kernels) > 1)
+            fault.description = format("in '%s', %s", trial.kernel, fault.description);
+        if (fault.kind)
+            return fault;
+    }
+    return (Fault){.kind = FAULT_NONE};
+}
+
+Fault checker_compare(Checker *checker, Module *module, const PassOptions *legalization) {
+    Version version = version_of(module);
+    version.legalization = legalization;
+    Fault fault = judge(checker, &version);
+    free_version(&version);
+    return fault;
+}
+
+Fault checker_advance(Checker *checker, Module *module) {
+    Version version = version_of(module), *accepted = &checker->accepted;
+    size_t size = arrlenu(version.bytes);
+    bool is_unchanged = size == arrlenu(accepted->bytes) && memcmp(version.bytes, accepted->bytes, size) == 0;
+    Fault fault = is_unchanged ? (Fault){.kind = FAULT_NONE} : judge(checker, &version);
+    if (is_unchanged || fault.kind) {
+        free_version(&version);
+    } else {
+        free_version(accepted);
+        *accepted = version;
+    }
+    return fault;
+}
