@@ -70,7 +70,7 @@ $(BUILD)/gen/spirv_grammar.inc: $(BUILD)/gen/index_grammar
 	@$< $(SPIRV_GRAMMARS) > $@
 
 $(BUILD)/obj/frontend/syntax/core_library.o: $(BUILD)/gen/core_index.inc
-$(BUILD)/obj/emit/cpu/kernels.o: emit/cpu/lanes.inc
+$(BUILD)/obj/emit/source/c_wide.o: emit/source/c_wide.inc
 $(BUILD)/obj/emit/spirv/assembly.o: $(BUILD)/gen/spirv_grammar.inc
 
 # ---- Linking ----

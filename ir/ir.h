@@ -247,11 +247,15 @@ Type **module_structs(Module *module);
 void module_number(Module *module);
 // The functions, callees before callers. Fails on recursion.
 Function **module_call_order(Module *module);
+// A scratch table by id: the function that is `scalar_form_of` each entry point, or NULL. Numbers the module.
+Function **module_scalar_forms(Module *module);
 // Removes the functions and the private and shared globals that no entry point or export reaches.
 void module_remove_unused(Module *module);
 
 // Numbers parameters, instructions and results from 1 in program order. Returns the size for a table by id.
 uint32_t function_number(Function *function);
+// A scratch table by id: how often each value is an operand. Takes what function_number() returned.
+uint32_t *count_uses(Function *function, uint32_t id_count);
 void function_resolve(Function *function);
 uint32_t block_size(const Block *block); // instructions at every depth
 static inline Value **function_params(const Function *function) { return function->body->params; }

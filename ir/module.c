@@ -181,8 +181,25 @@ static void reach(Reach *state, Function *function) {
     arrput(state->pending, function);
 }
 
-void module_remove_unused(Module *module) {
+Function **module_scalar_forms(Module *module) {
+    struct {
+        const char *key;
+        Function *value;
+    } *by_kernel = NULL;
     module_number(module);
+    FOR_EACH (function, module->functions)
+        if (function->attributes && attribute_text(function->attributes, ATTR_SCALAR_FORM_OF))
+            hmput(by_kernel, intern(attribute_text(function->attributes, ATTR_SCALAR_FORM_OF)), function);
+    Function **forms = NEW_SCRATCH(Function *, LEN(module->functions) + 1);
+    FOR_EACH (function, module->functions)
+        if (by_kernel && function->flags & FUNCTION_ENTRY)
+            forms[function->id] = hmget(by_kernel, function->name);
+    hmfree(by_kernel);
+    return forms;
+}
+
+void module_remove_unused(Module *module) {
+    Function **scalar_forms = module_scalar_forms(module);
     Reach state = {.reached = NEW_SCRATCH(bool, LEN(module->functions))};
     StructSearch search = {.seen = NEW_SCRATCH(bool, type_id_limit())};
     FOR_EACH (global, module->globals) {
@@ -196,6 +213,7 @@ void module_remove_unused(Module *module) {
     FOR_EACH (global, module->globals)
         has_private_globals |= !global->address->index;
     FOR_EACH (function, state.pending) {
+        reach(&state, scalar_forms[function->id]);
         reach(&state, function->primal);
         reach(&state, function->substitute);
         for (Mode mode = 0; mode < MODE_COUNT; mode++)
@@ -227,6 +245,7 @@ void module_remove_unused(Module *module) {
     arrsetlen(module->globals, globals);
     module_number(module);
     arrfree(state.pending);
+    scratch_free(scalar_forms);
     scratch_free(state.reached);
     scratch_free(search.seen);
 }

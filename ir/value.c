@@ -147,6 +147,14 @@ static uint32_t number_block(Block *block, uint32_t id) {
 
 uint32_t function_number(Function *function) { return number_block(function->body, 1); }
 
+uint32_t *count_uses(Function *function, uint32_t id_count) {
+    uint32_t *uses = NEW_SCRATCH(uint32_t, id_count);
+    FOR_INSTS_DEEP (inst, function->body)
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            uses[inst->operands[i]->id]++;
+    return uses;
+}
+
 void function_resolve(Function *function) {
     FOR_INSTS_DEEP (inst, function->body)
         resolve_operands(inst);

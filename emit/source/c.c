@@ -1,5 +1,6 @@
-// C that is also valid C++: the code of one thread. emit/cpu adds the entry points that run many.
+// C that is also valid C++.
 #include "emit/source/source.h"
+#include "ir/wide.h"
 
 // clang-format off
 static const Snippet snippets[] = {
@@ -11,6 +12,11 @@ static const Snippet snippets[] = {
     {"SD_PRINT", "${<stdio.h>}#ifndef SD_PRINT\n#define SD_PRINT printf\n#endif\n"},
     {"SD_TRAP", "${<stdio.h>}${<stdlib.h>}#ifndef SD_TRAP\n"
                 "#define SD_TRAP(message) (fprintf(stderr, \"%s\\n\", message), abort())\n#endif\n"},
+    {"sd_check_size",
+     "// Lanes index with signed 32 bits, which would wrap in a larger buffer.\n"
+     "#if SD_LANES > 1\nstatic __attribute__((noinline, noreturn, cold)) void sd_too_large(void) {\n"
+     "    ${SD_TRAP}(\"a buffer of 2^31 scalars or more needs -DSD_LANES=1\");\n    __builtin_trap();\n}\n"
+     "#define sd_check_size(buffer, scalars) ((buffer).count > INT32_MAX / (scalars) ? sd_too_large() : (void)0)\n#endif\n"},
     {"half", "typedef struct {\n    uint16_t bits;\n} half;\n"},
     {"sd_from_half",
      "static inline float sd_from_half(${half} a) {\n"
@@ -64,6 +70,7 @@ static const Rule rules[] = {
     {OP_GROUP_ID,    ALL | CONTEXT, "context->group_id"},
     {OP_GROUP_SIZE,  ALL | CONTEXT, "context->group_size"},
     {OP_GROUP_COUNT, ALL | CONTEXT, "context->group_count"},
+    {OP_GROUP_SPAN,  ALL | CONTEXT, "context->group_span"},
     {0},
 };
 // clang-format on
@@ -71,13 +78,16 @@ static const Rule rules[] = {
 static const char *spell(Emitter *e, Type *type) {
     if (type->kind == TYPE_HANDLE)
         unsupported(e, NO_LOC, type->name);
+    if (type->kind == TYPE_WIDE)
+        return wide_type_text(type);
     if (!type_is_aggregate(type) || type->count == 0)
         return c_reference_type(e, type);
     bool is_vector = type->kind == TYPE_VECTOR;
     const char *name = JOIN(is_vector ? "" : "sd_", type_word(e, type));
     const char *fields =
         is_vector ? lane_fields(e, type) : JOIN(type_text(e, type->element), " at[", decimal(type->count), "]");
-    text_append(&e->types, JOIN("\ntypedef struct { ", fields, "; } ", name, ";\n"));
+    const char *definition = JOIN("typedef struct { ", fields, "; } ", name, ";\n");
+    text_append(&e->types, type_involves_wide(type) ? JOIN("\n#if SD_LANES > 1\n", definition, "#endif\n") : JOIN("\n", definition));
     return name;
 }
 
@@ -101,6 +111,9 @@ static const char *punned_place(Emitter *e, Value *pointer, const char *text) {
 }
 
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
+    const char *wide = wide_text(e, inst, operands);
+    if (wide)
+        return wide;
     bool is_punned = (inst->op == OP_LOAD || inst->op == OP_STORE) && may_be_punned(inst->operands[0]) &&
                      inst->operands[0]->type->element->kind != TYPE_F16;
     if (is_punned) {
@@ -118,7 +131,7 @@ static void write_globals(Emitter *e) {
     const char *params = define_global_struct(e, SPACE_UNIFORM, "GlobalParams");
     const char *shared = define_global_struct(e, SPACE_SHARED, "SdShared");
     const char *fields =
-        JOIN("    ", type_text(e, type_vector(T_U32, 3)), " thread_id, group_id, group_size, group_count;\n",
+        JOIN("    ", type_text(e, type_vector(T_U32, 3)), " thread_id, group_id, group_size, group_count;\n    uint32_t group_span;\n",
              "    const ", params ? params : "void", "* params;\n", shared ? "    SdShared* shared;\n" : "");
     text_append(&e->types, FILL(e, e->dialect->structure, "SdContext", fields));
 }

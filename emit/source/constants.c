@@ -101,6 +101,8 @@ const char *constant_text(Emitter *e, Value *constant) {
     Type *type = constant->type;
     if (type_is_scalar(type))
         return scalar_text(e, type, constant->bits);
+    if (type->kind == TYPE_WIDE)
+        return wide_constant_text(e, constant);
     if (type->kind == TYPE_POINTER || (type->kind == TYPE_BUFFER && type->space == SPACE_UNIFORM))
         return JOIN("(", type_text(e, type), ")0");
     if ((type->kind == TYPE_ARRAY || type->kind == TYPE_MATRIX) && is_zero(constant) && e->dialect->zero_array)

@@ -65,13 +65,15 @@ static bool needs_precise_variable(const Emitter *e, const Value *inst) {
     return e->dialect->precise && is_precise(inst);
 }
 
-static bool is_path(Value *inst) {
+static bool is_path(const Emitter *e, Value *inst) {
     switch (inst->op) {
     case OP_ADDRESS:
     case OP_ELEMENT:
-    case OP_BYTE_ELEMENT: return true;
+    case OP_BYTE_ELEMENT:
+    case OP_STEPS: return true;
     case OP_EXTRACT: return !inst->name && is_constant(inst->operands[1]);
-    case OP_LOAD: return type_is_resource(inst->type) && inst->operands[0]->type->space == SPACE_UNIFORM;
+    case OP_LOAD: // vector code would read and check it again after each store
+        return type_is_resource(inst->type) && inst->operands[0]->type->space == SPACE_UNIFORM && !is_vectorized(e->function);
     default: return is_builtin_op(inst->op) && !inst->name;
     }
 }
@@ -80,8 +82,10 @@ static bool is_path(Value *inst) {
 static bool takes_expression(Emitter *e, Value *user, Value *operand) {
     if (user->op == OP_NEXT)
         return user->operands[0] == operand;
-    if (user->op == OP_SELECT) // an arm that does work would become a branch
+    if (user->op == OP_SELECT && user->operands[0]->type->kind != TYPE_WIDE) // an arm that does work would become a branch
         return user->operands[0] == operand;
+    if (op_info[user->op].shape == SHAPE_WIDE && operand->type->kind == TYPE_BUFFER) // its size is checked too
+        return false;
     return user->op != OP_TARGET_CODE && !is_texture_op(user->op) && !has_statement_rule(e, user);
 }
 
@@ -97,7 +101,7 @@ static Form choose_form(Writer *w, Value *inst, uint32_t next_change) {
         return FORM_STATEMENT;
     if (!plan->user)
         return FORM_UNUSED;
-    if (is_path(inst))
+    if (is_path(w->e, inst))
         return FORM_PATH;
     if (inst->name || plan->shared || plan->depth > DEEPEST_NESTING || inst->op == OP_VAR || inst->op == OP_INSERT)
         return FORM_STATEMENT;
@@ -155,8 +159,9 @@ static const char *value_text(Writer *w, Value *value) {
 static const char **operand_texts(Writer *w, Value *inst) {
     const char **texts = NEW_ARRAY(const char *, inst->operand_count);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
-        bool is_table = inst->op == OP_EXTRACT && i == 0 && is_constant(inst->operands[0]);
-        texts[i] = is_table ? "" : value_text(w, inst->operands[i]);
+        Value *operand = is_stepping_index(inst, i) ? inst->operands[i]->operands[0] : inst->operands[i];
+        bool is_table = (inst->op == OP_EXTRACT || inst->op == OP_GATHER) && i == 0 && is_constant(operand) && type_is_aggregate(operand->type);
+        texts[i] = is_table ? "" : value_text(w, operand);
     }
     return texts;
 }

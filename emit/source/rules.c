@@ -264,6 +264,15 @@ const char *rule_text(Emitter *e, Value *inst, const char *const *operands) {
     return operation_text(e, &o, operands);
 }
 
+const char *lane_text(Emitter *e, Value *inst, const char *const *operands) {
+    Operation o = operation_of(inst);
+    o.result = type_lane(o.result);
+    o.key = type_lane(o.key);
+    for (uint32_t i = 0; i < o.count; i++)
+        o.operands[i] = type_lane(o.operands[i]);
+    return operation_text(e, &o, operands);
+}
+
 const char *op_text(Emitter *e, Op op, Type *result, Type *operand, const char *const *operands) {
     Operation o = {
         op, false, result, operand, {operand, operand, operand}, .count = (uint32_t)op_info[op].operand_count};

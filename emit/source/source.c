@@ -1,8 +1,6 @@
 // The whole program: its parts in order, and the choice of dialect.
 #include "emit/source/source.h"
 
-#include "emit/cpu/cpu.h"
-
 static void add_rules(Emitter *e, const Rule *rules) {
     for (const Rule *rule = rules; rule && rule->code; rule++)
         arrput(e->rules[rule->op], rule);

@@ -152,6 +152,7 @@ struct Emitter {
     Type **structs;          // members before what holds them
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
+    TypeLayouts layouts; // in C
     Function *function;      // the one being written
     const char **parameters; // their names
     Uniformity uniformity;   // of that function, once a dialect has needed it
@@ -244,6 +245,8 @@ const char *convert_text(Emitter *e, Type *to, Type *from, const char *operand);
 // A string literal and the arguments, as C's printf needs them.
 const char *print_arguments(Emitter *e, Value *print, const char *const *operands);
 const char *rule_text(Emitter *e, Value *inst, const char *const *operands);
+// The same for one lane of an elementwise op on wide vectors.
+const char *lane_text(Emitter *e, Value *inst, const char *const *operands);
 const Rule *find_rule(Emitter *e, Value *inst); // NULL if there is none
 // Writes a helper function whose parameters are a, b, c and so on.
 void define_helper(Emitter *e, const char *name, Type *result, Type *const *parameters, uint32_t count,
@@ -302,7 +305,7 @@ const char *hlsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 const char *metal_texture_text(Emitter *e, Value *inst, const char *const *operands);
 const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operands);
 
-// ---- C (c.c), for emit/cpu ----
+// ---- C: c.c spells it, c_wide.c its wide vectors, and c_host.c what a host calls ----
 //
 // An entry point is a static function of one thread, named function_text(): `void f(SdContext *context, parameters)`.
 // SdContext has `thread_id`, `group_id`, `group_size` and `group_count` (each with x, y, z) and `const GlobalParams
@@ -311,5 +314,16 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 
 // Defines a struct of the entry point's parameters and gives its name, or NULL if it has none. The fields are p0, p1...
 const char *c_entry_params_struct(Emitter *e, Function *entry);
+void emit_c(Text *out, Module *module, const EmitOptions *options);
+
+static inline bool is_vectorized(const Function *function) { return has_attribute(function->attributes, ATTR_VECTORIZED); }
+void use_wide_vectors(Emitter *e); // puts c_wide.inc in the prelude, once
+const char *wide_type_text(Type *type);
+const char *wide_constant_text(Emitter *e, Value *constant);
+// Whether an operand is an index of a path that steps by a constant. wide_text() takes the text of its first lane.
+bool is_stepping_index(const Value *inst, uint32_t operand);
+const char *wide_access_text(Emitter *e, Value *access, const char *const *operands);
+// NULL unless the instruction computes with wide vectors.
+const char *wide_text(Emitter *e, Value *inst, const char *const *operands);
 
 #endif

@@ -38,6 +38,7 @@ const char *type_word(Emitter *e, Type *type) {
     const char *element = type_word(e, type->element);
     switch (type->kind) {
     case TYPE_VECTOR: return JOIN(element, isdigit(element[strlen(element) - 1]) ? "x" : "", decimal(type->count));
+    case TYPE_WIDE: return JOIN("wide_", element);
     case TYPE_MATRIX: return JOIN("rows", decimal(type->count), "_", element);
     case TYPE_ARRAY: return JOIN("array", decimal(type->count), "_", element);
     case TYPE_POINTER: return JOIN(space_name(type->space), "_", element);

@@ -392,7 +392,7 @@ Uniformity find_uniformity(Function *function, WaveModel model) {
                   .at.spread = given,
                   .again = true};
     if (is_entry)
-        entry_group_size(function, a.group_size);
+        entry_started_threads(function, a.group_size);
     FOR_EACH (param, function_params(function))
         widen(&a, param, with_spread(given));
     for (int round = 0; a.again; round++) {

@@ -187,7 +187,7 @@ static void run_group(Interpreter *interp, const Routine *routine, uint32_t thre
 
 void interp_dispatch(Interpreter *interp, Function *entry, const uint32_t groups[3]) {
     uint32_t *size = interp->group_size, *group = interp->group;
-    entry_group_size(entry, size);
+    entry_started_threads(entry, size);
     if ((double)size[0] * size[1] * size[2] > INTERP_MAX_GROUP_THREADS)
         fail(entry->loc, "a group of %u x %u x %u threads is too large: the limit is %d", size[0], size[1], size[2],
              INTERP_MAX_GROUP_THREADS);

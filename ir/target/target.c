@@ -54,3 +54,10 @@ void entry_group_size(const Function *entry, uint32_t size[3]) {
         text = end;
     }
 }
+
+void entry_started_threads(const Function *entry, uint32_t size[3]) {
+    if (has_attribute(entry->attributes, ATTR_LOCKSTEP))
+        size[0] = size[1] = size[2] = 1;
+    else
+        entry_group_size(entry, size);
+}

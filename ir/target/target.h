@@ -57,5 +57,7 @@ static inline bool target_has(Target target, Capability capability) {
 Target module_target(Module *module);
 // An entry point's `numthreads`; ones if it has none.
 void entry_group_size(const Function *entry, uint32_t size[3]);
+// The threads that start for each group: those of the group, or one if the kernel is in lock step.
+void entry_started_threads(const Function *entry, uint32_t size[3]);
 
 #endif

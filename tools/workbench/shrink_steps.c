@@ -119,19 +119,10 @@ static void replace_by_zero(Module *module, Selection *selection) { remove_instr
 // Three, because zero and one hide many faults of arithmetic.
 static void replace_by_three(Module *module, Selection *selection) { remove_instructions(module, selection, 3, false); }
 
-// How often each value is an operand, by id.
-static uint32_t *count_uses(Function *function) {
-    uint32_t *uses = NEW_ARRAY(uint32_t, function_number(function));
-    FOR_INSTS_DEEP (inst, function->body)
-        for (uint32_t i = 0; i < inst->operand_count; i++)
-            uses[inst->operands[i]->id]++;
-    return uses;
-}
-
 // Unlike the pass `dce`, it takes IR of any stage, and may keep the dead instruction that a fault needs.
 static void remove_unused_values(Module *module, Selection *selection) {
     FOR_EACH (function, module->functions) {
-        uint32_t *uses = count_uses(function);
+        uint32_t *uses = count_uses(function, function_number(function));
         Value **insts = instructions_of(function);
         for (uint32_t k = LEN(insts); k-- > 0;) {
             Value *inst = insts[k];

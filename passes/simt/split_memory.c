@@ -1,4 +1,4 @@
-#include "emit/cpu/places.h"
+#include "passes/simt/split_memory.h"
 
 enum { MAX_LOOSE_LEAVES = 64 };
 
@@ -6,18 +6,18 @@ typedef struct {
     Type *structure, *leaf;
 } FieldStartsKey;
 
-struct PlaceCache {
+struct ColumnCache {
     struct {
         FieldStartsKey key;
         uint32_t *value;
     } * field_starts;
     struct {
         Value *key;
-        Place value;
+        SplitPointer value;
     } * tables;
 };
 
-PlaceCache *place_cache_new(void) { return NEW(PlaceCache); }
+ColumnCache *column_cache_new(void) { return NEW(ColumnCache); }
 
 // As type_leaf_count(), but it stops counting once the type is large.
 static uint64_t count_loose_leaves(Type *type) {
@@ -33,10 +33,10 @@ bool is_large(Type *type) { return count_loose_leaves(type) > MAX_LOOSE_LEAVES; 
 
 // ---- Columns ----
 
-static uint32_t count_leaves(PlaceCache *cache, Type *type, Type *leaf);
+static uint32_t count_leaves(ColumnCache *cache, Type *type, Type *leaf);
 
 // How many leaves of one type come before each field, and then how many there are.
-static uint32_t *field_starts(PlaceCache *cache, Type *structure, Type *leaf) {
+static uint32_t *field_starts(ColumnCache *cache, Type *structure, Type *leaf) {
     FieldStartsKey key = {structure, leaf};
     uint32_t *starts = hmget(cache->field_starts, key);
     if (!starts) {
@@ -48,35 +48,35 @@ static uint32_t *field_starts(PlaceCache *cache, Type *structure, Type *leaf) {
     return starts;
 }
 
-static uint32_t count_leaves(PlaceCache *cache, Type *type, Type *leaf) {
+static uint32_t count_leaves(ColumnCache *cache, Type *type, Type *leaf) {
     if (type->kind == TYPE_STRUCT)
         return field_starts(cache, type, leaf)[LEN(type->fields)];
     return type_is_aggregate(type) ? type->count * count_leaves(cache, type->element, leaf) : type == leaf;
 }
 
-static void add_columns(Place *place, Type *type) {
+static void add_columns(SplitPointer *at, Type *type) {
     if (type_is_aggregate(type)) {
         for (uint32_t i = 0; i < (type->kind == TYPE_STRUCT ? LEN(type->fields) : 1); i++)
-            add_columns(place, type_member(type, i));
+            add_columns(at, type_member(type, i));
         return;
     }
-    FOR_EACH (column, place->columns)
+    FOR_EACH (column, at->columns)
         if (column.leaf == type)
             return;
-    arrput(place->columns, ((Column){.leaf = type, .offset = constant_index(0)}));
+    arrput(at->columns, ((Column){.leaf = type, .offset = constant_index(0)}));
 }
 
-static Type *column_type(Place place, uint32_t column) {
-    Type *leaf = place.columns[column].leaf;
-    return type_array(leaf, MAX(1, count_leaves(place.cache, place.type, leaf)));
+static Type *column_type(SplitPointer at, uint32_t column) {
+    Type *leaf = at.columns[column].leaf;
+    return type_array(leaf, MAX(1, count_leaves(at.cache, at.type, leaf)));
 }
 
-Place new_place(PlaceCache *cache, Builder *b, Type *type, const char *name) {
-    Place place = {.type = type, .cache = cache};
-    add_columns(&place, type);
-    for (uint32_t i = 0; i < LEN(place.columns); i++)
-        place.columns[i].array = build_var(b, column_type(place, i), name);
-    return place;
+SplitPointer new_split_variable(ColumnCache *cache, Builder *b, Type *type, const char *name) {
+    SplitPointer at = {.type = type, .cache = cache};
+    add_columns(&at, type);
+    for (uint32_t i = 0; i < LEN(at.columns); i++)
+        at.columns[i].array = build_var(b, column_type(at, i), name);
+    return at;
 }
 
 void split_value(Builder *b, Value *value, Value ***leaves) {
@@ -87,38 +87,40 @@ void split_value(Builder *b, Value *value, Value ***leaves) {
             split_value(b, is_constant(value) ? constant_member(value, i) : build_extract(b, value, i), leaves);
 }
 
-Place table_place(PlaceCache *cache, Value *constant) {
+SplitPointer split_table(ColumnCache *cache, Value *constant) {
     if (hmgeti(cache->tables, constant) >= 0)
         return hmget(cache->tables, constant);
-    Place place = {.type = constant->type, .cache = cache};
-    add_columns(&place, place.type);
+    SplitPointer at = {.type = constant->type, .cache = cache};
+    add_columns(&at, at.type);
     Value **leaves = NULL;
     if (!is_zero(constant))
         split_value(NULL, constant, &leaves);
-    for (uint32_t i = 0; i < LEN(place.columns); i++) {
+    for (uint32_t i = 0; i < LEN(at.columns); i++) {
         Value **members = NULL;
         FOR_EACH (leaf, leaves)
-            if (leaf->type == place.columns[i].leaf)
+            if (leaf->type == at.columns[i].leaf)
                 arrput(members, leaf);
-        Type *type = column_type(place, i);
-        place.columns[i].array = members ? constant_aggregate(type, members) : constant_zero(type);
+        Type *type = column_type(at, i);
+        at.columns[i].array = members ? constant_aggregate(type, members) : constant_zero(type);
         arrfree(members);
     }
     arrfree(leaves);
-    hmput(cache->tables, constant, place);
-    return place;
+    hmput(cache->tables, constant, at);
+    return at;
 }
 
-Place place_member(Builder *b, Place place, Value *index) {
-    bool is_struct = place.type->kind == TYPE_STRUCT;
-    Place member = {.type = type_member(place.type, is_struct ? (uint32_t)index->bits : 0), .cache = place.cache};
-    if (place.pointer)
-        member.pointer = build2(b, OP_ADDRESS, place.pointer, index);
-    FOR_EACH (column, place.columns) {
-        uint32_t count = count_leaves(place.cache, member.type, column.leaf);
+SplitPointer split_member(Builder *b, SplitPointer at, Value *index) {
+    bool is_struct = at.type->kind == TYPE_STRUCT;
+    SplitPointer member = {.type = type_member(at.type, is_struct ? (uint32_t)index->bits : 0), .cache = at.cache};
+    if (at.pointer)
+        member.pointer = build2(b, OP_ADDRESS, at.pointer, index);
+    if (at.value)
+        member.value = build2(b, OP_EXTRACT, at.value, index);
+    FOR_EACH (column, at.columns) {
+        uint32_t count = count_leaves(at.cache, member.type, column.leaf);
         if (!count)
             continue;
-        Value *skipped = is_struct ? constant_index(field_starts(place.cache, place.type, column.leaf)[index->bits])
+        Value *skipped = is_struct ? constant_index(field_starts(at.cache, at.type, column.leaf)[index->bits])
                                    : build2(b, OP_MUL, build_convert(b, T_I32, index), constant_index(count));
         column.offset = build2(b, OP_ADD, column.offset, skipped);
         arrput(member.columns, column);
@@ -128,34 +130,36 @@ Place place_member(Builder *b, Place place, Value *index) {
 
 // ---- Moving values ----
 
-Value *leaf_pointer(Builder *b, Place place) {
-    return place.pointer ? place.pointer : build2(b, OP_ADDRESS, place.columns[0].array, place.columns[0].offset);
+Value *leaf_pointer(Builder *b, SplitPointer at) {
+    return at.pointer ? at.pointer : build2(b, OP_ADDRESS, at.columns[0].array, at.columns[0].offset);
 }
 
-static Value *load_leaf(Builder *b, Place place) {
-    if (place.pointer || !is_constant(place.columns[0].array))
-        return build_load(b, leaf_pointer(b, place));
-    Column table = place.columns[0];
-    return is_zero(table.array) ? constant_zero(place.type) : build2(b, OP_EXTRACT, table.array, table.offset);
+static Value *load_leaf(Builder *b, SplitPointer at) {
+    if (at.value)
+        return at.value;
+    if (at.pointer || !is_constant(at.columns[0].array))
+        return build_load(b, leaf_pointer(b, at));
+    Column table = at.columns[0];
+    return is_zero(table.array) ? constant_zero(at.type) : build2(b, OP_EXTRACT, table.array, table.offset);
 }
 
-void load_leaves(Builder *b, Place place, Value ***leaves) {
-    if (!type_is_aggregate(place.type))
-        arrput(*leaves, load_leaf(b, place));
+void load_leaves(Builder *b, SplitPointer at, Value ***leaves) {
+    if (!type_is_aggregate(at.type))
+        arrput(*leaves, load_leaf(b, at));
     else
-        for (uint32_t i = 0; i < type_member_count(place.type); i++)
-            load_leaves(b, place_member(b, place, constant_index(i)), leaves);
+        for (uint32_t i = 0; i < type_member_count(at.type); i++)
+            load_leaves(b, split_member(b, at, constant_index(i)), leaves);
 }
 
-void store_leaves(Builder *b, Place place, Value ***next) {
-    if (!type_is_aggregate(place.type))
-        build_store(b, leaf_pointer(b, place), *(*next)++);
+void store_leaves(Builder *b, SplitPointer at, Value ***next) {
+    if (!type_is_aggregate(at.type))
+        build_store(b, leaf_pointer(b, at), *(*next)++);
     else
-        for (uint32_t i = 0; i < type_member_count(place.type); i++)
-            store_leaves(b, place_member(b, place, constant_index(i)), next);
+        for (uint32_t i = 0; i < type_member_count(at.type); i++)
+            store_leaves(b, split_member(b, at, constant_index(i)), next);
 }
 
-void copy_place(Builder *b, Place to, Place from) {
+void copy_leaves(Builder *b, SplitPointer to, SplitPointer from) {
     if (!type_is_aggregate(to.type)) {
         Value *leaf = load_leaf(b, from);
         build_store(b, leaf_pointer(b, to), leaf);
@@ -169,8 +173,8 @@ void copy_place(Builder *b, Place to, Place from) {
     }
     for (uint32_t i = 0; i < (in_loop ? 1 : type_member_count(to.type)); i++) {
         Value *index = in_loop ? loop.index : constant_index(i);
-        Place member = place_member(b, from, index);
-        copy_place(b, place_member(b, to, index), member);
+        SplitPointer member = split_member(b, from, index);
+        copy_leaves(b, split_member(b, to, index), member);
     }
     if (in_loop)
         counted_loop_end(&loop);
@@ -198,8 +202,8 @@ Value *join_leaves(Builder *b, Type *type, Value ***next) {
     return build_construct(b, type, members);
 }
 
-Value *load_whole(Builder *b, Place place) {
+Value *load_whole(Builder *b, SplitPointer at) {
     Value **leaves = NULL;
-    load_leaves(b, place, &leaves);
-    return join_leaves(b, place.type, &leaves);
+    load_leaves(b, at, &leaves);
+    return join_leaves(b, at.type, &leaves);
 }

@@ -120,16 +120,42 @@ SD_INLINE uint32_t sd_bits(sd_mask mask) {
 SD_INLINE int sd_any(sd_mask mask) { return sd_bits(mask) != 0; }
 SD_INLINE int sd_all(sd_mask mask) { return sd_bits(mask) == (1u << SD_LANES) - 1; }
 
-// Here and below, at least one lane is active.
-SD_INLINE int32_t sd_first(sd_i32s x, sd_mask mask) { return x[__builtin_ctz(sd_bits(mask))]; }
+// The lowest active lane, or the last if there is none.
+SD_INLINE int32_t sd_first(sd_i32s x, sd_mask mask) { return x[__builtin_ctz(sd_bits(mask) | 1u << (SD_LANES - 1))]; }
 
-// The greatest of the active lanes, or with `flip` -1 the least.
-SD_INLINE int32_t sd_extreme(sd_i32s x, int32_t flip, sd_mask mask) {
-    sd_i32s keys = sd_select_i32(mask, x ^ flip, sd_splat_i32(INT32_MIN));
+SD_INLINE int32_t sd_max_lane(sd_i32s x) {
     int32_t best = INT32_MIN;
-    SD_FOR_LANES best = keys[lane] > best ? keys[lane] : best;
-    return best ^ flip;
+    SD_FOR_LANES best = x[lane] > best ? x[lane] : best;
+    return best;
 }
+
+// ---- Scalars of other sizes than 32 bits in memory. Inactive lanes touch none. ----
+
+#define SD_MEMORY(name, T)                                                                       \
+    SD_OUTLINE sd_##name##s sd_gather_##name(const void *base, sd_i32s index, sd_mask mask) {    \
+        T parts[SD_LANES] = {0};                                                                 \
+        SD_FOR_ACTIVE(mask) memcpy(&parts[lane], (const T *)base + index[lane], sizeof(T));      \
+        return sd_load_##name(parts);                                                            \
+    }                                                                                            \
+    SD_OUTLINE void sd_scatter_##name(void *base, sd_i32s index, sd_##name##s x, sd_mask mask) { \
+        T parts[SD_LANES];                                                                       \
+        sd_store_##name(parts, x);                                                               \
+        SD_FOR_ACTIVE(mask) memcpy((T *)base + index[lane], &parts[lane], sizeof(T));            \
+    }                                                                                            \
+    SD_INLINE sd_##name##s sd_load_active_##name(const void *from, sd_mask mask) {               \
+        if (sd_all(mask))                                                                        \
+            return sd_load_##name(from);                                                         \
+        return sd_gather_##name(from, (sd_i32s)sd_lane_numbers(), mask);                         \
+    }                                                                                            \
+    SD_INLINE void sd_store_active_##name(void *to, sd_##name##s x, sd_mask mask) {              \
+        if (sd_all(mask))                                                                        \
+            sd_store_##name(to, x);                                                              \
+        else                                                                                     \
+            sd_scatter_##name(to, (sd_i32s)sd_lane_numbers(), x, mask);                          \
+    }
+SD_MEMORY(i8, int8_t)
+SD_MEMORY(i16, int16_t)
+SD_MEMORY(i64, int64_t)
 
 // ---- 32-bit words in memory. Inactive lanes touch none. ----
 
@@ -198,6 +224,17 @@ SD_INLINE void sd_write(void *base, sd_i32s index, sd_i32s x, sd_mask mask) {
         sd_store_active((int32_t *)base + start, x, mask);
     else
         sd_scatter(base, index, x, mask);
+}
+
+SD_OUTLINE void sd_scatter_add(float *base, sd_i32s index, sd_f32s x, sd_mask mask) {
+    for (uint32_t left = sd_bits(mask); left; left &= left - 1) {
+        int lane = __builtin_ctz(left);
+        float *total = base + index[lane], old, desired;
+        __atomic_load(total, &old, __ATOMIC_RELAXED);
+        do
+            desired = old + x[lane];
+        while (!__atomic_compare_exchange(total, &old, &desired, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+    }
 }
 
 // ---- Arithmetic on `float` ----

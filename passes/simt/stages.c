@@ -1,13 +1,13 @@
-// Turns a flat kernel into a function that runs a whole group on one processor thread.
+// Lock step for a kernel whose threads cooperate.
 //
 // Barriers, wave operations and the control flow around them are "collective": they happen once for the group. Each
 // run of other instructions is a stage, a loop over the threads. A value that a later stage needs waits in an array
 // with an element for each thread, and a mask says which threads are in a branch or still in a loop, so threads
 // reconverge at the end of each.
-#include "emit/cpu/cpu.h"
+#include "passes/simt/simt.h"
 
 typedef struct {
-    Value *loop, *thread, *again;
+    CountedLoop threads;
     Value *guard; // the `if` on the mask, or NULL
     Block *block; // where the threads' work goes
 } Stage;
@@ -17,18 +17,19 @@ typedef struct {
     Value *copy;       // in that stage, or valid in all if there is no `stage` or `home`
     Value *home;       // where it waits: one element if it is uniform
     Stage *seen_in;    // the stage in which the cloner's mapping of it holds
+    bool used_whole; // of a variable: not only through `address`
     uint32_t last_use; // of a variable: the id of that instruction
     uint8_t cost;      // if not 0, it is simpler to compute it again, which also keeps its variation in sight
     bool collective;
 } Facts;
 
 typedef struct {
-    GroupCode *code;
-    Variations variations;
-    Facts *facts; // by id in the flat kernel
-    Value *flat_thread;
+    uint32_t threads;
+    Uniformity uniformity;
+    Facts *facts; // by id in the kernel
+    Value *thread;
     Cloner cloner;
-    Builder top;   // before all else in the group function
+    Builder top;   // before all else in the new body
     Builder group; // where the next stage goes
     Value *mask;   // NULL if all threads are here
     Stage *stage;  // NULL between stages
@@ -38,6 +39,8 @@ typedef struct {
 enum { MAX_RECOMPUTED_DEPTH = 8 };
 
 static Facts *facts_of(Lockstep *l, Value *value) { return &l->facts[value->id]; }
+
+static bool is_uniform(Lockstep *l, Value *value) { return is_same_in(&l->uniformity, value, SAME_IN_GROUP); }
 
 static Value *new_array(Lockstep *l, Type *element, uint32_t count, const char *name) {
     return build_var(&l->top, type_array(element, count), name);
@@ -63,22 +66,14 @@ static void open_stage(Lockstep *l) {
     if (l->stage)
         return;
     Stage *stage = l->stage = NEW(Stage);
-    stage->loop = build_control(&l->group, OP_LOOP, 0, NULL);
-    stage->thread = loop_add_carried(stage->loop, constant_zero(T_U32));
-    stage->thread->name = l->flat_thread->name;
-    l->b = builder_in(&l->group, stage->loop, 0);
-    GroupCode *code = l->code;
-    Value *count =
-        code->spans_groups ? function_params(code->function)[FLAT_THREAD] : constant_int(T_U32, code->threads);
-    Value *next = build2(&l->b, OP_ADD, stage->thread, constant_int(T_U32, 1));
-    stage->again = build_exact(&l->b, OP_LT, T_BOOL, 2, (Value *[]){next, count});
+    stage->threads = thread_loop_begin(&l->group, constant_int(T_U32, l->threads));
+    l->b = stage->threads.body;
     if (l->mask) {
-        stage->guard = build_if(&l->b, load_at(&l->b, l->mask, stage->thread));
+        stage->guard = build_if(&l->b, load_at(&l->b, l->mask, stage->threads.index));
         l->b = builder_in(&l->b, stage->guard, 0);
     }
     stage->block = l->b.block;
-    cloner_map(&l->cloner, l->flat_thread, stage->thread);
-    arrput(l->code->thread_loops, stage->loop);
+    cloner_map(&l->cloner, l->thread, stage->threads.index);
 }
 
 static void close_stage(Lockstep *l) {
@@ -89,27 +84,26 @@ static void close_stage(Lockstep *l) {
         Builder b = builder_in(&l->group, stage->guard, i);
         build_yield(&b, 0, NULL);
     }
-    Builder b = builder_in(&l->group, stage->loop, 0);
-    build_next(&b, stage->again, 1, &stage->again->operands[0]);
+    counted_loop_end(&stage->threads);
     l->stage = NULL;
 }
 
 static Value *new_home(Lockstep *l, Value *value) {
-    return new_array(l, value->type, is_uniform(&l->variations, value) ? 1 : l->code->threads, value->name);
+    return new_array(l, value->type, is_uniform(l, value) ? 1 : l->threads, value->name);
 }
 
 static Value *slot_in(Value *home, Stage *stage) {
-    return home->type->element->count == 1 ? constant_index(0) : stage->thread;
+    return home->type->element->count == 1 ? constant_index(0) : stage->threads.index;
 }
 
-// What stands for a value of the flat kernel in the current stage.
+// What stands for a value of the kernel in the current stage.
 static Value *import(Lockstep *l, Value *value) {
     open_stage(l);
     Facts *facts = facts_of(l, value);
     if (!is_local_value(value) || facts->seen_in == l->stage || (!facts->stage && !facts->home))
         return cloner_lookup(&l->cloner, value);
     facts->seen_in = l->stage;
-    if (facts->cost || is_pointer_step(value)) {
+    if (facts->cost || op_has(value->op, TRAIT_ADDRESSES)) {
         for (uint32_t i = 0; i < value->operand_count; i++)
             import(l, value->operands[i]);
         return clone_inst(&l->cloner, &l->b, value);
@@ -173,7 +167,7 @@ static Value **give_homes(Lockstep *l, Value **values) {
 // A flag that says, after the current stage, whether `condition` held for any thread.
 static Value *vote(Lockstep *l, Value *condition) {
     Value *flag = new_array(l, T_BOOL, 1, intern("any"));
-    Builder before = builder_before(l->stage->loop);
+    Builder before = builder_before(l->stage->threads.loop);
     store_at(&before, flag, constant_index(0), constant_bool(false));
     Value *branch = build_if(&l->b, condition);
     for (int i = 0; i < 2; i++) {
@@ -187,11 +181,11 @@ static Value *vote(Lockstep *l, Value *condition) {
 
 // The threads of the current stage for which `condition` holds.
 static Value *new_mask(Lockstep *l, Value *condition) {
-    Value *mask = new_array(l, T_BOOL, l->code->threads, intern("active"));
-    Builder before = builder_before(l->stage->loop);
+    Value *mask = new_array(l, T_BOOL, l->threads, intern("active"));
+    Builder before = builder_before(l->stage->threads.loop);
     if (l->mask)
         fill(&before, mask, constant_bool(false));
-    store_at(&l->b, mask, l->stage->thread, condition);
+    store_at(&l->b, mask, l->stage->threads.index, condition);
     return mask;
 }
 
@@ -199,7 +193,7 @@ static void copy_collective_if(Lockstep *l, Value *inst) {
     Value *condition = import(l, inst->operands[0]), *outer_mask = l->mask, *masks[2], *entered[2];
     for (int i = 0; i < 2; i++) {
         Value *enters = i == 0 ? condition : build1(&l->b, OP_NOT, condition);
-        masks[i] = is_uniform(&l->variations, inst->operands[0]) ? outer_mask : new_mask(l, enters);
+        masks[i] = is_uniform(l, inst->operands[0]) ? outer_mask : new_mask(l, enters);
         entered[i] = vote(l, enters);
     }
     close_stage(l);
@@ -226,7 +220,7 @@ static void copy_collective_loop(Lockstep *l, Value *inst) {
     Value **results = give_homes(l, inst->control->results);
     open_stage(l);
     send(l, inst->operands, carried);
-    if (!is_uniform(&l->variations, body->last->operands[0]))
+    if (!is_uniform(l, body->last->operands[0]))
         l->mask = new_mask(l, constant_bool(true));
     close_stage(l);
 
@@ -243,7 +237,7 @@ static void copy_collective_loop(Lockstep *l, Value *inst) {
     send(l, body->last->operands + 1, results);
     send(l, body->last->operands + 1, carried);
     if (l->mask != outer_mask)
-        store_at(&l->b, l->mask, l->stage->thread, again);
+        store_at(&l->b, l->mask, l->stage->threads.index, again);
     Value *anyone_left = vote(l, again);
     close_stage(l);
     build_next(&l->group, load_at(&l->group, anyone_left, constant_index(0)), 0, NULL);
@@ -251,19 +245,19 @@ static void copy_collective_loop(Lockstep *l, Value *inst) {
     l->mask = outer_mask;
 }
 
-static uint32_t wave_count(Lockstep *l) { return (l->code->threads + WAVE_SIZE - 1) / WAVE_SIZE; }
+static uint32_t wave_count(Lockstep *l) { return (l->threads + WAVE_SIZE - 1) / WAVE_SIZE; }
 
 static Value *current_wave(Lockstep *l) {
     open_stage(l);
-    return build2(&l->b, OP_DIV, l->stage->thread, constant_int(T_U32, WAVE_SIZE));
+    return build2(&l->b, OP_DIV, l->stage->threads.index, constant_int(T_U32, WAVE_SIZE));
 }
 
 static void copy_wave_read(Lockstep *l, Value *inst) {
     Value *value = import(l, inst->operands[0]), *size = constant_int(T_U32, WAVE_SIZE);
     Value *offered = new_array(l, inst->type, wave_count(l) * WAVE_SIZE, intern("offered"));
-    Builder before = builder_before(l->stage->loop);
+    Builder before = builder_before(l->stage->threads.loop);
     fill(&before, offered, constant_zero(inst->type));
-    store_at(&l->b, offered, l->stage->thread, value);
+    store_at(&l->b, offered, l->stage->threads.index, value);
     close_stage(l);
     Value *lane = import(l, inst->operands[1]), *wave = current_wave(l);
     lane = build2(&l->b, OP_REM, lane, size);
@@ -282,7 +276,7 @@ static void copy_wave_reduction(Lockstep *l, Value *inst) {
     if (op == OP_SELECT)
         fill(&l->group, found = new_array(l, T_BOOL, wave_count(l), intern("found")), constant_bool(false));
     Value *wave = current_wave(l), *value = import(l, inst->operands[0]), *before = load_at(&l->b, totals, wave);
-    (void)arrpop(l->code->thread_loops); // its iterations depend on each other
+    l->stage->threads.loop->flags &= ~(uint32_t)VALUE_THREADS; // its iterations depend on each other
     Value *after =
         found ? build3(&l->b, op, load_at(&l->b, found, wave), before, value) : build2(&l->b, op, before, value);
     store_at(&l->b, totals, wave, after);
@@ -299,6 +293,8 @@ static void copy_wave_reduction(Lockstep *l, Value *inst) {
 static void copy_contents(Lockstep *l, Block *region) {
     for (Value *inst = region->first; inst != region->last; inst = inst->next) {
         l->group.loc = l->b.loc = inst->loc;
+        if (inst == l->thread)
+            continue;
         if (!facts_of(l, inst)->collective)
             copy_to_stage(l, inst);
         else if (inst->op == OP_VAR)
@@ -341,6 +337,7 @@ static bool find_collectives(Lockstep *l, Block *block) {
             if (inst->operands[i]->type->kind == TYPE_POINTER) {
                 Facts *root = facts_of(l, pointer_root(inst->operands[i]));
                 root->last_use = MAX(root->last_use, inst->id);
+                facts_of(l, inst->operands[i])->used_whole |= inst->op != OP_ADDRESS;
             }
         facts->collective = op_info[inst->op].effects & EFFECT_CONVERGENT;
         FOR_REGIONS (region, inst)
@@ -353,59 +350,67 @@ static bool find_collectives(Lockstep *l, Block *block) {
     return next_collective != UINT32_MAX;
 }
 
-static void gather_facts(Lockstep *l, Function *flat) {
-    l->facts = NEW_SCRATCH(Facts, function_number(flat));
-    find_collectives(l, flat->body);
-    FOR_EACH (param, function_params(flat))
+static void gather_facts(Lockstep *l, Function *kernel) {
+    l->facts = NEW_SCRATCH(Facts, function_number(kernel));
+    find_collectives(l, kernel->body);
+    FOR_EACH (param, function_params(kernel))
         facts_of(l, param)->cost = 1;
-    FOR_INSTS_DEEP (inst, flat->body)
+    FOR_INSTS_DEEP (inst, kernel->body)
         facts_of(l, inst)->cost = recomputing_cost(l, inst);
 }
 
-// Gives each thread a part of the variables that outlive a stage, interleaved so that lanes are neighbours.
-static void interleave_variables(Lockstep *l, Function *flat) {
-    uint32_t threads = l->code->threads;
-    FOR_INSTS_DEEP (inst, flat->body) {
-        Value *variable = inst->op == OP_ADDRESS ? inst->operands[0] : inst;
-        if (variable->op != OP_VAR || !facts_of(l, variable)->collective)
-            continue;
-        Type *array = variable->type->element;
-        if (inst != variable) {
+static bool outlives_stage(Lockstep *l, Value *value) { return value->op == OP_VAR && facts_of(l, value)->collective; }
+
+static Type *type_for_all_threads(Lockstep *l, Value *variable, Type *element, uint32_t count) {
+    if (count > MAX_ARRAY_COUNT / l->threads)
+        fail(variable->loc, "this variable is too large for each of %u threads to keep across a barrier", l->threads);
+    return type_array(element, count * l->threads);
+}
+
+// Gives each thread a part of the variables that outlive a stage. Arrays are interleaved, so that lanes are neighbours.
+static void share_out_variables(Lockstep *l, Block *region) {
+    FOR_INSTS (inst, region) {
+        resolve_operands(inst);
+        FOR_REGIONS (inner, inst)
+            share_out_variables(l, inner);
+        if (inst->op == OP_ADDRESS && outlives_stage(l, inst->operands[0])) {
             Builder b = builder_before(inst);
-            Value *row = build2(&b, OP_MUL, inst->operands[1], constant_index(threads));
-            inst->operands[1] = build2(&b, OP_ADD, row, build_convert(&b, T_I32, l->flat_thread));
-        } else if (array->count > MAX_ARRAY_COUNT / threads) {
-            fail(inst->loc, "this variable is too large for each of %u threads to keep across a barrier", threads);
+            Value *row = build2(&b, OP_MUL, build_convert(&b, T_I32, inst->operands[1]), constant_index(l->threads));
+            inst->operands[1] = build2(&b, OP_ADD, row, build_convert(&b, T_I32, l->thread));
+        }
+        if (!outlives_stage(l, inst))
+            continue;
+        Type *held = inst->type->element;
+        if (held->kind == TYPE_ARRAY && !facts_of(l, inst)->used_whole) {
+            inst->type = type_pointer(SPACE_LOCAL, type_for_all_threads(l, inst, held->element, held->count));
         } else {
-            inst->type = type_pointer(SPACE_LOCAL, type_array(array->element, array->count * threads));
+            Builder b = builder_before(inst);
+            Value *all = build_var(&b, type_for_all_threads(l, inst, held, 1), inst->name);
+            value_replace(inst, build2(&b, OP_ADDRESS, all, l->thread));
         }
     }
 }
 
-void run_in_lockstep(GroupCode *code) {
-    Function *flat = code->function, *group = code->function = NEW(Function);
-    *group = *flat;
-    group->body = NEW(Block);
-    Lockstep l = {.code = code, .flat_thread = function_params(flat)[FLAT_THREAD], .cloner = cloner_new()};
-    if (code->cooperates) {
-        gather_facts(&l, flat);
-        interleave_variables(&l, flat);
-        scratch_free(l.facts);
-        l.variations = find_variations(flat, NULL);
-    }
-    gather_facts(&l, flat);
-    FOR_EACH (param, function_params(flat))
-        cloner_map(&l.cloner, param, block_add_param(group->body, param->type, param->name));
-    function_params(group)[FLAT_THREAD]->name = intern("threads");
+void cut_into_stages(Function *kernel, Value *thread, uint32_t threads) {
+    Lockstep l = {.threads = threads, .thread = thread, .cloner = cloner_new()};
+    gather_facts(&l, kernel);
+    share_out_variables(&l, kernel->body);
+    scratch_free(l.facts);
+    l.uniformity = find_uniformity(kernel, (WaveModel){0});
+    gather_facts(&l, kernel);
+    Block *body = new_kernel_body(kernel);
+    FOR_EACH (param, function_params(kernel))
+        cloner_map(&l.cloner, param, body->params[param_index]);
 
     // The variables go before a placeholder, since a stage may be open when one is made.
-    l.group = builder_at_end(group->body, group->loc);
+    l.group = builder_at_end(body, kernel->loc);
     Value *placeholder = build_var(&l.group, T_BOOL, NULL);
     l.top = builder_before(placeholder);
-    open_stage(&l);
-    copy_contents(&l, flat->body);
+    copy_contents(&l, kernel->body);
     close_stage(&l);
     build_return(&l.group, NULL);
     inst_remove(placeholder);
     scratch_free(l.facts);
+    free_uniformity(&l.uniformity);
+    kernel->body = body;
 }
