@@ -1,7 +1,4 @@
 #include "emit/support.h"
-#include "ir/eval/eval.h"
-
-#include <math.h>
 
 const char *source_name(Attribute *attributes, const char *symbol) {
     const char *name = attribute_text(attributes, ATTR_NAME);
@@ -27,15 +24,6 @@ GlobalSet *globals_used_by(Function *function) {
     }
     hmfree(reached);
     return used;
-}
-
-Value *wave_identity(Op op, Type *scalar) {
-    if (op == OP_WAVE_AND)
-        return constant_int(scalar, -1);
-    if (op != OP_WAVE_MIN && op != OP_WAVE_MAX)
-        return constant_int(scalar, op == OP_WAVE_PRODUCT);
-    double farthest = op == OP_WAVE_MIN ? INFINITY : -INFINITY;
-    return constant_bits(scalar, eval_convert(scalar->kind, TYPE_F64, scalar_from_double(TYPE_F64, farthest)));
 }
 
 TypeLayout type_layout(TypeLayouts *layouts, Type *type) {

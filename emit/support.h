@@ -20,9 +20,6 @@ static inline bool accesses_memory(const Value *inst) {
     return inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC;
 }
 
-// What a wave reduction or scan starts from.
-Value *wave_identity(Op op, Type *scalar);
-
 // Laying out a struct takes time for each field, which is too much for each access.
 typedef struct {
     uint64_t stride;

@@ -2,6 +2,8 @@
 #include "ir/eval/eval.h"
 #include "ir/support/intern_set.h"
 
+#include <math.h>
+
 static bool same_constant(const void *object, const void *key) {
     const Value *a = object, *b = key;
     return a->type == b->type && a->bits == b->bits && a->operand_count == b->operand_count &&
@@ -95,4 +97,13 @@ bool constant_equals(Value *value, double number) {
         if (!constant_equals(value->operands[i], number))
             return false;
     return value->operand_count || number == 0;
+}
+
+Value *wave_identity(Op op, Type *scalar) {
+    if (op == OP_WAVE_AND)
+        return constant_int(scalar, -1);
+    if (op != OP_WAVE_MIN && op != OP_WAVE_MAX)
+        return constant_int(scalar, op == OP_WAVE_PRODUCT);
+    double farthest = op == OP_WAVE_MIN ? INFINITY : -INFINITY;
+    return constant_bits(scalar, eval_convert(scalar->kind, TYPE_F64, scalar_from_double(TYPE_F64, farthest)));
 }

@@ -230,6 +230,8 @@ Value *constant_member(Value *aggregate, uint32_t index);
 static inline bool is_zero(const Value *value) { return is_constant(value) && !value->bits && !value->operand_count; }
 // Whether `value` is a constant with this number in every lane.
 bool constant_equals(Value *value, double number);
+// What a wave reduction or scan starts from.
+Value *wave_identity(Op op, Type *scalar);
 
 // ---- Functions and modules ----
 

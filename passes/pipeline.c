@@ -1,7 +1,9 @@
-// Lists of passes: the two that sdc runs, and the text that any list is written in.
+// Lists of passes: those that sdc runs, and the text that any list is written in.
 #include "passes/registry.h"
 
 const char standard_stages[] = "lower,fwd,bwd,checkpoint,tape,opt";
+
+const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = "lockstep(cooperating)";
 
 const char optimization_steps[] = "strip-derivatives,inline,simplify,memory,unroll(budget=2048 rounds=2 simplified),"
                                   "promote,simplify,dce,sink,prune";

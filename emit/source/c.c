@@ -87,7 +87,8 @@ static const char *spell(Emitter *e, Type *type) {
     const char *fields =
         is_vector ? lane_fields(e, type) : JOIN(type_text(e, type->element), " at[", decimal(type->count), "]");
     const char *definition = JOIN("typedef struct { ", fields, "; } ", name, ";\n");
-    text_append(&e->types, type_involves_wide(type) ? JOIN("\n#if SD_LANES > 1\n", definition, "#endif\n") : JOIN("\n", definition));
+    text_append(&e->types, type_involves_wide(type) ? JOIN("\n#if SD_LANES > 1\n", definition, "#endif\n")
+                                                    : JOIN("\n", definition));
     return name;
 }
 
@@ -131,8 +132,9 @@ static void write_globals(Emitter *e) {
     const char *params = define_global_struct(e, SPACE_UNIFORM, "GlobalParams");
     const char *shared = define_global_struct(e, SPACE_SHARED, "SdShared");
     const char *fields =
-        JOIN("    ", type_text(e, type_vector(T_U32, 3)), " thread_id, group_id, group_size, group_count;\n    uint32_t group_span;\n",
-             "    const ", params ? params : "void", "* params;\n", shared ? "    SdShared* shared;\n" : "");
+        JOIN("    ", type_text(e, type_vector(T_U32, 3)),
+             " thread_id, group_id, group_size, group_count;\n    uint32_t group_span;\n", "    const ",
+             params ? params : "void", "* params;\n", shared ? "    SdShared* shared;\n" : "");
     text_append(&e->types, FILL(e, e->dialect->structure, "SdContext", fields));
 }
 

@@ -23,8 +23,8 @@ typedef struct {
     Emitter *e;
     bool has_uniforms, has_shared_memory; // the module
     Function *kernel;
-    Function *scalar; // the form of it without wide vectors, which may be itself
-    uint32_t size[3]; // of a group
+    Function *scalar;        // the form of it without wide vectors, which may be itself
+    uint32_t size[3];        // of a group
     const char *params_type; // NULL if the kernel has no parameters
 } Wrapper;
 
@@ -33,8 +33,8 @@ static bool is_in_lockstep(const Function *form) { return has_attribute(form->at
 static void open_export(Wrapper *w, const char *suffix, const char *first_parameters) {
     Emitter *e = w->e;
     write_line(e, "");
-    open_scope(e, JOIN(fill_all(e, e->dialect->export_prefix, NULL, 0), "void ", public_name(e, w->kernel),
-                       suffix, "(", first_parameters, ", void *entryPointParams, void *globalParams)"));
+    open_scope(e, JOIN(fill_all(e, e->dialect->export_prefix, NULL, 0), "void ", public_name(e, w->kernel), suffix, "(",
+                       first_parameters, ", void *entryPointParams, void *globalParams)"));
 }
 
 static void set_ids(Emitter *e, const char *field, const char *x, const char *y, const char *z) {
@@ -115,7 +115,10 @@ static void write_thread(Wrapper *w) {
     Emitter *e = w->e;
     open_export(w, "_Thread", "ComputeThreadVaryingInput *input");
     if (is_in_lockstep(w->scalar)) {
-        write_line(e, fill_all(e, "${SD_TRAP}(\"a kernel with barriers or wave operations must run a whole group at a time\");", NULL, 0));
+        write_line(
+            e,
+            fill_all(e, "${SD_TRAP}(\"a kernel with barriers or wave operations must run a whole group at a time\");",
+                     NULL, 0));
     } else {
         declare_context(w, "input->groupID.x + 1", "input->groupID.y + 1", "input->groupID.z + 1");
         set_ids(e, "group_id", "input->groupID.x", "input->groupID.y", "input->groupID.z");

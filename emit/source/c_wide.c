@@ -130,12 +130,14 @@ static const char *lane_by_lane_body(Emitter *e, Value *inst) {
     const char *lanes[COUNT_OF(helper_parameters)];
     for (uint32_t i = 0; i < inst->operand_count; i++)
         lanes[i] = lane_of(e, inst->operands[i]->type, helper_parameters[i], "lane");
-    const char *scalar = FILL(e, type_is_bool(inst->type) ? "-(int32_t)$0" : "$0", lane_text(e, inst, lanes));
-    return JOIN(type_text(e, inst->type), " result = {0};\n    SD_FOR_LANES result[lane] = ", scalar, ";\n    return result;");
+    const char *scalar = FILL(e, type_is_bool(inst->type) ? "-(int32_t)$0" : "$0", one_lane_text(e, inst, lanes));
+    return JOIN(type_text(e, inst->type), " result = {0};\n    SD_FOR_LANES result[lane] = ", scalar,
+                ";\n    return result;");
 }
 
 static const char *helper_call(Emitter *e, Rule rule, Value *inst, const char *const *operands) {
-    const char *name = JOIN(is_precise(inst) ? "sd_precise_" : "sd_", op_info[inst->op].name, "_", type_word(e, operand_type(inst)));
+    const char *name =
+        JOIN(is_precise(inst) ? "sd_precise_" : "sd_", op_info[inst->op].name, "_", type_word(e, operand_type(inst)));
     if (op_info[inst->op].shape == SHAPE_CAST)
         name = JOIN(name, "_to_", type_word(e, inst->type));
     if (first_definition(e, name)) {

@@ -30,7 +30,8 @@ static const char *step_text(Emitter *e, Value *access, PathStep step, const cha
     uint32_t constant = is_constant(step.index) && !is_wide(step.index) ? (uint32_t)step.index->bits : 0;
     const char *number = index ? index : format("%d", (int32_t)constant);
     switch (step.op) {
-    case OP_ELEMENT: return root->type->space == SPACE_UNIFORM ? place_of(from) : FILL(e, e->dialect->element, from, number);
+    case OP_ELEMENT:
+        return root->type->space == SPACE_UNIFORM ? place_of(from) : FILL(e, e->dialect->element, from, number);
     case OP_BYTE_ELEMENT: return FILL(e, "*($0*)($1.data + $2)", type_text(e, step.to), from, number);
     case OP_OFFSET: return is_zero(step.index) ? place_of(from) : FILL(e, "$0[$1]", from, number);
     case OP_EXTRACT: return member_text(e, root->type, table_text(e, root), index, constant);
@@ -48,14 +49,17 @@ static const char *add_wide_index(Emitter *e, Addresses *at, PathStep step, cons
     int32_t stride = steps ? (int32_t)step.index->operands[1]->bits : 0;
     uint64_t size = size_in_c(e, at->stored);
     if (step.op == OP_BYTE_ELEMENT || step.to->kind == TYPE_WIDE) {
-        const char *vector = steps ? FILL(e, "sd_steps($0, $1)", text, format("%d", stride)) : FILL(e, "(sd_u32s)$0", text);
-        add_term(at, step.op == OP_BYTE_ELEMENT ? JOIN(vector, " / ", decimal(size), "u") : JOIN(vector, " * SD_LANES"));
+        const char *vector =
+            steps ? FILL(e, "sd_steps($0, $1)", text, format("%d", stride)) : FILL(e, "(sd_u32s)$0", text);
+        add_term(at,
+                 step.op == OP_BYTE_ELEMENT ? JOIN(vector, " / ", decimal(size), "u") : JOIN(vector, " * SD_LANES"));
         at->may_be_consecutive = true;
         return "";
     }
     uint64_t scalars = step.from->kind == TYPE_WIDE ? 1 : size_in_c(e, step.to) / size;
     if (!steps) {
-        add_term(at, scalars == 1 ? FILL(e, "(sd_u32s)$0", text) : FILL(e, "(sd_u32s)$0 * $1u", text, decimal(scalars)));
+        add_term(at,
+                 scalars == 1 ? FILL(e, "(sd_u32s)$0", text) : FILL(e, "(sd_u32s)$0 * $1u", text, decimal(scalars)));
         at->may_be_consecutive |= scalars == 1;
         return "";
     }
@@ -63,7 +67,8 @@ static const char *add_wide_index(Emitter *e, Addresses *at, PathStep step, cons
     if (is_zero(step.index->operands[0]))
         return "";
     // Signed, since an inactive lane 0 may be just before the start.
-    return scalars == 1 ? FILL(e, " + (int32_t)$0", text) : FILL(e, " + (ptrdiff_t)(int32_t)$0 * $1", text, decimal(scalars));
+    return scalars == 1 ? FILL(e, " + (int32_t)$0", text)
+                        : FILL(e, " + (ptrdiff_t)(int32_t)$0 * $1", text, decimal(scalars));
 }
 
 static Type *stored_type(Value *access) {

@@ -73,7 +73,8 @@ static bool is_path(const Emitter *e, Value *inst) {
     case OP_STEPS: return true;
     case OP_EXTRACT: return !inst->name && is_constant(inst->operands[1]);
     case OP_LOAD: // vector code would read and check it again after each store
-        return type_is_resource(inst->type) && inst->operands[0]->type->space == SPACE_UNIFORM && !is_vectorized(e->function);
+        return type_is_resource(inst->type) && inst->operands[0]->type->space == SPACE_UNIFORM &&
+               !is_vectorized(e->function);
     default: return is_builtin_op(inst->op) && !inst->name;
     }
 }
@@ -82,7 +83,8 @@ static bool is_path(const Emitter *e, Value *inst) {
 static bool takes_expression(Emitter *e, Value *user, Value *operand) {
     if (user->op == OP_NEXT)
         return user->operands[0] == operand;
-    if (user->op == OP_SELECT && user->operands[0]->type->kind != TYPE_WIDE) // an arm that does work would become a branch
+    if (user->op == OP_SELECT &&
+        user->operands[0]->type->kind != TYPE_WIDE) // an arm that does work would become a branch
         return user->operands[0] == operand;
     if (op_info[user->op].shape == SHAPE_WIDE && operand->type->kind == TYPE_BUFFER) // its size is checked too
         return false;
@@ -160,7 +162,8 @@ static const char **operand_texts(Writer *w, Value *inst) {
     const char **texts = NEW_ARRAY(const char *, inst->operand_count);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Value *operand = is_stepping_index(inst, i) ? inst->operands[i]->operands[0] : inst->operands[i];
-        bool is_table = (inst->op == OP_EXTRACT || inst->op == OP_GATHER) && i == 0 && is_constant(operand) && type_is_aggregate(operand->type);
+        bool is_table = (inst->op == OP_EXTRACT || inst->op == OP_GATHER) && i == 0 && is_constant(operand) &&
+                        type_is_aggregate(operand->type);
         texts[i] = is_table ? "" : value_text(w, operand);
     }
     return texts;

@@ -264,7 +264,7 @@ const char *rule_text(Emitter *e, Value *inst, const char *const *operands) {
     return operation_text(e, &o, operands);
 }
 
-const char *lane_text(Emitter *e, Value *inst, const char *const *operands) {
+const char *one_lane_text(Emitter *e, Value *inst, const char *const *operands) {
     Operation o = operation_of(inst);
     o.result = type_lane(o.result);
     o.key = type_lane(o.key);

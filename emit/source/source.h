@@ -152,7 +152,7 @@ struct Emitter {
     Type **structs;          // members before what holds them
     uint32_t *needs;         // by function id
     const char **type_texts; // by type id
-    TypeLayouts layouts; // in C
+    TypeLayouts layouts;     // in C
     Function *function;      // the one being written
     const char **parameters; // their names
     Uniformity uniformity;   // of that function, once a dialect has needed it
@@ -246,7 +246,7 @@ const char *convert_text(Emitter *e, Type *to, Type *from, const char *operand);
 const char *print_arguments(Emitter *e, Value *print, const char *const *operands);
 const char *rule_text(Emitter *e, Value *inst, const char *const *operands);
 // The same for one lane of an elementwise op on wide vectors.
-const char *lane_text(Emitter *e, Value *inst, const char *const *operands);
+const char *one_lane_text(Emitter *e, Value *inst, const char *const *operands);
 const Rule *find_rule(Emitter *e, Value *inst); // NULL if there is none
 // Writes a helper function whose parameters are a, b, c and so on.
 void define_helper(Emitter *e, const char *name, Type *result, Type *const *parameters, uint32_t count,
@@ -316,7 +316,9 @@ const char *wgsl_texture_text(Emitter *e, Value *inst, const char *const *operan
 const char *c_entry_params_struct(Emitter *e, Function *entry);
 void emit_c(Text *out, Module *module, const EmitOptions *options);
 
-static inline bool is_vectorized(const Function *function) { return has_attribute(function->attributes, ATTR_VECTORIZED); }
+static inline bool is_vectorized(const Function *function) {
+    return has_attribute(function->attributes, ATTR_VECTORIZED);
+}
 void use_wide_vectors(Emitter *e); // puts c_wide.inc in the prelude, once
 const char *wide_type_text(Type *type);
 const char *wide_constant_text(Emitter *e, Value *constant);

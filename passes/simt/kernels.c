@@ -13,7 +13,8 @@ static KernelSummary summarise(Function *function, const KernelSummary *callees)
     KernelSummary summary = {0};
     FOR_INSTS_DEEP (inst, function->body) {
         KernelSummary own = {.cooperates = op_info[inst->op].effects & EFFECT_CONVERGENT,
-                             .obstacle = why_in_order(inst), .inlined_size = 1};
+                             .obstacle = why_in_order(inst),
+                             .inlined_size = 1};
         if (inst->op == OP_CALL)
             own = callees[inst->callee->id];
         summary.cooperates |= own.cooperates || op_info[inst->op].shape == SHAPE_LANE;

@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
     Builder b;
     ColumnCache *columns;
-    Item **items;   // by id
-    uint32_t *uses; // likewise
-    bool has_choice; // whether the kernel could run a thread at a time instead
+    Item **items;        // by id
+    uint32_t *uses;      // likewise
+    bool has_choice;     // whether the kernel could run a thread at a time instead
     const char *refusal; // why it gave up
     int64_t budget;
     uint32_t nesting, loop_depth, wide_copies;
@@ -147,7 +147,8 @@ static Item *split_insert(Splitter *s, Value *inst) {
 }
 
 static Item *split_construct(Splitter *s, Value *inst) {
-    SplitPointer at = is_large(inst->type) ? new_split_variable(s->columns, &s->b, inst->type, inst->name) : (SplitPointer){0};
+    SplitPointer at =
+        is_large(inst->type) ? new_split_variable(s->columns, &s->b, inst->type, inst->name) : (SplitPointer){0};
     Value **leaves = NULL;
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Item *member = item_of(s, inst->operands[i]);
@@ -373,11 +374,11 @@ static bool is_any_call(Value *call, void *data) {
 static const char *split_body(Block *body, Function *kernel, bool has_choice, int64_t budget) {
     uint32_t id_count = function_number(kernel);
     Splitter splitter = {.b = builder_at_end(body, kernel->loc),
-                  .columns = column_cache_new(),
-                  .items = NEW_SCRATCH(Item *, id_count),
-                  .uses = count_uses(kernel, id_count),
-                  .has_choice = has_choice,
-                  .budget = budget};
+                         .columns = column_cache_new(),
+                         .items = NEW_SCRATCH(Item *, id_count),
+                         .uses = count_uses(kernel, id_count),
+                         .has_choice = has_choice,
+                         .budget = budget};
     Splitter *s = &splitter;
     FOR_EACH (param, function_params(kernel))
         s->items[param->id] = read_item(s, (SplitPointer){.type = param->type, .value = body->params[param_index]});
@@ -410,7 +411,8 @@ static void split_kernel(Function *kernel, KernelSummary summary) {
     Block *body = new_kernel_body(kernel);
     const char *refusal = try_splitting(body, kernel, summary);
     if (refusal == too_deep && summary.cooperates)
-        fail(kernel->loc, "in C, a kernel with barriers or wave operations may nest at most %d regions, and %d around a call",
+        fail(kernel->loc,
+             "in C, a kernel with barriers or wave operations may nest at most %d regions, and %d around a call",
              MAX_NESTING, MAX_REGION_DEPTH / 2);
     if (refusal && summary.cooperates)
         fail(kernel->loc, "in C, a kernel with barriers or wave operations may have at most %d instructions, inlined",

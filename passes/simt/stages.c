@@ -17,7 +17,7 @@ typedef struct {
     Value *copy;       // in that stage, or valid in all if there is no `stage` or `home`
     Value *home;       // where it waits: one element if it is uniform
     Stage *seen_in;    // the stage in which the cloner's mapping of it holds
-    bool used_whole; // of a variable: not only through `address`
+    bool used_whole;   // of a variable: not only through `address`
     uint32_t last_use; // of a variable: the id of that instruction
     uint8_t cost;      // if not 0, it is simpler to compute it again, which also keeps its variation in sight
     bool collective;

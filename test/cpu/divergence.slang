@@ -1,9 +1,9 @@
 // Branches and loops that only some lanes take.
 // RUN: bash %S/Inputs/agree.sh --groups 3,1,1 %s
 // RUN: sdc %s -target c -o - | FileCheck %s
-// CHECK: static void computeMain_lanes
+// CHECK: sd_mask
 // CHECK-DAG: if (sd_any(
-// CHECK-DAG: = sd_extreme(
+// CHECK-DAG: sd_max_lane(
 
 //TEST_INPUT: set input = ubuffer(data=[5 1 9 2 7 3 0 8 6 4], stride=4)
 //TEST_INPUT: set output = out ubuffer(data=[0], count=576, stride=4)

@@ -64,9 +64,9 @@ void ragged(uint3 id : SV_DispatchThreadID, uint3 group : SV_GroupID, uint index
 }
 
 // The index is provably consecutive across lanes, and the loop's counter is the same in all.
-// CHECK-LABEL: static void interleaved_lanes
+// CHECK-LABEL: void interleaved_0(
 // CHECK-NOT: {{sd_(any|read|write|gather|scatter)\(}}
-// CHECK: sd_store_f32(
+// CHECK: sd_store_i32(
 // CHECK-NOT: {{sd_(any|read|write|gather|scatter)\(}}
 [numthreads(64, 1, 1)]
 void interleaved(uint3 id : SV_DispatchThreadID)

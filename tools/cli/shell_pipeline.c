@@ -130,6 +130,10 @@ Text shell_pipeline(const SdcOptions *options, const Job *job) {
         append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "legalize"));
         append_option(&line, "--target", target_info[job->target].name);
         append_legalize_options(&line, options);
+        if (job->target == TARGET_C) {
+            text_append(&line, " | sd-opt");
+            append_option(&line, "-p", options->emit.scalar ? scalar_c_stages : c_stages);
+        }
     }
     text_printf(&line, " | %s", emitter_command(options, job));
     if (options->reflection) {

@@ -205,6 +205,8 @@ void emit_module(const Driver *driver, Text *out, Module *module, const EmitOpti
     Target target = (driver ? driver : &default_driver)->options.target;
     if (module_target(module) != target)
         run_pass(driver, module, find_pass(driver, "legalize"));
+    if (target == TARGET_C)
+        run_passes(driver, module, options->scalar ? scalar_c_stages : c_stages);
     housekeep(driver, module, 0);
     module_forget_effects(module);
     module_forget_names(module);

@@ -46,10 +46,10 @@ static void run_arm(Vectorizer *v, Block *region, Value **values) {
     if (guard)
         v->b = builder_in(&outer, guard, 0);
     vectorize_contents(v, region);
-    FOR_EACH (result, results) {
-        Value *old = values[result_index], *yielded = wide_copy_of(v, *region_yield(region, result_index));
-        before[result_index] = old ? old : constant_zero(yielded->type);
-        values[result_index] = old ? build_blend(&v->b, v->mask, yielded, old) : yielded;
+    for (uint32_t i = 0; i < LEN(results); i++) {
+        Value *old = values[i], *yielded = wide_copy_of(v, *region_yield(region, i));
+        before[i] = old ? old : constant_zero(yielded->type);
+        values[i] = old ? build_blend(&v->b, v->mask, yielded, old) : yielded;
     }
     if (guard) {
         build_yield(&v->b, LEN(results), values);
@@ -108,7 +108,9 @@ static void close_loop(Vectorizer *v, OpenLoop *open, Value *again) {
     v->b = open->outer;
 }
 
-static Value *result_for(const OpenLoop *open, const Value *param) { return open->loop->control->results[param->index]; }
+static Value *result_for(const OpenLoop *open, const Value *param) {
+    return open->loop->control->results[param->index];
+}
 
 static Value **first_values(Vectorizer *v, Value *loop) {
     Value **values = NEW_ARRAY(Value *, loop->operand_count);

@@ -2,7 +2,7 @@
 #include "passes/simt/vectorize/vectorizer.h"
 
 enum {
-    MAX_VECTOR_STACK_BYTES = 1 << 22,          // half of a usual stack
+    MAX_VECTOR_STACK_BYTES = 1 << 22,            // half of a usual stack
     MAX_VECTOR_DEPTH = MAX_REGION_DEPTH / 2 - 4, // a loop can become two
 };
 
@@ -25,7 +25,8 @@ static bool fits_access(const Vectorizer *v, const Value *access) {
     Value *pointer = access->operands[0];
     if (pointer->type->kind != TYPE_POINTER || access->op == OP_ACCUMULATE)
         return false;
-    bool has_path = is_pointer_step(pointer) || (same_in_lanes(v, pointer) && first_step_from(pointer->type) == OP_OFFSET);
+    bool has_path =
+        is_pointer_step(pointer) || (same_in_lanes(v, pointer) && first_step_from(pointer->type) == OP_OFFSET);
     return has_path && type_can_be_wide(pointer->type->element);
 }
 

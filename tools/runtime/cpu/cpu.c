@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "emit/emit.h"
-#include "passes/legalize/legalize.h"
+#include "passes/registry.h"
 #include "tools/driver/support.h"
 #include "tools/runtime/device.h"
 #include "tools/runtime/parameter_block.h"
@@ -136,6 +136,7 @@ static Kernel *generate(Dispatch *dispatch) {
             kernel->prints |= inst->op == OP_PRINT;
             kernel->has_atomics |= op_info[inst->op].shape == SHAPE_ATOMIC;
         }
+    pass_vectorize(dispatch->module, &(PassOptions){0});
     text_append(&kernel->source, before_kernel);
     emit_source(&kernel->source, dispatch->module, &(EmitOptions){0});
     text_append(&kernel->source, after_kernel);
