@@ -22,6 +22,10 @@ typedef struct Module Module;
     X(PLAIN, "plain")               /* call: likewise, since it was inlined from a plain function */    \
     X(PRECISE, "precise")           /* rounded as written: never fused, reordered or approximated */    \
     X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                \
+    X(WHOLE_WAVE, "whole_wave")     /* `wave_read`: all lanes of the wave are active */                 \
+    X(ORDERED, "ordered")           /* `accumulate`: the thread's own later accesses see its term */    \
+    X(COMMON, "common")             /* `accumulate`: the lanes of a wave probably share its address */  \
+    X(MERGED, "merged")             /* `accumulate`: it is to become one atomic, as it stands */        \
     X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                       \
     X(FORCE_UNROLL, "force_unroll") /* loop: likewise, whatever the size */                             \
     X(KEEP_LOOP, "keep_loop")       /* loop: never unroll */                                            \

@@ -8,6 +8,8 @@ const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = 
 const char optimization_steps[] = "strip-derivatives,inline,simplify,memory,unroll(budget=2048 rounds=2 simplified),"
                                   "promote,simplify,dce,sink,prune";
 
+const char sum_steps[] = "raise-sums,sum-in-loops,sum-in-groups,converge-sums,merge-sums";
+
 static const char *parse_arguments(Pass *pass, const char *text) {
     pass->arguments = NULL;
     FOR_EACH_OF (word, split_outside_brackets(text, ' ')) {
@@ -91,4 +93,9 @@ const Pass **pass_steps(const Pass *pass, const Pass **plugins, const PassOption
 void pass_optimize(Module *module) {
     FOR_EACH_OF (step, passes_in(NULL, optimization_steps))
         apply_pass(step, module, NULL);
+}
+
+void pass_sums(Module *module, const PassOptions *options) {
+    FOR_EACH_OF (step, passes_in(NULL, sum_steps))
+        apply_pass(step, module, options);
 }

@@ -48,29 +48,6 @@ static const Snippet snippets[] = {
      "    uint lane;\n"
      "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
      "    return lane;\n}\n"},
-    {"sd_accumulate",
-     "// Lanes that all add to one address sum their values first: atomics on one address take turns.\n"
-     "static __device__ inline void sd_accumulate(float* address, float value) {\n"
-     "#if __CUDA_ARCH__ >= 700\n"
-     "    uint mask = __activemask(), lane = ${sd_lane}();\n"
-     "    int is_shared;\n"
-     "    __match_all_sync(mask, (unsigned long long)address, &is_shared);\n"
-     "    if (is_shared && mask == 0xffffffffu) {\n"
-     "        for (uint step = 16; step; step /= 2)\n"
-     "            value += __shfl_down_sync(0xffffffffu, value, step);\n"
-     "        value = lane ? 0.0f : value;\n"
-     "    } else if (is_shared) {\n"
-     "        uint rank = __popc(mask & ((1u << lane) - 1)), above = mask & (~1u << lane);\n"
-     "        for (uint step = 1; step < __popc(mask); step *= 2) {\n"
-     "            float other = __shfl_sync(mask, value, __ffs(above) - 1);\n"
-     "            value += above ? other : 0.0f;\n"
-     "            above &= __ballot_sync(mask, !(rank & step));\n"
-     "        }\n"
-     "        value = rank ? 0.0f : value;\n"
-     "    }\n"
-     "#endif\n"
-     "    if (value != 0.0f)\n"
-     "        atomicAdd(address, value);\n}\n"},
     {"sd_shuffle",
      "template <typename T> static __device__ inline T sd_shuffle(uint mask, T value, uint lane) {\n"
      "    uint words[(sizeof(T) + 3) / 4] = {};\n"
@@ -82,21 +59,25 @@ static const Snippet snippets[] = {
     {0},
 };
 
+// Lanes that are not all active pair up by their rank among those that are, and the lowest ends with the total.
 #define WAVE_REDUCE(op)                                                                     \
-    "uint mask = __activemask();\n"                                                         \
+    "uint mask = __activemask(), lane = ${sd_lane}();\n"                                    \
     "if (mask == 0xffffffffu) {\n"                                                          \
     "    for (uint step = 16; step; step /= 2) {\n"                                         \
-    "        $T other = ${sd_shuffle}(0xffffffffu, a, ${sd_lane}() ^ step);\n"              \
+    "        $T other = ${sd_shuffle}(0xffffffffu, a, lane ^ step);\n"                      \
     "        a = $(" op " a other);\n"                                                      \
     "    }\n"                                                                               \
     "    return a;\n"                                                                       \
     "}\n"                                                                                   \
-    "$T total = sd_shuffle(mask, a, __ffs(mask) - 1);\n"                                    \
-    "for (uint rest = mask & (mask - 1); rest; rest &= rest - 1) {\n"                       \
-    "    $T other = sd_shuffle(mask, a, __ffs(rest) - 1);\n"                                \
-    "    total = $(" op " total other);\n"                                                  \
+    "uint rank = __popc(mask & ((1u << lane) - 1)), above = mask & (~1u << lane);\n"        \
+    "#pragma unroll 1\n"                                                                    \
+    "for (uint step = 1; step < __popc(mask); step *= 2) {\n"                               \
+    "    $T other = sd_shuffle(mask, a, __ffs(above) - 1);\n"                               \
+    "    if (above)\n"                                                                      \
+    "        a = $(" op " a other);\n"                                                      \
+    "    above &= __ballot_sync(mask, !(rank & step));\n"                                   \
     "}\n"                                                                                   \
-    "return total;"
+    "return sd_shuffle(mask, a, __ffs(mask) - 1);"
 #define WAVE_SCAN(op)                                                                       \
     "uint mask = __activemask();\n"                                                         \
     "$T total = $I;\n"                                                                      \
@@ -166,6 +147,9 @@ static const Rule rules[] = {
     {OP_LANE_COUNT,  ALL, "32u"},
     {OP_BARRIER,     ALL, "__syncthreads()"},
     {OP_FENCE,       ALL, "__threadfence()"},
+    {OP_WAVE_OR,   BOOLS,          "(bool)__any_sync(__activemask(), $0)"},
+    {OP_WAVE_AND,  BOOLS,          "(bool)__all_sync(__activemask(), $0)"},
+    {OP_WAVE_READ, INT32S | REALS, "__shfl_sync(__activemask(), $0, $1)"},
     WAVE(OP_WAVE_SUM, "add"), WAVE(OP_WAVE_PRODUCT, "mul"), WAVE(OP_WAVE_MIN, "min"), WAVE(OP_WAVE_MAX, "max"),
     WAVE(OP_WAVE_AND, "and"), WAVE(OP_WAVE_OR, "or"),       WAVE(OP_WAVE_XOR, "xor"),
     {OP_WAVE_FIRST,  ALL | VECTORS | BODY, "uint mask = __activemask();\nreturn ${sd_shuffle}(mask, $0, __ffs(mask) - 1);"},
@@ -282,12 +266,26 @@ static const char *load_text(Emitter *e, Value *load, const char *pointer) {
                : NULL;
 }
 
-// ---- Gradients that many threads add to ----
+// ---- Sums ----
 
-static const char *accumulation_text(Emitter *e, Value *add, const char *const *operands) {
-    if (!e->result_unused || add->type != T_F32 || follows_thread(e, add->operands[0]))
-        return NULL;
-    return is_zero(add->operands[1]) ? "" : fill_all(e, "${sd_accumulate}($0, $1)", operands, 2);
+// One instruction where the address is aligned. A lane that is zero may lie outside the buffer, and is left alone.
+static const char *wide_atomic_text(Emitter *e, Value *sum, const char *const *operands) {
+    Type *type = sum->operands[1]->type;
+    const char *name = JOIN("sd_atomic_add_", type_word(e, type));
+    if (first_definition(e, name)) {
+        const char *test = format("(size_t)a %% %u == 0 && __isGlobal(a)", 4 * type->count), *by_lane = "";
+        for (uint32_t i = 0; i < type->count; i++) {
+            const char *lane = member_text(e, type, "b", NULL, i);
+            test = JOIN(test, " && ", lane, " != 0.0f");
+            by_lane = JOIN(by_lane, FILL(e, "if ($0 != 0.0f)\n    atomicAdd(a + $1, $0);\n", lane, decimal(i)));
+        }
+        const char *wide = FILL(e,
+                                "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
+                                "if ($0) {\n    atomicAdd(($1*)a, b);\n    return;\n}\n#endif\n",
+                                test, type_text(e, type));
+        define_helper(e, name, T_VOID, (Type *[]){sum->operands[0]->type, type}, 2, JOIN(wide, by_lane));
+    }
+    return JOIN(name, "(", comma_list(operands, 2), ")");
 }
 
 // ---- The dialect ----
@@ -307,7 +305,11 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
             return NULL;
         return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
                            NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
-    case OP_ATOMIC_ADD: return accumulation_text(e, inst, operands);
+    case OP_ACCUMULATE: return wide_atomic_text(e, inst, operands);
+    case OP_WAVE_READ:
+        if (!(inst->flags & VALUE_WHOLE_WAVE) || !type_is_scalar(inst->type) || kind_bits(inst->type->kind) < 32)
+            return NULL;
+        return JOIN("__shfl_sync(0xffffffffu, ", comma_list(operands, 2), ")");
     case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
     case OP_TRAP:
         return JOIN(use_snippet(e, "__assertfail"), "(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");

@@ -10,7 +10,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
              target_info[target].title);
 
     Legalizer legalizer = {.module = module, .target = target, .options = options}, *l = &legalizer;
-    pass_accumulate(module);
+    lower_sums(l);
     resolve_target_switches(l);
     inline_illegal_signatures(l);
     if (l->has_op[OP_UNSUPPORTED])

@@ -32,6 +32,7 @@ typedef struct {
     } * arguments;
 } Legalizer;
 
+void lower_sums(Legalizer *l);
 void resolve_target_switches(Legalizer *l);
 void inline_illegal_signatures(Legalizer *l);
 void refuse_unsupported(Legalizer *l);

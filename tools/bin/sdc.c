@@ -81,6 +81,8 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
         Text reflection = NULL;
         emit_reflection(&reflection, module, job->target);
         add_output(outputs, options->reflection, reflection);
+    } else {
+        run_pass(driver, module, find_pass(driver, "sums"));
     }
     if (job->assembly) {
         run_pass(driver, module, find_pass(driver, "legalize"));

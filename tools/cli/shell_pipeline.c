@@ -127,6 +127,8 @@ Text shell_pipeline(const SdcOptions *options, const Job *job) {
         append_filter(&line, &options->inspector, pass);
     // Reflection describes the module before it is legalised, so then the emitter does both.
     if (!options->reflection) {
+        append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "sums"));
+        append_option(&line, "--target", target_info[job->target].name);
         append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "legalize"));
         append_option(&line, "--target", target_info[job->target].name);
         append_legalize_options(&line, options);

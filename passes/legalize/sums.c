@@ -1,0 +1,62 @@
+// Runs the passes on sums if they have not run, and turns each `accumulate` that they leave into atomics. Only CUDA
+// keeps one, for a vector of floats.
+#include "passes/legalize/steps.h"
+#include "passes/simt/sums/sums.h"
+
+static Value *build_lane_address(Builder *b, Value *pointer, uint32_t lane) {
+    if (pointer->type->element->kind == TYPE_VECTOR)
+        return build_address(b, pointer, lane);
+    if (!op_has(pointer->op, TRAIT_ADDRESSES))
+        return build2(b, OP_OFFSET, pointer, constant_index(lane));
+    Value *index = pointer->operands[1];
+    index = build2(b, OP_ADD, index, constant_int(index->type, lane));
+    return build(b, pointer->op, pointer->type, 2, (Value *[]){pointer->operands[0], index});
+}
+
+static void add_by_lane(Builder *b, Value *pointer, Value *terms) {
+    for (uint32_t lane = 0; lane < terms->type->count; lane++) {
+        Value *term = build_extract(b, terms, lane);
+        Builder then = build_arms(b, build_is_nonzero(b, term)).then;
+        build2(&then, OP_ATOMIC_ADD, build_lane_address(&then, pointer, lane), term);
+    }
+}
+
+// The bounds checks that come later look at atomics only.
+static void check_wide_sum(Builder *b, Value *sum) {
+    Value *pointer = sum->operands[0], *element = pointer_root(pointer);
+    if (element->op != OP_ELEMENT)
+        return;
+    Value *index = build_convert(b, T_U32, element->operands[1]), *length = build1(b, OP_LENGTH, element->operands[0]);
+    Value *needed = constant_u32(element == pointer ? sum->operands[1]->type->count : 1);
+    Value *has_room = build2(b, OP_LE, needed, build2(b, OP_SUB, length, index));
+    Arms arms = build_arms(b, build2(b, OP_AND, build2(b, OP_LT, index, length), has_room));
+    inst_move(sum, arms.then.block, arms.then.before);
+    add_by_lane(&arms.otherwise, pointer, sum->operands[1]);
+}
+
+static Value *lower(void *data, Builder *b, Value *inst) {
+    const Legalizer *l = data;
+    if (inst->op != OP_ACCUMULATE)
+        return NULL;
+    Value *pointer = inst->operands[0], *terms = inst->operands[1];
+    Builder at = {b->block, inst, inst->loc, inst->flags & VALUE_ADJOINT};
+    bool is_wide = pointer->type->element == T_F32 && (terms->type->count == 2 || terms->type->count == 4);
+    if (is_wide && l->target == TARGET_CUDA) {
+        if (l->options.checked)
+            check_wide_sum(&at, inst);
+        return NULL;
+    }
+    if (type_is_scalar(terms->type))
+        build2(&at, OP_ATOMIC_ADD, pointer, terms);
+    else
+        add_by_lane(&at, pointer, terms);
+    inst_remove(inst);
+    return NULL;
+}
+
+void lower_sums(Legalizer *l) {
+    if (!may_have_sums(l->module))
+        return;
+    pass_sums(l->module, &(PassOptions){.target = l->target});
+    rewrite_module(l->module, lower, l);
+}

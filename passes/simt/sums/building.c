@@ -1,0 +1,64 @@
+// Branches that are filled in any order, and copies of values in places where the originals are not known.
+#include "passes/simt/sums/sums.h"
+
+enum { MAX_REBUILT = 64 }; // instructions for one value
+
+Arms build_arms(Builder *b, Value *condition) {
+    Value *branch = build_if(b, condition);
+    Builder arms[2];
+    for (int i = 0; i < 2; i++) {
+        arms[i] = builder_in(b, branch, i);
+        build_yield(&arms[i], 0, NULL);
+        arms[i].before = arms[i].block->last;
+    }
+    return (Arms){branch, arms[0], arms[1]};
+}
+
+Value *add_branch_result(Value *branch, Value *when_true, Value *when_false) {
+    value_add_operand(branch->control->regions[0]->last, when_true);
+    value_add_operand(branch->control->regions[1]->last, when_false);
+    return control_add_result(branch, when_true->type);
+}
+
+static bool is_fixed_uniform(Value *pointer) {
+    if (pointer->type->space != SPACE_UNIFORM)
+        return false;
+    while (pointer->op == OP_ADDRESS && is_constant(pointer->operands[1]))
+        pointer = pointer->operands[0];
+    return pointer->op == OP_GLOBAL || pointer->op == OP_ELEMENT;
+}
+
+bool can_repeat(Value *inst) {
+    if (op_info[inst->op].shape == SHAPE_LEAF)
+        return false;
+    // A second copy of arithmetic on floats might round differently, and so give another address.
+    if (type_is_float(inst->type))
+        return false;
+    return may_speculate(inst) || (inst->op == OP_LOAD && is_fixed_uniform(inst->operands[0]));
+}
+
+static bool can_rebuild(const Block *region, Value *value, int *budget) {
+    if (!is_inside(region, value))
+        return true;
+    if (--*budget < 0 || !can_repeat(value))
+        return false;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (!can_rebuild(region, value->operands[i], budget))
+            return false;
+    return true;
+}
+
+bool can_rebuild_outside(const Block *region, Value *value) { return can_rebuild(region, value, &(int){MAX_REBUILT}); }
+
+Value *rebuild_outside(Builder *b, const Block *region, Value *value) {
+    if (!is_inside(region, value))
+        return value;
+    Value *copy = value_new(value->op, value->type, value->operand_count, value->operands);
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        copy->operands[i] = rebuild_outside(b, region, value->operands[i]);
+    copy->loc = value->loc;
+    if (op_info[value->op].shape == SHAPE_TEXT)
+        copy->text = value->text;
+    inst_insert(b->block, b->before, copy);
+    return copy;
+}

@@ -1,0 +1,71 @@
+// The model of each target, and what all the passes on sums ask.
+#include "passes/simt/sums/sums.h"
+
+static bool uses_waves(Module *module) {
+    FOR_EACH (function, module->functions)
+        FOR_INSTS_DEEP (inst, function->body)
+            if (op_info[inst->op].effects == EFFECT_CONVERGENT)
+                return true;
+    return false;
+}
+
+SumModel sum_model(Module *module, Target target) {
+    switch (target) {
+    case TARGET_CUDA:
+        return (SumModel){.has_groups = true, .has_waves = true, .wave_is_tile = true, .has_wide_atomics = true};
+    case TARGET_SPIRV:
+    case TARGET_METAL: return (SumModel){.has_groups = true, .has_waves = true};
+    // Wave ops would raise the shader model that the host must ask for.
+    case TARGET_HLSL: return (SumModel){.has_groups = true, .has_waves = uses_waves(module)};
+    // They are optional in WGSL, and refused where its own analysis finds that lanes may have parted.
+    case TARGET_WGSL: return (SumModel){.has_groups = true};
+    default: return (SumModel){0};
+    }
+}
+
+static bool has_open_sum(Function *function) {
+    FOR_INSTS_DEEP (inst, function->body)
+        if (is_open_sum(inst))
+            return true;
+    return false;
+}
+
+void transform_sums(Module *module, Target target, bool (*step)(Function *function, const SumModel *model)) {
+    SumModel model = {0};
+    bool has_model = false;
+    FOR_EACH (function, module->functions) {
+        if (!has_open_sum(function))
+            continue;
+        if (!has_model)
+            model = sum_model(module, target);
+        has_model = true;
+        if (!step(function, &model))
+            continue;
+        module_forget_effects(module);
+        simplify_function(function);
+    }
+}
+
+bool ends_sums(Value *inst) {
+    if (inst->op == OP_CALL)
+        return function_effects(inst->callee) & EFFECT_CONVERGENT;
+    return inst->op == OP_BARRIER || inst->op == OP_TARGET_CODE;
+}
+
+static bool picks_one_lane(const Uniformity *uniformity, Value *condition) {
+    if (condition->op != OP_EQ)
+        return false;
+    Spread left = variation_of(uniformity, condition->operands[0]).spread;
+    Spread right = variation_of(uniformity, condition->operands[1]).spread;
+    return MAX(left, right) == STEPS_IN_WAVE && MIN(left, right) <= SAME_IN_WAVE;
+}
+
+bool is_for_one_lane(const Uniformity *uniformity, const Block *region) {
+    for (; region->owner; region = block_parent(region)) {
+        Value *owner = region->owner;
+        if (owner->op == OP_IF && region == owner->control->regions[0] &&
+            picks_one_lane(uniformity, owner->operands[0]))
+            return true;
+    }
+    return false;
+}

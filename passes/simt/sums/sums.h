@@ -1,0 +1,178 @@
+// What the passes on `accumulate` share. docs/internals/sums.md describes them.
+//
+// The analyses only choose among ways to add. Lanes hand terms to one another after they have compared their addresses
+// and seen who is active, so a wrong guess costs time and never changes a sum.
+#ifndef SD_PASSES_SIMT_SUMS_SUMS_H
+#define SD_PASSES_SIMT_SUMS_SUMS_H
+
+#include "ir/analysis/uniformity.h"
+#include "ir/target/target.h"
+#include "passes/registry.h"
+#include "passes/rewrite.h"
+
+// Lanes exchange terms within a tile: a run of this many lanes of a wave.
+enum { TILE_LANES = 32 };
+
+// ---- The target (sums.c) ----
+
+typedef struct {
+    bool has_groups;       // the threads of a group run at once, and meet cheaply at a barrier
+    bool has_waves;        // the passes may bring in wave ops
+    bool wave_is_tile;     // a wave has exactly TILE_LANES lanes
+    bool has_wide_atomics; // one instruction adds 2 or 4 aligned floats
+} SumModel;
+
+SumModel sum_model(Module *module, Target target);
+// Whether the module has an `accumulate`, or an atomic that may become one.
+bool may_have_sums(Module *module);
+// Calls `step` on each function that has an open sum, and simplifies those for which it returns true.
+void transform_sums(Module *module, Target target, bool (*step)(Function *function, const SumModel *model));
+// An `accumulate` that has yet to be merged with others.
+static inline bool is_open_sum(const Value *inst) { return inst->op == OP_ACCUMULATE && !(inst->flags & VALUE_MERGED); }
+// Whether sums of this type are worth combining, and all targets with waves can pass it among lanes.
+static inline bool is_real(Type *type) { return type_lane(type) == T_F32 || type_lane(type)->kind == TYPE_F64; }
+// An open sum that may wait until the next barrier.
+static inline bool is_movable_sum(const Value *inst) {
+    return is_open_sum(inst) && !(inst->flags & VALUE_ORDERED) && is_real(inst->operands[1]->type);
+}
+// Whether no sum may move past the instruction. Does not look into its regions.
+bool ends_sums(Value *inst);
+// Whether the region is for one lane of a wave, as under `if (WaveIsFirstLane())`.
+bool is_for_one_lane(const Uniformity *uniformity, const Block *region);
+
+// ---- Building (building.c) ----
+
+// An `if` that is complete from the start; the builders stand before its `yield`s.
+typedef struct {
+    Value *branch;
+    Builder then, otherwise;
+} Arms;
+Arms build_arms(Builder *b, Value *condition);
+Value *add_branch_result(Value *branch, Value *when_true, Value *when_false);
+static inline Value *constant_u32(uint32_t number) { return constant_int(T_U32, number); }
+static inline Value *build_is_nonzero(Builder *b, Value *x) { return build2(b, OP_NE, x, constant_zero(x->type)); }
+
+static inline bool is_inside(const Block *region, Value *value) {
+    return is_local_value(value) && block_contains(region, value_block(value));
+}
+// Whether an instruction may run again anywhere that its operands are known.
+bool can_repeat(Value *inst);
+// Whether a value can be worked out from what is defined outside `region`, and a copy at `b` that is.
+bool can_rebuild_outside(const Block *region, Value *value);
+Value *rebuild_outside(Builder *b, const Block *region, Value *value);
+
+// ---- Terms and their addresses (terms.c) ----
+
+enum { MAX_SYMBOLS = 8, MAX_STEPS = 6 };
+
+// The part of an index that is not constant: a sum of multiples of values. Equal forms are one pointer.
+typedef struct {
+    Type *type;
+    Value *symbols[MAX_SYMBOLS]; // in program order; NULL after the last
+    uint32_t factors[MAX_SYMBOLS];
+} Form;
+
+// One `element`, `byte_element`, `offset` or `address` on the way to a scalar.
+typedef struct {
+    Op op;
+    Type *type;
+    bool is_field;
+    Value *index;
+    const Form *form; // NULL if the index is a constant
+    int32_t constant; // the index is the form plus this
+} Step;
+
+// One scalar of an `accumulate`.
+typedef struct {
+    Value *value;
+    Value *root; // a buffer or a pointer
+    Step steps[MAX_STEPS];
+    uint32_t depth;
+    uint32_t flags; // of the `accumulate`
+    Loc loc;
+    uint32_t shape, family; // for sort_terms()
+} Term;
+
+typedef struct {
+    struct {
+        Form key;
+        const Form *value;
+    } * forms;
+} FormTable;
+
+// Appends the terms of an `accumulate` that are not a constant zero. The function has been numbered.
+void add_terms(FormTable *table, Term **terms, Value *sum);
+// Terms have one shape if only their indices differ, and are of one family if those differ only by constants.
+bool same_shape(const Term *a, const Term *b);
+bool same_family(const Term *a, const Term *b);
+// Sorts by shape, family and address, and adds up the terms that have one address.
+void sort_terms(Builder *b, Term *terms);
+// How many terms, from the first, are for scalars that follow one another in memory.
+uint32_t run_length(const Term *terms, uint32_t count);
+
+// A value that decides addresses. Two lanes with equal keys have equal addresses for all the terms.
+typedef struct {
+    const Form *form; // NULL for a root
+    int32_t constant;
+    Value *value;
+    int32_t stride; // what it is expected to grow by from a lane to the next
+} Key;
+
+// `uniformity` says which roots need no key.
+Key *find_keys(const Uniformity *uniformity, const Term *terms, uint32_t count);
+// The index of a step, or the address of a term, for the lane that has these keys.
+Value *build_index(Builder *b, const Step *step, const Key *keys);
+// `extra`, unless NULL, is a `u32` number of scalars to go on by within a run.
+Value *build_term_address(Builder *b, const Term *term, const Key *keys, Value *extra);
+Value *build_step_into(Builder *b, const Step *step, Value *parent, Value *index);
+
+// ---- Waves (waves.c) ----
+
+// Where a batch of terms is being added.
+typedef struct {
+    const SumModel *model;
+    const Uniformity *uniformity;
+    Builder b;
+} Site;
+static inline Site site_at(const Site *outer, Builder b) { return (Site){outer->model, outer->uniformity, b}; }
+
+Value *build_lane(Site *s);
+Value *build_lane_in_tile(Site *s);
+// A `u32` with a bit for each active lane of the tile where `condition` holds.
+Value *build_tile_ballot(Site *s, Value *condition);
+// Whether the wave consists of tiles whose lanes are all active. Where it does, build_exchange() may be used.
+Value *build_is_whole(Site *s);
+// The value in another lane of a whole wave.
+Value *build_exchange(Site *s, Value *value, Value *lane);
+// Exchanges `values[i]` of lane j with `values[j]` of lane i, in each run of `size` lanes of a whole wave.
+void build_transpose(Site *s, Value **values, uint32_t size);
+// Whether any of the terms is not zero.
+Value *build_is_live(Site *s, const Term *terms, uint32_t count);
+// The highest lane where `condition` holds; there must be one.
+Value *build_leader(Site *s, Value *condition);
+// The keys of another lane.
+Key *read_keys(Site *s, const Key *keys, Value *lane);
+// Whether `others` are what `keys` should be `distance` lanes further on.
+Value *build_keys_match(Site *s, const Key *keys, const Key *others, int32_t distance);
+
+// ---- Ways to add ----
+
+// atomics.c: each lane adds its own sorted terms, if `adds` holds or is NULL.
+void add_term(Builder *b, const Term *term, Value *address, Value *value);
+void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds);
+// The same, in as few memory transactions as it can. The lanes that share the work must be together here.
+void add_in_runs(Site *s, const Term *terms, uint32_t count, Value *adds);
+
+// common.c: for at most TILE_LANES sorted terms whose addresses the wave is expected to share.
+void add_at_common_addresses(Site *s, const Term *terms, uint32_t count);
+// Adds `total` at the address of the term with the index `slot`, if there is one.
+void add_to_slot(Site *s, const Term *terms, uint32_t count, const Key *keys, Value *slot, Value *total);
+
+// neighbours.c: for sorted terms whose addresses neighbouring lanes may share, or that step with the lane.
+void add_with_equal_neighbours(Site *s, Term *terms);
+void add_along_stencil(Site *s, Term *terms);
+
+// products.c: replaces the sums in a loop's body that make up a matrix product over the wave.
+void add_matrix_products(const Site *s, FormTable *forms, Value *loop);
+
+#endif
