@@ -156,7 +156,7 @@ static void cut_arm(Converger *c, Value *branch, int arm) {
             last = inst;
     if (!last || !can_cut(region))
         return;
-    Cutter k = {c, branch, arm};
+    Cutter k = {.c = c, .branch = branch, .arm = arm};
     for (Value *inst = NULL; inst != last;) {
         inst = region->first;
         if (is_movable_sum(inst)) {
@@ -186,7 +186,7 @@ static Value *run_for_whole_wave(Converger *c, Value *loop, Value *counter) {
     Block *body = loop_body(loop);
     Value *first = body->first, *next = body->last;
     uint32_t carried_count = loop->operand_count;
-    Builder before = builder_before(loop), b = {body, first, loop->loc};
+    Builder before = builder_before(loop), b = {body, first, loop->loc, 0};
     hmput(c->whole_loops, loop, carried_count);
     Value *is_running = loop_add_carried(loop, constant_bool(true)), *runs = is_running, *following = NULL;
     if (counter) {
@@ -288,7 +288,7 @@ static void converge_region(Converger *c, Block *region, bool is_pulled, uint32_
 static bool converge_sums(Function *function, const SumModel *model) {
     if (!model->has_waves)
         return false;
-    Converger c = {find_uniformity(function, (WaveModel){TILE_LANES, .shares_counters = true})};
+    Converger c = {.uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES, .shares_counters = true})};
     FOR_INSTS_DEEP (inst, function->body)
         if (is_open_sum(inst) && is_same_in(&c.uniformity, inst->operands[0], SAME_IN_WAVE) &&
             !is_for_one_lane(&c.uniformity, inst->block))

@@ -38,7 +38,7 @@ static bool can_meet_at_end(Function *kernel) {
 
 // The movable sums that no barrier follows, into memory outside the group, at an address that the group shares.
 static Value **find_group_sums(Function *kernel) {
-    Uniformity uniformity = find_uniformity(kernel, (WaveModel){TILE_LANES});
+    Uniformity uniformity = find_uniformity(kernel, (WaveModel){.wave_size = TILE_LANES});
     Value **sums = NULL;
     FOR_INSTS (outermost, kernel->body) {
         bool has_end = false;
@@ -69,7 +69,7 @@ typedef struct {
 
 static GroupSum keep_in_thread(Function *kernel, Value *sum, uint32_t threads) {
     Type *type = sum->operands[1]->type;
-    Builder start = {kernel->body, kernel->body->first, sum->loc}, end = {kernel->body, kernel->body->last, sum->loc};
+    Builder start = {kernel->body, kernel->body->first, sum->loc, 0}, end = {kernel->body, kernel->body->last, sum->loc, 0};
     GroupSum kept = {sum->operands[0], build_var(&start, type, "sum"), .loc = sum->loc};
     build_store(&start, kept.total, constant_zero(type));
     kept.staged = module_add_global(kernel->module, "sums", SPACE_SHARED, type_array(type, threads))->address;
@@ -89,7 +89,7 @@ static GroupSum keep_in_thread(Function *kernel, Value *sum, uint32_t threads) {
 // Each of the first `adders` threads sums a share of the staged totals. A CUDA host may launch larger or smaller groups
 // than the kernel declares, so the size is read at run time.
 static void add_up_group(Function *kernel, const GroupSum *sums, uint32_t threads, uint32_t adders) {
-    Builder b = {kernel->body, kernel->body->last, sums[0].loc};
+    Builder b = {kernel->body, kernel->body->last, sums[0].loc, 0};
     Value *id = build_exact(&b, OP_THREAD_ID, type_vector(T_U32, 3), 0, NULL);
     Value *size = build_exact(&b, OP_GROUP_SIZE, id->type, 0, NULL);
     Value *thread = constant_u32(0), *count = constant_u32(1);

@@ -106,7 +106,7 @@ static uint32_t unrolling_factor(const Uniformity *uniformity, Value *loop) {
 }
 
 static bool unroll_for_batches(Function *function) {
-    Uniformity uniformity = find_uniformity(function, (WaveModel){TILE_LANES, .shares_counters = true});
+    Uniformity uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES, .shares_counters = true});
     Value **loops = NULL;
     uint32_t *factors = NULL;
     FOR_INSTS_DEEP (inst, function->body) {

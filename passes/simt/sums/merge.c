@@ -105,7 +105,7 @@ static void collect(Merger *m, Batch **batches, Value *sum) {
         index = 0;
     }
     if (index == LEN(*batches))
-        arrput(*batches, (Batch){way});
+        arrput(*batches, (Batch){.way = way});
     FOR_EACH (term, terms)
         arrput((*batches)[index].terms, term);
     (*batches)[index].last = sum;
@@ -138,7 +138,7 @@ static void merge_in_region(Merger *m, Block *region, Value ***sums) {
             has_ordered = false;
         }
         if (inst->op == OP_LOOP && inst->id && m->model->has_waves)
-            add_matrix_products(&(Site){m->model, &m->uniformity}, &m->forms, inst);
+            add_matrix_products(&(Site){.model = m->model, .uniformity = &m->uniformity}, &m->forms, inst);
         FOR_REGIONS (inner, inst)
             merge_in_region(m, inner, sums);
     }
@@ -146,8 +146,8 @@ static void merge_in_region(Merger *m, Block *region, Value ***sums) {
 }
 
 static bool merge_sums(Function *function, const SumModel *model) {
-    Merger m = {model, find_uniformity(function, (WaveModel){TILE_LANES}),
-                find_uniformity(function, (WaveModel){LEAST_WAVE})};
+    Merger m = {.model = model, .uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES}),
+                .strides = find_uniformity(function, (WaveModel){.wave_size = LEAST_WAVE})};
     Value **sums = NULL;
     merge_in_region(&m, function->body, &sums);
     FOR_EACH (sum, sums)

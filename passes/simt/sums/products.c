@@ -93,7 +93,7 @@ static Row *find_rows(const Site *s, FormTable *forms, Block *body) {
         while (fits && row < LEN(rows) && !same_scale(rows[row].first, first))
             row++;
         if (fits && row == LEN(rows))
-            arrput(rows, (Row){first});
+            arrput(rows, (Row){.first = first});
         FOR_EACH (term, fits ? terms : NULL)
             arrput(rows[row].terms, term);
         if (fits)

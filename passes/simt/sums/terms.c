@@ -81,7 +81,7 @@ static void read_index(FormTable *table, Step *step) {
 
 static void add_step(FormTable *table, Term *term, Op op, Type *parent, Type *type, Value *index) {
     Step *step = &term->steps[term->depth++];
-    *step = (Step){op, type, op == OP_ADDRESS && parent->element->kind == TYPE_STRUCT, index};
+    *step = (Step){op, type, op == OP_ADDRESS && parent->element->kind == TYPE_STRUCT, .index = index};
     read_index(table, step);
 }
 
@@ -206,7 +206,7 @@ Key *find_keys(const Uniformity *uniformity, const Term *terms, uint32_t count) 
             add_key(&keys, (Key){.value = term->root});
         for (const Step *step = term->steps; step < term->steps + term->depth; step++)
             if (step->form)
-                add_key(&keys, (Key){step->form, step->constant, step->index});
+                add_key(&keys, (Key){step->form, step->constant, .value = step->index});
     }
     return keys;
 }

@@ -77,8 +77,8 @@ static Value *read_lane(Builder *b, Value *value, Value *lane) {
 Key *read_keys(Site *s, const Key *keys, Value *lane) {
     Key *others = NULL;
     FOR_EACH (key, keys) {
-        key.value = read_lane(&s->b, key.value, lane);
         arrput(others, key);
+        arrlast(others).value = read_lane(&s->b, key.value, lane);
     }
     return others;
 }
