@@ -279,10 +279,11 @@ static const char *wide_atomic_text(Emitter *e, Value *sum, const char *const *o
             test = JOIN(test, " && ", lane, " != 0.0f");
             by_lane = JOIN(by_lane, FILL(e, "if ($0 != 0.0f)\n    atomicAdd(a + $1, $0);\n", lane, decimal(i)));
         }
-        const char *wide = FILL(e,
-                                "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
-                                "if ($0) {\n    atomicAdd(($1*)a, b);\n    return;\n}\n#endif\n",
-                                test, type_text(e, type));
+        const char *wide =
+            FILL(e,
+                 "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
+                 "if ($0) {\n    atomicAdd(($1*)a, b);\n    return;\n}\n#endif\n",
+                 test, type_text(e, type));
         define_helper(e, name, T_VOID, (Type *[]){sum->operands[0]->type, type}, 2, JOIN(wide, by_lane));
     }
     return JOIN(name, "(", comma_list(operands, 2), ")");

@@ -1,7 +1,7 @@
 // Runs the passes on sums if they have not run, and turns each `accumulate` that they leave into atomics. Only CUDA
 // keeps one, for a vector of floats.
-#include "passes/legalize/steps.h"
 #include "passes/simt/sums/sums.h"
+#include "passes/legalize/steps.h"
 
 static Value *build_lane_address(Builder *b, Value *pointer, uint32_t lane) {
     if (pointer->type->element->kind == TYPE_VECTOR)

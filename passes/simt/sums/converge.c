@@ -288,7 +288,8 @@ static void converge_region(Converger *c, Block *region, bool is_pulled, uint32_
 static bool converge_sums(Function *function, const SumModel *model) {
     if (!model->has_waves)
         return false;
-    Converger c = {.uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES, .shares_counters = true})};
+    Converger c = {.uniformity =
+                       find_uniformity(function, (WaveModel){.wave_size = TILE_LANES, .shares_counters = true})};
     FOR_INSTS_DEEP (inst, function->body)
         if (is_open_sum(inst) && is_same_in(&c.uniformity, inst->operands[0], SAME_IN_WAVE) &&
             !is_for_one_lane(&c.uniformity, inst->block))

@@ -69,7 +69,8 @@ typedef struct {
 
 static GroupSum keep_in_thread(Function *kernel, Value *sum, uint32_t threads) {
     Type *type = sum->operands[1]->type;
-    Builder start = {kernel->body, kernel->body->first, sum->loc, 0}, end = {kernel->body, kernel->body->last, sum->loc, 0};
+    Builder start = {kernel->body, kernel->body->first, sum->loc, 0},
+            end = {kernel->body, kernel->body->last, sum->loc, 0};
     GroupSum kept = {sum->operands[0], build_var(&start, type, "sum"), .loc = sum->loc};
     build_store(&start, kept.total, constant_zero(type));
     kept.staged = module_add_global(kernel->module, "sums", SPACE_SHARED, type_array(type, threads))->address;

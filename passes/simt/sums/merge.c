@@ -146,7 +146,8 @@ static void merge_in_region(Merger *m, Block *region, Value ***sums) {
 }
 
 static bool merge_sums(Function *function, const SumModel *model) {
-    Merger m = {.model = model, .uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES}),
+    Merger m = {.model = model,
+                .uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES}),
                 .strides = find_uniformity(function, (WaveModel){.wave_size = LEAST_WAVE})};
     Value **sums = NULL;
     merge_in_region(&m, function->body, &sums);

@@ -121,7 +121,8 @@ void pass_raise_sums(Module *module) {
         return;
     strip_derivatives(module);
     module_number(module);
-    Raiser r = {.of_function = NEW_SCRATCH(Observers, LEN(module->functions)), .has_sums = NEW_SCRATCH(bool, LEN(module->functions))};
+    Raiser r = {.of_function = NEW_SCRATCH(Observers, LEN(module->functions)),
+                .has_sums = NEW_SCRATCH(bool, LEN(module->functions))};
     Observers anywhere = 0;
     bool *is_called = NEW_SCRATCH(bool, LEN(module->functions));
     FOR_EACH_OF (function, module_call_order(module)) {
