@@ -28,6 +28,12 @@ static void set_number(json_t *object, const char *key, uint64_t number) {
     set(object, key, json_integer((json_int_t)number));
 }
 
+static void set_user_attributes(json_t *object, Attribute *attributes) {
+    const char *list = attribute_text(attributes, ATTR_USER_ATTRIBUTES);
+    if (list)
+        set(object, "userAttribs", json_loads(list, 0, NULL));
+}
+
 static json_t *of_kind(const char *kind) { return json_pack("{s:s}", "kind", kind); }
 
 static const char *const table_names[BIND_KIND_COUNT] = {
@@ -93,6 +99,11 @@ static json_t *describe_variable(Target target, Variable variable, bool with_typ
     if (takes_bytes(target, variable.type, variable.attributes, layout))
         json_array_append_new(bindings, describe_bytes(layout, variable.type, variable.offset));
     set_bindings(object, bindings);
+    const char *texel_format = attribute_text(variable.attributes, ATTR_FORMAT);
+    if (texel_format && !is_normalisation(texel_format))
+        set_text(object, "format", texel_format);
+    if (with_type)
+        set_user_attributes(object, variable.attributes);
     if (with_type)
         set(object, "type", describe_type(target, variable.type, variable.attributes, layout));
     return object;
@@ -130,6 +141,7 @@ static json_t *describe_struct(Target target, Type *type, Layout layout, SlotCur
     }
     arrfree(offsets);
     set(object, "fields", fields);
+    set_user_attributes(object, type->attributes);
     return object;
 }
 
@@ -348,7 +360,10 @@ static json_t *describe_entry(Target target, const ParameterGroup *group, const 
     set(object, "parameters", parameters);
     set(object, "threadGroupSize",
         json_pack("[I, I, I]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]));
+    if (has_attribute(entry->attributes, ATTR_WAVE_SIZE))
+        set_number(object, "waveSize", attribute_number(entry->attributes, ATTR_WAVE_SIZE, 0));
     set(object, "bindings", describe_parameters(target, globals, entry));
+    set_user_attributes(object, entry->attributes);
     return object;
 }
 

@@ -1,4 +1,4 @@
-// The fixed part of a PyTorch binding. It reaches tensors through Python's C API, and declares the three CUDA
+// The fixed part of a PyTorch binding. It reaches tensors through Python's C API, and declares the few CUDA
 // functions that it calls, so that a binding compiles in about the time that reading Python.h takes.
 #include "emit/source/source.h"
 
@@ -62,6 +62,22 @@ const Snippet torch_snippets[] = {
      "#define SD_CALL(object, name, ...) sd_keep(PyObject_CallMethodObjArgs(object, SD_NAME(name), __VA_ARGS__))\n"
      "#define SD_TORCH(name) [] { static PyObject* found = nullptr; if (!found) Py_INCREF(found = SD_GET(sd_keep(PyImport_ImportModule(\"torch\")), name)); return found; }()\n"},
 
+    {"sd_current_device",
+     "extern \"C\" int cudaGetDevice(int* device);\n"
+     "extern \"C\" int cudaGetLastError();\n"
+     "extern \"C\" const char* cudaGetErrorString(int error);\n"
+     "static void sd_check(int error) {\n"
+     "    if (!error)\n"
+     "        return;\n"
+     "    cudaGetLastError(); // clears it, or PyTorch would blame its next kernel\n"
+     "    sd_raise(PyExc_RuntimeError, \"CUDA error: %s\", cudaGetErrorString(error));\n"
+     "}\n"
+     "static inline int sd_current_device() {\n"
+     "    int device = 0;\n"
+     "    sd_check(cudaGetDevice(&device));\n"
+     "    return device;\n"
+     "}\n"},
+
     {"sd_tensors",
      "// The types of tensor that a scalar type goes with: PyTorch has little support for unsigned ones.\n"
      "static inline PyObject* sd_dtype(bool) { return SD_TORCH(\"bool\"); }\n"
@@ -121,6 +137,10 @@ const Snippet torch_snippets[] = {
      "    PyObject* tensor = sd_object(handle);\n"
      "    if (SD_GET(tensor, \"is_cuda\") != Py_True)\n"
      "        sd_raise(PyExc_RuntimeError, \"%s: the tensor is not on a CUDA device\", name);\n"
+     "    int device = sd_integer<int>(SD_CALL(tensor, \"get_device\", nullptr), name), current = ${sd_current_device}();\n"
+     "    if (device != current)\n"
+     "        sd_raise(PyExc_RuntimeError, \"%s: the tensor is on cuda:%d, but kernels run on the current device, cuda:%d; \"\n"
+     "                 \"use torch.cuda.device()\", name, device, current);\n"
      "    PyObject* dtype = SD_GET(tensor, \"dtype\");\n"
      "    if (dtype != sd_dtype(T()))\n"
      "        sd_raise(PyExc_RuntimeError, \"%s: expected a tensor of %S, not of %S\", name, sd_dtype(T()), dtype);\n"
@@ -146,9 +166,7 @@ const Snippet torch_snippets[] = {
 
     {"sd_launch",
      "struct sd_dim3 { unsigned x, y, z; };\n"
-     "extern \"C\" int cudaGetDevice(int* device);\n"
      "extern \"C\" int cudaLaunchKernel(const void* kernel, sd_dim3 grid, sd_dim3 block, void** arguments, size_t shared, void* stream);\n"
-     "extern \"C\" const char* cudaGetErrorString(int error);\n"
      "\n"
      "static thread_local sd_dim3 sd_grid, sd_block;\n"
      "template <typename Size> static void sd_set_launch(Size grid, Size block) {\n"
@@ -163,13 +181,9 @@ const Snippet torch_snippets[] = {
      "// On PyTorch's current stream.\n"
      "template <typename... Values> static void sd_launch(void (*kernel)(), Values... values) {\n"
      "    void* arguments[] = {&values..., nullptr};\n"
-     "    int device = 0, error = cudaGetDevice(&device);\n"
-     "    if (!error) {\n"
-     "        PyObject* stream = SD_CALL(SD_TORCH(\"_C\"), \"_cuda_getCurrentRawStream\", sd_keep(PyLong_FromLong(device)), nullptr);\n"
-     "        error = cudaLaunchKernel((const void*)kernel, sd_grid, sd_block, arguments, 0, PyLong_AsVoidPtr(stream));\n"
-     "    }\n"
-     "    if (error)\n"
-     "        sd_raise(PyExc_RuntimeError, \"CUDA error: %s\", cudaGetErrorString(error));\n"
+     "    PyObject* device = sd_keep(PyLong_FromLong(${sd_current_device}()));\n"
+     "    PyObject* stream = SD_CALL(SD_TORCH(\"_C\"), \"_cuda_getCurrentRawStream\", device, nullptr);\n"
+     "    sd_check(cudaLaunchKernel((const void*)kernel, sd_grid, sd_block, arguments, 0, PyLong_AsVoidPtr(stream)));\n"
      "}\n"},
     {0},
 };

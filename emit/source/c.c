@@ -152,7 +152,8 @@ const char *c_entry_params_struct(Emitter *e, Function *entry) {
 const Dialect c_dialect = {
     .preamble =
         "#include <math.h>\n#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <string.h>\n",
-    .reserved = C_FAMILY_WORDS " restrict typeof ComputeVaryingInput ComputeThreadVaryingInput",
+    .reserved = C_FAMILY_WORDS
+    " restrict typeof abort fprintf memcpy ldexp ldexpf ilogb signbit ComputeVaryingInput ComputeThreadVaryingInput",
     .scalars = {"void", "bool", "int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t",
                 "uint64_t", "${half}", "float", "double"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "${SD_MAKE}(half){$1}", "$0f", "$0"},
@@ -175,6 +176,7 @@ const Dialect c_dialect = {
     .half_initializer = "{$0}",
     .has_addresses = true,
     .has_arrow = true,
+    .has_headers = true,
     .context_spaces = 1 << SPACE_UNIFORM | 1 << SPACE_SHARED,
     .context = "SdContext* context",
     .spell = spell,

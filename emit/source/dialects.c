@@ -146,12 +146,13 @@ const char *default_value_text(Emitter *e, Global *specialization_constant) {
 
 const char **builtin_parameters(Emitter *e, Function *entry, const char *const patterns[BUILTIN_COUNT]) {
     const char **parameters = NULL;
-    for (Op op = OP_THREAD_ID; op <= OP_LANE_COUNT; op++) {
-        if (!(e->needs[entry->id] & builtin_bit(op)))
+    for (uint32_t i = 0; i < BUILTIN_COUNT; i++) {
+        const char *name = op_info[builtin_ops[i]].name;
+        if (!(e->needs[entry->id] >> i & 1))
             continue;
-        if (!patterns[op - OP_THREAD_ID])
-            unsupported(e, entry->loc, JOIN("'", op_info[op].name, "'"));
-        arrput(parameters, FILL(e, patterns[op - OP_THREAD_ID], op_info[op].name));
+        if (!patterns[i])
+            unsupported(e, entry->loc, JOIN("'", name, "'"));
+        arrput(parameters, FILL(e, patterns[i], name));
     }
     return parameters;
 }

@@ -47,9 +47,9 @@ static const char *call_text(Emitter *e, Value *call, const char *const *operand
         arrput(arguments, "context");
     for (uint32_t i = 0; i < call->operand_count; i++)
         arrput(arguments, operands[i] + (operands[i][0] == '&' && !e->dialect->has_addresses));
-    for (Op op = OP_THREAD_ID; op <= OP_LANE_COUNT; op++)
-        if (needs & builtin_bit(op))
-            arrput(arguments, op_info[op].name);
+    for (uint32_t i = 0; i < BUILTIN_COUNT; i++)
+        if (needs >> i & 1)
+            arrput(arguments, op_info[builtin_ops[i]].name);
     const char *text = JOIN(function_text(e, call->callee), "(", comma_list(arguments, LEN(arguments)), ")");
     arrfree(arguments);
     return text;

@@ -30,6 +30,16 @@ typedef struct {
 
 // ---- What functions must be handed ----
 
+const Op builtin_ops[BUILTIN_COUNT] = {OP_THREAD_ID,   OP_GROUP_ID,   OP_GROUP_SIZE,
+                                       OP_GROUP_COUNT, OP_LANE_INDEX, OP_LANE_COUNT};
+
+uint32_t builtin_bit(Op op) {
+    for (uint32_t i = 0; i < BUILTIN_COUNT; i++)
+        if (builtin_ops[i] == op)
+            return 1U << i;
+    fail(NO_LOC, "'%s' is not legal for this target; run sd-legalize", op_info[op].name);
+}
+
 static uint32_t needs_of(Emitter *e, Value *inst) {
     uint32_t needs = inst->op == OP_CALL && !(inst->callee->flags & FUNCTION_ENTRY) ? e->needs[inst->callee->id] : 0;
     if (is_builtin_op(inst->op))
@@ -382,9 +392,9 @@ void write_definition(Emitter *e, Function *function, const char *prefix, const 
     uint32_t needs = e->needs[function->id];
     if (needs & NEEDS_CONTEXT)
         arrins(parameters, 0, e->dialect->context);
-    for (Op op = OP_THREAD_ID; op <= OP_LANE_COUNT; op++)
-        if (needs & builtin_bit(op))
-            arrput(parameters, declaration(e, type_vector(T_U32, op < OP_LANE_INDEX ? 3 : 1), op_info[op].name));
+    for (uint32_t i = 0; i < BUILTIN_COUNT; i++)
+        if (needs >> i & 1)
+            arrput(parameters, declaration(e, implied_type(builtin_ops[i], 0, NULL), op_info[builtin_ops[i]].name));
     const char *list = comma_list(parameters, LEN(parameters));
     open_scope(e, JOIN(prefix, signature_text(e, function->result, function_text(e, function), list)));
     if (prologue)

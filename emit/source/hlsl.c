@@ -2,6 +2,10 @@
 #include "emit/source/source.h"
 #include "ir/target/bindings.h"
 
+#include "ir/target/bindings.h"
+#include <ctype.h>
+#include <stdlib.h>
+
 // clang-format off
 #define ATOMIC(op, name) {op, INT32S | INT64S | STATEMENT, name "($*0, $1, $R);"}
 #define INT16S (1 << TYPE_I16 | 1 << TYPE_U16)
@@ -9,7 +13,6 @@
 static const Rule rules[] = {
     // Compilers disagree on the sign of a remainder.
     {OP_REM, F16 | F32 | BODY, "$T size = ($T)fmod(abs($0), abs($1));\nreturn (float)$0 < 0 ? -size : size;"},
-    {OP_REM,   F64, "$0 - $1 * trunc($0 / $1)"},
     {OP_POPCOUNT,    INT32S | VECTORS, "($T)countbits(($U)$0)"},
     {OP_BIT_REVERSE, INT32S | VECTORS, "($T)reversebits(($U)$0)"},
     {OP_CONVERT, F16 | TO(INTS | BOOLS),        "($T)(float)$0"},
@@ -104,18 +107,39 @@ static const char *byte_access(Emitter *e, Value *inst, const char *const *opera
     return JOIN(buffer, ".", rule_text(e, inst, atomic_operands));
 }
 
+static bool is_half_function(Emitter *e, Value *inst) {
+    if (op_info[inst->op].shape != SHAPE_SAME || op_info[inst->op].effects || type_lane(inst->type)->kind != TYPE_F16)
+        return false;
+    const Rule *rule = find_rule(e, inst);
+    return rule && islower((unsigned char)rule->code[0]);
+}
+
+// Direct3D takes all the threads of a wave to choose the same resource, unless it is told otherwise.
+static const char *resource_element(Emitter *e, Value *address, const char *const *operands) {
+    Type *element = address->type->element;
+    Value *index = address->operands[1];
+    if (!type_is_resource(element) || is_constant(index))
+        return NULL;
+    if (!e->uniformity.values)
+        e->uniformity = find_uniformity(e->function, (WaveModel){0});
+    if (is_same_in(&e->uniformity, index, SAME_IN_GROUP))
+        return NULL;
+    return FILL(e, "&$0[NonUniformResourceIndex($1)]", place_of(operands[0]), operands[1]);
+}
+
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
     if (is_texture_op(inst->op))
         return hlsl_texture_text(e, inst, operands);
     if (accesses_memory(inst) && inst->operands[0]->op == OP_BYTE_ELEMENT)
         return byte_access(e, inst, operands);
-    if (inst->op >= OP_ABS && inst->op <= OP_ATANH && type_lane(inst->type)->kind == TYPE_F16) // glslang's give `float`
+    if (is_half_function(e, inst)) // glslang's give `float`
         return FILL(e, "($0)$1", type_text(e, inst->type), rule_text(e, inst, operands));
     switch (inst->op) {
     case OP_LOAD:
         if (type_is_resource(inst->type) && is_in_heap(pointer_root(inst->operands[0])->global))
             return FILL(e, "(($0)$1)", type_text(e, inst->type), place_of(operands[0]));
         return NULL;
+    case OP_ADDRESS: return resource_element(e, inst, operands);
     case OP_BYTE_ELEMENT:
         *spelling(e, inst, 0) = operands[0];
         *spelling(e, inst, 1) = operands[1];
@@ -129,6 +153,20 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
     }
 }
 
+static const char *qualified_resource_type(Emitter *e, Global *global, Type *type) {
+    const char *text = type_text(e, type), *texel_format = attribute_text(global->attributes, ATTR_FORMAT);
+    bool is_writable = type->kind == TYPE_BUFFER ? type->space == SPACE_STORAGE : handle_shape(type).writable;
+    if (!is_writable)
+        return text;
+    if (is_normalisation(texel_format) && type->kind == TYPE_HANDLE) {
+        const char *texel = strchr(text, '<') + 1;
+        text = JOIN(intern_span(text, (size_t)(texel - text)), texel_format, " ", texel);
+    }
+    bool is_coherent =
+        has_attribute(global->attributes, ATTR_COHERENT) || has_attribute(global->attributes, ATTR_VOLATILE);
+    return JOIN(is_coherent ? "globallycoherent " : "", text);
+}
+
 static const char *resource_declaration(Emitter *e, Global *global) {
     Type *type = global->address->type->element;
     const char *name = global_text(e, global);
@@ -138,8 +176,8 @@ static const char *resource_declaration(Emitter *e, Global *global) {
     if (!slot || !*slot || !strchr("btus", *slot))
         fail(global->loc, "'%s' has no register; run sd-legalize", global->name);
     const char *space = binding_text(global, ATTR_SPACE);
-    return JOIN(declaration(e, type, name), " : register(", intern_span(slot, 1), binding_text(global, ATTR_REGISTER),
-                equal(space, "0") ? "" : JOIN(", space", space), ")");
+    return JOIN(qualified_resource_type(e, global, type), " ", name, " : register(", intern_span(slot, 1),
+                binding_text(global, ATTR_REGISTER), equal(space, "0") ? "" : JOIN(", space", space), ")");
 }
 
 static void write_globals(Emitter *e) {
@@ -159,6 +197,12 @@ static void write_entry(Emitter *e, Function *entry) {
     static const char *const builtins[BUILTIN_COUNT] = {"uint3 $0 : SV_GroupThreadID", "uint3 $0 : SV_GroupID"};
     begin_function(e, entry);
     const char **parameters = builtin_parameters(e, entry, builtins);
+    const char *wave_sizes = attribute_text(entry->attributes, ATTR_WAVE_SIZE);
+    const char **sizes = NULL;
+    for (const char *size = wave_sizes; size; size = strchr(size + 1, ' '))
+        arrput(sizes, decimal(strtoul(size, NULL, 10)));
+    if (sizes)
+        write_line(e, JOIN("[WaveSize(", comma_list(sizes, LEN(sizes)), ")]"));
     open_scope(e, JOIN("[numthreads(", group_size_list(entry), ")]\nvoid ", public_name(e, entry), "(",
                        comma_list(parameters, LEN(parameters)), ")"));
     write_body(e, entry);

@@ -1,8 +1,6 @@
 // The Metal Shading Language. It has no global resources, so a kernel hands its own down in a context.
 #include "emit/source/source.h"
 
-#include <stdlib.h>
-
 // clang-format off
 static const Snippet snippets[] = {
     {"sd_lane_mask",
@@ -11,8 +9,18 @@ static const Snippet snippets[] = {
 };
 
 #define ATOMIC(op, kinds, name) {op, kinds, name "(($A atomic<$T>*)$0, $1, memory_order_relaxed)"}
+#define ALL_MEMORY "mem_flags::mem_device | mem_flags::mem_threadgroup | mem_flags::mem_texture"
+// A plain name means the one in `fast::` by default, which takes every number to be finite and in a small range.
+#define FULL(op, name, operands) {op, F32 | VECTORS, "precise::" name "(" operands ")"}
 
 static const Rule rules[] = {
+    FULL(OP_SQRT, "sqrt", "$0"),   FULL(OP_RSQRT, "rsqrt", "$0"), FULL(OP_EXP, "exp", "$0"),
+    FULL(OP_EXP2, "exp2", "$0"),   FULL(OP_LOG, "log", "$0"),     FULL(OP_LOG2, "log2", "$0"),
+    FULL(OP_SIN, "sin", "$0"),     FULL(OP_COS, "cos", "$0"),     FULL(OP_TAN, "tan", "$0"),
+    FULL(OP_ATAN, "atan", "$0"),   FULL(OP_SINH, "sinh", "$0"),   FULL(OP_COSH, "cosh", "$0"),
+    FULL(OP_TANH, "tanh", "$0"),   FULL(OP_ASINH, "asinh", "$0"), FULL(OP_ACOSH, "acosh", "$0"),
+    FULL(OP_ATANH, "atanh", "$0"), FULL(OP_POW, "pow", "$0, $1"), FULL(OP_ATAN2, "atan2", "$0, $1"),
+    FULL(OP_REM, "fmod", "$0, $1"), FULL(OP_MIN, "fmin", "$0, $1"), FULL(OP_MAX, "fmax", "$0, $1"),
     {OP_REM,      FLOATS | VECTORS, "fmod($0, $1)"},
     {OP_MIN,      FLOATS | VECTORS, "fmin($0, $1)"},
     {OP_MAX,      FLOATS | VECTORS, "fmax($0, $1)"},
@@ -27,13 +35,17 @@ static const Rule rules[] = {
     {OP_BITCAST, INTS | TO(FLOATS) | VECTORS,    "as_type<$T>($0)"},
     {OP_BYTE_ELEMENT, ALL, "($T)($0 + $1)"},
 
-    {OP_ATOMIC_LOAD, INT32S | F32, "atomic_load_explicit(($A atomic<$T>*)$0, memory_order_relaxed)"},
+    // Only device memory has atomic<float>, and legalisation leaves a sum of floats only there.
+    {OP_ATOMIC_LOAD, INT32S, "atomic_load_explicit(($A atomic<$T>*)$0, memory_order_relaxed)"},
+    {OP_ATOMIC_LOAD, F32,    "as_type<float>(atomic_load_explicit(($A atomic<uint>*)$0, memory_order_relaxed))"},
+    {OP_ATOMIC_EXCHANGE, F32,
+     "as_type<float>(atomic_exchange_explicit(($A atomic<uint>*)$0, as_type<uint>($1), memory_order_relaxed))"},
     {OP_ATOMIC_COMPARE_EXCHANGE, INT32S | F32 | BODY,
      "uint expected = as_type<uint>($1), old = expected;\n"
      "while (!atomic_compare_exchange_weak_explicit(($A atomic<uint>*)$0, &old, as_type<uint>($2),\n"
      "                                              memory_order_relaxed, memory_order_relaxed) && old == expected) {}\n"
      "return as_type<$T>(old);"},
-    ATOMIC(OP_ATOMIC_EXCHANGE, INT32S | F32, "atomic_exchange_explicit"),
+    ATOMIC(OP_ATOMIC_EXCHANGE, INT32S, "atomic_exchange_explicit"),
     ATOMIC(OP_ATOMIC_ADD, INT32S | F32, "atomic_fetch_add_explicit"),
     ATOMIC(OP_ATOMIC_MIN, INT32S, "atomic_fetch_min_explicit"),
     ATOMIC(OP_ATOMIC_MAX, INT32S, "atomic_fetch_max_explicit"),
@@ -41,8 +53,8 @@ static const Rule rules[] = {
     ATOMIC(OP_ATOMIC_OR,  INT32S, "atomic_fetch_or_explicit"),
     ATOMIC(OP_ATOMIC_XOR, INT32S, "atomic_fetch_xor_explicit"),
 
-    {OP_BARRIER, ALL, "threadgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)"},
-    {OP_FENCE,   ALL, "atomic_thread_fence(mem_flags::mem_device | mem_flags::mem_threadgroup, memory_order_seq_cst)"},
+    {OP_BARRIER, ALL, "threadgroup_barrier(" ALL_MEMORY ")"},
+    {OP_FENCE,   ALL, "atomic_thread_fence(" ALL_MEMORY ", memory_order_seq_cst)"},
     {OP_WAVE_SUM,     (NUMBERS & ~INT64S) | VECTORS,          "simd_sum($0)"},
     {OP_WAVE_SUM,     (NUMBERS & ~INT64S) | VECTORS | PREFIX, "simd_prefix_exclusive_sum($0)"},
     {OP_WAVE_PRODUCT, (NUMBERS & ~INT64S) | VECTORS,          "simd_product($0)"},
@@ -97,7 +109,6 @@ static void write_globals(Emitter *e) {
     FOR_EACH (global, e->module->globals) {
         Type *type = global->address->type;
         const char *name = global_text(e, global);
-        global->address->index = global_index; // for in_declaration_order()
         e->place = global->loc;
         if (is_function_constant(global))
             text_append(&e->globals,
@@ -123,11 +134,6 @@ static const char *resource_parameter(Emitter *e, Global *global) {
                 ")]]");
 }
 
-static int in_declaration_order(const void *left, const void *right) {
-    const GlobalSet *a = left, *b = right;
-    return (int)a->key->address->index - (int)b->key->address->index;
-}
-
 // A kernel takes only the resources, and declares only the shared memory, that it uses.
 static void write_entry(Emitter *e, Function *entry) {
     static const char *const builtins[BUILTIN_COUNT] = {
@@ -140,12 +146,9 @@ static void write_entry(Emitter *e, Function *entry) {
     const char **statements = NULL;
     arrput(statements, "SdContext context;");
     GlobalSet *used = globals_used_by(entry);
-    if (used)
-        qsort(used, (size_t)hmlen(used), sizeof *used, in_declaration_order);
-    for (ptrdiff_t i = 0; i < hmlen(used); i++) {
-        Global *global = used[i].key;
+    FOR_EACH (global, e->module->globals) {
         const char *name = global_text(e, global);
-        if (is_function_constant(global))
+        if (hmgeti(used, global) < 0 || is_function_constant(global))
             continue;
         bool is_shared = global->address->type->space == SPACE_SHARED;
         if (is_shared)
@@ -166,7 +169,9 @@ static void write_entry(Emitter *e, Function *entry) {
 }
 
 const Dialect metal_dialect = {
-    .preamble = "#include <metal_stdlib>\nusing namespace metal;\n",
+    // Fast math, which is the default, would remove the tests for infinities and NaNs that derivatives rely on.
+    .preamble = "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(fast)\n"
+                "#include <metal_stdlib>\nusing namespace metal;\n",
     .reserved = C_FAMILY_WORDS " kernel vertex fragment device constant thread threadgroup threadgroup_imageblock "
                                "ray_data object_data metal array access level sampler is_function_constant_defined",
     .scalars = {"void", "bool", "char", "short", "int", "long", "uchar", "ushort", "uint", "ulong", "half", "float"},
@@ -191,6 +196,7 @@ const Dialect metal_dialect = {
     .nonfinite = "as_type<float>($0)",
     .has_addresses = true,
     .has_arrow = true,
+    .has_headers = true,
     .context_spaces = 1 << SPACE_UNIFORM | 1 << SPACE_SHARED,
     .context = "SdContext thread& context",
     .spell = spell,

@@ -1,5 +1,8 @@
-// Identifiers. Variables and fields keep the user's names where the language allows. Functions, structs and globals
-// end in `_0`, `_1` and so on: that is slangc's spelling, and it keeps them apart from the target's own library.
+// Identifiers. What the user has named ends in `_0`, `_1` and so on, as in slangc's output. No keyword of any target
+// has that form, and no name in its library does.
+//
+// Hosts rely on the plain names of entry points, exports and fields. Those avoid the language's keywords, which are a
+// closed set, and the words of sd's own code. A header may take any name, so the output takes each of these back.
 #include "emit/source/source.h"
 
 #include <ctype.h>
@@ -27,7 +30,7 @@ static const char common_words[] =
     "break case const continue default do else enum extern false for goto if inline return sizeof static struct switch "
     "template this true typedef union void volatile while class namespace new operator private protected public using "
     "virtual auto catch const_cast delete dynamic_cast explicit export friend mutable register reinterpret_cast signed "
-    "unsigned static_cast throw try typename asm char double float half int long short uint ushort uchar ulong";
+    "defined unsigned static_cast throw try typename asm char double float half int long short uint ushort uchar ulong";
 
 static struct NameUse *name_use(Emitter *e, const char *name) {
     if (hmgeti(e->names, name) < 0)
@@ -43,12 +46,20 @@ static bool take(Emitter *e, const char *name, uint32_t scope) {
     return true;
 }
 
+static bool has_small_letter(const char *name) { return strpbrk(name, "abcdefghijklmnopqrstuvwxyz") != NULL; }
+
+// Macros such as M_PI_2 are why a name in capitals does not end in just any number.
+static const char *numbered(const char *stem, uint32_t number, uint32_t first) {
+    bool may_be_macro = number > first && strchr(stem, '_') && !has_small_letter(stem);
+    return intern(JOIN(stem, "_", decimal(number), may_be_macro ? "_0" : ""));
+}
+
 static const char *take_numbered(Emitter *e, const char *stem, uint32_t first, uint32_t scope) {
     struct NameUse *use = name_use(e, stem);
     uint32_t number = use->suffix_counted == scope ? use->suffix : first;
     const char *name = NULL;
     do
-        name = intern(JOIN(stem, "_", decimal(number++)));
+        name = numbered(stem, number++, first);
     while (!take(e, name, scope));
     use = name_use(e, stem);
     use->suffix = number;
@@ -83,8 +94,7 @@ static bool looks_reserved(const char *name) {
                                           "long", "ulong", "half",  "float", "double", "dim", "vec"};
     size_t length = strlen(name);
     size_t letters = strcspn(name, "0123456789");
-    if ((length > 2 && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz")) ||
-        (length > 4 && equal(name + length - 2, "_t") && letters < length))
+    if ((length > 2 && !has_small_letter(name)) || (length > 4 && equal(name + length - 2, "_t") && letters < length))
         return true;
     for (size_t i = 0; letters < length && i < COUNT_OF(scalars); i++)
         if (strlen(scalars[i]) == letters && strncmp(name, scalars[i], letters) == 0)
@@ -104,8 +114,19 @@ void begin_local_names(Emitter *e) {
 const char *claim_local_name(Emitter *e, const char *wanted) {
     if (!wanted)
         return JOIN("_", decimal(++e->temporaries));
+    return take_numbered(e, legal_stem(wanted), 0, e->scope);
+}
+
+static void take_back_from_headers(Emitter *e, const char *name) {
+    if (e->dialect->has_headers && first_definition(e, JOIN("#undef ", name)))
+        text_append(&e->after_headers, JOIN("#undef ", name, "\n"));
+}
+
+static const char *claim_field_name(Emitter *e, const char *wanted) {
     const char *stem = legal_stem(wanted);
-    return !looks_reserved(stem) && take(e, stem, e->scope) ? stem : take_numbered(e, stem, 1, e->scope);
+    const char *name = !looks_reserved(stem) && take(e, stem, e->scope) ? stem : take_numbered(e, stem, 1, e->scope);
+    take_back_from_headers(e, name);
+    return name;
 }
 
 // Reserves the words of a list or of code, but for members and placeholders.
@@ -148,7 +169,14 @@ static const char *claim_public_name(Emitter *e, Function *function) {
     while (is_word_character(name[length]))
         length++;
     name = length && !name[length] && !isdigit(name[0]) ? intern(name) : legal_stem(name);
-    return take(e, name, EVERY_SCOPE) ? name : claim_global_name(e, name);
+    if (!take(e, name, EVERY_SCOPE))
+        return claim_global_name(e, name);
+    if (strncmp(name, "__kernel__", strlen("__kernel__")) == 0)
+        return name;
+    if (e->target == TARGET_C) // so that a header declares any function of this name under another
+        text_append(&e->before_headers, JOIN("#define ", name, " sd_library_", name, "\n"));
+    take_back_from_headers(e, name);
+    return name;
 }
 
 static void set_spelling(Emitter *e, const void *owner, uint32_t index, const char *name) {
@@ -174,11 +202,12 @@ void name_module(Emitter *e) {
     FOR_EACH (function, e->module->functions) {
         bool is_public = function->flags & FUNCTION_ENTRY ? e->dialect->write_entry != NULL
                                                           : (function->flags & FUNCTION_EXPORT) != 0;
+        is_public &= e->target != TARGET_TORCH; // Python reaches those through a table
         set_spelling(e, function, 0, is_public ? public_name(e, function) : claim_global_name(e, function->name));
     }
     FOR_EACH (type, e->structs) {
         begin_local_names(e);
         for (uint32_t i = 0; i < LEN(type->fields); i++)
-            set_spelling(e, type, i + 1, claim_local_name(e, type->fields[i].name));
+            set_spelling(e, type, i + 1, claim_field_name(e, type->fields[i].name));
     }
 }

@@ -103,6 +103,7 @@ typedef struct {
     const char *line_comment;                   // for a language without #line, from file and line
     bool has_addresses;                         // otherwise a pointer is passed as its place
     bool has_arrow;
+    bool has_headers;        // whose macros may take any name
     uint32_t context_spaces; // a bit for each Space whose globals are reached through `context`
     const char *context;     // the declaration of that parameter
 
@@ -131,11 +132,13 @@ extern const Rule shader_math_rules[]; // the built-ins of the shading languages
 
 // ---- The emitter's state ----
 
-// What a function must be handed beside its parameters: a bit for each op from OP_THREAD_ID to OP_LANE_COUNT that the
-// dialect has no rule for, which is then a parameter under the op's name, and one for the context.
-enum { BUILTIN_COUNT = OP_LANE_COUNT - OP_THREAD_ID + 1, NEEDS_CONTEXT = 1 << BUILTIN_COUNT };
+// The values that a dialect with no rule for them takes as parameters of an entry point, under the ops' names.
+enum { BUILTIN_COUNT = 6 };
+extern const Op builtin_ops[BUILTIN_COUNT];
 static inline bool is_builtin_op(Op op) { return op_info[op].shape == SHAPE_ID || op_info[op].shape == SHAPE_LANE; }
-static inline uint32_t builtin_bit(Op op) { return 1U << (op - OP_THREAD_ID); }
+// What a function must be handed beside its parameters: a bit for each of those, and one for the context.
+enum { NEEDS_CONTEXT = 1 << BUILTIN_COUNT };
+uint32_t builtin_bit(Op op);
 
 struct Emitter {
     const Dialect *dialect;
@@ -143,7 +146,7 @@ struct Emitter {
     Module *module;
     Target target;
     // The parts of the output, in order.
-    Text directives, prelude, types, globals, helpers, code;
+    Text before_headers, directives, prelude, after_headers, types, globals, helpers, code;
     int depth; // of indentation in `code`
     Loc line;  // where the target's compiler takes the next line of `code` to be from
     Loc place; // of what is being written, for errors
@@ -289,7 +292,7 @@ const char *lane_fields(Emitter *e, Type *vector);         // such as "float x, 
 const char *aligned_vector_type(Emitter *e, Type *vector); // a struct with CUDA's layout
 const char *group_size_list(Function *entry);              // such as "64, 1, 1"
 const char *default_value_text(Emitter *e, Global *specialization_constant);
-// Declarations of the built-in values that an entry point needs, by a pattern for each op from OP_THREAD_ID on.
+// Declarations of the built-in values that an entry point needs, by a pattern for each of builtin_ops.
 const char **builtin_parameters(Emitter *e, Function *entry, const char *const patterns[BUILTIN_COUNT]);
 const char *binding_text(Global *global, AttributeKey attribute); // its number, or "0"
 

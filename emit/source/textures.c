@@ -176,8 +176,9 @@ const char *metal_texture_text(Emitter *e, Value *inst, const char *const *opera
         return extent_text(e, inst, lanes);
     }
     const char *position = position_and_layer(e, shape, inst, operands);
-    if (inst->op == OP_TEXTURE_STORE)
-        return JOIN(operands[0], ".write(", four_lanes(e, inst->operands[2]->type, operands[2]), ", ", position, ")");
+    if (inst->op == OP_TEXTURE_STORE) // without the fence, not even this thread need read what it wrote
+        return JOIN(operands[0], ".write(", four_lanes(e, inst->operands[2]->type, operands[2]), ", ", position, ")",
+                    shape.write_only ? "" : JOIN("; ", operands[0], ".fence()"));
     if (inst->op == OP_TEXTURE_FILTER) {
         require_explicit_filter(e, inst, shape);
         const char *level = is_filter(inst, "level")
@@ -200,8 +201,10 @@ const char *metal_texture_text(Emitter *e, Value *inst, const char *const *opera
 static const char *wgsl_texel_format(Emitter *e, Type *texel, const char *declared) {
     static const char *const endings[][2] = {
         {"f", "float"}, {"ui", "uint"}, {"i", "sint"}, {"_snorm", "snorm"}, {"", "unorm"}};
+    static const char *const channels[] = {"r", "rg", "rgba", "rgba"};
+    if (is_normalisation(declared))
+        return JOIN(channels[type_lane_count(texel) - 1], "8", declared);
     if (!declared) {
-        static const char *const channels[] = {"r", "rg", "rgba", "rgba"};
         TypeKind kind = type_lane(texel)->kind;
         declared = JOIN(channels[type_lane_count(texel) - 1], kind == TYPE_F16 ? "16" : "32",
                         kind_is_float(kind)    ? "f"

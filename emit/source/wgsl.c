@@ -1,5 +1,6 @@
 // WGSL, for WebGPU.
 #include "emit/source/source.h"
+#include "ir/target/bindings.h"
 
 // clang-format off
 static const Snippet snippets[] = {
@@ -96,7 +97,19 @@ static const char *field_type(Emitter *e, Type *structure, Field *field) {
     return has_attribute(structure->attributes, ATTR_ATOMIC) ? atomic_type(e, field->type) : type_text(e, field->type);
 }
 
+// Only then may textureBarrier() be used: both need the same feature of the language.
+static bool has_read_write_texture(Module *module) {
+    FOR_EACH (global, module->globals) {
+        Type *type = global->address->type->element;
+        if (type->kind == TYPE_HANDLE && handle_shape(type).writable && !handle_shape(type).write_only)
+            return true;
+    }
+    return false;
+}
+
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
+    if ((inst->op == OP_BARRIER || inst->op == OP_FENCE) && has_read_write_texture(e->module))
+        return JOIN(rule_text(e, inst, operands), "; textureBarrier()");
     if (inst->op == OP_REM && kind_is_signed(inst->type->kind)) // wgpu gives `%` the divisor's sign on Vulkan
         return rule_text(e, inst, operands);
     return is_texture_op(inst->op) ? wgsl_texture_text(e, inst, operands) : NULL;

@@ -28,6 +28,7 @@ typedef struct {
     Value *inst;
     const char *rest;  // of the text
     const char *token; // the next one; "" at the end
+    bool wants_images; // the instruction being read takes the image of a combined sampler
     struct {
         const char *key;
         Id value;
@@ -58,6 +59,27 @@ static bool accept(Assembler *a, const char *token) { return equal(a->token, tok
 static void expect(Assembler *a, const char *token) {
     if (!accept(a, token))
         fail(a->inst->loc, "expected '%s' in spirv_asm, not '%s'", token, a->token);
+}
+
+// ---- Matrices: arrays of rows to sd, but matrices to the user's instructions ----
+
+static bool is_native_matrix(Type *type) {
+    return type->kind == TYPE_MATRIX && type->count > 1 && type->element->kind == TYPE_VECTOR &&
+           type_is_float(type->element);
+}
+
+static Id native_type_id(Writer *w, Type *type) {
+    if (!is_native_matrix(type))
+        return type_id(w, type);
+    return spv_declare(w, SpvOpTypeMatrix, 0, WORDS(type_id(w, type->element), type->count));
+}
+
+// The same rows as a value of type `to`.
+static Id regroup_rows(Writer *w, Type *matrix, Id value, Id to) {
+    Id rows[4];
+    for (uint32_t i = 0; i < matrix->count; i++)
+        rows[i] = spv_compute(w, SpvOpCompositeExtract, type_id(w, matrix->element), WORDS(value, i));
+    return spv_compute(w, SpvOpCompositeConstruct, to, matrix->count, rows);
 }
 
 // ---- Operands ----
@@ -92,11 +114,18 @@ static Id argument_id(Assembler *a, const char *token) {
     if (!isdigit((unsigned char)*digits) || strtoul(digits, NULL, 10) >= a->inst->operand_count)
         fail(a->inst->loc, "'%s' is not an operand of this spirv_asm", token);
     Value *argument = a->inst->operands[strtoul(digits, NULL, 10)];
+    Writer *w = a->w;
+    Type *type = argument->type;
     if (wants_type)
-        return type_id(a->w, argument->type);
-    if (argument->type->kind == TYPE_BUFFER || argument->type->kind == TYPE_POINTER)
-        return spv_pointer_id(a->w, argument);
-    return argument->type->kind == TYPE_HANDLE ? spv_load_handle(a->w, argument) : spv_value_id(a->w, argument);
+        return native_type_id(w, type);
+    if (type->kind == TYPE_POINTER && is_native_matrix(type->element))
+        fail(a->inst->loc, "spirv_asm cannot take the address of a matrix; pass its value, and return the new one");
+    if (type->kind == TYPE_BUFFER || type->kind == TYPE_POINTER)
+        return spv_pointer_id(w, argument);
+    if (type->kind == TYPE_HANDLE)
+        return a->wants_images ? spv_load_image(w, argument) : spv_load_handle(w, argument);
+    Id value = spv_value_id(w, argument);
+    return is_native_matrix(type) ? regroup_rows(w, type, value, native_type_id(w, type)) : value;
 }
 
 // builtin(NAME : uint) or builtin(NAME : uint3): the variable.
@@ -197,6 +226,8 @@ static void assemble_instruction(Assembler *a) {
         expect(a, "=");
     }
     const Instruction *instruction = instruction_named(a, advance(a));
+    SpvOp op = instruction->opcode;
+    a->wants_images = op == SpvOpImageFetch || (starts_with(instruction->name, "OpImageQuery") && op != SpvOpImageQueryLod);
     const char *kinds = instruction->operands, *kind = "";
     for (uint32_t operand = 0; *a->token && !equal(a->token, ";"); operand++) {
         if (*kinds) { // the last kind repeats
@@ -217,7 +248,7 @@ static void assemble_instruction(Assembler *a) {
 }
 
 Id spv_write_assembly(Writer *w, Value *inst) {
-    Assembler assembler = {w, inst, inst->text, NULL, NULL}, *a = &assembler;
+    Assembler assembler = {.w = w, .inst = inst, .rest = inst->text}, *a = &assembler;
     for (advance(a); *a->token;)
         if (!accept(a, ";"))
             assemble_instruction(a);
@@ -226,5 +257,5 @@ Id spv_write_assembly(Writer *w, Value *inst) {
     hmfree(a->names);
     if (!result && inst->type->kind != TYPE_VOID)
         fail(inst->loc, "this spirv_asm gives a value, so one of its instructions must define `result`");
-    return result;
+    return is_native_matrix(inst->type) ? regroup_rows(w, inst->type, result, type_id(w, inst->type)) : result;
 }

@@ -70,7 +70,7 @@ static Id resize_vector(Writer *w, Type *to, Type *from, Id value) {
     return spv_convert_id(w, to, resized, value);
 }
 
-static Id load_image(Writer *w, Value *texture) {
+Id spv_load_image(Writer *w, Value *texture) {
     Id image = spv_load_handle(w, texture);
     if (!handle_shape(texture->type).sampler)
         return image;
@@ -92,7 +92,7 @@ static void need_access_without_format(Writer *w, Value *texture, SpvCapability 
 
 static Id write_size(Writer *w, Value *inst, HandleShape shape, bool has_levels) {
     Type *extent = type_vector(T_U32, shape.dimensions + shape.array);
-    Id type = type_id(w, extent), image = load_image(w, inst->operands[0]);
+    Id type = type_id(w, extent), image = spv_load_image(w, inst->operands[0]);
     spv_need_capability(w, SpvCapabilityImageQuery);
     Id size = has_levels
                   ? spv_compute(w, SpvOpImageQuerySizeLod, type, WORDS(image, spv_value_id(w, inst->operands[1])))
@@ -158,11 +158,11 @@ Id spv_write_texture_op(Writer *w, Value *inst) {
     if (inst->op == OP_TEXTURE_STORE) {
         need_access_without_format(w, texture, SpvCapabilityStorageImageWriteWithoutFormat);
         Id value = resize_vector(w, texel, rest[1]->type, last);
-        spv_put(w, SECTION_CODE, SpvOpImageWrite, WORDS(load_image(w, texture), coordinates, value));
+        spv_put(w, SECTION_CODE, SpvOpImageWrite, WORDS(spv_load_image(w, texture), coordinates, value));
         return 0;
     }
     bool samples = inst->op == OP_TEXTURE_SAMPLE;
-    Id image = samples ? load_sampled_image(w, texture, inst->operands[1]) : load_image(w, texture);
+    Id image = samples ? load_sampled_image(w, texture, inst->operands[1]) : spv_load_image(w, texture);
     if (shape.writable)
         need_access_without_format(w, texture, SpvCapabilityStorageImageReadWithoutFormat);
     SpvOp op = samples ? SpvOpImageSampleExplicitLod : shape.writable ? SpvOpImageRead : SpvOpImageFetch;

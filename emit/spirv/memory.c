@@ -88,6 +88,18 @@ static Id new_resource_variable(Writer *w, const Global *global, Type *view) {
     return id;
 }
 
+static void decorate_sharing(Writer *w, const Global *global, Id id) {
+    SpvStorageClass storage = storage_class(global);
+    bool is_image = storage == SpvStorageClassUniformConstant && handle_shape(resource_of(global)).writable;
+    bool is_volatile = has_attribute(global->attributes, ATTR_VOLATILE);
+    if (storage != SpvStorageClassStorageBuffer && !is_image)
+        return;
+    if (is_volatile || has_attribute(global->attributes, ATTR_COHERENT))
+        spv_put(w, SECTION_DECORATIONS, SpvOpDecorate, WORDS(id, SpvDecorationCoherent));
+    if (is_volatile)
+        spv_put(w, SECTION_DECORATIONS, SpvOpDecorate, WORDS(id, SpvDecorationVolatile));
+}
+
 static Id global_variable(Writer *w, const Global *global, Type *view) {
     Variable *variable = use_variable(w, global, (uintptr_t)view);
     if (!variable->id) {
@@ -95,6 +107,7 @@ static Id global_variable(Writer *w, const Global *global, Type *view) {
         variable->id = pointer->space == SPACE_UNIFORM
                            ? new_resource_variable(w, global, view)
                            : new_variable(w, storage_class(global), type_id(w, pointer->element), 0);
+        decorate_sharing(w, global, variable->id);
         if (storage_class(global) == SpvStorageClassPushConstant)
             variable->push_constants = global;
         spv_give_name(w, variable->id, global->name);
@@ -230,6 +243,13 @@ static uint32_t alignment_of(Writer *w, Value *pointer) {
     return layout_extent(w->device_layouts.layout, pointer->type->element).alignment;
 }
 
+// A shared variable cannot be decorated, so each access to it says so.
+static bool is_volatile_shared(Value *pointer) {
+    Value *root = pointer_root(pointer);
+    return root->op == OP_GLOBAL && root->type->space == SPACE_SHARED &&
+           has_attribute(root->global->attributes, ATTR_VOLATILE);
+}
+
 Id spv_write_load(Writer *w, Value *inst) {
     Value *pointer = inst->operands[0];
     if (type_is_resource(inst->type))
@@ -239,6 +259,8 @@ Id spv_write_load(Writer *w, Value *inst) {
     Id type = type_id(w, inst->type), from = spv_pointer_id(w, pointer);
     if (is_device_pointer(pointer))
         return spv_compute(w, SpvOpLoad, type, WORDS(from, SpvMemoryAccessAlignedMask, alignment_of(w, pointer)));
+    if (is_volatile_shared(pointer))
+        return spv_compute(w, SpvOpLoad, type, WORDS(from, SpvMemoryAccessVolatileMask));
     return spv_compute(w, SpvOpLoad, type, WORDS(from));
 }
 
@@ -247,6 +269,8 @@ Id spv_write_store(Writer *w, Value *inst) {
     Id to = spv_pointer_id(w, pointer), value = spv_value_id(w, inst->operands[1]);
     if (is_device_pointer(pointer))
         spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value, SpvMemoryAccessAlignedMask, alignment_of(w, pointer)));
+    else if (is_volatile_shared(pointer))
+        spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value, SpvMemoryAccessVolatileMask));
     else
         spv_put(w, SECTION_CODE, SpvOpStore, WORDS(to, value));
     return 0;

@@ -1,7 +1,12 @@
 // A whole SPIR-V module for Vulkan.
 #include "emit/spirv/writer.h"
 
-enum { OLDEST_VERSION = 0x00010300, DEFAULT_VERSION = 0x00010500, LISTS_ALL_VARIABLES = 0x00010400 };
+enum {
+    OLDEST_VERSION = 0x00010300,
+    DEFAULT_VERSION = 0x00010500,
+    LISTS_ALL_VARIABLES = 0x00010400,
+    HAS_FLOAT_CONTROLS = 0x00010400
+};
 
 // Both would start at the same byte of the host's push constants.
 static void refuse_second_block(Function *entry, const Global *first, const Global *second) {
@@ -55,6 +60,21 @@ static void group_into_quads(Writer *w, Function *entry, const uint32_t size[3])
     spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(w->functions[entry->id].id, mode));
 }
 
+// Otherwise a driver may take every float to be finite, and remove the guards that derivatives rely on.
+static void preserve_infinities(Writer *w, Id entry) {
+    static const TypeKind kinds[] = {TYPE_F16, TYPE_F32, TYPE_F64};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        uint32_t type = type_scalar(kinds[i])->id;
+        if (type >= LEN(w->types) || !w->types[type][FORM_PLAIN])
+            continue;
+        if (w->version < HAS_FLOAT_CONTROLS)
+            spv_need_extension(w, "SPV_KHR_float_controls");
+        spv_need_capability(w, SpvCapabilitySignedZeroInfNanPreserve);
+        spv_put(w, SECTION_MODES, SpvOpExecutionMode,
+                WORDS(entry, SpvExecutionModeSignedZeroInfNanPreserve, kind_bits(kinds[i])));
+    }
+}
+
 static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     Id id = w->functions[entry->id].id;
     const char *name = is_only && !w->options->keep_entry_names ? "main" : source_name(entry->attributes, entry->name);
@@ -67,8 +87,14 @@ static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     uint32_t size[3];
     entry_group_size(entry, size);
     spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(id, SpvExecutionModeLocalSize, size[0], size[1], size[2]));
+    preserve_infinities(w, id);
     if (w->functions[entry->id].uses_quads)
         group_into_quads(w, entry, size);
+    if (has_attribute(entry->attributes, ATTR_RECONVERGES)) {
+        enum { MAXIMALLY_RECONVERGES = 6023 }; // newer than the headers that sd needs
+        spv_need_extension(w, "SPV_KHR_maximal_reconvergence");
+        spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(id, MAXIMALLY_RECONVERGES));
+    }
 }
 
 // A module with no entry point is a library.

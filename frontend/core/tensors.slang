@@ -13,11 +13,11 @@ struct TensorView<T> {
     uint stride(uint dimension) { return strides[dimension]; }
 
     T* data_ptr() { return (T*)data; }
-    T* data_ptr_at(uint i) { return (T*)(data + strides[0] * i); }
+    T* data_ptr_at(uint i) { return (T*)(data + uint64_t(strides[0]) * i); }
     T* data_ptr_at<let N : int>(vector<uint, N> index) {
         uint8_t* element = data;
         [ForceUnroll] for (int i = 0; i < N; i++)
-            element = element + strides[i] * index[i];
+            element = element + uint64_t(strides[i]) * index[i];
         return (T*)element;
     }
 
@@ -29,7 +29,7 @@ struct TensorView<T> {
     __subscript(uint4 index) -> T { ref { return *data_ptr_at(index); } }
     __subscript(uint i, uint j, uint k, uint l) -> T { ref { return *data_ptr_at(uint4(i, j, k, l)); } }
     __subscript(uint i, uint j, uint k, uint l, uint m) -> T {
-        ref { return *(T*)((uint8_t*)data_ptr_at(uint4(i, j, k, l)) + strides[4] * m); }
+        ref { return *(T*)((uint8_t*)data_ptr_at(uint4(i, j, k, l)) + uint64_t(strides[4]) * m); }
     }
 
     T load<let N : int>(vector<uint, N> index) { return *data_ptr_at(index); }

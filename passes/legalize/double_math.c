@@ -191,7 +191,7 @@ static Function *function_for(DoubleMath *math, Op op) {
     Value *y = op_info[op].operand_count == 2 ? block_add_param(function->body, T_F64, intern("y")) : NULL;
     Body body = {math, builder_at_end(function->body, NO_LOC)};
     body.b.flags = VALUE_PRECISE; // the order of the steps keeps the digits, and precise callers need it fixed
-    build_return(&body.b, define(&body, op, x, y));
+    build_return(&body.b, math->define ? math->define(&body.b, op, x, y) : define(&body, op, x, y));
     return math->functions[op] = function;
 }
 

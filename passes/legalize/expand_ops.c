@@ -174,12 +174,45 @@ static Value *expand_is_nan(Expander *e, Builder *b, Value *inst) {
     return build2(b, OP_GT, magnitude_bits(b, x), magnitude_bits(b, constant_float(x->type, INFINITY)));
 }
 
-// wgpu fails on this conversion.
-static Value *expand_bool_to_half(Expander *e, Builder *b, Value *inst) {
-    (void)e;
-    if (!type_is_bool(inst->operands[0]->type) || type_lane(inst->type)->kind != TYPE_F16)
-        return NULL;
-    return choose(b, inst->operands[0], constant_float(inst->type, 1), constant_zero(inst->type));
+// Whether clamps to constants keep `x` from `least` up to `limit`, and from being a NaN.
+static bool is_clamped_within(Value *x, double least, double limit) {
+    if (x->op != OP_MIN || x->operands[0]->op != OP_MAX || !type_is_scalar(x->type))
+        return false;
+    Value *low = x->operands[0]->operands[1], *high = x->operands[1];
+    if (!is_constant(low) || !is_constant(high))
+        return false;
+    double from = scalar_to_double(x->type->kind, low->bits), to = scalar_to_double(x->type->kind, high->bits);
+    return least <= from && from <= to && to < limit;
+}
+
+// Shading languages leave undefined what a float becomes that the integer cannot hold.
+static Value *saturate_conversion(Builder *b, Type *type, Value *x) {
+    x = widened(b, x);
+    TypeKind kind = type_lane(type)->kind;
+    uint32_t exponent = kind_bits(kind) - kind_is_signed(kind);
+    double limit = ldexp(1, (int)exponent);
+    if (is_clamped_within(x, kind_is_signed(kind) ? -limit : 0, limit))
+        return build_convert(b, type, x);
+    Value *zero = constant_zero(x->type), *bound = constant_float(x->type, limit);
+    Value *greatest = constant_int(type, (int64_t)(UINT64_MAX >> (64 - exponent)));
+    if (!kind_is_signed(kind)) {
+        Value *whole = build_convert(b, type, build2(b, OP_MAX, x, zero));
+        return choose(b, build2(b, OP_GE, x, bound), greatest, whole);
+    }
+    Value *beyond = choose(b, build2(b, OP_LT, x, zero), build1(b, OP_NOT, greatest), constant_zero(type));
+    beyond = choose(b, build2(b, OP_GT, x, zero), greatest, beyond);
+    Value *fits = build2(b, OP_LT, build1(b, OP_ABS, x), bound);
+    return choose(b, fits, build_convert(b, type, x), beyond);
+}
+
+static Value *expand_conversion(Expander *e, Builder *b, Value *inst) {
+    Value *x = inst->operands[0];
+    if (type_is_float(x->type) && type_is_int(inst->type))
+        return saturate_conversion(b, inst->type, x);
+    if (e->l->target == TARGET_WGSL && type_is_bool(x->type) &&
+        type_lane(inst->type)->kind == TYPE_F16) // wgpu fails on it
+        return choose(b, x, constant_float(inst->type, 1), constant_zero(inst->type));
+    return NULL;
 }
 
 // HLSL has it only for `double`. WGSL may fuse one and not another.
@@ -266,8 +299,8 @@ static const struct {
     [OP_POPCOUNT] = {SHADERS, expand_bit_count},
     [OP_CLZ] = {SHADERS, expand_bit_count},
     [OP_BIT_REVERSE] = {SHADERS, expand_bit_count},
-    [OP_IS_NAN] = {ON(WGSL), expand_is_nan},
-    [OP_CONVERT] = {ON(WGSL), expand_bool_to_half},
+    [OP_IS_NAN] = {ON(WGSL) | ON(METAL), expand_is_nan},
+    [OP_CONVERT] = {ON(SPIRV) | ON(HLSL) | ON(WGSL), expand_conversion},
     [OP_FMA] = {ON(HLSL) | ON(WGSL), expand_fma},
     [OP_ASINH] = {ON(HLSL), expand_inverse_hyperbolic},
     [OP_ACOSH] = {ON(HLSL), expand_inverse_hyperbolic},

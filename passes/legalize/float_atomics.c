@@ -9,6 +9,7 @@ static bool is_native(const Legalizer *l, const Value *atomic) {
     case TARGET_HLSL:
     case TARGET_WGSL: return false;
     case TARGET_C: return true;
+    case TARGET_METAL: return atomic->op == OP_ATOMIC_ADD && atomic->operands[0]->type->space != SPACE_SHARED;
     default: return atomic->op == OP_ATOMIC_ADD;
     }
 }

@@ -15,6 +15,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     inline_illegal_signatures(l);
     if (l->has_op[OP_UNSUPPORTED])
         refuse_unsupported(l);
+    check_demands(l);
     if (l->has_op[OP_RAY_QUERY])
         place_ray_queries(l);
     if (lacks(l, HAS_RESOURCE_VALUES)) {
@@ -31,6 +32,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
         resolve_shared_pointers(l);
     if (options.checked)
         insert_bounds_checks(l);
+    order_coherent_accesses(l);
     if (l->has_atomics)
         expand_float_atomics(l);
     if (lacks(l, HAS_TYPED_BYTES))
@@ -40,6 +42,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     apply_storage_types(l);
     flag_precise_callees(l);
     expand_ops(l);
+    expand_double_basics(l);
     hide_precise_values(l);
     if (lacks(l, HAS_PRIVATE_GLOBALS))
         pass_private_globals_down(l);

@@ -7,6 +7,7 @@
 // - No `mulz`, `nonzero`, `clamp`, `detach` or `target_is`. Each `target_code` is for this target.
 // - No type or op that the target has no Capability for: those are errors here. `trap` is dropped instead.
 // - No empty struct.
+// - Only SPIR-V and HLSL need heed `coherent` and `volatile`, and only on globals. Elsewhere the accesses are atomic.
 // - An instruction is precise only by its own flag, not by that of a call. For WGSL and Metal none has the flag.
 // - A shift count is less than the width.
 // - `select` is on scalars and vectors (with HAS_RESOURCE_VALUES or HAS_SHARED_POINTERS, on pointers too), and its
@@ -23,8 +24,11 @@
 //     all but C, CUDA   `copysign`, `asin`, `acos`; the cases of `pow` and `atan2` that GPUs leave undefined; exp, log
 //                       and trigonometry on `f64`; `popcount`, `clz` and `bit_reverse` on other widths than 32;
 //                       `div` and `rem` of floats by a constant zero
-//     HLSL              `asinh`, `acosh`, `atanh`, `clz`, `fma` of less than `f64`, every atomic on a float
+//     SPIR-V, HLSL, WGSL  `convert` from a float to an integer, so that what is out of range saturates
+//     HLSL              rounding, roots and `rem` on `f64`; `asinh`, `acosh`, `atanh`, `clz`, `fma` of less than `f64`,
+//                       every atomic on a float
 //     WGSL              `is_nan`, every atomic on a float
+//     Metal             `is_nan`; a sum of floats in shared memory
 //     CUDA, Metal       `atomic_min` and `atomic_max` on floats, to `atomic_compare_exchange` on the float
 //
 // ---- With HAS_RESOURCE_VALUES: C, CUDA, the PyTorch binding ----
@@ -77,6 +81,9 @@ void legalize(Module *module, Target target, LegalizeOptions options);
 
 // Replaces the parameters of an entry point by new last uniforms.
 void parameters_to_uniforms(Function *entry);
+
+// Makes a kernel with [WaveSize] trap on a device whose waves have another size, and removes the attribute.
+void trap_on_wrong_wave_size(Function *entry);
 
 typedef struct {
     Op op; // OP_PRINT or OP_TRAP

@@ -48,7 +48,7 @@ typedef struct {
     const char *path; // "scene.lights[4]", with the size of each array
     Attribute *attributes;
     const char *orientation;
-    bool in_array;
+    bool is_coherent, is_volatile, in_array;
     uint64_t count; // of the flat array; 0 if the host sizes it
     Loc loc;
     const ArgumentPath *argument; // NULL outside an argument buffer
@@ -79,6 +79,10 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
     }
     if (part->path)
         set_attribute_text(&global->attributes, ATTR_PATH, part->path);
+    if (part->is_coherent)
+        set_attribute_flag(&global->attributes, ATTR_COHERENT);
+    if (part->is_volatile)
+        set_attribute_flag(&global->attributes, ATTR_VOLATILE);
     if (part->orientation)
         set_attribute_text(&global->attributes, ATTR_MATRIX_LAYOUT, part->orientation);
     FOR_EACH (attribute, part->attributes)
@@ -92,6 +96,8 @@ static Global *make_global(Binder *binder, const Part *part, Type *type, BindKin
 static Part with_attributes(Part part, Attribute *attributes) {
     const char *orientation = attribute_text(attributes, ATTR_MATRIX_LAYOUT);
     part.orientation = orientation ? orientation : part.orientation;
+    part.is_coherent |= has_attribute(attributes, ATTR_COHERENT);
+    part.is_volatile |= has_attribute(attributes, ATTR_VOLATILE);
     part.attributes = attributes;
     return part;
 }
@@ -175,9 +181,10 @@ void parameters_to_uniforms(Function *entry) {
     FOR_EACH (param, function_params(entry)) {
         Global *global = module_add_global(entry->module, "entry parameter", SPACE_UNIFORM, param->type);
         global->loc = entry->loc;
-        const char *orientation = attribute_text(function_param_attributes(entry, param_index), ATTR_MATRIX_LAYOUT);
-        if (orientation)
-            set_attribute_text(&global->attributes, ATTR_MATRIX_LAYOUT, orientation);
+        static const AttributeKey kept[] = {ATTR_MATRIX_LAYOUT, ATTR_COHERENT, ATTR_VOLATILE};
+        for (size_t i = 0; i < COUNT_OF(kept); i++)
+            set_attribute_text(&global->attributes, kept[i],
+                               attribute_text(function_param_attributes(entry, param_index), kept[i]));
         Value *loaded = build_load(&b, global->address);
         loaded->name = param->name;
         value_replace(param, loaded);

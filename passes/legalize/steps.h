@@ -48,6 +48,9 @@ void access_bytes_as_words(Legalizer *l);
 void load_from_argument_buffers(Legalizer *l);
 void apply_storage_types(Legalizer *l);
 void resolve_group_size(Legalizer *l);
+void check_demands(Legalizer *l);
+void order_coherent_accesses(Legalizer *l);
+void expand_double_basics(Legalizer *l);
 void flag_precise_callees(Legalizer *l);
 void expand_ops(Legalizer *l);
 void hide_precise_values(Legalizer *l);
@@ -122,6 +125,7 @@ Value *build_exchange_loop(Builder *b, Value *atomic, Value *pointer);
 typedef struct {
     Module *module;
     Function *functions[OP_COUNT];
+    Value *(*define)(Builder *b, Op op, Value *x, Value *y); // for other ops than those; or NULL
 } DoubleMath;
 bool is_transcendental(Op op);
 // `pow` takes a base >= 0. `y` is NULL for an op with one operand.

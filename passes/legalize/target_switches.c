@@ -27,9 +27,9 @@ static Value *resolve(void *data, Builder *b, Value *inst) {
 }
 
 void resolve_target_switches(Legalizer *l) {
-    FOR_EACH (function, lacks(l, HAS_RESOURCE_VALUES) ? l->module->functions : NULL)
-        if (has_attribute(function->attributes, ATTR_TORCH_ENTRY)) // host code, which no shader has
-            function->flags &= ~(uint32_t)FUNCTION_EXPORT;
+    FOR_EACH (function, l->target == TARGET_TORCH || l->target == TARGET_C ? NULL : l->module->functions)
+        if (has_attribute(function->attributes, ATTR_TORCH_ENTRY)) // host code, which no device has
+            function->flags &= ~(uint32_t)(FUNCTION_ENTRY | FUNCTION_EXPORT);
     module_remove_unused(l->module);
     bool any = false;
     FOR_EACH (function, l->module->functions) {

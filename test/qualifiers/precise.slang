@@ -56,9 +56,9 @@ void computeMain(uint id : SV_DispatchThreadID) {
     y[8] = a * 3 + 2;
 }
 
-// CUDA: __fsub_rn(__fmul_rn(a, a), square)
+// CUDA: __fsub_rn(__fmul_rn(a_0, a_0), square_0)
 // CUDA: sd_pin_float(expf(sd_pin_float(
-// CUDA: a * 3.0f + 2.0f
-// HLSL: precise float {{.*}} = a * a;
-// HLSL: a * 3.0f + 2.0f
+// CUDA: a_0 * 3.0f + 2.0f
+// HLSL: precise float {{.*}} = a_0 * a_0;
+// HLSL: a_0 * 3.0f + 2.0f
 // SPIRV: OpDecorate %next NoContraction

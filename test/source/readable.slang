@@ -10,7 +10,7 @@ StructuredBuffer<float> samples;
 RWStructuredBuffer<float> results;
 
 // CHECK:      __constant__ GlobalParams SLANG_globalParams;
-// CHECK:      extern "C" __global__ void amplify(float bias) {
+// CHECK:      extern "C" __global__ void amplify(float bias_0) {
 // CHECK-NEXT:     float const* __restrict__ samples_0 = SLANG_globalParams.samples_0.data;
 
 // WGSL: @group(0) @binding(1) var<storage, read> samples_0: array<f32>;
@@ -24,7 +24,7 @@ RWStructuredBuffer<float> results;
 [shader("compute")] [numthreads(64, 1, 1)]
 void amplify(uint3 id : SV_GroupThreadID, uniform float bias) {
     // CHECK:      #line [[@LINE+2]]
-    // CHECK:      float level = (__ldg(&samples_0[{{.*}}]) + bias) * SLANG_globalParams.gain_0;
+    // CHECK:      float level_0 = (__ldg(&samples_0[{{.*}}]) + bias_0) * SLANG_globalParams.gain_0;
     float level = (samples[id.x] + bias) * gain;
     results[id.x] = level * level;
 }

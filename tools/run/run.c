@@ -50,6 +50,7 @@ void prepare_module(Module *module, const char *entry, const Device *device, boo
     module_remove_unused(module);
     if (attribute_text(module->attributes, ATTR_TARGET))
         return;
+    trap_on_wrong_wave_size(kept);
     if (optimize || device != &interp_device) {
         FOR_EACH_OF (pass, standard_pipeline(NULL, optimize))
             run_pass(NULL, module, pass);

@@ -253,6 +253,8 @@ Stored *storage_type(StorageTypes *types, Type *type, Memory memory) {
     Stored *stored = store(types, type, memory);
     if (!stored->fits) {
         memory.scalars = true;
+        // The vector becomes an array, which cannot be the element of a shader's buffer.
+        memory.in_struct |= memory.is_boxed && type->kind == TYPE_VECTOR && types->l->target == TARGET_HLSL;
         stored = store(types, type, memory);
     }
     if (!stored->fits)

@@ -12,9 +12,12 @@ FORMATS = {"fill": [VIEW, "e"], "scale": [VIEW * 2, "i4x4f8x8f"]}
 
 
 class Tensor:
-    def __init__(self, shape, strides, dtype="float32", is_cuda=True):
+    def __init__(self, shape, strides, dtype="float32", is_cuda=True, device=0):
         self.shape, self.strides, self.dtype, self.is_cuda = shape, strides, sys.intern(dtype), is_cuda
-        self.filled = None
+        self.filled, self.device = None, device
+
+    def get_device(self):
+        return self.device
 
     def size(self, axis):
         return self.shape[axis]
@@ -88,6 +91,7 @@ class Binding(unittest.TestCase):
         good = Tensor((2,), (1,))
         for error, message, call in [
             (RuntimeError, "x: .*not on a CUDA", lambda: scale(Tensor((2,), (1,), is_cuda=False))),
+            (RuntimeError, "x: .*on cuda:1, but .* cuda:0", lambda: scale(Tensor((2,), (1,), device=1))),
             (RuntimeError, "x: .*float32, not of int32", lambda: scale(Tensor((2,), (1,), "int32"))),
             (RuntimeError, "x: .*broadcast", lambda: scale(Tensor((2,), (0,)))),
             (RuntimeError, "x: .*5 dimensions", lambda: scale(Tensor((1,) * 6, (1,) * 6))),
@@ -101,6 +105,7 @@ class Binding(unittest.TestCase):
         ]:
             with self.subTest(message):
                 self.assertRaisesRegex(error, message, call)
+                self.assertEqual(ctypes.CDLL(sys.argv[1]).cudaGetLastError(), 0)
 
 
 unittest.main(argv=sys.argv[:1])

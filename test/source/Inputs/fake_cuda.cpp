@@ -13,9 +13,15 @@ const char *__kernel__scale_fwd_diff() { return "scale.fwd"; }
 const char *__kernel__scale_bwd_diff() { return "scale.bwd"; }
 const char *fill() { return "fill"; }
 
+int last_error;
+int cudaGetLastError() {
+    int error = last_error;
+    last_error = 0;
+    return error;
+}
 int cudaGetDevice(int *device) { return *device = 0; }
 const char *cudaGetErrorString(int) { return "no room"; }
 int cudaLaunchKernel(const char *(*kernel)(), Size grid, Size block, void **arguments, size_t, void *stream) {
-    return on_launch(kernel(), &grid, &block, arguments, stream);
+    return last_error = on_launch(kernel(), &grid, &block, arguments, stream);
 }
 }
