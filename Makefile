@@ -33,13 +33,14 @@ programs_in = $(addprefix $(1)/,$(basename $(notdir $(2))))
 
 MAINS := $(call sources_in,tools/bin)
 GENERATORS := $(wildcard frontend/syntax/index_core.c emit/spirv/index_grammar.c)
-SOURCES := $(filter-out $(MAINS) $(GENERATORS),$(call sources_in,ir frontend passes emit tools))
+EXTENSION_SOURCES := $(wildcard tools/python/*.c)
+SOURCES := $(filter-out $(MAINS) $(GENERATORS) $(EXTENSION_SOURCES),$(call sources_in,ir frontend passes emit tools))
 ARCHIVE := $(BUILD)/obj/all.a
 
 TOOLS := $(call programs_in,$(BUILD)/bin,$(MAINS))
 SONAME := libsd.so.$(firstword $(subst ., ,$(VERSION)))
 
-.PHONY: all tools library deps demo install dist clean
+.PHONY: all tools library python deps demo install dist clean
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -93,7 +94,7 @@ $(TOOLS): LINK_FIRST = -rdynamic $(call objects,$(filter ir/% passes/%,$(SOURCES
 $(call programs_in,$(BUILD)/bin,$(wildcard tools/bin/*/*.c)): LINK_FIRST += -Wl,--strip-debug
 $(BUILD)/bin/sdc: SPIRV_TOOLS :=
 
-$(BUILD)/lib/libsd.so: JANSSON := -ljansson
+$(BUILD)/lib/libsd.so $(BUILD)/python/sd/_native.abi3.so: JANSSON := -ljansson
 $(BUILD)/lib/libsd.so: $(call objects,$(wildcard tools/libsd/*.c)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "link $@"
@@ -106,6 +107,25 @@ pkg_config_file = { printf 'prefix=%s\nincludedir=%s\nplugin_includedir=%s\n' $(
 $(BUILD)/lib/pkgconfig/sd.pc: tools/libsd/sd.pc.in
 	@mkdir -p $(@D)
 	@$(call pkg_config_file,$(abspath $(BUILD)),$(CURDIR)/tools/libsd,$(CURDIR)) > $@
+
+# ---- The Python package ----
+
+# `make python` puts it in $(BUILD)/python, for PYTHONPATH, and pip makes the wheel of that. It has all of sd in it, and
+# serves every Python from 3.11 on.
+PYTHON ?= python3
+PYTHON_CPPFLAGS = -isystem $(call quoted,$(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))'))
+PACKAGE_FILES := $(patsubst tools/%,$(BUILD)/%,$(wildcard tools/python/sd/*.py tools/python/sd/*.pyi tools/python/sd/py.typed))
+
+python: $(BUILD)/python/sd/_native.abi3.so $(PACKAGE_FILES)
+
+$(PACKAGE_FILES): $(BUILD)/%: tools/%
+	@install -D -m 644 $< $@
+
+$(BUILD)/obj/tools/python/%.o $(BUILD)/lint/tools/python/%.ok: SD_CPPFLAGS += $(PYTHON_CPPFLAGS)
+$(BUILD)/python/sd/_native.abi3.so: $(call objects,$(EXTENSION_SOURCES)) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -shared -Wl,--version-script=tools/python/exports.map $^ $(LIBRARIES) -o $@
 
 # ---- Using it ----
 

@@ -10,6 +10,7 @@ typedef struct {
     bool keep_entry_names;     // SPIR-V: -fvk-use-entrypoint-name; otherwise a lone entry point is named `main`
     bool debug_lines;          // SPIR-V: -g
     bool scalar;               // C: do not run threads across SIMD lanes
+    bool passes_uniforms;      // CUDA: the struct of global parameters is each kernel's first parameter
     uint32_t spirv_version;    // as in the header, 0x00010600 for 1.6; 0 for 1.5
 } EmitOptions;
 

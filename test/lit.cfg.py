@@ -32,12 +32,25 @@ config.environment.pop("NO_COLOR", None)
 # Leaks are for the unit tests to find: here they would be those of the devices' drivers.
 config.environment.update(ASAN_OPTIONS="exitcode=99:detect_leaks=0", UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
 
+# The tests leave the user's cache alone.
+config.environment.update(SD_CACHE_DIR=str(build / "test" / "cache"), PYTHONDONTWRITEBYTECODE="1")
+
+# Python has no sanitizer of its own, so it must be started with the one that the extension needs.
+compiler = lit_config.params.get("cc", "cc")
+preload = ""
+if "address" in compiler:
+    sanitizer = subprocess.check_output([compiler.split()[0], "-print-file-name=libasan.so"], text=True).strip()
+    preload = f"LD_PRELOAD={sanitizer}"
+    config.available_features.add("asan")
+
 config.substitutions += [
+    # A Python that can `import sd`.
+    ("%python", f"env {preload} PYTHONPATH={build}/python python3"),
     # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.
     ("%golden", f"sed 's|{root}/||' | sd-cat -o" if lit_config.params.get("refresh") else "sd-diff -"),
     ("%root", str(root)),
     ("%build", str(build)),
-    ("%cc", lit_config.params.get("cc", "cc")),
+    ("%cc", compiler),
     # `%status 2 COMMAND` passes if the command exits with exactly that status.
     ("%status", """sh -c '"$@"; test $? = "$0"'"""),
 ]

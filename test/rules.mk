@@ -35,7 +35,7 @@ unit: $(BUILD)/test/unit-tests
 	$<
 
 TESTS ?= test
-lit: all $(TEST_PROGRAMS)
+lit: all python $(TEST_PROGRAMS)
 	@printf '#!/bin/sh\nexec %s "$$@"\n' '$(TEST_PYTHON)' | install /dev/stdin $(BUILD)/test/bin/python3
 	$(LIT) -sv --param build=$(BUILD) --param 'cc=$(CC) $(filter -fsanitize=%,$(OPT))' $(LIT_FLAGS) $(TESTS)
 

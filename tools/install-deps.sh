@@ -10,7 +10,8 @@ as_root() {
 # Debian versions these packages' names. `llvm-@-tools` stands for that of the default LLVM.
 packages_for() {
     case $1 in
-    build) echo gcc g++ libc6-dev pkg-config libjansson-dev libstb-dev spirv-headers spirv-tools libvulkan-dev ;;
+    build) echo gcc g++ libc6-dev pkg-config libjansson-dev libstb-dev spirv-headers spirv-tools libvulkan-dev \
+        libxxhash-dev ;;
     test) echo check llvm-@-tools python3-dev python3-numpy clang glslang-tools graphviz jq libvulkan1 mesa-vulkan-drivers \
         vulkan-validationlayers ;;
     lint) echo check clang-format clang-tidy shellcheck python3-venv ;;

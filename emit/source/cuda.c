@@ -195,7 +195,9 @@ static const char *spell(Emitter *e, Type *type) {
 }
 
 static const char *global_place(Emitter *e, Global *global) {
-    return JOIN(global->address->type->space == SPACE_UNIFORM ? "SLANG_globalParams." : "", global_text(e, global));
+    if (global->address->type->space != SPACE_UNIFORM)
+        return global_text(e, global);
+    return JOIN(e->options->passes_uniforms ? "context." : "SLANG_globalParams.", global_text(e, global));
 }
 
 static bool follows_thread(Emitter *e, Value *value) {
@@ -224,8 +226,8 @@ static const char *restricted_pointers(Emitter *e, Function *entry) {
     FOR_INSTS_DEEP (inst, entry->body) {
         Global *buffer = restricted_buffer(e, inst);
         if (buffer && first_definition(e, JOIN(global_text(e, buffer), " in ", entry->name)))
-            text_append(&lines, FILL(e, "$0$1 __restrict__ $2 = SLANG_globalParams.$2.data;", lines ? "\n" : "",
-                                     type_text(e, inst->type), global_text(e, buffer)));
+            text_append(&lines, FILL(e, "$0$1 __restrict__ $2 = $3.data;", lines ? "\n" : "", type_text(e, inst->type),
+                                     global_text(e, buffer), global_place(e, buffer)));
     }
     return lines ? keep_text(lines) : NULL;
 }
@@ -322,7 +324,7 @@ static void write_globals(Emitter *e) {
     FOR_EACH (function, e->module->functions)
         if (function->flags & FUNCTION_EXPORT)
             use_snippet(e, "sd_for_callers");
-    if (define_global_struct(e, SPACE_UNIFORM, "GlobalParams"))
+    if (define_global_struct(e, SPACE_UNIFORM, "GlobalParams") && !e->options->passes_uniforms)
         text_append(&e->globals, "extern \"C\" {\n__constant__ GlobalParams SLANG_globalParams;\n}\n");
     FOR_EACH (global, e->module->globals) {
         Type *type = global->address->type;
@@ -341,7 +343,15 @@ static void write_entry(Emitter *e, Function *entry) {
     // A thread may take 255 registers, which leaves room for 256 threads. A larger group must say so.
     uint64_t threads = (uint64_t)size[0] * size[1] * size[2];
     const char *bounds = threads > 256 ? JOIN("__launch_bounds__(", decimal(threads), ") ") : "";
+    const Dialect *dialect = e->dialect;
+    if (e->options->passes_uniforms) {
+        e->dialect = cuda_dialect_with_context("const __grid_constant__ GlobalParams context");
+        FOR_EACH (global, e->module->globals)
+            if (global->address->type->space == SPACE_UNIFORM)
+                e->needs[entry->id] |= NEEDS_CONTEXT;
+    }
     write_definition(e, entry, JOIN("extern \"C\" __global__ ", bounds), restricted_pointers(e, entry));
+    e->dialect = dialect;
 }
 
 const Dialect cuda_dialect = {
@@ -383,3 +393,11 @@ const Dialect cuda_dialect = {
     .write_globals = write_globals,
     .write_entry = write_entry,
 };
+
+const Dialect *cuda_dialect_with_context(const char *parameter) {
+    Dialect *dialect = NEW(Dialect);
+    *dialect = cuda_dialect;
+    dialect->context = parameter;
+    dialect->context_spaces = 1 << SPACE_UNIFORM;
+    return dialect;
+}

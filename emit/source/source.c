@@ -66,6 +66,8 @@ void emit_source(Text *out, Module *module, const EmitOptions *options) {
     const Dialect *dialect = dialects[module_target(module)];
     if (!dialect)
         fail(NO_LOC, "the module is not legalised for a source target; run sd-legalize");
+    if (dialect == &cuda_dialect && options->passes_uniforms)
+        dialect = cuda_dialect_with_context("const GlobalParams &context");
     Emitter *e = source_begin(module, dialect, options);
     write_functions(e);
     source_finish(e, out);

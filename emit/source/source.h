@@ -124,6 +124,8 @@ typedef struct {
 } Dialect;
 
 extern const Dialect c_dialect, cuda_dialect, hlsl_dialect, metal_dialect, wgsl_dialect;
+// CUDA in which the functions that use uniforms take them as this parameter.
+const Dialect *cuda_dialect_with_context(const char *parameter);
 extern const Rule scalar_operators[], vector_operators[]; // the second also takes `f16`
 extern const Snippet torch_snippets[];
 extern const Rule c_family_rules[];    // integers without undefined behaviour

@@ -1,8 +1,9 @@
 // libsd: compiles, transforms and runs Slang programs.
 //
-// The library never exits or prints and has no global state. A program and its kernels belong to one thread at a
-// time; different programs may be used on different threads at once. A call that fails returns false or NULL and
-// leaves the program as it was; sd_diagnostics() says why.
+// The library never exits or prints. A call that fails returns false or NULL.
+//
+// A program belongs to one thread at a time, and sd_diagnostics() says why a call on it failed. Devices, buffers,
+// modules and their kernels may be used on many threads at once, and sd_messages() says why a call on them failed.
 #ifndef SD_H
 #define SD_H
 
@@ -15,7 +16,12 @@ extern "C" {
 #endif
 
 typedef struct SdProgram SdProgram;
+typedef struct SdDevice SdDevice;
+typedef struct SdBuffer SdBuffer;
+typedef struct SdModule SdModule;
 typedef struct SdKernel SdKernel;
+
+// ---- Programs ----
 
 // The lists end with NULL, and may be NULL.
 typedef struct {
@@ -53,11 +59,140 @@ bool sd_write_ir(SdProgram *program, SdForm form, SdBytes *ir);
 // Gives what `sdc -target TARGET` would write. `reflection`, unless NULL, receives the JSON.
 bool sd_emit(SdProgram *program, const char *target, SdBytes *code, SdBytes *reflection);
 
+// ---- Devices ----
+//
+// Work on a device runs in the order in which it was given, and may still be under way when a call returns; but a call
+// that is given the host's memory is done with it.
+//
+// Devices, buffers and modules count their users. Each starts with one, and keeps what it was made from alive.
+
+// The errors and warnings of this thread's last call below that returns `bool` or a new object; "" if there were none.
+const char *sd_messages(void);
+
+// "interp", "cpu", "vulkan", "cuda" or "webgpu"; "cuda:1" is the second GPU. NULL opens the best one that is there.
+SdDevice *sd_device_open(const char *name);
+void sd_device_retain(SdDevice *device);
+void sd_device_release(SdDevice *device);
+const char *sd_device_name(const SdDevice *device); // such as "cuda", without the number
+uint32_t sd_device_number(const SdDevice *device);
+const char *sd_device_description(const SdDevice *device);
+// Waits for all work so far. Like any later call on the device, it fails if one of those kernels has.
+bool sd_device_wait(SdDevice *device);
+// On "cuda", gives this thread's later work on the device to a CUstream or a cudaStream_t; NULL is the default stream.
+void sd_device_use_stream(SdDevice *device, void *stream);
+
+// ---- Memory ----
+
+typedef enum { SD_NOWHERE, SD_ON_HOST, SD_ON_DEVICE } SdPlace;
+
+// Some bytes, which it does not own. Make one with the functions below.
+typedef struct {
+    SdPlace place;    // the buffers of "cpu" and "interp" are on the host
+    SdBuffer *buffer; // NULL for the caller's memory
+    uint64_t start;   // an address; on "vulkan" and "webgpu", an offset in the buffer
+    uint64_t size;
+} SdView;
+
+// Its contents are unspecified. It may be released while work that uses it is under way.
+SdBuffer *sd_buffer_create(SdDevice *device, uint64_t size);
+void sd_buffer_retain(SdBuffer *buffer);
+void sd_buffer_release(SdBuffer *buffer);
+SdDevice *sd_buffer_device(const SdBuffer *buffer);
+
+SdView sd_buffer_view(SdBuffer *buffer);
+SdView sd_host_view(const void *data, size_t size);
+SdView sd_cuda_view(uint64_t device_pointer, size_t size);
+// Is SD_NOWHERE unless the range lies inside the view.
+SdView sd_subview(SdView view, uint64_t offset, uint64_t size);
+bool sd_views_overlap(SdView a, SdView b);
+
+bool sd_zero(SdDevice *device, SdView view);
+// The views have one size, and may overlap. Each is on the host or on the device.
+bool sd_copy(SdDevice *device, SdView to, SdView from);
+
+// ---- Modules and their kernels ----
+
+// Takes a copy of the program as it is now.
+SdModule *sd_module_create(const SdProgram *program, SdDevice *device);
+void sd_module_retain(SdModule *module);
+void sd_module_release(SdModule *module);
+// NULL past the last.
+const char *sd_module_kernel_name(const SdModule *module, uint32_t index);
+// The kernel belongs to the module. Its first launch compiles it, unless the cache on disk has its code.
+SdKernel *sd_module_kernel(SdModule *module, const char *name);
+
+typedef enum { SD_VALUE, SD_BUFFER, SD_POINTER, SD_TENSOR, SD_TEXTURE } SdParameterKind;
+
+typedef enum {
+    SD_MIXED, // scalars of several types, padding, or plain bytes
+    SD_BOOL,
+    SD_INT8,
+    SD_INT16,
+    SD_INT32,
+    SD_INT64,
+    SD_UINT8,
+    SD_UINT16,
+    SD_UINT32,
+    SD_UINT64,
+    SD_FLOAT16,
+    SD_FLOAT32,
+    SD_FLOAT64,
+} SdScalar;
+
+enum { SD_MAX_RANK = 5 };
+
+// Scalars that lie side by side in a struct.
+typedef struct {
+    const char *name; // such as "lights[2].colour"
+    SdScalar scalar;
+    uint32_t count;
+    uint64_t offset;
+} SdField;
+
+// Structs and constant buffers are taken apart, so that a parameter is one resource or some numbers of one type.
+// Samplers are left out: each is linear, and clamps.
+typedef struct {
+    const char *name; // its path in the source, such as "scene.lights"
+    const char *type; // for people to read
+    SdParameterKind kind;
+    bool required;      // false if the kernel does not use it, or it has a default
+    bool read, written; // what the kernel may do with its contents
+    // The value, or one element. It lies as in C on every device: a `float3` takes 12 bytes, and a `bool` one.
+    SdScalar scalar;
+    uint64_t size;                     // 0 for a tensor of structs
+    uint32_t rank, shape[SD_MAX_RANK]; // (3) for a `float3`; a struct of one type of scalar has one axis
+    const SdField *fields;             // of a struct
+    uint32_t field_count;
+    uint32_t axes; // of a texture, with the layers of an array
+} SdParameter;
+
+// They last as long as the module.
+const SdParameter *sd_kernel_parameters(const SdKernel *kernel, uint32_t *count);
+const uint32_t *sd_kernel_group_size(const SdKernel *kernel); // three numbers
+
+typedef struct {
+    // Zero for a parameter that is not given. The host's memory is copied to and from a GPU, and the launch waits.
+    SdView view;
+    // For a tensor or a texture, with the outermost axis first. A texture's rows lie side by side.
+    uint32_t rank, shape[SD_MAX_RANK];
+    uint32_t strides[SD_MAX_RANK]; // of a tensor, in bytes
+} SdArgument;
+
+// Runs as many whole groups as cover the threads, with one argument for each parameter. Arguments may overlap.
+bool sd_launch(SdKernel *kernel, const uint32_t threads[3], const SdArgument *arguments);
+// What this thread's last launch wrote with printf.
+const char *sd_printed(void);
+
+// ---- Kernels that keep their arguments ----
+//
+// These belong to their program's thread, and report through sd_diagnostics(). Data lies as std430 in buffers, and as
+// std140 in uniforms.
+
 // Compiles an entry point, once, for "interp", "cpu", "vulkan", "cuda" or "webgpu".
 SdKernel *sd_kernel_create(SdProgram *program, const char *entry, const char *device);
 void sd_kernel_destroy(SdKernel *kernel);
-// Gives a buffer or a uniform, by its name in the source, memory that stays the caller's. Each run reads it afresh
-// and writes read-write buffers back. A name may be bound again between runs.
+// Gives a buffer or a uniform, by its name in the source, memory that stays the caller's. Each run reads it afresh,
+// and leaves its results there. A name may be bound again between runs.
 bool sd_kernel_bind(SdKernel *kernel, const char *name, void *data, size_t size);
 // Dispatches x * y * z thread groups and waits for them.
 bool sd_kernel_run(SdKernel *kernel, uint32_t x, uint32_t y, uint32_t z);

@@ -13,8 +13,10 @@ typedef struct {
     // From bindings_create() under the device's rules, before legalisation; use binding_find() afterwards.
     // When the run ends, the writable ones hold what one dispatch makes of their first contents.
     Binding **bindings;
-    uint32_t timed_runs;  // further dispatches to time, whose results and output are dropped
-    InterpOptions interp; // for the interpreter
+    uint32_t timed_runs;             // further dispatches to time, whose results and output are dropped
+    InterpOptions interp;            // for the interpreter
+    bool runs_often;                 // so that it is worth a long compile, however small this run is
+    const LayoutRules *buffer_rules; // NULL for the device's own
     // NULL at first. A device keeps the compiled kernel here and frees it through context_defer(), so that a later
     // run of this Dispatch, with new bytes, sizes and groups, only uploads, launches and reads back.
     void *compiled;
@@ -40,7 +42,5 @@ const Device *device_named(const char *name); // NULL if there is none
 // ---- timing.c ----
 
 double seconds_now(void); // on a monotonic clock
-// Makes the timed runs of a device that writes into the bindings themselves, and keeps the first run's results.
-void time_host_runs(Dispatch *dispatch, double (*time_once)(Dispatch *dispatch));
 
 #endif

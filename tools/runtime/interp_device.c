@@ -16,6 +16,23 @@ static double time_once(Dispatch *dispatch) {
     return seconds;
 }
 
+// The interpreter writes into the bindings themselves, so the timed runs work on copies.
+static void time_runs(Dispatch *dispatch) {
+    Text *results = NULL;
+    FOR_EACH (binding, dispatch->bindings) {
+        arrput(results, binding->bytes);
+        binding->bytes = NULL;
+        text_append_span(&binding->bytes, results[binding_index], LEN(results[binding_index]));
+    }
+    for (uint32_t i = 0; i < dispatch->timed_runs; i++)
+        arrput(dispatch->seconds, time_once(dispatch));
+    FOR_EACH (binding, dispatch->bindings) {
+        arrfree(binding->bytes);
+        binding->bytes = results[binding_index];
+    }
+    arrfree(results);
+}
+
 static void run_interpreter(Dispatch *dispatch) {
     if (!dispatch->compiled)
         dispatch->compiled = interp_create(dispatch->module, dispatch->interp);
@@ -23,7 +40,8 @@ static void run_interpreter(Dispatch *dispatch) {
     interp_bind(interp, dispatch->bindings);
     interp_dispatch(interp, dispatch->entry, dispatch->groups);
     dispatch->printed = interp_take_output(interp);
-    time_host_runs(dispatch, time_once);
+    if (dispatch->timed_runs)
+        time_runs(dispatch);
 }
 
 const Device interp_device = {"interp", INTERP_BINDING_RULES, list_interpreter, run_interpreter};

@@ -1,31 +1,52 @@
 #include "tools/runtime/parameter_block.h"
 
-static void write_handle(char *to, const Binding *binding, uint64_t address) {
-    uint64_t handle[2] = {address, binding->kind == BINDING_BUFFER ? binding_count(binding) : 0};
-    memcpy(to, handle, binding->kind == BINDING_BUFFER ? sizeof handle : sizeof address);
+enum { WIDEST_ALIGNMENT = 16 };
+
+static uint64_t make_room(Text *block, Extent extent) {
+    uint64_t offset = (LEN(*block) + extent.alignment - 1) / extent.alignment * extent.alignment;
+    while (LEN(*block) < offset + extent.size)
+        text_append_span(block, "", 1);
+    return offset;
 }
 
-void write_inner_handles(Binding **bindings, const uint64_t *addresses) {
-    FOR_EACH (binding, bindings)
-        if (binding->parent)
-            write_handle(binding->parent->bytes + binding->offset, binding, addresses[binding_index]);
-}
-
-Text pack_parameter_block(Binding **bindings, const uint64_t *addresses, bool globals) {
-    Text block = NULL;
+ParameterBlocks parameter_blocks_create(Binding **bindings) {
+    ParameterBlocks blocks = {.bindings = bindings};
+    uint64_t *offsets = NEW_ARRAY(uint64_t, LEN(bindings)); // in its parent or its block
     FOR_EACH (binding, bindings) {
-        if (binding->parent || (binding->global != NULL) != globals)
-            continue;
+        Text *block = binding->global ? &blocks.globals : &blocks.entry;
         Extent extent = layout_extent(binding->layout, binding->type);
-        while (LEN(block) % extent.alignment)
-            text_append_span(&block, "", 1);
+        offsets[binding_index] = binding->parent ? binding->offset : make_room(block, extent);
+    }
+    // A device may read a whole struct, with the padding at its end.
+    make_room(&blocks.globals, (Extent){WIDEST_ALIGNMENT, 1});
+    make_room(&blocks.entry, (Extent){WIDEST_ALIGNMENT, 1});
+    FOR_EACH (binding, bindings) {
+        char *holder = binding->global ? blocks.globals : blocks.entry;
+        if (binding->parent)
+            holder = binding->parent->bytes;
+        HandlePlace place = {holder + offsets[binding_index], 0};
+        if (binding->kind == BINDING_BUFFER)
+            place.stride = MAX(binding_stride(binding), 1);
+        arrput(blocks.handles, place);
+    }
+    return blocks;
+}
+
+void parameter_blocks_fill(const ParameterBlocks *blocks, const Span *spans) {
+    // A binding comes before the resources in it, whose handles are among the bytes that it passes on.
+    for (uint32_t i = LEN(blocks->bindings); i--;) {
+        const Binding *binding = blocks->bindings[i];
+        HandlePlace place = blocks->handles[i];
         if (binding->kind == BINDING_VALUE) {
-            text_append_span(&block, binding->bytes, extent.size);
-        } else {
-            char handle[2 * sizeof *addresses];
-            write_handle(handle, binding, addresses[binding_index]);
-            text_append_span(&block, handle, extent.size);
+            if (LEN(binding->bytes))
+                memcpy(place.to, binding->bytes, LEN(binding->bytes));
+            continue;
+        }
+        uint64_t address = binding->kind == BINDING_CONSTANTS ? (uintptr_t)binding->bytes : spans[i].start;
+        memcpy(place.to, &address, sizeof address);
+        if (place.stride) {
+            uint64_t count = spans[i].size / place.stride;
+            memcpy(place.to + sizeof address, &count, sizeof count);
         }
     }
-    return block;
 }

@@ -1,14 +1,24 @@
-// The blocks of parameters that C and CUDA kernels take, in which resources are addresses.
+// The two blocks of parameters that C and CUDA kernels take, in which resources are addresses.
 #ifndef SD_TOOLS_RUNTIME_PARAMETER_BLOCK_H
 #define SD_TOOLS_RUNTIME_PARAMETER_BLOCK_H
 
-#include "ir/interp/bindings.h"
+#include "tools/runtime/backend.h"
 
-// In both, `addresses` says for each binding where the device has its bytes.
+typedef struct {
+    char *to;
+    uint64_t stride; // of a buffer's elements; 0 if its handle has no count
+} HandlePlace;
 
-// Writes the handle of each resource that lies in a value or a constant buffer into the bytes of that.
-void write_inner_handles(Binding **bindings, const uint64_t *addresses);
-// The uniform globals, or else the entry point's parameters, laid out as a struct. The caller frees it.
-Text pack_parameter_block(Binding **bindings, const uint64_t *addresses, bool globals);
+typedef struct {
+    // The uniform globals and the entry point's parameters, each laid out as a struct.
+    Text globals, entry;
+    Binding **bindings;
+    HandlePlace *handles; // for each binding
+} ParameterBlocks;
+
+// Call before the module is legalised, which may change its types.
+ParameterBlocks parameter_blocks_create(Binding **bindings);
+// Takes a span for each binding. A constant buffer stays in its binding's bytes.
+void parameter_blocks_fill(const ParameterBlocks *blocks, const Span *spans);
 
 #endif

@@ -49,8 +49,11 @@ static Binding *new_binding(BindingKind kind, const char *name, Space space, uin
 }
 
 Shader shader_add_log(Module *module) {
-    Shader shader = {0};
+    Shader shader = {.context = context_current()};
     Global *log = redirect_messages_to_log(module, &shader.messages);
+    FOR_EACH (message, shader.messages)
+        arrput(shader.places,
+               message.loc.line ? format(" (%s:%u)", source_path(message.loc.file), message.loc.line) : "");
     if (log) {
         shader.log = new_binding(BINDING_BUFFER, log->name, SPACE_STORAGE,
                                  any_prints(shader.messages) ? LOG_BYTES : LOG_HEADER_WORDS * sizeof(uint32_t));
@@ -159,18 +162,25 @@ static uint32_t print_record(Text *out, const LogMessage *message, const uint32_
     return 1 + 2 * count;
 }
 
-void shader_read_log(const Shader *shader, Dispatch *dispatch) {
-    dispatch->printed = NULL;
+void shader_report_trap(const Shader *shader, uint32_t trap) {
+    if (!trap || trap > LEN(shader->messages))
+        return;
+    const LogMessage *message = &shader->messages[trap - 1];
+    if (context_current() == shader->context)
+        fail(message->loc, "%s", message->text);
+    fail(NO_LOC, "%s%s", message->text, shader->places[trap - 1]);
+}
+
+void shader_read_log(const Shader *shader, Text *printed) {
     if (!shader->log)
         return;
     const uint32_t *words = (const uint32_t *)shader->log->bytes, *records = words + LOG_HEADER_WORDS;
-    uint32_t trap = words[LOG_TRAP_WORD], used = words[LOG_USED_WORD];
-    if (trap && trap <= LEN(shader->messages))
-        fail(shader->messages[trap - 1].loc, "%s", shader->messages[trap - 1].text);
+    uint32_t used = words[LOG_USED_WORD];
+    shader_report_trap(shader, words[LOG_TRAP_WORD]);
     if (used > LOG_BYTES / sizeof *words - LOG_HEADER_WORDS)
         fail(NO_LOC, "the kernel has printed more than the %d MiB that this device can take", LOG_BYTES >> 20);
     for (uint32_t at = 0; at < used && records[at] < LEN(shader->messages);)
-        at += print_record(&dispatch->printed, &shader->messages[records[at]], records + at + 1);
+        at += print_record(printed, &shader->messages[records[at]], records + at + 1);
 }
 
 uint64_t shader_buffer_size(const Binding *binding) {

@@ -21,6 +21,8 @@ typedef struct {
     LooseUniform *loose_parts;
     Binding *log; // NULL if the kernel neither prints nor traps
     LogMessage *messages;
+    const char **places; // of the messages, in words: a location means nothing in another context
+    Context *context;
 } Shader;
 
 // A shader with only its log, which is the module's last uniform if it has one.
@@ -34,8 +36,10 @@ Shader shader_prepare_without_log(Dispatch *dispatch, Target target, LegalizeOpt
 void shader_set_address(Shader *shader, const Binding *pointer, uint64_t address);
 // Call before each upload.
 void shader_gather_inputs(Shader *shader);
-// Call after the download: sets `printed`, or fails if the kernel trapped.
-void shader_read_log(const Shader *shader, Dispatch *dispatch);
+// Call once the log's bytes are back: appends what the kernel printed, or fails if it trapped.
+void shader_read_log(const Shader *shader, Text *printed);
+// Takes the log's word for traps, and fails unless that is 0.
+void shader_report_trap(const Shader *shader, uint32_t trap);
 // A device's buffer is never empty, and is a whole number of words.
 uint64_t shader_buffer_size(const Binding *binding);
 // Fails unless these devices can bind it.

@@ -88,7 +88,7 @@ static void run(Dispatch *dispatch) {
     FOR_EACH (slot, shader.slots)
         if (slot[0]->bytes)
             memcpy(slot[0]->bytes, buffers[slot_index], LEN(slot[0]->bytes));
-    shader_read_log(&shader, dispatch);
+    shader_read_log(&shader, &dispatch->printed);
 }
 
 static const char **list(void) {

@@ -1,54 +1,6 @@
-// sd-run --device vulkan
+// The `vulkan` device.
 #include "emit/emit.h"
-#include "ir/target/bindings.h"
-#include "tools/runtime/shader.h"
 #include "tools/runtime/vulkan/vulkan.h"
-
-typedef struct {
-    Binding *binding;
-    VulkanResource *resource;
-} Transfer;
-
-typedef struct {
-    Vulkan *vk;
-    Shader shader;
-    VulkanKernel *kernel;
-    VulkanResource ***slots;
-    Transfer *transfers; // what pointers address comes first, since the others hold its addresses
-} Program;
-
-static VkDescriptorType descriptor_type(const Binding *binding) {
-    if (binding->kind != BINDING_TEXTURE)
-        return binding->kind == BINDING_CONSTANTS ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                  : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-    HandleShape shape = handle_shape(binding->type);
-    if (shape.sampler)
-        return shape.dimensions ? VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER : VK_DESCRIPTOR_TYPE_SAMPLER;
-    return shape.writable ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
-}
-
-static VulkanImageShape image_shape(const Binding *binding) {
-    static const VkFormat unsigned_formats[] = {0, VK_FORMAT_R32_UINT, VK_FORMAT_R32G32_UINT, 0,
-                                                VK_FORMAT_R32G32B32A32_UINT};
-    shader_check_texture(binding, "vulkan");
-    HandleShape shape = handle_shape(binding->type);
-    TypeKind kind = type_lane(binding->element)->kind;
-    VkFormat texel = unsigned_formats[type_lane_count(binding->element)];
-    // Each unsigned format is followed by its signed and its float one, and the arrayed views lie four after the
-    // others.
-    return (VulkanImageShape){texel + (kind == TYPE_I32   ? 1
-                                       : kind == TYPE_F32 ? 2
-                                                          : 0),
-                              shape.dimensions - 1 + (shape.array ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : 0),
-                              {MAX(binding->extent[0], 1), MAX(binding->extent[1], 1), MAX(binding->extent[2], 1)}};
-}
-
-static VulkanResource *add_transfer(Program *program, Binding *binding) {
-    VulkanResource *resource = vulkan_new_resource(program->vk, descriptor_type(binding));
-    if (resource->type != VK_DESCRIPTOR_TYPE_SAMPLER)
-        arrput(program->transfers, ((Transfer){binding, resource}));
-    return resource;
-}
 
 // The one float atomic that most devices have is the sum of `f32`.
 static bool has_needed_atomics(const Vulkan *vk, Module *module) {
@@ -72,83 +24,95 @@ static void check_group_size(const Vulkan *vk, Function *entry) {
              size[2]);
 }
 
-static Program *compile(Dispatch *dispatch, Target target, Translator *translate) {
-    Program *program = NEW(Program);
-    Vulkan *vk = program->vk = vulkan_open();
+// Vulkan counts the variables as if they were the fields of one struct in a buffer.
+static void check_shared_memory(const Vulkan *vk, const Function *entry) {
+    uint64_t size = 0;
+    FOR_EACH (global, entry->module->globals) {
+        if (global->address->type->space != SPACE_SHARED)
+            continue;
+        Extent extent = layout_extent((Layout){LAYOUT_STD430, false}, global->address->type->element);
+        size = (size + extent.alignment - 1) / extent.alignment * extent.alignment + extent.size;
+    }
+    if (size > vk->properties.limits.maxComputeSharedMemorySize)
+        fail(entry->loc, "the kernel has %llu bytes of groupshared memory, and %s offers %u", (unsigned long long)size,
+             vk->properties.deviceName, vk->properties.limits.maxComputeSharedMemorySize);
+}
+
+static Program *compile(Processor *processor, Dispatch *dispatch) {
+    Vulkan *vk = (Vulkan *)processor;
     check_group_size(vk, dispatch->entry);
     shader_adapt_to_processor(dispatch->entry, vk->properties.deviceName);
-    LegalizeOptions options = {.checked = true, .portable_atomics = !has_needed_atomics(vk, dispatch->module)};
-    program->shader = shader_prepare(dispatch, target, options);
+    LegalizeOptions options = {.checked = true,
+                               .portable_atomics = !has_needed_atomics(vk, dispatch->module),
+                               .buffer_rules = dispatch->buffer_rules};
+    Shader shader = shader_prepare(dispatch, vk->target, options);
+    check_shared_memory(vk, dispatch->entry);
     Text spirv = NULL;
-    translate(&spirv, dispatch->module, &program->shader);
-
-    FOR_EACH (binding, dispatch->bindings)
-        if (binding->kind == BINDING_POINTER)
-            add_transfer(program, binding);
-    FOR_EACH (slot, program->shader.slots) {
-        VulkanResource **resources = NULL;
-        FOR_EACH (binding, slot) {
-            VulkanResource *resource = add_transfer(program, binding);
-            arrput(resources, resource);
-        }
-        arrput(program->slots, resources);
-    }
-    program->kernel = vulkan_new_kernel(vk, spirv, program->slots);
+    if (vk->translate)
+        vk->translate(&spirv, dispatch->module, &shader);
+    else
+        emit_spirv(&spirv, dispatch->module, &(EmitOptions){0});
+    stop_if_errors();
+    Program *program = vulkan_load_kernel(vk, dispatch, shader, spirv);
     arrfree(spirv);
     return program;
 }
 
-static void upload(Program *program) {
-    FOR_EACH (transfer, program->transfers) {
-        Binding *binding = transfer.binding;
-        VulkanImageShape shape = binding->kind == BINDING_TEXTURE ? image_shape(binding) : (VulkanImageShape){0};
-        uint64_t texels = (uint64_t)shape.extent[0] * shape.extent[1] * shape.extent[2];
-        uint64_t size = MAX(shader_buffer_size(binding), texels * binding_stride(binding));
-        vulkan_resize(program->vk, transfer.resource, size, texels ? &shape : NULL);
-        if (binding->kind == BINDING_POINTER)
-            shader_set_address(&program->shader, binding, vulkan_address(program->vk, transfer.resource));
-    }
-    shader_gather_inputs(&program->shader);
-    FOR_EACH (transfer, program->transfers) {
-        uint32_t size = LEN(transfer.binding->bytes);
-        if (size)
-            memcpy(transfer.resource->bytes, transfer.binding->bytes, size);
-        memset(transfer.resource->bytes + size, 0, transfer.resource->size - size);
-        vulkan_upload(program->vk, transfer.resource);
-    }
+static void start_timer(Processor *processor) {
+    Vulkan *vk = (Vulkan *)processor;
+    if (!vk->has_timestamps)
+        return;
+    vulkan_wait(processor);
+    VkCommandBuffer commands = vulkan_begin(vk, 0, 0)->commands;
+    vk->CmdResetQueryPool(commands, vk->timestamps, 0, 2);
+    vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, vk->timestamps, 0);
+    vk->is_timing = true;
 }
+
+static double stop_timer(Processor *processor) {
+    Vulkan *vk = (Vulkan *)processor;
+    if (!vk->has_timestamps)
+        return -1;
+    vk->CmdWriteTimestamp(vulkan_begin(vk, 0, 0)->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, vk->timestamps, 1);
+    vk->is_timing = false;
+    vulkan_wait(processor);
+    uint64_t ticks[2];
+    vulkan_check(vk->GetQueryPoolResults(vk->device, vk->timestamps, 0, 2, sizeof ticks, ticks, sizeof ticks[0],
+                                         VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+                 "read the timestamps");
+    return (double)(ticks[1] - ticks[0]) * vk->properties.limits.timestampPeriod * 1e-9;
+}
+
+const Backend vulkan_backend = {
+    .name = "vulkan",
+    .rules = SHADER_BINDING_RULES,
+    .memory = MEMORY_IN_BUFFERS,
+    .has_textures = true,
+    .open = vulkan_open,
+    .allocate = vulkan_allocate,
+    .allocate_texture = vulkan_allocate_texture,
+    .release = vulkan_release,
+    .write = vulkan_write,
+    .read = vulkan_read,
+    .copy = vulkan_copy,
+    .zero = vulkan_zero,
+    .wait = vulkan_wait,
+    .compile = compile,
+    .launch = vulkan_launch,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+};
 
 void run_on_vulkan(Dispatch *dispatch, Target target, Translator *translate) {
-    if (!dispatch->compiled)
-        dispatch->compiled = compile(dispatch, target, translate);
-    Program *program = dispatch->compiled;
-    upload(program);
-    vulkan_bind(program->vk, program->kernel, program->slots);
-    vulkan_dispatch(program->vk, program->kernel, dispatch->groups);
-    FOR_EACH (transfer, program->transfers)
-        if (binding_is_writable(transfer.binding) && LEN(transfer.binding->bytes)) {
-            vulkan_download(program->vk, transfer.resource);
-            memcpy(transfer.binding->bytes, transfer.resource->bytes, LEN(transfer.binding->bytes));
-        }
-    shader_read_log(&program->shader, dispatch);
-    for (uint32_t i = 0; i < dispatch->timed_runs; i++) {
-        double seconds = vulkan_dispatch(program->vk, program->kernel, dispatch->groups);
-        arrput(dispatch->seconds, seconds);
+    if (!dispatch->compiled) {
+        Vulkan *vk = (Vulkan *)vulkan_open(0);
+        vk->target = target;
+        vk->translate = translate;
+        compile_on_processor(&vk->processor, dispatch);
     }
+    run_on_backend(&vulkan_backend, dispatch);
 }
 
-static void write_spirv(Text *spirv, Module *module, const Shader *shader) {
-    (void)shader;
-    emit_spirv(spirv, module, &(EmitOptions){0});
-}
-static void run(Dispatch *dispatch) { run_on_vulkan(dispatch, TARGET_SPIRV, write_spirv); }
+static void run(Dispatch *dispatch) { run_on_backend(&vulkan_backend, dispatch); }
 
-static const char **list(void) {
-    Vulkan *vk = vulkan_open();
-    const char **names = NULL;
-    FOR_EACH (processor, vk->processors)
-        arrput(names, vulkan_processor_name(vk, processor));
-    return names;
-}
-
-const Device vulkan_device = {"vulkan", SHADER_BINDING_RULES, list, run};
+const Device vulkan_device = {"vulkan", SHADER_BINDING_RULES, vulkan_list, run};

@@ -18,14 +18,7 @@ static void close_vulkan(void *data) {
     Vulkan *vk = data;
     if (vk->device) {
         vk->DeviceWaitIdle(vk->device);
-        FOR_EACH (kernel, vk->kernels) {
-            vk->DestroyPipeline(vk->device, kernel->pipeline, NULL);
-            vk->DestroyDescriptorPool(vk->device, kernel->pool, NULL);
-            vk->DestroyPipelineLayout(vk->device, kernel->layout, NULL);
-            vk->DestroyDescriptorSetLayout(vk->device, kernel->set_layout, NULL);
-        }
-        FOR_EACH (resource, vk->resources)
-            vulkan_release(vk, resource);
+        vulkan_destroy_batches(vk);
         vk->DestroySampler(vk->device, vk->sampler, NULL);
         vk->DestroyQueryPool(vk->device, vk->timestamps, NULL);
         vk->DestroyCommandPool(vk->device, vk->command_pool, NULL);
@@ -51,12 +44,6 @@ static void create_instance(Vulkan *vk) {
     context_defer(close_vulkan, vk);
 }
 
-const char *vulkan_processor_name(Vulkan *vk, VkPhysicalDevice processor) {
-    VkPhysicalDeviceProperties properties;
-    vk->GetPhysicalDeviceProperties(processor, &properties);
-    return intern(properties.deviceName);
-}
-
 static void find_processors(Vulkan *vk) {
     static const VkPhysicalDeviceType preferred[] = {
         VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
@@ -73,14 +60,35 @@ static void find_processors(Vulkan *vk) {
         }
     if (!vk->processors)
         fail(NO_LOC, "there is no Vulkan 1.2 device: " INSTALL_ADVICE);
-    vk->GetPhysicalDeviceProperties(vk->processors[0], &vk->properties);
+}
+
+static void choose_processor(Vulkan *vk, uint32_t index) {
+    if (index >= LEN(vk->processors))
+        fail(NO_LOC, "there is no Vulkan device %u: they count from 0, and there are %u", index, LEN(vk->processors));
+    vk->physical = vk->processors[index];
+    vk->GetPhysicalDeviceProperties(vk->physical, &vk->properties);
+    vk->processor = (Processor){&vulkan_backend, intern(vk->properties.deviceName),
+                                vk->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU,
+                                .binding_alignment = vk->properties.limits.minStorageBufferOffsetAlignment};
+}
+
+const char **vulkan_list(void) {
+    Vulkan *vk = NEW(Vulkan);
+    create_instance(vk);
+    find_processors(vk);
+    const char **names = NULL;
+    for (uint32_t i = 0; i < LEN(vk->processors); i++) {
+        choose_processor(vk, i);
+        arrput(names, vk->processor.name);
+    }
+    return names;
 }
 
 static bool has_extension(Vulkan *vk, const char *name) {
     uint32_t count = 0;
-    vk->EnumerateDeviceExtensionProperties(vk->processors[0], NULL, &count, NULL);
+    vk->EnumerateDeviceExtensionProperties(vk->physical, NULL, &count, NULL);
     VkExtensionProperties *extensions = NEW_SCRATCH(VkExtensionProperties, count + 1);
-    vk->EnumerateDeviceExtensionProperties(vk->processors[0], NULL, &count, extensions);
+    vk->EnumerateDeviceExtensionProperties(vk->physical, NULL, &count, extensions);
     bool found = false;
     for (uint32_t i = 0; i < count; i++)
         found |= equal(extensions[i].extensionName, name);
@@ -91,7 +99,7 @@ static bool has_extension(Vulkan *vk, const char *name) {
 static uint32_t find_compute_queue(Vulkan *vk) {
     VkQueueFamilyProperties families[32];
     uint32_t count = COUNT_OF(families);
-    vk->GetPhysicalDeviceQueueFamilyProperties(vk->processors[0], &count, families);
+    vk->GetPhysicalDeviceQueueFamilyProperties(vk->physical, &count, families);
     for (uint32_t family = 0; family < count; family++)
         if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT) {
             vk->has_timestamps = families[family].timestampValidBits != 0;
@@ -111,7 +119,7 @@ static void create_device(Vulkan *vk, uint32_t family) {
     vk->features11.pNext = &vk->features12;
     vk->features.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
     vk->features.pNext = &vk->features11;
-    vk->GetPhysicalDeviceFeatures2(vk->processors[0], &vk->features);
+    vk->GetPhysicalDeviceFeatures2(vk->physical, &vk->features);
     vk->features.features.robustBufferAccess = VK_FALSE;
     vk->features12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     vk->features12.vulkanMemoryModel = vk->features12.vulkanMemoryModelDeviceScope = VK_FALSE;
@@ -126,14 +134,15 @@ static void create_device(Vulkan *vk, uint32_t family) {
                                .pQueueCreateInfos = &queue,
                                .enabledExtensionCount = extended,
                                .ppEnabledExtensionNames = &extension};
-    vulkan_check(vk->CreateDevice(vk->processors[0], &info, NULL, &vk->device), "open the device");
+    vulkan_check(vk->CreateDevice(vk->physical, &info, NULL, &vk->device), "open the device");
     vk->GetDeviceQueue(vk->device, family, 0, &vk->queue);
 }
 
-Vulkan *vulkan_open(void) {
+Processor *vulkan_open(uint32_t index) {
     Vulkan *vk = NEW(Vulkan);
     create_instance(vk);
     find_processors(vk);
+    choose_processor(vk, index);
     uint32_t family = find_compute_queue(vk);
     create_device(vk, family);
 
@@ -141,9 +150,7 @@ Vulkan *vulkan_open(void) {
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = family};
     vulkan_check(vk->CreateCommandPool(vk->device, &pool, NULL, &vk->command_pool), "make a command pool");
-    VkCommandBufferAllocateInfo commands = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                            .commandPool = vk->command_pool, .commandBufferCount = 1};
-    vulkan_check(vk->AllocateCommandBuffers(vk->device, &commands, &vk->commands), "make a command buffer");
+    vulkan_create_batches(vk);
     VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                      .queryCount = 2};
     vulkan_check(vk->CreateQueryPool(vk->device, &queries, NULL, &vk->timestamps), "make timestamps");
@@ -155,5 +162,5 @@ Vulkan *vulkan_open(void) {
                                    .addressModeV = edge,
                                    .addressModeW = edge};
     vulkan_check(vk->CreateSampler(vk->device, &sampler, NULL, &vk->sampler), "make a sampler");
-    return vk;
+    return &vk->processor;
 }

@@ -2,7 +2,7 @@
 #ifndef SD_TOOLS_RUNTIME_VULKAN_VULKAN_H
 #define SD_TOOLS_RUNTIME_VULKAN_VULKAN_H
 
-#include "ir/context.h"
+#include "tools/runtime/backend.h"
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan.h>
@@ -13,7 +13,8 @@
     X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties)                                    \
     X(EnumerateDeviceExtensionProperties) X(CreateDevice) X(DestroyDevice) X(DeviceWaitIdle) X(GetDeviceQueue)        \
     X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer)    \
-    X(QueueSubmit) X(QueueWaitIdle) X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults)                     \
+    X(QueueSubmit) X(CreateFence) X(DestroyFence) X(GetFenceStatus) X(WaitForFences) X(ResetFences)                   \
+    X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults) X(ResetDescriptorPool) X(CmdFillBuffer)             \
     X(AllocateMemory) X(FreeMemory) X(MapMemory) X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements)      \
     X(BindBufferMemory) X(GetBufferDeviceAddress) X(CreateImage) X(DestroyImage) X(GetImageMemoryRequirements)        \
     X(BindImageMemory) X(CreateImageView) X(DestroyImageView) X(CreateSampler) X(DestroySampler)                      \
@@ -21,41 +22,42 @@
     X(CreatePipelineLayout) X(DestroyPipelineLayout) X(CreateComputePipelines) X(DestroyPipeline)                     \
     X(CreateDescriptorPool) X(DestroyDescriptorPool) X(AllocateDescriptorSets) X(UpdateDescriptorSets)                \
     X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdCopyBufferToImage) X(CmdCopyImageToBuffer) X(CmdBindPipeline)         \
-    X(CmdBindDescriptorSets) X(CmdDispatch) X(CmdResetQueryPool) X(CmdWriteTimestamp)
+    X(CmdBindDescriptorSets) X(CmdDispatch) X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdClearColorImage)
 // clang-format on
 
-// Something for a descriptor to refer to: a buffer, an image or a sampler.
+// A buffer or an image.
 typedef struct {
-    VkDescriptorType type;
-    uint64_t size;
-    char *bytes; // the host's copy, which vulkan_upload() and vulkan_download() move
-    VkBuffer staging, buffer;
-    VkDeviceMemory staging_memory, memory;
+    Allocation allocation;
+    VkDeviceMemory memory;
+    VkBuffer buffer;
+    uint64_t address;
     VkImage image;
     VkImageView view;
     VkBufferImageCopy region;
-} VulkanResource;
+} VulkanMemory;
+
+// Commands that are submitted together, and what must last until they have run.
+typedef struct {
+    VkCommandBuffer commands;
+    VkFence done;
+    VkDescriptorPool descriptors;
+    Allocation *staging; // for constants and small transfers
+    Allocation **released;
+    uint64_t staged_bytes;
+    uint32_t command_count, descriptor_count;
+    bool is_recording, is_submitted;
+} Batch;
+
+enum { BATCH_COUNT = 3, BATCH_DESCRIPTORS = 4096, STAGING_ALIGNMENT = 256 };
 
 typedef struct {
-    VkFormat format;
-    VkImageViewType view;
-    uint32_t extent[3]; // for an array, the layers follow the other axes
-} VulkanImageShape;
-
-typedef struct {
-    VkDescriptorSetLayout set_layout;
-    VkPipelineLayout layout;
-    VkDescriptorPool pool;
-    VkDescriptorSet set;
-    VkPipeline pipeline;
-} VulkanKernel;
-
-typedef struct {
+    Processor processor;
 #define X(name) PFN_vk##name name;
     VULKAN_FUNCTIONS(X)
 #undef X
     VkInstance instance;
-    VkPhysicalDevice *processors; // an stb_ds array, the one in use first
+    VkPhysicalDevice *processors; // an stb_ds array, the best first
+    VkPhysicalDevice physical;    // the one in use
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceFeatures2 features;
     VkPhysicalDeviceVulkan11Features features11;
@@ -65,38 +67,52 @@ typedef struct {
     VkDevice device;
     VkQueue queue;
     VkCommandPool command_pool;
-    VkCommandBuffer commands;
     VkQueryPool timestamps;
     VkSampler sampler;
-    VulkanResource **resources;
-    VulkanKernel **kernels;
+    Batch batches[BATCH_COUNT];
+    uint32_t current;        // the batch that takes the next command
+    bool is_timing;          // so that what is timed goes in one batch
+    Allocation *placeholder; // bound where a kernel is given no memory
+    // How kernels become SPIR-V; zero for sd's own way.
+    Target target;
+    Translator *translate;
 } Vulkan;
 
-// Opens the best processor, a discrete GPU if there is one. All that is made on it goes with the context.
-Vulkan *vulkan_open(void);
-const char *vulkan_processor_name(Vulkan *vk, VkPhysicalDevice processor);
+// ---- vulkan.c ----
+
+// Processor 0 is the best, a discrete GPU if there is one.
+Processor *vulkan_open(uint32_t index);
+const char **vulkan_list(void);
 void vulkan_check(VkResult result, const char *action);
 
-// ---- vulkan_resources.c ----
+// ---- queue.c ----
 
-VulkanResource *vulkan_new_resource(Vulkan *vk, VkDescriptorType type);
-// Gives it new memory, unless it has that size already. `shape` is NULL for a buffer.
-void vulkan_resize(Vulkan *vk, VulkanResource *resource, uint64_t size, const VulkanImageShape *shape);
-void vulkan_release(Vulkan *vk, VulkanResource *resource);
-uint64_t vulkan_address(Vulkan *vk, const VulkanResource *buffer);
-void vulkan_upload(Vulkan *vk, VulkanResource *resource);
-void vulkan_download(Vulkan *vk, VulkanResource *resource);
-// Commands recorded between these two have finished, and their writes can be seen, when the second returns.
-VkCommandBuffer vulkan_begin(Vulkan *vk);
+void vulkan_create_batches(Vulkan *vk);
+void vulkan_destroy_batches(Vulkan *vk);
+// Each command goes between these two, and sees what all earlier ones wrote. The batch has room for what is asked.
+Batch *vulkan_begin(Vulkan *vk, uint64_t staged_bytes, uint32_t descriptors);
+void vulkan_end(Vulkan *vk);
+// Memory that both sides can reach, and that lasts until the command has run and another begins or a wait ends.
+Span vulkan_stage(Vulkan *vk, uint64_t size);
 void vulkan_finish(Vulkan *vk);
+// vulkan_finish(), and then frees what has been released.
+void vulkan_wait(Processor *processor);
+void vulkan_release(Processor *processor, Allocation *allocation);
 
-// ---- vulkan_kernels.c ----
+// ---- resources.c ----
 
-// `slots` has, for each binding number, an stb_ds array of the resources in it. The entry point is `main`.
-VulkanKernel *vulkan_new_kernel(Vulkan *vk, Text spirv, VulkanResource ***slots);
-// Call again when a resource has been resized.
-void vulkan_bind(Vulkan *vk, VulkanKernel *kernel, VulkanResource ***slots);
-// Returns the seconds that the device took.
-double vulkan_dispatch(Vulkan *vk, const VulkanKernel *kernel, const uint32_t groups[3]);
+Allocation *vulkan_allocate(Processor *processor, uint64_t size, bool shared);
+Allocation *vulkan_allocate_texture(Processor *processor, const Binding *texture);
+void vulkan_destroy(Vulkan *vk, Allocation *allocation);
+void vulkan_write(Processor *processor, Span to, const void *from);
+void vulkan_read(Processor *processor, void *to, Span from);
+void vulkan_copy(Processor *processor, Span to, Span from);
+void vulkan_zero(Processor *processor, Span span);
+
+// ---- kernels.c ----
+
+// Makes a program of SPIR-V whose entry point is `main`, and whose descriptors are the slots of the shader.
+Program *vulkan_load_kernel(Vulkan *vk, const Dispatch *dispatch, Shader shader, Text spirv);
+void vulkan_launch(Processor *processor, Program *program, const uint32_t groups[3], const Span *spans, Text *printed);
 
 #endif

@@ -7,24 +7,38 @@
 
 // ---- Objects and errors ----
 
-void webgpu_release_down_to(Gpu *gpu, uint32_t count) {
-    while (LEN(gpu->owned) > count) {
-        Owned owned = arrpop(gpu->owned);
+void webgpu_drop_temporaries(Gpu *gpu) {
+    while (gpu->temporary_count) {
+        Owned owned = gpu->temporaries[--gpu->temporary_count];
         owned.release(owned.object);
     }
 }
 
-static void close_gpu(void *gpu) { webgpu_release_down_to(gpu, 0); }
-
-static void check(const Gpu *gpu) {
-    if (gpu->error[0])
-        fail(NO_LOC, "WebGPU: %s", gpu->error);
+void webgpu_check(Gpu *gpu) {
+    if (!gpu->error[0])
+        return;
+    const char *message = intern(gpu->error);
+    webgpu_drop_temporaries(gpu);
+    gpu->error[0] = 0;
+    fail(NO_LOC, "WebGPU: %s", message);
 }
 
-WgpuObject webgpu_own(Gpu *gpu, WgpuObject object, void (*release)(WgpuObject)) {
+static void release_owned(void *owned) { ((Owned *)owned)->release(((Owned *)owned)->object); }
+
+WgpuObject webgpu_keep(Gpu *gpu, WgpuObject object, void (*release)(WgpuObject)) {
+    if (object) {
+        Owned *owned = NEW(Owned);
+        *owned = (Owned){object, release};
+        context_defer(release_owned, owned);
+    }
+    webgpu_check(gpu);
+    return object;
+}
+
+WgpuObject webgpu_use(Gpu *gpu, WgpuObject object, void (*release)(WgpuObject)) {
     if (object)
-        arrput(gpu->owned, ((Owned){object, release}));
-    check(gpu);
+        gpu->temporaries[gpu->temporary_count++] = (Owned){object, release};
+    webgpu_check(gpu);
     return object;
 }
 
@@ -75,32 +89,34 @@ static void load_library(Gpu *gpu) {
         fail(NO_LOC, "this version of wgpu-native has another interface than sd knows: %s", advice);
 }
 
-Gpu *webgpu_open_adapter(void) {
+static Gpu *open_adapter(void) {
     Gpu *gpu = NEW(Gpu);
     load_library(gpu);
-    context_defer(close_gpu, gpu);
     WgpuInstanceExtras extras = {.type = WGPU_INSTANCE_EXTRAS, .backends = WGPU_BACKEND_VULKAN}; // not OpenGL
     WgpuObject instance =
-        webgpu_own(gpu, gpu->CreateInstance(&(WgpuInstanceDescriptor){.next = &extras}), gpu->InstanceRelease);
+        webgpu_keep(gpu, gpu->CreateInstance(&(WgpuInstanceDescriptor){.next = &extras}), gpu->InstanceRelease);
     // wgpu-native answers before it returns.
     gpu->InstanceRequestAdapter(instance, &(WgpuAdapterOptions){.power_preference = WGPU_HIGH_PERFORMANCE},
                                 callback(gpu, on_answer));
     if (!gpu->answer)
         fail(NO_LOC,
              "WebGPU finds no adapter: install your GPU's Vulkan driver, or mesa-vulkan-drivers to run on the CPU");
-    gpu->adapter = webgpu_own(gpu, gpu->answer, gpu->AdapterRelease);
-    return gpu;
-}
-
-const char *webgpu_adapter_name(Gpu *gpu) {
+    gpu->adapter = webgpu_keep(gpu, gpu->answer, gpu->AdapterRelease);
     WgpuAdapterInfo info = {0};
     gpu->AdapterGetInfo(gpu->adapter, &info);
     const char *name = info.device.data ? intern_span(info.device.data, info.device.length) : "an unnamed adapter";
+    gpu->processor = (Processor){&webgpu_backend, name, info.type != WGPU_ADAPTER_CPU, .binding_alignment = 256};
     gpu->AdapterInfoFreeMembers(info);
-    return name;
+    return gpu;
 }
 
-void webgpu_open_device(Gpu *gpu) {
+const char **webgpu_list(void) {
+    const char **names = NULL, *name = open_adapter()->processor.name;
+    arrput(names, name);
+    return names;
+}
+
+static void open_device(Gpu *gpu) {
     static const uint32_t useful[] = {WGPU_FEATURE_F16, WGPU_FEATURE_FILTER_F32, WGPU_FEATURE_ADAPTER_FORMATS,
                                       WGPU_FEATURE_SUBGROUP};
     uint32_t features[COUNT_OF(useful)];
@@ -112,28 +128,51 @@ void webgpu_open_device(Gpu *gpu) {
         if (gpu->AdapterHasFeature(gpu->adapter, useful[i]))
             features[descriptor.feature_count++] = useful[i];
     gpu->AdapterRequestDevice(gpu->adapter, &descriptor, callback(gpu, on_answer));
-    gpu->device = webgpu_own(gpu, gpu->answer, gpu->DeviceRelease);
-    gpu->queue = webgpu_own(gpu, gpu->DeviceGetQueue(gpu->device), gpu->QueueRelease);
+    gpu->device = webgpu_keep(gpu, gpu->answer, gpu->DeviceRelease);
+    gpu->queue = webgpu_keep(gpu, gpu->DeviceGetQueue(gpu->device), gpu->QueueRelease);
+}
+
+Processor *webgpu_open(uint32_t index) {
+    static const WgpuSamplerDescriptor linear = {
+        .address_modes = {WGPU_CLAMP_TO_EDGE, WGPU_CLAMP_TO_EDGE, WGPU_CLAMP_TO_EDGE},
+        .magnify = WGPU_LINEAR,
+        .minify = WGPU_LINEAR,
+        .between_levels = WGPU_NEAREST,
+        .anisotropy = 1};
+    if (index)
+        fail(NO_LOC, "the webgpu device uses only the best adapter");
+    Gpu *gpu = open_adapter();
+    open_device(gpu);
+    gpu->sampler = webgpu_keep(gpu, gpu->DeviceCreateSampler(gpu->device, &linear), gpu->SamplerRelease);
+    for (size_t i = 0; i < COUNT_OF(gpu->placeholders); i++)
+        gpu->placeholders[i] = webgpu_keep(gpu, webgpu_new_buffer(gpu, PLACEHOLDER_BYTES), gpu->BufferRelease);
+    return &gpu->processor;
 }
 
 // ---- Commands ----
 
 WgpuObject webgpu_begin(Gpu *gpu) {
-    return webgpu_own(gpu, gpu->DeviceCreateCommandEncoder(gpu->device, NULL), gpu->CommandEncoderRelease);
+    return webgpu_use(gpu, gpu->DeviceCreateCommandEncoder(gpu->device, NULL), gpu->CommandEncoderRelease);
 }
 
-double webgpu_finish(Gpu *gpu, WgpuObject encoder) {
-    WgpuObject commands = webgpu_own(gpu, gpu->CommandEncoderFinish(encoder, NULL), gpu->CommandBufferRelease);
-    double start = seconds_now();
+void webgpu_submit(Gpu *gpu, WgpuObject encoder) {
+    enum { MOST_SUBMISSIONS = 256 }; // each holds memory until it has run
+    WgpuObject commands = webgpu_use(gpu, gpu->CommandEncoderFinish(encoder, NULL), gpu->CommandBufferRelease);
     gpu->QueueSubmit(gpu->queue, 1, &commands);
+    if (++gpu->submissions == MOST_SUBMISSIONS)
+        webgpu_wait(&gpu->processor);
+    webgpu_check(gpu);
+}
+
+void webgpu_wait(Processor *processor) {
+    Gpu *gpu = (Gpu *)processor;
+    gpu->submissions = 0;
     gpu->DevicePoll(gpu->device, true, NULL);
-    check(gpu);
-    return seconds_now() - start;
+    webgpu_check(gpu);
 }
 
 const char *webgpu_map(Gpu *gpu, WgpuObject buffer, uint64_t size) {
     gpu->BufferMapAsync(buffer, WGPU_MAP_READ, 0, size, callback(gpu, on_mapped));
-    gpu->DevicePoll(gpu->device, true, NULL);
-    check(gpu);
+    webgpu_wait(&gpu->processor);
     return gpu->BufferGetConstMappedRange(buffer, 0, size);
 }

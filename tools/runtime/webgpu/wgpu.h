@@ -9,6 +9,7 @@
 enum { WGPU_OLDEST_VERSION = 24, WGPU_NEWEST_VERSION = 27 };
 
 enum { WGPU_SUCCESS = 1, WGPU_HIGH_PERFORMANCE = 2, WGPU_ALLOW_SPONTANEOUS = 3, WGPU_SOURCE_WGSL = 2 };
+enum { WGPU_ADAPTER_CPU = 3 };
 enum { WGPU_INSTANCE_EXTRAS = 0x30006, WGPU_BACKEND_VULKAN = 1 };
 enum {
     WGPU_FEATURE_F16 = 0xA,
@@ -230,6 +231,8 @@ typedef struct {
     X(WgpuObject, DeviceCreateCommandEncoder, WgpuObject, const void *)                                     \
     X(WgpuObject, CommandEncoderBeginComputePass, WgpuObject, const void *)                                 \
     X(void, CommandEncoderCopyBufferToBuffer, WgpuObject, WgpuObject, uint64_t, WgpuObject, uint64_t, uint64_t) \
+    X(void, CommandEncoderClearBuffer, WgpuObject, WgpuObject, uint64_t, uint64_t)                          \
+    X(void, QueueWriteBuffer, WgpuObject, WgpuObject, uint64_t, const void *, size_t)                       \
     X(WgpuObject, CommandEncoderFinish, WgpuObject, const void *)                                           \
     X(void, ComputePassEncoderSetPipeline, WgpuObject, WgpuObject)                                          \
     X(void, ComputePassEncoderSetBindGroup, WgpuObject, uint32_t, WgpuObject, size_t, const uint32_t *)     \
@@ -237,7 +240,6 @@ typedef struct {
     X(void, ComputePassEncoderEnd, WgpuObject)                                                              \
     X(void, QueueSubmit, WgpuObject, size_t, const WgpuObject *)                                            \
     X(uint64_t, BufferMapAsync, WgpuObject, uint64_t, size_t, size_t, WgpuCallback)                         \
-    X(void *, BufferGetMappedRange, WgpuObject, size_t, size_t)                                             \
     X(const void *, BufferGetConstMappedRange, WgpuObject, size_t, size_t)                                  \
     X(void, BufferUnmap, WgpuObject)                                                                        \
     X(void, InstanceRelease, WgpuObject) X(void, AdapterRelease, WgpuObject) X(void, DeviceRelease, WgpuObject) \

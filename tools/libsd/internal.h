@@ -1,0 +1,148 @@
+// What the files of libsd share.
+#ifndef SD_TOOLS_LIBSD_INTERNAL_H
+#define SD_TOOLS_LIBSD_INTERNAL_H
+
+#include "tools/libsd/sd.h"
+#include "tools/runtime/backend.h"
+#include "tools/runtime/parameters.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// ---- program.c ----
+
+// From malloc, and followed by a NUL.
+typedef struct {
+    char *data;
+    size_t size;
+} Kept;
+
+struct SdProgram {
+    Kept ir, diagnostics, output, reflection;
+};
+
+bool try_to_keep(Kept *kept, const char *bytes, size_t size);
+// Runs `body`, and gives the program what it reports. A NULL context is one that there was no memory for.
+bool run_for_program(Context *context, SdProgram *program, void (*body)(void *data), void *data);
+
+// ---- messages.c ----
+
+// Each call of the interface begins with this.
+void forget_messages(void);
+// Adds an error to sd_messages(), and returns false.
+bool refuse(const char *pattern, ...) PRINTF_LIKE(1, 2);
+// Runs `body`, and adds what it reports to sd_messages().
+bool run_reporting(Context *context, void (*body)(void *data), void *data);
+void forget_printed(void);
+void add_printed(Text printed);
+
+// ---- devices.c ----
+
+struct SdDevice {
+    atomic_uint users;
+    pthread_mutex_t lock; // of the context
+    Context *context;
+    Processor *processor;
+    uint32_t number;
+    Allocation **spares; // released, and kept for their next use
+    uint64_t spare_bytes;
+};
+
+static inline const Backend *backend_of(const SdDevice *device) { return device->processor->backend; }
+static inline bool uses_host_memory(const SdDevice *device) { return backend_of(device)->memory == MEMORY_OF_HOST; }
+// run_reporting() in the device's context.
+bool run_on_device(SdDevice *device, void (*body)(void *data), void *data);
+bool wait_for_device(SdDevice *device);
+// run_on_device() for a clean-up, which has nobody to report to.
+void clean_up_on_device(SdDevice *device, void (*body)(void *data), void *data);
+
+// ---- buffers.c ----
+
+struct SdBuffer {
+    atomic_uint users;
+    SdDevice *device;
+    Allocation *allocation;
+    uint64_t size;
+};
+
+// These three run in the device's context.
+Allocation *device_allocate(SdDevice *device, uint64_t size);
+void device_release(SdDevice *device, Allocation *allocation);
+void device_release_spares(SdDevice *device);
+// Why the device cannot use the view, to follow its name; or NULL.
+const char *view_problem(const SdDevice *device, SdView view);
+static inline void *host_address(SdView view) { return (void *)(uintptr_t)view.start; }
+static inline Span span_of_view(SdView view) {
+    return (Span){view.buffer ? view.buffer->allocation : NULL, view.start, view.size};
+}
+
+// ---- modules.c ----
+
+struct SdModule {
+    atomic_uint users;
+    SdDevice *device;
+    Kept ir; // binary, as it was before any kernel was picked from it
+    // For the kernels of sd_kernel_create(): std430 in buffers, tensors as plain structs, and no default group size.
+    bool is_for_binding;
+    pthread_mutex_t lock; // of `kernels`
+    uint32_t kernel_count;
+    char **names;
+    SdKernel **kernels; // NULL until they are asked for
+};
+
+// A kernel as it is compiled for the device.
+typedef struct {
+    Program *program;   // NULL until a launch needs it
+    Site *sites;        // for each parameter
+    uint64_t *defaults; // likewise
+    Span *spans;        // for each binding
+} Variant;
+
+// What a launch checks, beyond what an SdParameter says.
+typedef struct {
+    uint32_t alignment;
+    bool is_read_only; // by its type, so that the compiler takes its contents to stay the same
+} Demands;
+
+struct SdKernel {
+    SdModule *module;
+    const char *name;
+    pthread_mutex_t lock; // of the context and the variants
+    Context *context;
+    uint32_t group_size[3];
+    uint32_t parameter_count;
+    SdParameter *parameters;
+    HostParameter *host_parameters;
+    Demands *demands;
+    Function *spare_entry; // optimised, and not yet compiled
+    // The second is for launches in which what is read-only overlaps what is written.
+    Variant variants[2];
+    struct Binder *binder; // see binder.c
+};
+
+const char *kernel_name(const Function *entry);
+// Takes IR in any form. Each of its entry points becomes a kernel.
+SdModule *module_from_ir(SdDevice *device, const char *ir, size_t size);
+// Compiles it if need be; NULL if that fails. The kernel is locked.
+Variant *kernel_variant(SdKernel *kernel, bool overlaps);
+
+// ---- describe.c ----
+
+// Fills in the kernel's parameters and demands from its host parameters.
+void describe_parameters(SdKernel *kernel, Function *entry, BindingRules rules);
+
+// ---- launch.c ----
+
+// Takes the place of the launches of the thread that has set it. Their arguments have been checked.
+typedef struct Recorder {
+    bool (*launch)(struct Recorder *recorder, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
+} Recorder;
+extern _Thread_local Recorder *launch_recorder;
+
+bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments);
+// Whether the launch needs the kernel's second variant.
+bool overwrites_read_only(const SdKernel *kernel, const SdArgument *arguments);
+// Takes checked arguments, and passes no recorder.
+bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
+
+#endif
