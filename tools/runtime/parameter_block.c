@@ -9,12 +9,12 @@ static uint64_t make_room(Text *block, Extent extent) {
     return offset;
 }
 
-ParameterBlocks parameter_blocks_create(Binding **bindings) {
+ParameterBlocks parameter_blocks_create(Binding **bindings, LayoutRules rules) {
     ParameterBlocks blocks = {.bindings = bindings};
     uint64_t *offsets = NEW_ARRAY(uint64_t, LEN(bindings)); // in its parent or its block
     FOR_EACH (binding, bindings) {
         Text *block = binding->global ? &blocks.globals : &blocks.entry;
-        Extent extent = layout_extent(binding->layout, binding->type);
+        Extent extent = layout_extent((Layout){rules, binding->layout.column_major}, binding->type);
         offsets[binding_index] = binding->parent ? binding->offset : make_room(block, extent);
     }
     // A device may read a whole struct, with the padding at its end.

@@ -17,7 +17,7 @@ typedef struct {
 } ParameterBlocks;
 
 // Call before the module is legalised, which may change its types.
-ParameterBlocks parameter_blocks_create(Binding **bindings);
+ParameterBlocks parameter_blocks_create(Binding **bindings, LayoutRules rules);
 // Takes a span for each binding. A constant buffer stays in its binding's bytes.
 void parameter_blocks_fill(const ParameterBlocks *blocks, const Span *spans);
 

@@ -115,7 +115,7 @@ static const char *choose_flags(const Dispatch *dispatch, uint32_t group_threads
 static Program *compile(Processor *processor, Dispatch *dispatch) {
     (void)processor;
     CpuKernel *kernel = program_new(sizeof(CpuKernel), dispatch);
-    kernel->blocks = parameter_blocks_create(dispatch->bindings);
+    kernel->blocks = parameter_blocks_create(dispatch->bindings, LAYOUT_C);
     kernel->seconds_per_group = -1;
     uint32_t size[3];
     entry_group_size(dispatch->entry, size);

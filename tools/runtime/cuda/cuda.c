@@ -43,11 +43,9 @@ static void place_parameters(CudaKernel *kernel, const Function *entry) {
     Binding **bindings = NULL, *log = kernel->program.shader.log;
     FOR_EACH (binding, kernel->program.bindings)
         arrput(bindings, binding);
-    if (log) {
-        log->layout.rules = LAYOUT_CUDA;
+    if (log)
         arrput(bindings, log);
-    }
-    kernel->blocks = parameter_blocks_create(bindings);
+    kernel->blocks = parameter_blocks_create(bindings, LAYOUT_CUDA);
     kernel->spans = NEW_ARRAY(Span, LEN(bindings));
     if (LEN(kernel->blocks.globals) + LEN(kernel->blocks.entry) > MAX_PARAMETER_BYTES)
         fail(entry->loc, "the uniforms of this kernel take more than the %d bytes that CUDA passes; use a buffer",
