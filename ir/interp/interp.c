@@ -183,6 +183,7 @@ static void run_group(Interpreter *interp, const Routine *routine, uint32_t thre
     finish_threads(interp, waiting, waiting_count);
     for (uint32_t i = 0; i < waiting_count; i++)
         thread_release(interp, waiting[i]);
+    interp->most_steps = MAX(interp->most_steps, interp->options.max_steps - (uint64_t)interp->steps_left);
 }
 
 void interp_dispatch(Interpreter *interp, Function *entry, const uint32_t groups[3]) {
@@ -232,6 +233,7 @@ Text interp_take_output(Interpreter *interp) {
 
 uint64_t interp_decisions(const Interpreter *interp) { return interp->decisions; }
 
+uint64_t interp_steps(const Interpreter *interp) { return interp->most_steps; }
 const InstructionCount *interp_counts(const Interpreter *interp) { return interp->counts; }
 
 void interp_destroy(Interpreter *interp) {

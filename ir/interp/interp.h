@@ -65,6 +65,8 @@ void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind
 // A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
 // Where it is the same for nearby arguments, the function is smooth between them.
 uint64_t interp_decisions(const Interpreter *interp);
+// The most steps that a group has taken.
+uint64_t interp_steps(const Interpreter *interp);
 
 typedef struct {
     Value *inst;

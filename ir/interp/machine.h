@@ -179,6 +179,7 @@ struct Interpreter {
     uint64_t slots_in_use;
     uint32_t group[3], group_size[3], group_count[3];
     int64_t steps_left;
+    uint64_t most_steps;
     uint64_t decisions;
     InstructionCount *counts;
     Text output;

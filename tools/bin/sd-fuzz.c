@@ -1,22 +1,31 @@
-// sd-fuzz: checks autodiff, the passes and the devices on seeded random programs.
+// sd-fuzz: looks for faults in passes, autodiff and devices with seeded random programs.
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/cli/cli.h"
+#include "tools/fuzz/pass_check.h"
 #include "tools/fuzz/random_program.h"
+#include "tools/workbench/reduce.h"
 
-enum { SECONDS_FOR_ONE = 120, SECONDS_FOR_A_CANDIDATE = 10 };
+enum { SECONDS_FOR_ONE = 120, SECONDS_FOR_A_CANDIDATE = 10, MAX_STEPS = 50000000 };
 
 typedef struct {
-    uint64_t seed;
+    PassCheck passes;
+    const char **plugin_paths, **pass_options, *output;
     const Device **devices;
-    Outcome outcome; // that a reduction keeps
-} Job;
+    bool checks_passes, checks_derivatives, keep_going, stop;
 
-// In a process of its own, so that a crash is one more finding. `source` is NULL for the seed's own program.
-static Outcome check_apart(const Job *job, const char *source, bool quiet) {
+    uint64_t seed;
+    Outcome outcome; // that a reduction keeps
+    uint64_t loose, unchecked;
+} Fuzzer;
+
+// ---- Derivatives and devices ----
+
+// In a process of its own, so that a crash is one more finding.
+static Outcome judge_apart(const Fuzzer *fuzzer, const char *source, bool quiet) {
     fflush(NULL);
     pid_t child = fork();
     if (child < 0)
@@ -24,10 +33,9 @@ static Outcome check_apart(const Job *job, const char *source, bool quiet) {
     if (!child) {
         alarm(quiet ? SECONDS_FOR_A_CANDIDATE : SECONDS_FOR_ONE);
         const char *message = NULL;
-        Outcome outcome =
-            judge_program(source ? source : generate_program(job->seed), job->seed, job->devices, &message);
+        Outcome outcome = judge_program(source, fuzzer->seed, fuzzer->devices, &message);
         if (message && !quiet)
-            printf("seed %" PRIu64 ": %s", job->seed, message);
+            printf("seed %" PRIu64 ": %s", fuzzer->seed, message);
         fflush(NULL);
         context_destroy(context_current()); // so that devices remove their files
         _exit((int)outcome);
@@ -35,65 +43,167 @@ static Outcome check_apart(const Job *job, const char *source, bool quiet) {
     int status = 0;
     waitpid(child, &status, 0);
     if (WIFSIGNALED(status) && !quiet)
-        printf("seed %" PRIu64 ": %s\n", job->seed, strsignal(WTERMSIG(status)));
+        printf("seed %" PRIu64 ": %s\n", fuzzer->seed, strsignal(WTERMSIG(status)));
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_BAD_INPUT && !quiet)
-        printf("seed %" PRIu64 ": the check itself failed\n", job->seed);
+        printf("seed %" PRIu64 ": the check itself failed\n", fuzzer->seed);
     return WIFEXITED(status) ? (Outcome)WEXITSTATUS(status) : OUTCOME_CRASH;
 }
 
-static bool agrees(Outcome outcome) { return outcome == OUTCOME_AGREES || outcome == OUTCOME_AGREES_LOOSELY; }
-
 static bool fails_alike(const char *source, void *data) {
-    const Job *job = data;
-    return check_apart(job, source, true) == job->outcome;
+    const Fuzzer *fuzzer = data;
+    return judge_apart(fuzzer, source, true) == fuzzer->outcome;
 }
 
-static int print_reduced(Job *job, const char *source) {
-    job->outcome = check_apart(job, source, true);
-    if (agrees(job->outcome))
-        fail(NO_LOC, "the program does not fail");
-    source = reduce_program(source, fails_alike, job);
-    printf("%s/*\n", source);
-    check_apart(job, source, false);
-    puts("*/");
-    return 0;
+static void show_reduced(const Fuzzer *fuzzer, const char *text, uint32_t first_lines) {
+    bool is_printed = is_standard_output(fuzzer->output);
+    printf("\nReduced from %u lines to %u%s\n", first_lines, count_lines(text),
+           is_printed ? ":\n" : format(", in %s.", fuzzer->output));
+    Text bytes = NULL;
+    text_append(&bytes, text);
+    write_output(fuzzer->output, bytes);
+    putchar('\n');
 }
 
-static int run(int argc, char **argv) {
-    const char *seed = "1", *count_text = "1", **device_names = NULL;
-    bool print = false, reduce = false, stop = false;
-    Command command = {.operands = "[FILE]", .most_operands = 1};
-    command.summary = "Checks autodiff, the passes and the devices on random programs, or on FILE, which is like one.";
-    ADD_OPTIONS(&command, {"seed", 's', "N", "of the first program (1)", .value = &seed},
-                {"count", 'n', "N", "how many programs (1)", .value = &count_text},
-                {"device", 'd', "NAME", "compare this device with the interpreter too", .list = &device_names},
-                {"stop", 0, NULL, "stop at the first failure", .flag = &stop},
-                {"print", 0, NULL, "print the first program", .flag = &print},
-                {"reduce", 0, NULL, "print a small program that fails as the first does", .flag = &reduce});
-    const char **paths = parse_command_line(&command, argc, argv);
-    Job job = {.seed = option_number("--seed", seed, 0, INT64_MAX / 2)};
-    uint64_t count = option_number("--count", count_text, 1, UINT32_MAX), done = 0, failed = 0, loose = 0;
-    FOR_EACH (name, device_names) {
+static bool has_right_derivatives(Fuzzer *fuzzer, const char *source) {
+    fuzzer->outcome = judge_apart(fuzzer, source, false);
+    fuzzer->loose += fuzzer->outcome == OUTCOME_AGREES_LOOSELY;
+    if (fuzzer->outcome == OUTCOME_AGREES || fuzzer->outcome == OUTCOME_AGREES_LOOSELY)
+        return true;
+    if (!fuzzer->keep_going && !fuzzer->stop) {
+        const char *reduced = reduce_program(source, fails_alike, fuzzer);
+        show_reduced(fuzzer, reduced, count_lines(source));
+        judge_apart(fuzzer, reduced, false);
+    }
+    return false;
+}
+
+// ---- Passes ----
+
+static void print_command_to_repeat(const Fuzzer *fuzzer, const Finding *finding) {
+    printf("To repeat it: sd-opt");
+    FOR_EACH (path, fuzzer->plugin_paths)
+        printf(" --load %s", shell_quote(path));
+    FOR_EACH (option, fuzzer->pass_options)
+        printf(" --option %s", shell_quote(option));
+    printf(" -p %s --check-each %s\n", shell_quote(finding->pass),
+           is_standard_output(fuzzer->output) ? "FILE" : shell_quote(fuzzer->output));
+}
+
+static bool survives_passes(Fuzzer *fuzzer, const char *source) {
+    Finding finding = check_passes(&fuzzer->passes, source);
+    fuzzer->unchecked += finding.kind == FINDING_UNCHECKED;
+    if (finding.kind == FINDING_UNCHECKED)
+        printf("seed %" PRIu64 " is left out: %s\n", fuzzer->seed, finding.description);
+    if (finding.kind == FINDING_NONE || finding.kind == FINDING_UNCHECKED)
+        return true;
+    printf("seed %" PRIu64 ": the pass '%s' %s\n", fuzzer->seed, finding.pass, finding.description);
+    if (fuzzer->keep_going || fuzzer->stop)
+        return false;
+    Reduction reduction = reduce_finding(&fuzzer->passes, source, &finding);
+    show_reduced(fuzzer, reduction.text, reduction.first_lines);
+    printf("On that, '%s' %s\n", finding.pass, reduction.finding.description);
+    print_coloured(stdout, reduction.notes, colour_diff);
+    print_command_to_repeat(fuzzer, &finding);
+    return false;
+}
+
+// ---- The command line ----
+
+typedef struct {
+    const char *seed, *count, *only, **lists, **device_names;
+    bool print;
+} Words;
+
+static const char **read_words(Fuzzer *fuzzer, Words *words, int argc, char **argv) {
+    Command command = {
+        "[FILE]", "Looks for faults in the passes with random programs, or with FILE, and reduces the first.",
+        "0 if it finds no fault, 1 if it finds one or the input is bad, and 2 for a wrong call", .most_operands = 1};
+    ADD_OPTIONS(
+        &command, {"load", 0, "FILE.so", "add a plug-in's pass or checkpoint policy", .list = &fuzzer->plugin_paths},
+        {"option", 0, "PASS.NAME[=VALUE]", "set an option in every run of a pass", .list = &fuzzer->pass_options},
+        {"passes", 'p', "PASS,...", "run these rather than sdc's pipeline", .list = &words->lists},
+        {"only", 0, "passes|derivatives", "make only one of the two checks", .value = &words->only},
+        {"device", 'd', "NAME", "compare this device with the interpreter too", .list = &words->device_names},
+        {"seed", 's', "N", "of the first program (1)", .value = &words->seed},
+        {"count", 'n', "N", "how many programs (1000)", .value = &words->count},
+        {"output", 'o', "FILE", "write the reduced program there", .value = &fuzzer->output},
+        {"stop", 0, NULL, "stop at the first fault without reducing it", .flag = &fuzzer->stop},
+        {"keep-going", 'k', NULL, "list every program that fails, and reduce none", .flag = &fuzzer->keep_going},
+        {"print", 0, NULL, "only print the first program", .flag = &words->print});
+    return parse_command_line(&command, argc, argv);
+}
+
+static void choose_checks(Fuzzer *fuzzer, const Words *words, bool has_file) {
+    Driver *driver = &fuzzer->passes.driver;
+    load_plugins(driver, fuzzer->plugin_paths);
+    set_pass_options(driver, fuzzer->pass_options);
+    const Pass **passes = words->lists ? option_passes(driver, words->lists) : standard_pipeline(driver, true);
+    fuzzer->passes.passes = expand_passes(driver, passes);
+    if (has_pass_named(fuzzer->passes.passes, "legalize"))
+        usage_error("legalisation is checked with --device");
+    fuzzer->passes.options = DEFAULT_CHECK_OPTIONS;
+    fuzzer->passes.options.dispatch.interp.max_steps = MAX_STEPS;
+    FOR_EACH (name, words->device_names) {
         if (!device_named(name))
             usage_error("there is no device '%s'", name);
-        arrput(job.devices, device_named(name));
+        arrput(fuzzer->devices, device_named(name));
     }
+    if (words->only && !equal(words->only, "passes") && !equal(words->only, "derivatives"))
+        usage_error("--only takes passes or derivatives, not '%s'", words->only);
+    // The check of derivatives knows only the built-in pipeline and the generator's kernel.
+    bool is_custom = fuzzer->plugin_paths || fuzzer->pass_options || words->lists;
+    fuzzer->checks_passes = !words->only || equal(words->only, "passes");
+    fuzzer->checks_derivatives = words->only ? !fuzzer->checks_passes : !is_custom && !has_file;
+    if (is_custom && fuzzer->checks_derivatives)
+        usage_error("--load, --option and --passes are for the check of passes");
+    if (fuzzer->devices && !fuzzer->checks_derivatives)
+        usage_error("--device is for the check of derivatives");
+}
+
+typedef struct {
+    Fuzzer *fuzzer;
+    const char *source; // NULL for the seed's own
+    bool has_passed;
+} Round;
+
+static void try_program(void *data) {
+    Round *round = data;
+    Fuzzer *fuzzer = round->fuzzer;
+    const char *source = round->source ? round->source : generate_program(fuzzer->seed);
+    round->has_passed = (!fuzzer->checks_passes || survives_passes(fuzzer, source)) &&
+                        (!fuzzer->checks_derivatives || has_right_derivatives(fuzzer, source));
+}
+
+static int fuzz(int argc, char **argv) {
+    Fuzzer fuzzer = {0};
+    Words words = {.seed = "1", .count = "1000"};
+    const char **paths = read_words(&fuzzer, &words, argc, argv);
+    choose_checks(&fuzzer, &words, paths != NULL);
+    fuzzer.seed = option_number("--seed", words.seed, 0, INT64_MAX / 2);
+    uint64_t count = paths ? 1 : option_number("--count", words.count, 1, UINT32_MAX), done = 0, failed = 0;
+    if (words.print)
+        return fputs(generate_program(fuzzer.seed), stdout) < 0;
     Text file = NULL;
     if (paths && !read_file(paths[0], &file))
         fail(NO_LOC, "cannot read %s: %s", paths[0], strerror(errno));
-    if (print)
-        return fputs(generate_program(job.seed), stdout) < 0;
-    if (reduce)
-        return print_reduced(&job, file ? file : generate_program(job.seed));
+    if (paths)
+        text_append(&file, "");
 
-    for (; done < count && !(stop && failed); done++, job.seed++) {
-        Outcome outcome = check_apart(&job, file, false);
-        failed += !agrees(outcome);
-        loose += outcome == OUTCOME_AGREES_LOOSELY;
+    for (; done < count && (fuzzer.keep_going || !failed); done++, fuzzer.seed++) {
+        Round round = {&fuzzer, file, false};
+        // A context for each, so that a long run does not grow.
+        Context *context = context_create();
+        const char *trouble = attempt_in(context, try_program, &round);
+        context_destroy(context);
+        if (trouble)
+            fail(NO_LOC, "%s", trouble);
+        failed += !round.has_passed;
     }
-    printf("%" PRIu64 " programs, %" PRIu64 " disagreements; %" PRIu64 " too ill-conditioned for one of the checks\n",
-           done, failed, loose);
-    return failed != 0;
+    printf("%" PRIu64 " program%s, %" PRIu64 " with a fault", done, done == 1 ? "" : "s", failed);
+    if (fuzzer.loose)
+        printf("; %" PRIu64 " too ill-conditioned for one of the checks", fuzzer.loose);
+    putchar('\n');
+    return failed || fuzzer.unchecked == done;
 }
 
-int main(int argc, char **argv) { return tool_main(argc, argv, run); }
+int main(int argc, char **argv) { return tool_main(argc, argv, fuzz); }

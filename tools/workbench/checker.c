@@ -10,8 +10,9 @@
 
 // Another order of rounding is taken to move a number at most this much more than single precision does.
 static const double ROUNDING_SPREAD = 16;
-// A pass may make a program this much slower before it is taken not to end.
-enum { PATIENCE = 8 };
+// A pass may make a kernel this many times slower, and add these steps, before the kernel is taken not to end.
+enum { PATIENCE = 200, EXTRA_STEPS = 2000000 };
+enum { MAX_POISONED_SCALARS = 4096, POISON_INTEGER = 0x5a5a5a5a };
 
 // ---- Running ----
 
@@ -33,16 +34,50 @@ static void keep_kernel(Module *part, Function *kernel, void *data) {
     arrput(version->kernels, copy);
 }
 
-static void find_kernels(void *data) {
-    Version *version = data;
-    Module *module = read_version(version);
-    if (module_features(module) & FEATURE_REQUESTS)
-        run_passes(NULL, module, "lower,fwd,bwd");
+static Value *poison_constant(Type *type) {
+    if (type_is_float(type))
+        return constant_float(type, NAN);
+    if (!type_is_aggregate(type) || type_leaf_count(type) > MAX_POISONED_SCALARS)
+        return type_is_scalar(type) ? constant_int(type, POISON_INTEGER) : constant_zero(type);
+    Value **members = NEW_ARRAY(Value *, type_member_count(type));
+    for (uint32_t i = 0; i < type_member_count(type); i++)
+        members[i] = i && type->kind != TYPE_STRUCT ? members[0] : poison_constant(type_member(type, i));
+    return constant_aggregate(type, members);
+}
+
+// Making derivatives turns variables into values, and one that is read before it is written into a zero.
+static void poison_variables(Module *module) {
+    FOR_EACH (function, module->functions)
+        FOR_INSTS_DEEP (inst, function->body) {
+            if (inst->op != OP_VAR)
+                continue;
+            Value *poison = poison_constant(inst->type->element);
+            Builder b = builder_after(inst);
+            if (!is_zero(poison))
+                build_store(&b, inst, poison);
+        }
+}
+
+static Function **kernels_of(const Module *module) {
     Function **kernels = NULL;
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_ENTRY)
             arrput(kernels, function);
-    visit_each_alone(kernels, FUNCTION_ENTRY, keep_kernel, version);
+    return kernels;
+}
+
+static void find_kernels(void *data) {
+    Version *version = data;
+    Module *module = read_version(version);
+    if (module_features(module) & FEATURE_REQUESTS) {
+        if (!version->is_unpoisoned)
+            poison_variables(module);
+        run_passes(NULL, module, "fwd,bwd");
+    }
+    Function **kernels = kernels_of(module);
+    version->kernels = LEN(kernels) == 1 ? kernels : NULL;
+    if (!version->kernels)
+        visit_each_alone(kernels, FUNCTION_ENTRY, keep_kernel, version);
 }
 
 static Function *find_kernel(const Version *version, const char *name) {
@@ -68,12 +103,13 @@ Kernel checker_kernel(const Checker *checker, Module *module, Trial trial) {
     return kernel_with_inputs(checker, &version, trial, &(bool){0});
 }
 
-static Results run_trial(const Checker *checker, const Version *version, Trial trial, InterpOptions how) {
+static Results run_trial(const Checker *checker, const Version *version, uint32_t index, InterpOptions how) {
+    Trial trial = checker->trials[index];
     if (!find_kernel(version, trial.kernel))
         return (Results){.failure = "the kernel is gone"};
     Kernel kernel = kernel_with_inputs(checker, version, trial, &(bool){0});
     Dispatch dispatch = checker->options.dispatch;
-    how.max_steps = MIN(dispatch.interp.max_steps, INT64_MAX / PATIENCE) * PATIENCE;
+    how.max_steps = MIN(checker->accepted.results[index].steps * PATIENCE + EXTRA_STEPS, 2 * dispatch.interp.max_steps);
     dispatch.interp = how;
     Results results = run_for_results(&kernel, dispatch, version->legalization);
     FOR_EACH (binding, kernel.bindings)
@@ -174,11 +210,13 @@ static const char *first_difference(const Checker *checker, const Version *versi
     ResultPlace *places = differing_places(before, after, checker->options.tolerance);
     if (!places)
         return NULL;
-    Trial trial = checker->trials[trial_index];
     InterpOptions wide = {.wide = true, .poison = true};
-    SecondOpinion runs = {before, run_trial(checker, &checker->accepted, trial, (InterpOptions){0}),
-                          run_trial(checker, &checker->accepted, trial, wide),
-                          run_trial(checker, version, trial, wide)};
+    Version poisoned = {.bytes = checker->accepted.bytes}, unpoisoned = {poisoned.bytes, .is_unpoisoned = true};
+    find_kernels(&poisoned);
+    find_kernels(&unpoisoned);
+    SecondOpinion runs = {before, run_trial(checker, &unpoisoned, trial_index, (InterpOptions){0}),
+                          run_trial(checker, &poisoned, trial_index, wide),
+                          run_trial(checker, version, trial_index, wide)};
     const char *difference = NULL;
     FOR_EACH (place, places)
         if (!difference && !is_excused(&runs, place, checker->options.tolerance))
@@ -223,12 +261,15 @@ static Fault judge_trial(const Checker *checker, const Version *version, uint32_
     return (Fault){difference ? FAULT_VALUE : FAULT_NONE, difference, trial};
 }
 
-static Fault judge(const Checker *checker, Version *version) {
-    const char *refusal = attempt(find_kernels, version);
+static Fault judge(const Checker *checker, Version *version, Module *module) {
+    // Copying takes longer than running, and is needed only to make derivatives or to part the kernels.
+    version->kernels = kernels_of(module);
+    bool runs_as_it_is = LEN(version->kernels) == 1 && !(module_features(module) & FEATURE_REQUESTS);
+    const char *refusal = runs_as_it_is ? NULL : attempt(find_kernels, version);
     if (refusal)
         return (Fault){FAULT_STOPS, format("its derivatives can no longer be made: %s", refusal), checker->trials[0]};
     FOR_EACH (trial, checker->trials) {
-        arrput(version->results, run_trial(checker, version, trial, (InterpOptions){.poison = true}));
+        arrput(version->results, run_trial(checker, version, trial_index, (InterpOptions){.poison = true}));
         Fault fault = judge_trial(checker, version, trial_index);
         if (fault.kind && LEN(checker->accepted.kernels) > 1)
             fault.description = format("in '%s', %s", trial.kernel, fault.description);
@@ -241,7 +282,7 @@ static Fault judge(const Checker *checker, Version *version) {
 Fault checker_compare(Checker *checker, Module *module, const PassOptions *legalization) {
     Version version = version_of(module);
     version.legalization = legalization;
-    Fault fault = judge(checker, &version);
+    Fault fault = judge(checker, &version, module);
     free_version(&version);
     return fault;
 }
@@ -250,7 +291,7 @@ Fault checker_advance(Checker *checker, Module *module) {
     Version version = version_of(module), *accepted = &checker->accepted;
     size_t size = arrlenu(version.bytes);
     bool is_unchanged = size == arrlenu(accepted->bytes) && memcmp(version.bytes, accepted->bytes, size) == 0;
-    Fault fault = is_unchanged ? (Fault){.kind = FAULT_NONE} : judge(checker, &version);
+    Fault fault = is_unchanged ? (Fault){.kind = FAULT_NONE} : judge(checker, &version, module);
     if (is_unchanged || fault.kind) {
         free_version(&version);
     } else {

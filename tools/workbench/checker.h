@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     Text bytes;
     const PassOptions *legalization;
-    Function **kernels; // each in a module of its own, with its derivatives made
+    bool is_unpoisoned;
+    Function **kernels; // each in a module of its own, with its derivatives made; only while it is judged
     Results *results;   // by trial
 } Version;
 

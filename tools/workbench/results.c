@@ -67,6 +67,7 @@ static void run_kernel(void *data) {
         kernel_run_legalized(run->kernel, &run->dispatch, run->legalization->target, run->legalization->legalize);
     else
         kernel_run(run->kernel, &interp_device, &run->dispatch);
+    run->results.steps = interp_steps(run->dispatch.compiled);
     interp_destroy(run->dispatch.compiled);
     FOR_EACH (binding, run->kernel->bindings)
         if (binding_is_writable(binding))

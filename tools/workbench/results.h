@@ -23,6 +23,7 @@ typedef struct {
     const char *failure; // NULL if it ran to its end
     Series *series;      // the first is what it printed
     const char *printed;
+    uint64_t steps;
     Overrun *overruns; // one for each index and size
 } Results;
 

@@ -2,7 +2,6 @@
 #include "passes/registry.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 static bool is_in_loop(const Value *inst) { return inst->block->owner && inst->block->owner->op == OP_LOOP; }
 static bool is_float_op(const Value *inst, Op op) { return inst->op == op && type_is_float(inst->type); }
@@ -59,7 +58,7 @@ static void mask_for_remainder(Value *inst) {
 }
 
 static void endless_loop(Value *inst) {
-    if (inst->op == OP_NEXT && inst->operands[0]->op == OP_AND)
+    if (inst->op == OP_NEXT && inst->operands[0]->op == OP_RESULT)
         inst->operands[0] = constant_bool(true);
 }
 
@@ -74,8 +73,8 @@ static void crash(Value *inst) {
 }
 
 static void hang(Value *inst) {
-    while (is_float_op(inst, OP_POW))
-        pause();
+    for (volatile bool again = is_float_op(inst, OP_POW); again;)
+        continue;
 }
 
 static const struct {
