@@ -31,7 +31,6 @@ static Type *implied_by_own_rule(Op op, Type *first, Value *const *operands) {
         return member ? type_pointer(first->space, member) : NULL;
     }
     case OP_ELEMENT: return first->kind == TYPE_BUFFER ? type_pointer(first->space, first->element) : NULL;
-    case OP_TAKE:
     case OP_LOAD: return first->kind == TYPE_POINTER ? first->element : NULL;
     case OP_TEXTURE_LOAD:
     case OP_TEXTURE_SAMPLE: return first->kind == TYPE_HANDLE ? first->element : NULL;

@@ -202,13 +202,12 @@ static void verify_own_rule(const Verifier *v, Value *inst) {
                 "it takes a pointer to writable data");
         require_type(v, operands[1], first->element);
         break;
-    case OP_TAKE:
     case OP_ACCUMULATE:
         require(v, first->kind == TYPE_POINTER && is_writable(first) && first->space != SPACE_LOCAL,
                 "it takes a pointer to writable data that is not local");
         require(v, is_lanes(first->element) && !type_is_bool(first->element), "it adds numbers or vectors of them");
         if (!(inst->flags & VALUE_MERGED) || type_lane(operands[1]->type) != first->element)
-            require_type(v, inst->op == OP_TAKE ? inst : operands[1], first->element);
+            require_type(v, operands[1], first->element);
         break;
     case OP_WAVE_READ:
         require(v, is_lanes(first) && is_index(operands[1]->type), "it takes a scalar or a vector, and a lane");

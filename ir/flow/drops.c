@@ -130,7 +130,7 @@ const Drop *drop_in_memory(Flow *flow, Value *store, const Root *root) {
     if (made_for(flow, store))
         return made_for(flow, store);
     const char *fix = flow->memory_keeps_derivatives
-                          ? "write it outside any function with a rule, and through a parameter of the kernel"
+                          ? "pass the value as a parameter to the functions with rules that use it"
                           : "keep the value in a local variable, give the store and the load custom derivatives, or "
                             "differentiate the whole kernel with sd-grad";
     return make_drop(flow, store, store->loc, format("%s keeps none", describe_root(root)), fix);

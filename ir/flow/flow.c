@@ -14,6 +14,7 @@ static void end_flow(Flow *flow, Module *module) {
     arrfree(flow->roots);
     hmfree(flow->roots_by_path);
     hmfree(flow->outcomes);
+    hmfree(flow->varied_samples);
     hmfree(flow->explanations);
     module_forget_effects(module);
 }
@@ -108,19 +109,22 @@ void check_for_lost_derivatives(Module *module, Function **declared) {
     end_flow(&flow, module);
 }
 
-const char **find_varied_memory(Function *kernel, Mode mode, const char **wrt) {
+KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt) {
     Flow flow = begin_flow(kernel->module);
     flow.memory_keeps_derivatives = true;
     flow.wrt = wrt;
     Outcome outcome = follow_call(&flow, differentiated_use(&flow, kernel, mode, false), NULL, NULL);
-    const char **paths = NULL;
+    KernelFlow found = {0};
+    FOR_INSTS_DEEP (inst, kernel->body)
+        if (inst->op == OP_TEXTURE_SAMPLE && hmget(flow.varied_samples, inst))
+            arrput(found.varied_samples, inst);
     FOR_EACH (root, flow.roots) {
         if (root.space != SPACE_PRIVATE && root.space != SPACE_SHARED)
             report_drops(&flow, marks_member(outcome.memory, root_index), kernel, NULL);
         if (root.is_varied)
-            arrput(paths, root.path);
+            arrput(found.varied_memory, root.path);
     }
     end_flow(&flow, kernel->module);
     stop_if_errors();
-    return paths;
+    return found;
 }

@@ -12,9 +12,15 @@
 // bodies.
 void check_for_lost_derivatives(Module *module, Function **declared);
 
-// The paths of the parameters and globals that hold a derivative by `wrt` at some time in a kernel, as an stb_ds array.
-// A path is a name, with ".field" for each step into a struct. Fails if the kernel would lose a derivative.
-const char **find_varied_memory(Function *kernel, Mode mode, const char **wrt);
+// Both lists are stb_ds arrays.
+typedef struct {
+    // The memory that the kernel writes derivatives to. A path is a name, with ".field" for each step into a struct.
+    const char **varied_memory;
+    Value **varied_samples; // the `texture_sample`s that have one
+} KernelFlow;
+
+// Fails if the kernel would lose a derivative by one of the paths in `wrt`.
+KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt);
 // Whether `path` is `whole` or a part of it.
 bool path_is_within(const char *path, const char *whole);
 

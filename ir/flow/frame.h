@@ -59,6 +59,10 @@ typedef struct {
         const void *key;
         const void *value;
     } * explanations; // the Source or the Drop that has been made for a part of the IR
+    struct {
+        Value *key;
+        bool value;
+    } * varied_samples;
     bool *is_reached; // by function id
     uint32_t depth;
     Use postponed; // one that lies too deep, if it has a function

@@ -1,4 +1,5 @@
 // Reads and writes of marks: in a function's variables, and in the memory outside it.
+#include "ir/analysis/origins.h"
 #include "ir/flow/frame.h"
 
 // A root's marks have two members, for what was written at a known place in it and for the rest.
@@ -36,9 +37,7 @@ const Marks *describe_input(Flow *flow, Type *type, const char *path) {
         Root root = {path, space, has_elements ? type_array(type->element, 0) : NULL, .initial = NULL};
         return pointer_to_root(flow, format("*%s", path), root);
     }
-    bool has_handles =
-        type_contains(type, TYPE_BUFFER) || type_contains(type, TYPE_HANDLE) || type_contains(type, TYPE_POINTER);
-    if (!has_handles)
+    if (!holds_resources(type))
         return marks_spread(&flow->trees, type, input_leaf(flow, path), true);
     const Marks **members = NEW_ARRAY(const Marks *, tracked_members(type));
     for (uint32_t i = 0; i < tracked_members(type); i++) {
@@ -178,7 +177,8 @@ static const Marks *as_kept_in_root(Frame *f, Value *inst, Root *root, const Mar
         return written;
     if (f->use.setting == IN_MEMORY_RULED)
         return marks_change(f->trees, written, MARK_LIVE, MARK_RULED, NULL);
-    if (f->flow->memory_keeps_derivatives && f->use.setting == IN_DIFFERENTIATED && root->path[0]) {
+    bool can_have_shadow = root->path[0] && root->space != SPACE_PRIVATE;
+    if (f->flow->memory_keeps_derivatives && f->use.setting == IN_DIFFERENTIATED && can_have_shadow) {
         root->is_varied = true;
         return written;
     }

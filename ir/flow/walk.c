@@ -68,14 +68,16 @@ static const Marks *walk_drop(Frame *f, Value *inst) {
     return marks_change(f->trees, operand, MARK_LIVE, MARK_LOST, drop_by_op(f->flow, f->use.function, inst));
 }
 
-// An atomic, `accumulate`, `take`, or an op on a texture.
+// An atomic, `accumulate`, or an op on a texture.
 static const Marks *walk_access(Frame *f, Value *inst) {
     Value *place = inst->operands[0], *last = inst->operands[inst->operand_count - 1];
     const Marks *read = inst->type == T_VOID ? NULL : read_memory(f, inst, place, inst->type);
     if (!(op_info[inst->op].effects & EFFECT_WRITES_OUTSIDE))
-        return marks_join(f->trees, read, summarise_operands(f, inst));
-    if (last != place)
+        read = marks_join(f->trees, read, summarise_operands(f, inst));
+    else if (last != place)
         write_memory(f, inst, place, marks_of(f, last), false);
+    if (inst->op == OP_TEXTURE_SAMPLE && has_mark(read, MARK_LIVE))
+        hmput(f->flow->varied_samples, inst, true);
     return read;
 }
 

@@ -220,10 +220,6 @@ void run_memory_op(Interpreter *interp, const Code *code, Slot *registers) {
     switch (inst->op) {
     case OP_LOAD: transfer(interp, inst, first, to, false); break;
     case OP_STORE: transfer(interp, inst, first, registers + operands[1], true); break;
-    case OP_TAKE:
-        if (transfer(interp, inst, first, to, false))
-            transfer(interp, inst, first, (Slot[4]){0}, true);
-        break;
     case OP_ACCUMULATE: run_accumulate(interp, inst, first, registers + operands[1]); break;
     case OP_ADDRESS:
         *to = member_in_bytes(interp, first, inst->operands[0]->type->element, registers[operands[1]]);

@@ -4,6 +4,7 @@
 enum { VARIED = 1, USEFUL = 2 };
 
 typedef struct {
+    Derivation *d;
     uint8_t *marks;
     uint32_t kinds;
     uint8_t mark;   // what this walk spreads
@@ -88,17 +89,26 @@ static void visit_terminator(Activity *a, Value *terminator) {
     }
 }
 
+// Memory with a shadow is both a source and an output.
+static void visit_shadowed(Activity *a, Value *inst, const ShadowedAccess *access) {
+    if (a->mark == VARIED && access->kind == ACCESS_READ)
+        set_mark(a, inst);
+    if (a->mark == USEFUL && access->kind != ACCESS_READ && access->shadow)
+        set_mark(a, inst->operands[inst->operand_count - 1]);
+}
+
 static void visit(Activity *a, Value *inst) {
     Value **operands = inst->operands;
     a->at = inst->id;
+    const ShadowedAccess *access = shadowed_access(a->d, inst);
+    if (access)
+        return visit_shadowed(a, inst, access);
+    if (op_has(inst->op, TRAIT_FLAT))
+        return;
     switch (inst->op) {
     case OP_DETACH:
     case OP_DROP:
     case OP_BITCAST:
-    case OP_FLOOR:
-    case OP_CEIL:
-    case OP_TRUNC:
-    case OP_ROUND:
     case OP_ADDRESS:
     case OP_IF: break;
     case OP_STORE: connect(a, operands[1], operands[0]); break;
@@ -136,10 +146,27 @@ static void spread(Activity *a, Value **insts, uint8_t mark) {
     } while (a->is_behind);
 }
 
+// An instruction without a result is active if it changes a shadow, or orders the changes of many threads.
+static void find_active_effects(Derivation *d, uint32_t kinds, Value **insts, bool *active) {
+    bool shares_derivatives = false;
+    FOR_EACH (inst, insts) {
+        const ShadowedAccess *access = kinds >> DIFF_VALUE & 1 ? shadowed_access(d, inst) : NULL;
+        if (access && access->kind != ACCESS_READ)
+            active[inst->id] = true;
+        if (inst->op == OP_STORE && is_local_pointer(inst->operands[0]))
+            active[inst->id] = active[inst->operands[0]->id];
+        if (active[inst->id])
+            shares_derivatives |= access || (inst->op == OP_CALL && (effects_of(inst) & EFFECT_CUSTOM_RULE));
+    }
+    FOR_EACH (inst, insts)
+        if (inst->op == OP_BARRIER || inst->op == OP_FENCE)
+            active[inst->id] = shares_derivatives && !(inst->flags & VALUE_ADJOINT);
+}
+
 bool *find_active(Derivation *d, uint32_t kinds) {
     Function *function = d->function;
     uint32_t size = function_number(function);
-    Activity a = {NEW_SCRATCH(uint8_t, size), kinds, .mark = VARIED};
+    Activity a = {d, NEW_SCRATCH(uint8_t, size), kinds, .mark = VARIED};
     Value **insts = NULL, *final = function->body->last;
     FOR_INSTS_DEEP (inst, function->body)
         arrput(insts, inst);
@@ -169,6 +196,7 @@ bool *find_active(Derivation *d, uint32_t kinds) {
             fail(inst->loc, "this code is a first derivative made for no further one; request both derivatives before "
                             "running sd-bwd");
     }
+    find_active_effects(d, kinds, insts, active);
     arrfree(insts);
     scratch_free(a.marks);
     return active;

@@ -1,6 +1,6 @@
 // What the two modes share. A request is resolved in three steps: its primal is copied into it and flattened
 // (prepare.c); the values that carry derivatives are found (activity.c); and the body is transformed in place
-// (forward.c, or reverse.c with zones.c).
+// (forward/ or reverse/), each op by its rule (rules/). kernels/ takes a whole kernel through the same steps.
 #ifndef SD_PASSES_AUTODIFF_AUTODIFF_H
 #define SD_PASSES_AUTODIFF_AUTODIFF_H
 
@@ -16,6 +16,7 @@ typedef struct {
     uint64_t size;                     // with all calls inlined
     uint32_t copy_count;               // the bodies that would get one if it were inlined
     bool stays_a_call;
+    bool is_pinned;
     bool is_differentiated_again; // of a request
     bool is_being_resolved;
     bool has_doubtful_seeds; // of a request: a seed may be zero because its output lies on a path not taken
@@ -35,7 +36,18 @@ typedef struct {
     Value *primal, *derivative;
 } ParamPair;
 
-// A request while it is resolved.
+typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_SUM } AccessKind;
+
+// What the gradient of a kernel knows of an instruction that uses memory outside the function.
+typedef struct {
+    AccessKind kind;
+    Value *shadow;         // the address of its derivative. NULL for a write that has none, but must be undone
+    Value *overwritten;    // of a write that the sweep undoes: what was there before
+    bool is_ordered;       // the thread may read back what it adds to the shadow
+    bool may_be_contended; // other threads may write the same value to the same address
+} ShadowedAccess;
+
+// A request, or a kernel, while it is differentiated.
 typedef struct {
     Autodiff *autodiff;
     Function *function, *primal;
@@ -45,10 +57,28 @@ typedef struct {
     struct {
         Value *key, *value;
     } * pointer_differentials; // in reverse mode: of the DIFF_POINTER arguments of calls
+    bool is_kernel;
+    struct {
+        Value *key;
+        ShadowedAccess value;
+    } * shadowed;
 } Derivation;
+
+// NULL unless the instruction has a shadow outside the function.
+static inline const ShadowedAccess *shadowed_access(Derivation *d, Value *inst) {
+    return d->shadowed && hmgeti(d->shadowed, inst) >= 0 ? &hmgetp(d->shadowed, inst)->value : NULL;
+}
+
+static inline const char *derivative_name(const Value *value) {
+    return value->name ? format("d_%s", value->name) : NULL;
+}
 
 // ---- requests.c ----
 
+// `kernel`, unless NULL, is about to be differentiated in `mode`, as the requests' primals are.
+Autodiff begin_autodiff(Module *module, const Planning *planning, Function *kernel, Mode mode);
+// Resolves the requests that are pending.
+void end_autodiff(Autodiff *autodiff);
 FunctionFacts *function_facts(Autodiff *autodiff, Function *function);
 // Gives a request a body that can be differentiated again.
 void resolve_completely(Autodiff *autodiff, Function *request);
@@ -60,6 +90,9 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode);
 void measure_functions(Autodiff *autodiff);
 // Copies the primal into the request, and inlines, unrolls and scalarises it.
 void prepare_body(Derivation *d);
+// Two of its steps: the inlining, and all that follows the clean-up.
+void flatten_calls(Derivation *d);
+void shape_body(Derivation *d);
 // Once a rule has been called for them, calls that have one are ordinary code to the checkpoint planner.
 void inline_primal_calls(Derivation *d);
 
@@ -70,7 +103,7 @@ void outline_deep_loops(Derivation *d);
 // ---- activity.c ----
 
 // By id: whether a value has a derivative, of one of `kinds` (a bit for each DiffKind), that matters.
-// For a local pointer: whether what it addresses has. For a call: whether it is to be differentiated.
+// For a local pointer: whether what it addresses has. For a call or a store: whether it is to be differentiated.
 bool *find_active(Derivation *d, uint32_t kinds);
 // The member of the differential that goes with a member, or NULL if none does.
 Value *differential_index(Type *aggregate, Value *index);
@@ -92,6 +125,17 @@ bool has_unbounded_partial(const Value *inst, uint32_t operand);
 // The partial derivative by an operand, times `seed`: a tangent of that operand, or the adjoint of the result.
 // NULL is zero.
 Value *apply_partial(const Site *site, uint32_t operand, Value *seed);
+
+// ---- infinities.c ----
+
+typedef struct {
+    bool may_be_infinite; // although the function's arguments are finite
+    bool may_be_absorbed; // an op that uses it would give a finite result even so
+} Infinities;
+
+// By id.
+Infinities *find_infinities(Function *function, uint32_t size);
+bool absorbs_infinity(const Value *inst, uint32_t operand);
 
 // ---- forward.c, reverse.c ----
 
@@ -129,11 +173,13 @@ typedef struct {
 // By id.
 Placement *find_zones(Derivation *d, const bool *active, uint32_t size);
 
-// ---- checkpoint.c, tape.c ----
+// ---- pins.c, checkpoint.c, tape.c ----
 
 // From the policy in use and the options of `bwd` and `checkpoint`.
 Planning planning_for(const PassOptions *options);
 void block_long_loop(Value *loop, const Planning *planning);
+// Marks `precise` the floats that a decision comes from, where both run twice. `runs_twice` is by id, or NULL for all.
+void pin_decisions(Function *function, const bool *runs_twice);
 void plan_function(Function *function, const Planning *planning);
 void tape_function(Function *function);
 

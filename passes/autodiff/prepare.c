@@ -76,7 +76,7 @@ static bool is_worth_copying(Flattening *f, Value *call) {
     Function *callee = call->callee;
     const FunctionFacts *facts = function_facts(f->d->autodiff, callee);
     bool is_small = facts->size <= SMALL_SIZE || !callee->loc.line || (callee->flags & FUNCTION_INLINE);
-    is_small |= writes_part_of_derivative(call);
+    is_small |= writes_part_of_derivative(call) || f->d->is_kernel;
     if (facts->stays_a_call || (!is_small && f->d->mode == MODE_FWD))
         return false;
 
@@ -101,10 +101,12 @@ static bool wants_inlining(Value *call, void *data) {
         return false;
     }
     bool is_opaque = callee->rules[f->d->mode] || !has_derivative_in(callee, f->d->mode);
+    if (f->d->is_kernel) // in which only a rule hides a body
+        is_opaque &= has_custom_rule(callee);
     return !(call_is_differentiable(call) && is_opaque) && is_worth_copying(f, call);
 }
 
-static void flatten_calls(Derivation *d) {
+void flatten_calls(Derivation *d) {
     enum { MAX_ROUNDS = 100 };
     Flattening f = {d, 0, true};
     for (int round = 0; f.is_again; round++) {
@@ -185,12 +187,8 @@ static void copy_primal(Derivation *d) {
     arrfree(targets);
 }
 
-void prepare_body(Derivation *d) {
+void shape_body(Derivation *d) {
     Function *function = d->function;
-    copy_primal(d);
-    flatten_calls(d);
-    check_flattened(d);
-    tidy_function(function);
     if (d->mode == MODE_BWD) {
         if (unroll_loops(function, UNROLL_BUDGET))
             tidy_function(function);
@@ -203,6 +201,14 @@ void prepare_body(Derivation *d) {
         }
     }
     function_resolve(function);
+}
+
+void prepare_body(Derivation *d) {
+    copy_primal(d);
+    flatten_calls(d);
+    check_flattened(d);
+    tidy_function(d->function);
+    shape_body(d);
     if (d->mode == MODE_BWD)
         outline_deep_loops(d);
 }

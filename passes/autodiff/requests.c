@@ -19,6 +19,13 @@ static void require_derivative(Loc loc, const Function *function, Mode mode) {
     stop_if_errors();
 }
 
+static void pin_callee(Autodiff *autodiff, Function *function) {
+    FunctionFacts *facts = function_facts(autodiff, function);
+    if (!facts->is_pinned && is_transformable(function))
+        pin_decisions(function, NULL);
+    facts->is_pinned = true;
+}
+
 Function *derivative_of_call(Derivation *d, Value *call, Mode mode) {
     Function *callee = call->callee;
     if (callee->rules[mode])
@@ -29,6 +36,8 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode) {
              function_source_name(callee));
     FunctionFacts *facts = function_facts(d->autodiff, callee);
     if (!facts->derivatives[mode]) {
+        if (mode == MODE_BWD) // its derivative runs it again
+            pin_callee(d->autodiff, callee);
         facts->derivatives[mode] = request_derivative(callee, mode);
         FunctionFacts *derived = function_facts(d->autodiff, facts->derivatives[mode]);
         derived->has_doubtful_seeds = true;
@@ -111,9 +120,11 @@ static void visit_differentiated(Visit visit, Visit **stack) {
             arrput(*stack, ((Visit){inst->callee, visit.how}));
 }
 
-static void find_higher_orders(Autodiff *autodiff) {
+static void find_higher_orders(Autodiff *autodiff, Function *kernel, Mode mode) {
     uint8_t *seen = NEW_SCRATCH(uint8_t, LEN(autodiff->module->functions));
     Visit *stack = NULL;
+    if (kernel)
+        arrput(stack, ((Visit){kernel, (uint8_t)(1 << mode)}));
     FOR_EACH (function, autodiff->module->functions)
         if (is_request(function))
             arrput(stack, ((Visit){function->primal, (uint8_t)(1 << function->mode)}));
@@ -166,6 +177,24 @@ static void drop_unmet_kernels(Module *module) {
     module_remove_unused(module);
 }
 
+Autodiff begin_autodiff(Module *module, const Planning *planning, Function *kernel, Mode mode) {
+    module_number(module);
+    Autodiff autodiff = {.module = module, .planning = planning};
+    measure_functions(&autodiff);
+    find_higher_orders(&autodiff, kernel, mode);
+    return autodiff;
+}
+
+void end_autodiff(Autodiff *autodiff) {
+    FOR_EACH (request, autodiff->pending)
+        if (is_request(request))
+            resolve(autodiff, request);
+    module_forget_effects(autodiff->module);
+    module_remove_unused(autodiff->module);
+    Function **order = module_call_order(autodiff->module); // a rule may have led back to itself
+    arrfree(order);
+}
+
 static void resolve_all(Module *module, Mode mode, const PassOptions *options) {
     if (!(module_features(module) & (mode == MODE_FWD ? FEATURE_FWD_REQUESTS : FEATURE_BWD_REQUESTS)))
         return;
@@ -173,19 +202,11 @@ static void resolve_all(Module *module, Mode mode, const PassOptions *options) {
     if (mode == MODE_FWD)
         drop_unmet_kernels(module);
     Planning planning = planning_for(options);
-    Autodiff autodiff = {.module = module, .planning = &planning};
-    measure_functions(&autodiff);
-    find_higher_orders(&autodiff);
+    Autodiff autodiff = begin_autodiff(module, &planning, NULL, mode);
     FOR_EACH (function, module->functions)
         if (is_request(function) && function->mode == mode)
             arrput(autodiff.pending, function);
-    FOR_EACH (request, autodiff.pending)
-        if (is_request(request))
-            resolve(&autodiff, request);
-    module_forget_effects(module);
-    module_remove_unused(module);
-    Function **order = module_call_order(module); // a rule may have led back to itself
-    arrfree(order);
+    end_autodiff(&autodiff);
 }
 
 void pass_forward(Module *module, const PassOptions *options) { resolve_all(module, MODE_FWD, options); }

@@ -1,6 +1,7 @@
 // Turns each sample of a texture into loads of texels and arithmetic. The sampler is taken to be linear and to clamp,
 // and the texture to have one mip level.
 #include "passes/legalize/steps.h"
+#include "passes/rewrite.h"
 
 enum { MAX_AXES = 3 };
 
@@ -54,10 +55,7 @@ static Value *blend(Builder *b, Sampler *s, uint32_t axes) {
     return build2(b, OP_ADD, build2(b, OP_MUL, lower, rest), build2(b, OP_MUL, upper, weight));
 }
 
-static Value *lower_sample(void *data, Builder *b, Value *inst) {
-    (void)data;
-    if (inst->op != OP_TEXTURE_SAMPLE)
-        return NULL;
+Value *build_sample_from_loads(Builder *b, Value *inst) {
     Value *texture = inst->operands[0], *position = inst->operands[2];
     HandleShape shape = handle_shape(texture->type);
     if (shape.cube)
@@ -70,6 +68,11 @@ static Value *lower_sample(void *data, Builder *b, Value *inst) {
             find_neighbours(b, lane_of(b, position, axis), lane_of(b, size, axis), is_layer, type_is_float(inst->type));
     }
     return blend(b, &s, s.axes);
+}
+
+static Value *lower_sample(void *data, Builder *b, Value *inst) {
+    (void)data;
+    return inst->op == OP_TEXTURE_SAMPLE ? build_sample_from_loads(b, inst) : NULL;
 }
 
 void pass_lower_samples(Module *module) { rewrite_module(module, lower_sample, NULL); }

@@ -10,6 +10,8 @@ typedef struct {
     const char **targets, **entries, **outputs, **stages, **profiles;
     const char *optimization, *debug, *line_mode, *language, *warnings_as_errors;
     bool print_version, no_codegen;
+    const char *grad, **wrt;
+    bool grad_forward;
 } Words;
 
 static void add_slangc_options(Command *command, SdcOptions *options, Words *words) {
@@ -110,6 +112,39 @@ static Job *make_jobs(const Words *words) {
     return jobs;
 }
 
+// `-entry` may name the kernel's derivative, which the front end knows only as the kernel.
+static void select_gradient_entries(PassOptions *options, Words *words) {
+    const char *derived = format("%s_%s", words->grad, words->grad_forward ? "fwd" : "bwd"), **entries = NULL;
+    bool wants_primal = false;
+    arrput(entries, words->grad);
+    FOR_EACH (entry, words->entries) {
+        wants_primal |= equal(entry, words->grad);
+        if (!equal(entry, words->grad) && !equal(entry, derived))
+            arrput(entries, entry);
+    }
+    if (!wants_primal)
+        set_pass_option(options, "grad", "alone", "");
+    words->entries = entries;
+}
+
+static void read_gradient(PassOptions *options, Words *words) {
+    if (!words->grad && (words->wrt || words->grad_forward))
+        usage_error("--wrt and --forward need --grad");
+    if (!words->grad)
+        return;
+    if (!words->wrt)
+        usage_error("--grad needs --wrt");
+    if (LEN(words->outputs) > MAX(LEN(words->targets), 1))
+        usage_error("--grad takes -o once, or once for each -target");
+    set_pass_option(options, "grad", "entry", words->grad);
+    FOR_EACH (names, words->wrt)
+        set_pass_option(options, "grad", "wrt", names);
+    if (words->grad_forward)
+        set_pass_option(options, "grad", "forward", "");
+    if (words->entries)
+        select_gradient_entries(options, words);
+}
+
 void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
     Command command = {"FILE...", "Compiles Slang for one target, with slangc's command line.",
                        .most_operands = UINT32_MAX, .single_dash = true};
@@ -118,6 +153,10 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
     add_idle_options(&command);
     for (uint32_t i = 0; i < LEN(command.options); i++)
         command.options[i].single_dash = true;
+    ADD_OPTIONS(
+        &command, {"grad", 0, "KERNEL", "add KERNEL_bwd, its gradient, as sd-grad does", .value = &words.grad},
+        {"wrt", 0, "NAME,...", "with --grad: the parameters to differentiate with respect to", .list = &words.wrt},
+        {"forward", 0, NULL, "with --grad: add KERNEL_fwd, for tangents, instead", .flag = &words.grad_forward});
     add_legalize_options(&command, &options->inspector.driver.options.legalize);
     ADD_OPTIONS(
         &command, {"scalar", 0, NULL, "C: do not run threads across SIMD lanes", .flag = &options->emit.scalar},
@@ -133,6 +172,7 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
     if (!options->paths)
         usage_error("no input file");
     read_settings(options, &words);
+    read_gradient(&options->inspector.driver.options, &words);
     options->jobs = make_jobs(&words);
     if (options->reflection && (LEN(options->jobs) > 1 || options->jobs[0].target == TARGET_COUNT))
         usage_error("-reflection-json needs one target and one output");

@@ -1,100 +1,5 @@
 // Forward mode: puts each active value's tangent beside it. A variable's tangent lives in a shadow variable.
-#include "passes/autodiff/autodiff.h"
-
-typedef struct {
-    Derivation *d;
-    uint32_t kinds, size;
-    bool *active;
-    Value **tangents; // by id; NULL is zero. Of a pointer: the pointer into the shadow
-} Forward;
-
-static bool is_active(const Forward *f, const Value *value) {
-    return value->id && value->id < f->size && f->active[value->id];
-}
-static Value *tangent_of(const Forward *f, const Value *value) {
-    return is_active(f, value) ? f->tangents[value->id] : NULL;
-}
-
-static Value *tangent_or_zero(const Forward *f, Builder *b, Value *value) {
-    Value *tangent = tangent_of(f, value);
-    return tangent ? tangent : build_zero_differential(b, value->type);
-}
-
-static const char *tangent_name(const Value *value) { return value->name ? format("d_%s", value->name) : NULL; }
-
-static Value *elementwise_tangent(const Forward *f, Builder *b, Value *inst) {
-    if (inst->op == OP_CONVERT)
-        return build_convert(b, inst->type, tangent_or_zero(f, b, inst->operands[0]));
-    // A product's slope is one of its factors. Other slopes can be infinite where the value is not.
-    Site site = {b, inst, NULL, inst->op != OP_MUL && inst->op != OP_FMA};
-    Value *sum = NULL;
-    for (uint32_t i = 0; i < inst->operand_count; i++) {
-        Value *tangent = tangent_of(f, inst->operands[i]), *term = tangent ? apply_partial(&site, i, tangent) : NULL;
-        if (term)
-            sum = sum ? build2(b, OP_ADD, sum, term) : term;
-    }
-    return sum;
-}
-
-static Value *constructed_tangent(const Forward *f, Builder *b, Value *inst) {
-    Type *differential = type_differential(inst->type);
-    Value *zero = build_zero_differential(b, inst->type),
-          **members = NEW_SCRATCH(Value *, type_member_count(differential));
-    for (uint32_t i = 0; i < inst->operand_count; i++) {
-        Value *index = differential_index(inst->type, constant_index(i));
-        if (index)
-            members[index->bits] = tangent_or_zero(f, b, inst->operands[i]);
-    }
-    for (uint32_t i = 0; i < type_member_count(differential); i++)
-        if (!members[i])
-            members[i] = build_extract(b, zero, i);
-    Value *tangent = build_construct(b, differential, members);
-    scratch_free(members);
-    return tangent;
-}
-
-// The same op on tangents, for one that is linear in its first operand.
-static Value *linear_tangent(const Forward *f, Builder *b, Value *inst) {
-    Value *operands[] = {tangent_or_zero(f, b, inst->operands[0]), inst->operands[inst->operand_count - 1]};
-    Value *tangent = build_exact(b, inst->op, inst->type, inst->operand_count, operands);
-    tangent->flags |= inst->flags & VALUE_PREFIX;
-    return tangent;
-}
-
-static Value *value_tangent(const Forward *f, Builder *b, Value *inst) {
-    Value **operands = inst->operands;
-    switch (inst->op) {
-    case OP_VAR: {
-        Value *shadow = build_var(b, type_differential(inst->type->element), tangent_name(inst));
-        if (!type_contains(inst->type->element, TYPE_ARRAY) || type_has_custom_differential(inst->type->element))
-            build_store(b, shadow, build_zero_differential(b, inst->type->element));
-        return shadow;
-    }
-    case OP_ADDRESS:
-        return build2(b, OP_ADDRESS, tangent_of(f, operands[0]),
-                      differential_index(operands[0]->type->element, operands[1]));
-    case OP_LOAD: return tangent_of(f, operands[0]) ? build_load(b, tangent_of(f, operands[0])) : NULL;
-    case OP_CONSTRUCT: return constructed_tangent(f, b, inst);
-    case OP_EXTRACT:
-        return build2(b, OP_EXTRACT, tangent_or_zero(f, b, operands[0]),
-                      differential_index(operands[0]->type, operands[1]));
-    case OP_INSERT: {
-        Value *whole = tangent_or_zero(f, b, operands[0]), *index = differential_index(inst->type, operands[1]);
-        return index ? build3(b, OP_INSERT, whole, index, tangent_or_zero(f, b, operands[2])) : whole;
-    }
-    case OP_SELECT: {
-        Value *if_true = tangent_or_zero(f, b, operands[1]);
-        return build3(b, OP_SELECT, operands[0], if_true, tangent_or_zero(f, b, operands[2]));
-    }
-    case OP_WAVE_SUM:
-    case OP_WAVE_FIRST:
-    case OP_WAVE_READ: return linear_tangent(f, b, inst);
-    default:
-        if (!has_partials(inst->op))
-            fail_no_derivative(inst);
-        return elementwise_tangent(f, b, inst);
-    }
-}
+#include "passes/autodiff/rules/rules.h"
 
 // What a call writes without a derivative no longer has one.
 static void clear_written_shadows(const Forward *f, Builder *b, Value *call, bool is_differentiated) {
@@ -122,7 +27,7 @@ static void differentiate_call(Forward *f, Value *call) {
     b.flags = VALUE_TANGENT;
     Function *callee = call->callee;
     bool only_pointers = f->d->mode == MODE_BWD;
-    bool is_differentiated = is_active(f, call) && (!only_pointers || gives_pointer_differential(callee));
+    bool is_differentiated = has_tangent(f, call) && (!only_pointers || gives_pointer_differential(callee));
     clear_written_shadows(f, &b, call, is_differentiated);
     FOR_EACH (param, only_pointers && !is_differentiated ? function_params(callee) : NULL)
         if ((param->flags & VALUE_DIFF) && tangent_of(f, call->operands[param_index]))
@@ -158,17 +63,17 @@ static void differentiate_control(Forward *f, Value *inst) {
     uint32_t *extended = NULL;
     for (uint32_t i = 0, count = LEN(control->results); i < count; i++) {
         Value *result = control->results[i], *param = inst->op == OP_LOOP ? loop_body(inst)->params[i] : NULL;
-        if (!is_active(f, result) && !(param && is_active(f, param)))
+        if (!has_tangent(f, result) && !(param && has_tangent(f, param)))
             continue;
         arrput(extended, i);
         if (param) {
             f->tangents[param->id] = loop_add_carried(inst, tangent_or_zero(f, &b, inst->operands[i]));
-            f->tangents[param->id]->name = tangent_name(param);
+            f->tangents[param->id]->name = derivative_name(param);
         } else {
             control_add_result(inst, type_differential(result->type));
         }
         f->tangents[result->id] = arrlast(control->results);
-        f->tangents[result->id]->name = tangent_name(result);
+        f->tangents[result->id]->name = derivative_name(result);
     }
     FOR_REGIONS (region, inst) {
         differentiate_block(f, region);
@@ -186,19 +91,18 @@ static void differentiate_block(Forward *f, Block *block) {
             differentiate_control(f, inst);
         } else if (inst->op == OP_CALL) {
             differentiate_call(f, inst);
-        } else if (inst->op == OP_STORE && is_local_pointer(inst->operands[0]) && tangent_of(f, inst->operands[0])) {
-            build_store(&b, tangent_of(f, inst->operands[0]), tangent_or_zero(f, &b, inst->operands[1]));
-        } else if (is_active(f, inst)) {
-            Value *tangent = f->tangents[inst->id] = value_tangent(f, &b, inst);
+        } else if (has_tangent(f, inst)) {
+            Value *tangent = f->tangents[inst->id] = rule_for(f->d, inst)->forward(f, &b, inst);
             if (tangent && tangent->block == block && !tangent->id && !tangent->name)
-                tangent->name = tangent_name(inst);
+                tangent->name = derivative_name(inst);
         }
     }
 }
 
 static void run_forward(Derivation *d, uint32_t kinds) {
-    Forward f = {d, kinds, .active = find_active(d, kinds)};
+    Forward f = {d, .active = find_active(d, kinds)};
     f.size = d->function->body->last->id + 1;
+    f.infinities = find_infinities(d->function, f.size);
     f.tangents = NEW_SCRATCH(Value *, f.size);
     FOR_EACH (pair, d->params)
         f.tangents[pair.primal->id] = pair.derivative;
@@ -208,6 +112,7 @@ static void run_forward(Derivation *d, uint32_t kinds) {
         build_store(&b, d->result_derivative, tangent_or_zero(&f, &b, b.before->operands[0]));
     }
     scratch_free(f.active);
+    scratch_free(f.infinities);
     scratch_free(f.tangents);
 }
 

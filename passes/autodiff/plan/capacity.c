@@ -3,6 +3,8 @@
 
 enum {
     DEFAULT_TAPE_BYTES = 1024, // for a loop with no bound
+    ASSUMED_TAPE_BYTES = 4096, // for one that cannot be replayed either
+    MIN_ASSUMED_BOUND = 32,
     MAX_UNREPLAYED_BYTES = 1 << 26,
 };
 
@@ -50,8 +52,35 @@ _Noreturn static void refuse_loop(Value *loop, const Value *obstacle, const char
     __builtin_unreachable();
 }
 
+static bool is_blocked_only_by_overlap(Planner *p, Value *loop) {
+    p->memory.assumes_no_overlap = true;
+    Slice slice = slice_loop(&p->memory, loop, SLICE_FOR_REFILL, NULL);
+    p->memory.assumes_no_overlap = false;
+    free_slice(&slice);
+    return !slice.obstacle;
+}
+
+// For a loop that the user could not be expected to annotate; else 0. Running past it is an error at run time.
+static uint32_t assumed_bound(Planner *p, const LoopTapes *tapes, const Value *obstacle) {
+    uint32_t fitting = (uint32_t)MAX(ASSUMED_TAPE_BYTES / tapes->bytes, MIN_ASSUMED_BOUND);
+    if (has_attribute(p->function->attributes, ATTR_MAX_ITERS)) {
+        uint32_t given = (uint32_t)attribute_number(p->function->attributes, ATTR_MAX_ITERS, 0);
+        return given ? given : fitting;
+    }
+    if (!is_blocked_only_by_overlap(p, tapes->loop))
+        return 0;
+    report_warning(tapes->loop->loc, "this loop has no bound and cannot be replayed, so it may run at most %u times",
+                   fitting);
+    report_note(obstacle->loc,
+                "it reads a writable buffer, and the host may bind the same memory to one that is written");
+    report_note(NO_LOC, "make that buffer read-only, or give the loop a bound with [MaxIters(N)]");
+    return fitting;
+}
+
 static uint32_t unreplayed_capacity(Planner *p, const LoopTapes *tapes, const Value *obstacle) {
     uint32_t bound = bound_of(tapes);
+    if (!bound && obstacle)
+        bound = assumed_bound(p, tapes, obstacle);
     if (!bound)
         refuse_loop(tapes->loop, obstacle, "this loop has no bound");
     if (bound * tapes->bytes > MAX_UNREPLAYED_BYTES)
@@ -74,6 +103,7 @@ void size_tapes(Planner *p, Value *loop, TripCount trips) {
             capacity = MAX(capacity, bound);
         } else {
             loop->flags |= VALUE_REPLAY;
+            note_runs_twice(p, &slice);
             Value **inputs = NULL;
             add_slice_inputs(loop, &slice, &inputs);
             FOR_EACH (input, inputs)

@@ -21,6 +21,23 @@ void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs) {
         arrput(*inputs, find_snapshot(loop, variable));
 }
 
+void note_runs_twice(Planner *p, const Slice *slice) {
+    FOR_EACH (member, slice->members)
+        p->runs_twice[member->id] = true;
+}
+
+static void note_recomputed(Planner *p, Value *value) {
+    p->runs_twice[value->id] = true;
+    if (value->op == OP_LOOP || value->op == OP_RESULT)
+        value->flags |= VALUE_RERUN;
+    Value *loop = value_definer(value);
+    if (loop->op != OP_LOOP)
+        return;
+    Slice slice = slice_loop(&p->memory, loop, value == loop ? SLICE_FOR_TAPES : SLICE_FOR_RESULT, value);
+    note_runs_twice(p, &slice);
+    free_slice(&slice);
+}
+
 static void offer_rerun(Planner *p, Candidate *candidate, Value *loop, SliceGoal goal) {
     Slice slice = slice_loop(&p->memory, loop, goal, candidate->value);
     uint64_t cost = 0;
@@ -163,7 +180,7 @@ static void choose(Planner *p, Value *loop) {
     FOR_EACH (candidate, candidates) {
         Value *value = candidate.value;
         if (chosen[recomputed_node(candidate_index)] && chosen[at_hand_node(candidate_index)]) {
-            value->flags |= value->op == OP_LOOP || value->op == OP_RESULT ? VALUE_RERUN : 0;
+            note_recomputed(p, value);
             FOR_EACH (input, candidate.inputs)
                 if (!is_in_scope(input, loop))
                     need_value(p, input);
@@ -217,14 +234,16 @@ void plan_function(Function *function, const Planning *planning) {
     Planner p = {function, planning, find_memory(function), .scopes = NULL};
     p.scopes = NEW_SCRATCH(Scope *, p.memory.size);
     p.is_needed = NEW_SCRATCH(bool, p.memory.size);
+    p.runs_twice = NEW_SCRATCH(bool, p.memory.size);
     p.chain_lengths = NEW_SCRATCH(uint32_t, p.memory.size);
     p.nodes = NEW_SCRATCH(uint32_t, p.memory.size);
     find_needed_values(&p);
     plan_region(&p, function->body);
     choose(&p, NULL);
+    pin_decisions(function, p.runs_twice);
     function->flags = (function->flags & ~(uint32_t)FUNCTION_UNPLANNED) | FUNCTION_PLANNED;
     free_memory(&p.memory);
-    void *tables[] = {p.scopes, p.is_needed, p.chain_lengths, p.nodes};
+    void *tables[] = {p.scopes, p.is_needed, p.runs_twice, p.chain_lengths, p.nodes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scratch_free(tables[i]);
 }

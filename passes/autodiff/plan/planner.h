@@ -23,6 +23,7 @@ typedef struct {
     // By id:
     Scope **scopes; // of a loop; 0 is the function's
     bool *is_needed;
+    bool *runs_twice;
     uint32_t *chain_lengths;
     uint32_t *nodes; // 1 + the index among the candidates
 } Planner;
@@ -60,6 +61,7 @@ void find_needed_values(Planner *p);
 
 // What running a slice of the loop again needs from before the loop.
 void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs);
+void note_runs_twice(Planner *p, const Slice *slice);
 void size_tapes(Planner *p, Value *loop, TripCount trips);
 
 // ---- blocks.c ----

@@ -12,85 +12,54 @@ Value *enclosing_loop(Value *value) {
 
 // ---- Memory ----
 
-// The global that a pointer or a handle leads into, or NULL if that is not plain.
-static Global *global_behind(Value *value) {
-    while (value->op == OP_ADDRESS || value->op == OP_ELEMENT || value->op == OP_BYTE_ELEMENT ||
-           ((value->op == OP_LOAD || value->op == OP_EXTRACT) &&
-            (type_contains(value->type, TYPE_BUFFER) || value->type->kind == TYPE_HANDLE)) ||
-           value->op == OP_SAVED)
-        value = value->operands[0];
-    return value->op == OP_GLOBAL ? value->global : NULL;
+static void note_write(Memory *memory, Access **writes, Access write) {
+    Op op = write.inst->op;
+    // After a barrier, other threads' writes show. Those of a kernel's threads are its own.
+    bool is_about_order = op == OP_BARRIER || op == OP_FENCE;
+    if (op == OP_PRINT || op == OP_TRAP || (is_about_order && (memory->function->flags & FUNCTION_ENTRY)))
+        return;
+    FOR_EACH (known, *writes)
+        if (known.origin.path == write.origin.path && known.spaces == write.spaces)
+            return;
+    arrput(*writes, write);
 }
 
-// A device pointer may point into a buffer, and a texture counts as one.
-static uint32_t space_bit(const Value *accessed) {
-    Space space = accessed->type->space;
-    return 1U << (accessed->type->kind == TYPE_HANDLE || space == SPACE_DEVICE ? SPACE_STORAGE : space);
+static void note_outside_writes(Memory *memory, Value *inst) {
+    Access *writes = find_accesses_outside(memory->function, inst, EFFECT_WRITES_OUTSIDE);
+    FOR_EACH (write, writes)
+        note_write(memory, inst->flags & VALUE_ADJOINT ? &memory->sweep_writes : &memory->primal_writes, write);
+    arrfree(writes);
 }
 
-static bool is_access(const Value *inst) {
-    return inst->op == OP_LOAD || inst->op == OP_STORE || op_info[inst->op].shape == SHAPE_ATOMIC ||
-           (op_has(inst->op, TRAIT_TEXTURE) && op_has(inst->op, TRAIT_ACCESSES));
+// Any two writable parameters may be one buffer. But no one keeps a gradient where its primal is still to be read.
+static bool is_written(const Memory *memory, const Access *read) {
+    Overlap tolerated = memory->assumes_no_overlap ? OVERLAP_IF_BOUND_SO : OVERLAP_NEVER;
+    FOR_EACH (write, memory->primal_writes)
+        if (overlap_of(read, &write) > tolerated)
+            return true;
+    FOR_EACH (write, memory->sweep_writes)
+        if (overlap_of(read, &write) == OVERLAP_POSSIBLE)
+            return true;
+    return !op_has(read->inst->op, TRAIT_ACCESSES);
 }
 
-// Calls `visit` for what is not a call and has this effect, in `inst` or in what it calls, until that returns false.
-static bool all_with_effect(Value *inst, Effects effect, bool (*visit)(Memory *memory, Value *inst), Memory *memory) {
-    Value **pending = NULL;
-    struct {
-        Function *key;
-        bool value;
-    } *seen = NULL;
-    bool holds = true;
-    arrput(pending, inst);
-    while (holds && LEN(pending)) {
-        inst = arrpop(pending);
-        if (inst->op != OP_CALL || is_request(inst->callee)) {
-            holds = visit(memory, inst);
-        } else if (hmgeti(seen, inst->callee) < 0) {
-            hmput(seen, inst->callee, true);
-            FOR_INSTS_DEEP (inner, inst->callee->body)
-                if (!is_control(inner) && (effects_of(inner) & effect))
-                    arrput(pending, inner);
-        }
-    }
-    arrfree(pending);
-    hmfree(seen);
-    return holds;
-}
-
-static bool note_write(Memory *memory, Value *inst) {
-    if (inst->op == OP_PRINT || inst->op == OP_TRAP)
-        return true;
-    // After a barrier, other threads' writes show.
-    uint32_t spaces = is_access(inst) ? space_bit(inst->operands[0]) : UINT32_MAX;
-    Global *global = is_access(inst) ? global_behind(inst->operands[0]) : NULL;
-    memory->written_spaces |= spaces;
-    memory->unknown_spaces |= global ? 0 : spaces;
-    FOR_EACH (known, memory->written)
-        global = known == global ? NULL : global;
-    if (global)
-        arrput(memory->written, global);
-    return true;
-}
-
-static bool reads_unwritten(Memory *memory, Value *inst) {
-    if (!is_access(inst))
-        return false;
-    Global *global = global_behind(inst->operands[0]);
-    FOR_EACH (written, memory->written)
-        if (written == global)
-            return false;
-    return !((global ? memory->unknown_spaces : memory->written_spaces) & space_bit(inst->operands[0]));
+static bool reads_what_is_written(const Memory *memory, Value *inst) {
+    Access *reads = find_accesses_outside(memory->function, inst, EFFECT_READS_OUTSIDE);
+    bool does = false;
+    FOR_EACH (read, reads)
+        does |= is_written(memory, &read);
+    arrfree(reads);
+    return does;
 }
 
 Memory find_memory(Function *function) {
-    Memory memory = {.size = function_number(function)};
+    Memory memory = {.function = function, .size = function_number(function)};
     memory.writes = NEW_SCRATCH(Value **, memory.size);
     memory.marks = NEW_SCRATCH(uint32_t, memory.size);
     FOR_INSTS_DEEP (inst, function->body) {
         Effects effects = is_control(inst) ? 0 : effects_of(inst);
         if (effects & EFFECT_WRITES_OUTSIDE)
-            all_with_effect(inst, EFFECT_WRITES_OUTSIDE, note_write, &memory);
+            note_outside_writes(&memory, inst);
         for (uint32_t i = 0; (effects & EFFECT_WRITES_LOCAL) && i < inst->operand_count; i++)
             if (is_local_pointer(inst->operands[i]))
                 arrput(memory.writes[pointer_root(inst->operands[i])->id], inst);
@@ -101,7 +70,8 @@ Memory find_memory(Function *function) {
 void free_memory(Memory *memory) {
     for (uint32_t id = 0; id < memory->size; id++)
         arrfree(memory->writes[id]);
-    arrfree(memory->written);
+    arrfree(memory->primal_writes);
+    arrfree(memory->sweep_writes);
     scratch_free(memory->writes);
     scratch_free(memory->marks);
 }
@@ -117,7 +87,7 @@ static bool can_run_again(Memory *memory, Value *inst) {
     Effects effects = effects_of(inst);
     if (effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT))
         return false;
-    return !(effects & EFFECT_READS_OUTSIDE) || all_with_effect(inst, EFFECT_READS_OUTSIDE, reads_unwritten, memory);
+    return !(effects & EFFECT_READS_OUTSIDE) || !reads_what_is_written(memory, inst);
 }
 
 bool can_recompute(Memory *memory, Value *inst) {

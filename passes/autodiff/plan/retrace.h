@@ -3,14 +3,16 @@
 #ifndef SD_PASSES_AUTODIFF_PLAN_RETRACE_H
 #define SD_PASSES_AUTODIFF_PLAN_RETRACE_H
 
+#include "ir/analysis/origins.h"
 #include "passes/autodiff/autodiff.h"
 
 // Where a numbered function writes memory.
 typedef struct {
-    uint32_t size;    // of a table by id
-    Value ***writes;  // by the id of a variable or a pointer parameter: the instructions that write it, in order
-    Global **written; // the globals, and the buffers in them, that it or a callee writes
-    uint32_t written_spaces, unknown_spaces; // a bit for each Space that is written at all; and at an unknown place
+    uint32_t size;   // of a table by id
+    Value ***writes; // by the id of a variable or a pointer parameter: the instructions that write it, in order
+    Function *function;
+    Access *primal_writes, *sweep_writes; // outside the function: one of them for each origin
+    bool assumes_no_overlap;              // of parameters, unless the host has said that they do
     uint32_t *marks;
 } Memory;
 

@@ -2,8 +2,6 @@
 // a variable's is summed in place in a shadow variable.
 #include "passes/autodiff/reverse/reverse.h"
 
-static const char *adjoint_name(const Value *value) { return value->name ? format("d_%s", value->name) : NULL; }
-
 void set_adjoint(Reverse *r, Value *scalar, Value *adjoint) {
     arrput(r->trail, ((Entry){scalar, r->adjoints[scalar->id]}));
     r->adjoints[scalar->id] = adjoint && !is_zero(adjoint) ? adjoint : NULL;
@@ -26,7 +24,7 @@ Value *shadow_of(Reverse *r, Value *value) {
     if (!r->adjoints[value->id]) {
         Builder start = builder_before(r->anchors[value_block(value)->last->id]);
         start.flags = VALUE_ADJOINT;
-        r->adjoints[value->id] = build_var(&start, type_differential(carried_type(value)), adjoint_name(value));
+        r->adjoints[value->id] = build_var(&start, type_differential(carried_type(value)), derivative_name(value));
         build_store(&start, r->adjoints[value->id], build_zero_differential(&start, carried_type(value)));
     }
     if (!r->is_touched[value->id])
@@ -63,7 +61,7 @@ Value *take_adjoint(Reverse *r, Value *value) {
         return adjoint ? build_load(&r->b, adjoint) : NULL;
     set_adjoint(r, value, NULL);
     if (is_local_value(adjoint) && !adjoint->name && (adjoint->flags & VALUE_ADJOINT))
-        adjoint->name = adjoint_name(value);
+        adjoint->name = derivative_name(value);
     return adjoint;
 }
 

@@ -1,43 +1,14 @@
 // Reverse mode: appends to the primal a sweep that mirrors its regions, last instruction first. The sweep names the
 // primal values that it needs with `saved`; how it gets them is the checkpoint planner's business.
-#include "passes/autodiff/reverse/reverse.h"
+#include "passes/autodiff/rules/rules.h"
 
 // ---- Rules ----
 
 static void reverse_scalar(Reverse *r, Value *inst);
 
-// For a load or an extract.
-static void add_to_source(Reverse *r, Value *inst, Value *adjoint) {
-    Value *source = inst->operands[0];
-    if (!is_active(r, source))
-        return;
-    if (inst->op == OP_LOAD || shares_shadow(inst)) {
-        add_to_shadow(r, inst->op == OP_LOAD ? source : inst, adjoint);
-        return;
-    }
-    Value *zero = adjoint_or_zero(r, NULL, source->type);
-    add_adjoint(r, source,
-                build3(&r->b, OP_INSERT, zero, differential_index(source->type, inst->operands[1]), adjoint));
-}
-
-static void apply_rule(Reverse *r, Value *inst, Value *seed) {
-    Value **operands = inst->operands, *zero = constant_zero(inst->type);
-    Site site = {&r->b, inst, saved, r->in_guard && !r->is_final};
+static void apply_rule(Reverse *r, Value *inst, Value *adjoint) {
     r->b.loc = inst->loc;
-    if (inst->op == OP_LOAD || inst->op == OP_EXTRACT)
-        return add_to_source(r, inst, seed);
-    for (uint32_t i = 0; i < inst->operand_count; i++) {
-        if (!is_active(r, operands[i]))
-            continue;
-        if (inst->op == OP_SELECT)
-            add_adjoint(
-                r, operands[i],
-                build3(&r->b, OP_SELECT, saved(&r->b, operands[0]), i == 1 ? seed : zero, i == 1 ? zero : seed));
-        else
-            add_adjoint(r, operands[i],
-                        inst->op == OP_CONVERT ? build_convert(&r->b, operands[0]->type, seed)
-                                               : apply_partial(&site, i, seed));
-    }
+    rule_for(r->d, inst)->reverse(r, inst, adjoint);
 }
 
 static void reverse_guarded(Reverse *r, Value *root, int arm, Value **seed) {
@@ -70,31 +41,6 @@ static void reverse_scalar(Reverse *r, Value *inst) {
         reverse_guarded(r, inst, 0, &guarded_seed);
     FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
         set_adjoint(r, adopted, NULL);
-}
-
-static void reverse_aggregate(Reverse *r, Value *inst, Value *adjoint) {
-    Builder *b = &r->b;
-    Value **operands = inst->operands;
-    if (inst->op == OP_SELECT) {
-        Value *condition = saved(b, operands[0]), *zero = adjoint_or_zero(r, NULL, inst->type);
-        add_adjoint(r, operands[1], build3(b, OP_SELECT, condition, adjoint, zero));
-        add_adjoint(r, operands[2], build3(b, OP_SELECT, condition, zero, adjoint));
-    } else if (inst->op == OP_INSERT) {
-        Value *index = differential_index(inst->type, saved(b, operands[1]));
-        if (index)
-            add_adjoint(r, operands[2], build2(b, OP_EXTRACT, adjoint, index));
-        add_adjoint(r, operands[0],
-                    index ? build3(b, OP_INSERT, adjoint, index, adjoint_or_zero(r, NULL, operands[2]->type))
-                          : adjoint);
-    } else if (inst->op == OP_CONSTRUCT) {
-        for (uint32_t i = 0; i < inst->operand_count; i++) {
-            Value *index = is_active(r, operands[i]) ? differential_index(inst->type, constant_index(i)) : NULL;
-            if (index)
-                add_adjoint(r, operands[i], build2(b, OP_EXTRACT, adjoint, index));
-        }
-    } else {
-        fail_no_derivative(inst);
-    }
 }
 
 // ---- Regions ----
@@ -188,8 +134,7 @@ static bool has_active_part(const Reverse *r, Value *control) {
             return true;
     FOR_REGIONS (region, control) {
         FOR_INSTS_DEEP (inst, region) {
-            bool writes = inst->op == OP_STORE || inst->op == OP_CALL;
-            for (uint32_t i = 0; writes && i < inst->operand_count; i++)
+            for (uint32_t i = 0; inst->op == OP_CALL && i < inst->operand_count; i++)
                 if (is_local_pointer(inst->operands[i]) && is_active(r, inst->operands[i]))
                     return true;
             if (is_active(r, inst) && inst->op != OP_ADDRESS)
@@ -197,6 +142,11 @@ static bool has_active_part(const Reverse *r, Value *control) {
         }
     }
     return false;
+}
+
+static bool is_effect(Reverse *r, Value *inst) {
+    const ShadowedAccess *access = shadowed_access(r->d, inst);
+    return inst->type == T_VOID || (access && access->kind != ACCESS_READ);
 }
 
 static void reverse_inst(Reverse *r, Value *inst) {
@@ -212,20 +162,18 @@ static void reverse_inst(Reverse *r, Value *inst) {
         reverse_loop(r, inst);
     } else if (inst->op == OP_CALL) {
         reverse_call(r, inst);
-    } else if (inst->op == OP_STORE && is_active(r, operands[0])) {
-        add_adjoint(r, operands[1], take_from_memory(r, operands[0]));
     } else if (inst->op == OP_RETURN && r->d->result_derivative) {
         add_adjoint(r, operands[0], r->d->result_derivative);
     } else if (!is_active(r, inst) || is_local_pointer(inst)) {
         return;
+    } else if (is_effect(r, inst)) {
+        apply_rule(r, inst, NULL);
     } else if (has_scalar_rule(inst)) {
         reverse_scalar(r, inst);
     } else {
         Value *adjoint = take_adjoint(r, inst);
-        if (adjoint && (inst->op == OP_LOAD || inst->op == OP_EXTRACT))
-            add_to_source(r, inst, adjoint);
-        else if (adjoint)
-            reverse_aggregate(r, inst, adjoint);
+        if (adjoint)
+            apply_rule(r, inst, adjoint);
     }
 }
 
@@ -270,6 +218,7 @@ void differentiate_reverse(Derivation *d) {
     Value *final = function->body->last;
     uint32_t size = final->id + 1;
     r.placements = find_zones(d, r.active, size);
+    r.infinities = find_infinities(function, size);
     r.adjoints = NEW_SCRATCH(Value *, size);
     r.anchors = NEW_SCRATCH(Value *, size);
     r.stamps = NEW_SCRATCH(uint32_t, size);
@@ -289,7 +238,7 @@ void differentiate_reverse(Derivation *d) {
     function->flags |= FUNCTION_UNPLANNED;
     arrfree(r.trail);
     arrfree(r.touched);
-    void *tables[] = {r.active, r.placements, r.adjoints, r.anchors, r.stamps, r.is_touched};
+    void *tables[] = {r.active, r.placements, r.infinities, r.adjoints, r.anchors, r.stamps, r.is_touched};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scratch_free(tables[i]);
 }

@@ -1,4 +1,4 @@
-// The state of one reverse sweep. reverse.c walks the primal, adjoints.c keeps the sums, reverse_calls.c does calls.
+// The state of one reverse sweep. reverse.c walks the primal, adjoints.c keeps the sums, calls.c does calls.
 #ifndef SD_PASSES_AUTODIFF_REVERSE_REVERSE_H
 #define SD_PASSES_AUTODIFF_REVERSE_REVERSE_H
 
@@ -11,8 +11,9 @@ typedef struct {
 typedef struct {
     Derivation *d;
     bool *active;
-    Placement *placements;
     // By id:
+    Placement *placements;
+    Infinities *infinities;
     Value **adjoints; // of a scalar: its value so far; of anything else: its shadow
     Value **anchors;  // of a terminator: where the mirror of its region declares shadows
     uint32_t *stamps;
@@ -51,7 +52,7 @@ typedef void ArmBody(Reverse *r, Value *inst, int arm, Value **seeds);
 // Builds an `if` whose results are the adjoints that either arm changes.
 void build_adjoint_branch(Reverse *r, Value *condition, ArmBody *fill, Value *inst, Value **seeds);
 
-// ---- reverse_calls.c ----
+// ---- calls.c ----
 
 void reverse_call(Reverse *r, Value *call);
 

@@ -37,6 +37,8 @@ static Zone *home_zone(const Zoning *z, Value *value) { return z->placements[val
 static bool is_movable(const Zoning *z, Value *value) {
     if (value->op != OP_LOAD || !type_is_scalar(value->type))
         return has_scalar_rule(value);
+    if (!is_local_pointer(value->operands[0]))
+        return !(effects_of(value) & EFFECT_READS_OUTSIDE);
     Value *write = first_after(z->memory.writes[pointer_root(value->operands[0])->id], value->id);
     return !write || write->id > value->block->last->id;
 }
@@ -139,11 +141,10 @@ static void place_control(Zoning *z, Value *inst, Zone *outer) {
 
 // What goes into memory, a member or a call may be overwritten or ignored, unless all of it is an output.
 static void place_structural(Zoning *z, Value *inst, Zone *zone) {
-    bool is_output =
-        inst->op == OP_RETURN || (inst->op == OP_STORE && inst->operands[0]->op == OP_PARAM && !inst->block->owner);
-    bool passes_all = inst->op == OP_CONSTRUCT || (inst->op == OP_CALL && has_custom_rule(inst->callee));
-    bool is_sure = is_output ? z->seeds_are_sure : passes_all && z->placements[inst->id].is_sure;
-    if (inst->op == OP_RETURN || z->active[inst->id] || (inst->op == OP_STORE && z->active[inst->operands[0]->id]))
+    bool is_output = inst->op == OP_RETURN || (inst->op == OP_STORE && is_local_pointer(inst->operands[0]) &&
+                                               inst->operands[0]->op == OP_PARAM && !inst->block->owner);
+    bool is_sure = is_output ? z->seeds_are_sure : inst->op == OP_CONSTRUCT && z->placements[inst->id].is_sure;
+    if (inst->op == OP_RETURN || z->active[inst->id])
         for (uint32_t i = 0; i < inst->operand_count; i++)
             note_use(z, inst->operands[i], zone, is_sure);
 }

@@ -60,56 +60,78 @@ static Value *angle_slope(const Site *s, uint32_t operand) {
 
 static bool is_square(const Value *inst) { return inst->op == OP_MUL && inst->operands[0] == inst->operands[1]; }
 
+// The switch has no default, so a new op that has no slope fails the build.
 static Value *slope(const Site *s, uint32_t operand) {
     static const double SQRT_SLOPE_AT_ZERO = 1581.1388300841897; // 0.5 / sqrt(1e-7), as in slangc
-    switch (s->inst->op) {
-    case OP_MUL:
+    switch ((FloatOp)s->inst->op) {
+    case FLOAT_OP_MUL:
         if (is_square(s->inst)) {
             Value *x = X;
             return build2(s->b, OP_ADD, x, x);
         }
         return operand ? X : Y;
-    case OP_FMA: return operand ? X : Y;
-    case OP_DIV: {
+    case FLOAT_OP_FMA: return operand ? X : Y;
+    case FLOAT_OP_DIV: {
         Value *inverse = reciprocal(s, Y);
         return operand ? UNARY(NEG, build2(s->b, OP_MUL, RESULT, inverse)) : inverse;
     }
-    case OP_REM: { // from the remainder, since the rounded quotient may be one too many
+    case FLOAT_OP_REM: { // from the remainder, since the rounded quotient may be one too many
         Value *multiple = BINARY(SUB, RESULT, X);
         return UNARY(ROUND, build2(s->b, OP_DIV, multiple, Y));
     }
-    case OP_ABS: return sign_of(s, X);
-    case OP_COPYSIGN: return BINARY(MUL, sign_of(s, X), sign_of(s, Y));
-    case OP_SQRT: {
+    case FLOAT_OP_ABS: return sign_of(s, X);
+    case FLOAT_OP_COPYSIGN: return BINARY(MUL, sign_of(s, X), sign_of(s, Y));
+    case FLOAT_OP_SQRT: {
         Value *root = RESULT;
         return CHOOSE(build2(s->b, OP_EQ, root, N(0)), N(SQRT_SLOPE_AT_ZERO),
                       build2(s->b, OP_MUL, reciprocal(s, root), N(0.5)));
     }
-    case OP_RECIP: return UNARY(NEG, square(s, RESULT));
-    case OP_RSQRT: {
+    case FLOAT_OP_RECIP: return UNARY(NEG, square(s, RESULT));
+    case FLOAT_OP_RSQRT: {
         Value *root = RESULT, *half = build2(s->b, OP_MUL, root, N(-0.5));
         return build2(s->b, OP_MUL, half, square(s, root));
     }
-    case OP_EXP: return RESULT;
-    case OP_EXP2: return BINARY(MUL, RESULT, N(M_LN2));
-    case OP_LOG: return reciprocal(s, X);
-    case OP_LOG2: return BINARY(MUL, reciprocal(s, X), N(M_LOG2E));
-    case OP_POW: return power_slope(s, operand);
-    case OP_SIN: return UNARY(COS, X);
-    case OP_COS: return UNARY(NEG, UNARY(SIN, X));
-    case OP_TAN: return BINARY(ADD, square(s, RESULT), N(1));
-    case OP_ASIN: return UNARY(RSQRT, one_minus_square(s, X));
-    case OP_ACOS: return UNARY(NEG, UNARY(RSQRT, one_minus_square(s, X)));
-    case OP_ATAN: return reciprocal(s, BINARY(ADD, square(s, X), N(1)));
-    case OP_ATAN2: return angle_slope(s, operand);
-    case OP_SINH: return UNARY(COSH, X);
-    case OP_COSH: return UNARY(SINH, X);
-    case OP_TANH: return one_minus_square(s, RESULT);
-    case OP_ASINH: return reciprocal(s, UNARY(COSH, RESULT));
-    case OP_ACOSH: return reciprocal(s, UNARY(SINH, RESULT));
-    case OP_ATANH: return reciprocal(s, one_minus_square(s, X));
-    default: fail_no_derivative(s->inst);
+    case FLOAT_OP_EXP: return RESULT;
+    case FLOAT_OP_EXP2: return BINARY(MUL, RESULT, N(M_LN2));
+    case FLOAT_OP_LOG: return reciprocal(s, X);
+    case FLOAT_OP_LOG2: return BINARY(MUL, reciprocal(s, X), N(M_LOG2E));
+    case FLOAT_OP_POW: return power_slope(s, operand);
+    case FLOAT_OP_SIN: return UNARY(COS, X);
+    case FLOAT_OP_COS: return UNARY(NEG, UNARY(SIN, X));
+    case FLOAT_OP_TAN: return BINARY(ADD, square(s, RESULT), N(1));
+    case FLOAT_OP_ASIN: return UNARY(RSQRT, one_minus_square(s, X));
+    case FLOAT_OP_ACOS: return UNARY(NEG, UNARY(RSQRT, one_minus_square(s, X)));
+    case FLOAT_OP_ATAN: return reciprocal(s, BINARY(ADD, square(s, X), N(1)));
+    case FLOAT_OP_ATAN2: return angle_slope(s, operand);
+    case FLOAT_OP_SINH: return UNARY(COSH, X);
+    case FLOAT_OP_COSH: return UNARY(SINH, X);
+    case FLOAT_OP_TANH: return one_minus_square(s, RESULT);
+    case FLOAT_OP_ASINH: return reciprocal(s, UNARY(COSH, RESULT));
+    case FLOAT_OP_ACOSH: return reciprocal(s, UNARY(SINH, RESULT));
+    case FLOAT_OP_ATANH: return reciprocal(s, one_minus_square(s, X));
+    // apply_partial() needs no slope for these,
+    case FLOAT_OP_ADD:
+    case FLOAT_OP_SUB:
+    case FLOAT_OP_NEG:
+    case FLOAT_OP_MIN:
+    case FLOAT_OP_MAX:
+    case FLOAT_OP_CLAMP:
+    case FLOAT_OP_MULZ:
+    // and these are flat, or give no float.
+    case FLOAT_OP_FLOOR:
+    case FLOAT_OP_CEIL:
+    case FLOAT_OP_TRUNC:
+    case FLOAT_OP_ROUND:
+    case FLOAT_OP_EQ:
+    case FLOAT_OP_NE:
+    case FLOAT_OP_LT:
+    case FLOAT_OP_LE:
+    case FLOAT_OP_GT:
+    case FLOAT_OP_GE:
+    case FLOAT_OP_IS_NAN:
+    case FLOAT_OP_NONZERO: break;
     }
+    fail_no_derivative(s->inst);
 }
 
 // All to the operand that wins, and half to each at a tie. A NaN loses.

@@ -194,6 +194,24 @@ static void make_conditional(Value *loop, Value *condition, uint32_t carried_cou
         final->operands[i] = control_add_result(branch, body->params[i]->type);
 }
 
+static bool has_wave_ops(Value *sweep) {
+    FOR_INSTS_DEEP (inst, loop_body(sweep))
+        if (!is_control(inst) && inst->op != OP_BARRIER && (effects_of(inst) & EFFECT_CONVERGENT))
+            return true;
+    return false;
+}
+
+// What a sweep counts down from if its lanes are to be at the same iteration, or NULL. Wave operations need that.
+static Value *count_for_all_lanes(const LoopState *state, Builder *b, Value *sweep, Value *count) {
+    if (state->trips.exact)
+        return NULL;
+    Effects effects = effects_of(sweep->control->loop) | effects_of(sweep);
+    bool uses_buffers = effects & ~(Effects)(EFFECT_READS_LOCAL | EFFECT_WRITES_LOCAL);
+    if (uses_buffers && state->trips.most && state->trips.most <= MAX_ALIGNED_TRIPS)
+        return constant_index(state->trips.most);
+    return (effects & EFFECT_CONVERGENT) && has_wave_ops(sweep) ? build1(b, OP_WAVE_MAX, count) : NULL;
+}
+
 static void lower_sweep(Taper *t, Value *sweep) {
     Value *loop = sweep->control->loop;
     LoopState *state = loop_state(t, loop);
@@ -201,12 +219,11 @@ static void lower_sweep(Taper *t, Value *sweep) {
     Value *count = recall(t, &before, loop);
     if (state->trips.exact)
         count = constant_index(state->trips.most);
-    bool is_aligned = !state->trips.exact && state->trips.most && state->trips.most <= MAX_ALIGNED_TRIPS &&
-                      ((effects_of(loop) | effects_of(sweep)) & ~(Effects)(EFFECT_READS_LOCAL | EFFECT_WRITES_LOCAL));
+    Value *aligned_count = count_for_all_lanes(state, &before, sweep, count);
+    bool is_aligned = aligned_count != NULL;
     uint32_t carried_count = sweep->operand_count;
     Block *body = loop_body(sweep);
-    Value *first =
-        is_aligned ? constant_index(state->trips.most - 1) : build2(&before, OP_SUB, count, constant_index(1));
+    Value *first = build2(&before, OP_SUB, is_aligned ? aligned_count : count, constant_index(1));
     Value *iteration = loop_add_carried(sweep, first);
     iteration->name = intern("iteration");
     Block *work = body;
