@@ -47,7 +47,7 @@ config.substitutions += [
     # A Python that can `import sd`.
     ("%python", f"env {preload} PYTHONPATH={build}/python python3"),
     # `... | %golden FILE` compares IR with FILE or, under `make golden`, rewrites FILE.
-    ("%golden", f"sed 's|{root}/||' | sd-cat -o" if lit_config.params.get("refresh") else "sd-diff -"),
+    ("%golden", "sd-golden --update" if lit_config.params.get("refresh") else "sd-golden"),
     ("%root", str(root)),
     ("%build", str(build)),
     ("%cc", compiler),

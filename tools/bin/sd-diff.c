@@ -1,5 +1,5 @@
 #include "tools/cli/cli.h"
-#include "tools/workbench/diff.h"
+#include "tools/workbench/diff/diff.h"
 
 enum { EXIT_SAME, EXIT_DIFFERENT, EXIT_TROUBLE };
 

@@ -7,7 +7,7 @@
 #include "tools/cli/cli.h"
 #include "tools/fuzz/pass_check.h"
 #include "tools/fuzz/random_program.h"
-#include "tools/workbench/reduce.h"
+#include "tools/workbench/check/reduce.h"
 
 enum { SECONDS_FOR_ONE = 120, SECONDS_FOR_A_CANDIDATE = 10, MAX_STEPS = 50000000 };
 

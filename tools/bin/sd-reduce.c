@@ -1,6 +1,6 @@
 #define _GNU_SOURCE // for nftw()
 #include "tools/cli/cli.h"
-#include "tools/workbench/reduce.h"
+#include "tools/workbench/check/reduce.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -102,9 +102,10 @@ void add_output_option(Command *command, const char **path);
 
 typedef struct {
     const char *path;
-    bool binary, json;
+    bool binary, json, strip_locations;
 } IrOutput;
 void add_ir_output_options(Command *command, IrOutput *output);
+void add_strip_option(Command *command, IrOutput *output); // is among those
 void write_ir(const IrOutput *output, Module *module);
 
 // ---- Colour (colour.c) ----

@@ -127,15 +127,23 @@ void add_output_option(Command *command, const char **path) {
     ADD_OPTIONS(command, {"output", 'o', "FILE", "write to FILE rather than standard output", .value = path});
 }
 
+void add_strip_option(Command *command, IrOutput *output) {
+    ADD_OPTIONS(command,
+                {"strip-locations", 0, NULL, "leave source locations out of IR", .flag = &output->strip_locations});
+}
+
 void add_ir_output_options(Command *command, IrOutput *output) {
     add_output_option(command, &output->path);
     ADD_OPTIONS(command, {"binary", 'b', NULL, "write binary IR", .flag = &output->binary},
                 {"json", 0, NULL, "write IR as JSON", .flag = &output->json});
+    add_strip_option(command, output);
 }
 
 void write_ir(const IrOutput *output, Module *module) {
     if (output->binary && output->json)
         usage_error("--binary and --json exclude each other");
+    if (output->strip_locations)
+        strip_locations(module);
     Format form = output->binary ? FORMAT_BINARY : output->json ? FORMAT_JSON : FORMAT_TEXT;
     Text bytes = NULL;
     module_write(&bytes, module, form);

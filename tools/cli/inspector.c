@@ -69,7 +69,7 @@ static void print_if_asked(const Inspector *inspector, const char *name, Module 
     if (!is_listed(inspector->print_after, name))
         return;
     Text text = NULL;
-    print_module(&text, module, (PrintOptions){0});
+    print_module(&text, module, (PrintOptions){.omit_locations = inspector->output.strip_locations});
     fprintf(stderr, "; IR after %s\n", name);
     print_coloured(stderr, text, colour_ir);
     arrfree(text);

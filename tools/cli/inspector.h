@@ -3,8 +3,8 @@
 #define SD_TOOLS_CLI_INSPECTOR_H
 
 #include "tools/cli/kernel_inputs.h"
-#include "tools/workbench/checker.h"
-#include "tools/workbench/diff.h"
+#include "tools/workbench/check/checker.h"
+#include "tools/workbench/diff/diff.h"
 #include "tools/workbench/stats.h"
 
 typedef struct {

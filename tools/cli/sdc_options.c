@@ -161,6 +161,7 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
     ADD_OPTIONS(
         &command, {"scalar", 0, NULL, "C: do not run threads across SIMD lanes", .flag = &options->emit.scalar},
         {"print-pipeline", 0, NULL, "print the shell pipeline that does the same", .flag = &options->print_pipeline});
+    add_strip_option(&command, &options->inspector.output);
     add_inspector_options(&command, &options->inspector);
     options->paths = parse_command_line(&command, argc, argv);
     inspector_start(&options->inspector);

@@ -62,6 +62,21 @@ Module *load_module(const FrontendOptions *options) {
     return module;
 }
 
+void strip_function_locations(Function *function) {
+    function->loc = NO_LOC;
+    FOR_EACH (param, function_params(function))
+        param->loc = NO_LOC;
+    FOR_INSTS_DEEP (inst, function->body)
+        inst->loc = NO_LOC;
+}
+
+void strip_locations(Module *module) {
+    FOR_EACH (global, module->globals)
+        global->loc = NO_LOC;
+    FOR_EACH (function, module->functions)
+        strip_function_locations(function);
+}
+
 Module *module_copy(Module *module) {
     Text bytes = NULL;
     module_write(&bytes, module, FORMAT_BINARY);

@@ -12,6 +12,8 @@
 Module *load_module(const FrontendOptions *options);
 // Whether this is the function's symbol, or what the source calls it.
 bool has_source_name(const Function *function, const char *name);
+void strip_function_locations(Function *function);
+void strip_locations(Module *module);
 // A copy in the current context, with nothing in common with the original.
 Module *module_copy(Module *module);
 

@@ -1,7 +1,7 @@
 #include "tools/fuzz/pass_check.h"
 
 #include "ir/forms/formats.h"
-#include "tools/workbench/reduce.h"
+#include "tools/workbench/check/reduce.h"
 
 #include <errno.h>
 #include <signal.h>

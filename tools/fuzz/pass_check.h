@@ -3,7 +3,7 @@
 #define SD_TOOLS_FUZZ_PASS_CHECK_H
 
 #include "tools/driver/driver.h"
-#include "tools/workbench/checker.h"
+#include "tools/workbench/check/checker.h"
 
 typedef enum {
     FINDING_NONE,

@@ -1,5 +1,5 @@
 // A longest common subsequence. Its table is quadratic, so long functions are first cut where they look most alike.
-#include "tools/workbench/alignment.h"
+#include "tools/workbench/diff/alignment.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,11 @@
 // Aligns the printed lines of each function with their labels blanked out, then checks that the values in aligned
 // lines correspond. So a new instruction shows as one line, although it renumbers all that follow.
-#include "tools/workbench/diff.h"
+#include "tools/workbench/diff/diff.h"
 
 #include "ir/forms/formats.h"
 #include "ir/support/intern_set.h"
-#include "tools/workbench/alignment.h"
+#include "tools/workbench/diff/alignment.h"
+#include "tools/workbench/diff/renames.h"
 #include "tools/workbench/ir_text.h"
 
 #include <ctype.h>
@@ -271,10 +272,11 @@ static void diff_sections(Text *out, Section *a, Section *b, uint32_t context) {
 }
 
 Text diff_snapshots(Snapshot before, Snapshot after, uint32_t context) {
-    Section *a = split_sections(before.text), *b = split_sections(after.text);
     Text diff = NULL;
     text_printf(&diff, "--- %s\n+++ %s\n", before.title, after.title);
     size_t heading_length = arrlenu(diff);
+    Text renamed = apply_renames(before.text, after.text, &diff);
+    Section *a = split_sections(renamed ? renamed : before.text), *b = split_sections(after.text);
     for (size_t i = 0; i < hmlenu(a); i++) {
         Section *other = hmgetp_null(b, a[i].key);
         diff_sections(&diff, &a[i], other ? other : &(Section){.key = a[i].key}, context);
@@ -284,6 +286,7 @@ Text diff_snapshots(Snapshot before, Snapshot after, uint32_t context) {
             diff_sections(&diff, &(Section){.key = b[j].key}, &b[j], context);
     hmfree(a);
     hmfree(b);
+    arrfree(renamed);
     if (arrlenu(diff) == heading_length)
         arrfree(diff);
     return diff;

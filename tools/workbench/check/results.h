@@ -1,6 +1,6 @@
 // What one run of a kernel on the interpreter leaves, and how two such runs differ.
-#ifndef SD_TOOLS_WORKBENCH_RESULTS_H
-#define SD_TOOLS_WORKBENCH_RESULTS_H
+#ifndef SD_TOOLS_WORKBENCH_CHECK_RESULTS_H
+#define SD_TOOLS_WORKBENCH_CHECK_RESULTS_H
 
 #include "passes/registry.h"
 #include "tools/run/run.h"

@@ -1,6 +1,6 @@
 // Pairs the lines of two versions of a function, for diff.c.
-#ifndef SD_TOOLS_WORKBENCH_ALIGNMENT_H
-#define SD_TOOLS_WORKBENCH_ALIGNMENT_H
+#ifndef SD_TOOLS_WORKBENCH_DIFF_ALIGNMENT_H
+#define SD_TOOLS_WORKBENCH_DIFF_ALIGNMENT_H
 
 #include "ir/context.h"
 

@@ -1,5 +1,5 @@
 // The ways in which sd-reduce makes a module smaller. None need keep its meaning, nor even its validity.
-#include "tools/workbench/reduce.h"
+#include "tools/workbench/check/reduce.h"
 
 #include "tools/driver/driver.h"
 
@@ -265,15 +265,9 @@ static void remove_locations(Module *module, Selection *selection) {
     FOR_EACH (global, module->globals)
         if (global->loc.line && take(selection))
             global->loc = NO_LOC;
-    FOR_EACH (function, module->functions) {
-        if (!take(selection))
-            continue;
-        function->loc = NO_LOC;
-        FOR_EACH (param, function_params(function))
-            param->loc = NO_LOC;
-        FOR_INSTS_DEEP (inst, function->body)
-            inst->loc = NO_LOC;
-    }
+    FOR_EACH (function, module->functions)
+        if (take(selection))
+            strip_function_locations(function);
 }
 
 const ShrinkStep shrink_steps[] = {

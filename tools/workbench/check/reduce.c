@@ -1,5 +1,5 @@
 // Delta debugging: each step tries all its opportunities at once, then halves, quarters and so on, until no step helps.
-#include "tools/workbench/reduce.h"
+#include "tools/workbench/check/reduce.h"
 
 #include "ir/forms/formats.h"
 

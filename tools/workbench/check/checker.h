@@ -1,8 +1,8 @@
 // Finds the pass that changes what a program computes, by interpreting its kernels after each one.
-#ifndef SD_TOOLS_WORKBENCH_CHECKER_H
-#define SD_TOOLS_WORKBENCH_CHECKER_H
+#ifndef SD_TOOLS_WORKBENCH_CHECK_CHECKER_H
+#define SD_TOOLS_WORKBENCH_CHECK_CHECKER_H
 
-#include "tools/workbench/results.h"
+#include "tools/workbench/check/results.h"
 
 typedef struct {
     Dispatch dispatch; // the groups, and the limit on steps

@@ -1,6 +1,6 @@
 // Compares modules by structure: the names of values, source locations and the order of functions do not count.
-#ifndef SD_TOOLS_WORKBENCH_DIFF_H
-#define SD_TOOLS_WORKBENCH_DIFF_H
+#ifndef SD_TOOLS_WORKBENCH_DIFF_DIFF_H
+#define SD_TOOLS_WORKBENCH_DIFF_DIFF_H
 
 #include "ir/ir.h"
 

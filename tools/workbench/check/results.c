@@ -1,4 +1,4 @@
-#include "tools/workbench/results.h"
+#include "tools/workbench/check/results.h"
 
 #include "ir/eval/eval.h"
 #include "tools/driver/support.h"

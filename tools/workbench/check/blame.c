@@ -2,8 +2,8 @@
 #include "ir/eval/eval.h"
 #include "ir/forms/formats.h"
 #include "tools/driver/driver.h"
-#include "tools/workbench/checker.h"
-#include "tools/workbench/diff.h"
+#include "tools/workbench/check/checker.h"
+#include "tools/workbench/diff/diff.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 // Shrinks a module for as long as it stays interesting.
-#ifndef SD_TOOLS_WORKBENCH_REDUCE_H
-#define SD_TOOLS_WORKBENCH_REDUCE_H
+#ifndef SD_TOOLS_WORKBENCH_CHECK_REDUCE_H
+#define SD_TOOLS_WORKBENCH_CHECK_REDUCE_H
 
 #include "ir/ir.h"
 

@@ -1,6 +1,6 @@
 // Each pass is compared with the one before it, in single precision and with uninitialised memory poisoned. A number
 // that differs is then put to three more runs, since neither rounding nor undefined behaviour is the pass's fault.
-#include "tools/workbench/checker.h"
+#include "tools/workbench/check/checker.h"
 
 #include "ir/forms/formats.h"
 #include "tools/driver/driver.h"
