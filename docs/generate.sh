@@ -13,7 +13,7 @@ for tool in "$@"; do
         help2man --no-info --name="$summary" --source=sd --manual='sd manual' "$tool" |
             sed -E '/^\.TH/s/"[A-Z][a-z]+ [0-9]{4}"/""/; s/^Exit status is /.SH "EXIT STATUS"\n/'
         printf '.SH "SEE ALSO"\n.ad l\n.nh\n'
-        printf '%s\n' "$@" | grep -vx "$tool" | sort | sed 's/-/\\-/g; s/.*/.BR & (1),/; $s/,$//'
+        printf '%s\n' sdc sd-opt sd-run | grep -vx "$tool" | sed 's/-/\\-/g; s/.*/.BR & (1),/; $s/,$//'
         printf '.PP\nThe manual, with examples, starts at share/doc/sd/README.md under the prefix of the installation.\n'
     } >"man/$tool.1"
 done

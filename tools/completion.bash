@@ -16,5 +16,7 @@ _sd_complete() {
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-complete -o default -F _sd_complete sdc sd-{parse,lower,unroll,inline,fwd,bwd,checkpoint,tape,opt,legalize,cat} \
-    sd-emit-{spirv,c,cuda,hlsl,metal,wgsl,torch-binding} sd-{run,gradcheck,diff,reduce,dot}
+# The tools lie beside sdc.
+_sd_tools=("$(dirname "$(command -v sdc)")"/sd-*)
+complete -o default -F _sd_complete sdc "${_sd_tools[@]##*/}"
+unset _sd_tools
