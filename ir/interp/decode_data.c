@@ -44,6 +44,10 @@ static bool is_piecewise(const Value *inst) {
     }
 }
 
+static bool may_round_unevenly(const Value *inst) {
+    return op_has(inst->op, TRAIT_ROUNDS) && type_is_float(inst->type) && !(inst->flags & VALUE_PRECISE);
+}
+
 static void decode_elementwise(Decoder *d, Value *inst) {
     Interpreter *interp = d->interp;
     Type *type = inst->operands[0]->type;
@@ -64,6 +68,10 @@ static void decode_elementwise(Decoder *d, Value *inst) {
         else if (inst->op == OP_BITCAST)
             code =
                 (Code){DO_BITCAST, .kind = type_lane(inst->type)->kind, .from = type_lane(type)->kind, .a = a + lane};
+        if (interp->options.uneven_rounding && may_round_unevenly(inst)) {
+            code.opcode = DO_UNEVENLY;
+            code.op = inst->op;
+        }
         code.to = to + lane;
         emit(d, code);
         if (interp->options.track_decisions && kind_is_float(kind) && is_piecewise(inst))

@@ -108,6 +108,7 @@ static int64_t execute_rare(Interpreter *interp, Thread *thread, const Code *cod
     case DO_REM_FLOAT:
         r[code->to] = eval_op(OP_REM, code->kind, r[code->a], r[code->b], 0);
         return remainder_cost(code, r);
+    case DO_UNEVENLY: r[code->to] = evaluate_unevenly(interp, code, r); break;
     case DO_BITCAST:
         r[code->to] = scalar_normalise(code->kind, slot_to_bits(interp, code->from, r[code->a]));
         r[code->to] = slot_from_bits(interp, code->kind, r[code->to]);

@@ -36,6 +36,9 @@ typedef struct {
     bool quiet;           // no warnings
     bool track_decisions; // see interp_decisions()
     bool count;           // see interp_counts()
+    // Unless 0, the seed of uneven rounding: each copy of an inexact float op that is not `precise` rounds up or down,
+    // as if a compiler had treated each in its own way. Every chain of calls to a function makes a copy of it.
+    uint64_t uneven_rounding;
     void (*observe)(const Observation *observation, void *data);
     void (*on_detach)(Type *type, Slot *slots, void *data); // may change what a `detach` gives
     void (*on_print)(const char *pattern, uint32_t count, const TypeKind *kinds, const Slot *values, void *data);

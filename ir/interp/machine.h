@@ -28,6 +28,7 @@ typedef enum {
     DO_CONVERT, // from `from` to `kind`
     DO_BITCAST,
     DO_REM_FLOAT, // DO_EVAL, at a cost that depends on the operands
+    DO_UNEVENLY,  // DO_EVAL or DO_CONVERT, under uneven rounding
     // The commonest cases of DO_EVAL.
     DO_ADD_F32,
     DO_SUB_F32,
@@ -238,6 +239,9 @@ void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer);
 Slot *poison_slots(const Interpreter *interp, Slot *slots, Type *type); // returns their end
 void poison_globals(Interpreter *interp, Space space, Slot *slots);
 Slot pointer_to_bytes(uint32_t resource, uint64_t offset);
+
+// rounding.c
+Slot evaluate_unevenly(const Interpreter *interp, const Code *code, const Slot *registers);
 
 // texture.c
 void run_texture_op(Interpreter *interp, const Code *code, Slot *registers);

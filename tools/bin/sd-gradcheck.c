@@ -68,6 +68,8 @@ static void read_settings(Settings *s, int argc, char **argv) {
     repeat_options(s, "-I", s->frontend.include_paths);
     repeat_options(s, "--conformance ", s->frontend.conformances);
     repeat_options(s, "--set ", check->assignments);
+    if (s->frontend.allow_lost_derivatives)
+        text_append(&s->command, " --allow-lost-derivatives");
     repeat_option(s, "--tolerance ", tolerance);
     repeat_option(s, "--floor ", least);
     repeat_option(s, "-O", level);
@@ -132,6 +134,9 @@ static int run(int argc, char **argv) {
     read_settings(&s, argc, argv);
     Module *module = load_operands(s.paths, &s.frontend);
     flush_diagnostics();
+    // IR does not say whether it was made with --allow-lost-derivatives.
+    const SourceInput *first = &s.frontend.inputs[0];
+    s.check.refuses_lost = !s.frontend.allow_lost_derivatives && !looks_like_ir(first->text, first->size);
 
     check_gradients(choose_functions(&s, module), &s.check, report_check, &s);
     if (s.json) {

@@ -20,10 +20,12 @@ const char *shell_quote(const char *text) {
     return format("'%s'", quoted ? quoted : "");
 }
 
-const char *attempt_in(Context *context, void (*body)(void *data), void *data) {
-    if (context_run(context, body, data))
-        return NULL;
-    const char *message = context_take_diagnostics(context), *error = strstr(message, "error: ");
-    error = error ? error + strlen("error: ") : message;
+const char *first_error(const char *diagnostics) {
+    const char *error = strstr(diagnostics, "error: ");
+    error = error ? error + strlen("error: ") : diagnostics;
     return intern_span(error, strcspn(error, "\n"));
+}
+
+const char *attempt_in(Context *context, void (*body)(void *data), void *data) {
+    return context_run(context, body, data) ? NULL : first_error(context_take_diagnostics(context));
 }

@@ -8,6 +8,8 @@
 const char **split_text(const char *text, char separator);
 // As one word for a shell.
 const char *shell_quote(const char *text);
+// The message of the first error among diagnostics, without its place.
+const char *first_error(const char *diagnostics);
 // Runs `body` in `context`. Returns NULL or, if it fails, its first error's message, interned in the caller's context.
 const char *attempt_in(Context *context, void (*body)(void *data), void *data);
 static inline const char *attempt(void (*body)(void *data), void *data) {

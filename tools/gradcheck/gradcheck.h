@@ -12,6 +12,7 @@ typedef struct {
     double tolerance, floor;
     const char **assignments; // stb_ds array of "NAME=NUMBERS": parameters, uniforms and buffers that are not random
     bool optimize;            // check what sdc's whole pipeline makes, not only what autodiff does
+    bool refuses_lost;        // a lost derivative is an error; otherwise it shows as a wrong slope
     uint64_t max_steps;       // for each call
 } GradcheckOptions;
 #define DEFAULT_GRADCHECK_OPTIONS \
@@ -27,14 +28,25 @@ typedef enum {
     VERDICT_COUNT
 } Verdict;
 
-// One entry of the Jacobian that disagrees.
+typedef enum {
+    WRONG_SLOPE,
+    WRONG_VALUE,    // that the forward derivative gives for the output
+    WRONG_LEFTOVER, // a reverse kernel has not left the output as it found it
+} DisagreementKind;
+
 typedef struct {
-    const char *output, *input; // such as "result[1]" and "ray.origin[2]"; no input if the value itself differs
+    DisagreementKind kind;
+    const char *output, *input; // such as "result[1]" and "ray.origin[2]"; only a slope has an input
     double slopes[MODE_COUNT], expected;
     bool wrong[MODE_COUNT]; // against `expected`; with neither, the modes differ at a kink
     uint64_t seed;
     const char **arguments; // "NAME=NUMBERS" for each parameter that holds numbers
 } Disagreement;
+
+// Counts entries of Jacobians.
+typedef struct {
+    uint64_t agreed, kinks, undecided;
+} Tally;
 
 typedef struct {
     Function *function;
@@ -42,7 +54,8 @@ typedef struct {
     const char *reason;                  // for a verdict other than the first two
     const char *unavailable[MODE_COUNT]; // why a mode was not checked, or NULL
     uint32_t samples;
-    uint64_t agreed, kinks, undecided; // entries of Jacobians
+    const char *lost; // the compiler's messages about the derivatives that it loses, or NULL
+    Tally tally;
     Disagreement disagreement;
 } Gradcheck;
 
@@ -65,16 +78,5 @@ void check_gradients(Function **functions, const GradcheckOptions *options, Grad
 // `command` is how to call the tool on the same program again.
 void print_gradcheck(Text *out, const Gradcheck *check, const char *command, bool colour);
 void print_gradchecks_json(Text *out, const Gradcheck *checks, const char *command);
-
-// ---- subject.c ----
-
-// The same function in a copy of its module, where it is the only root.
-Function *isolate_function(Function *function);
-// Changes an isolated function's module. Gives a function whose true derivative is what autodiff should give, if
-// each `detach` in it is held still.
-Function *make_reference(Function *function);
-// Gives each mode's derivative in a copy of the module, or NULL and the reason.
-void make_derivatives(Function *function, bool optimize, Function *derivatives[MODE_COUNT],
-                      const char *unavailable[MODE_COUNT]);
 
 #endif

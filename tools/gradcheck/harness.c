@@ -4,9 +4,6 @@
 
 #include "ir/derivative.h"
 #include "ir/eval/eval.h"
-#include "tools/driver/random.h"
-
-enum { BUFFER_SCALARS = 4096, INTEGER_LIMIT = 4, TEXTURE_EDGE = 16 };
 
 static Slot slot_of(double number) { return scalar_from_double(TYPE_F64, number); }
 static double number_in(Slot slot) { return scalar_to_double(TYPE_F64, slot); }
@@ -116,27 +113,12 @@ const char *coordinate_name(const Harness *harness, Coordinate coordinate) {
 
 // ---- Inputs ----
 
-static void hold_detached(Type *type, Slot *slots, void *data) {
-    Harness *harness = data;
-    uint32_t size = host_leaf_count(type);
-    if (!size)
-        return;
-    // Each value follows its type, so that a call that strays from the first one's path never gets another's.
-    if (!harness->holding) {
-        arrput(harness->held, type->id);
-        memcpy(arraddnptr(harness->held, size), slots, size * sizeof(Slot));
-    } else if (harness->held_read < LEN(harness->held) && harness->held[harness->held_read] == type->id) {
-        memcpy(slots, harness->held + harness->held_read + 1, size * sizeof(Slot));
-        harness->held_read += size + 1;
-    }
-}
-
 static void start_callee(Harness *harness, Callee *callee, Function *function) {
     InterpOptions options = {.max_steps = harness->options->max_steps, .wide = true, .quiet = true};
     if (callee == &harness->reference) {
         options.track_decisions = true;
         options.on_detach = hold_detached;
-        options.observer_data = harness;
+        options.observer_data = &harness->holder;
     }
     callee->function = function;
     callee->interp = function ? interp_create(function->module, options) : NULL;
@@ -154,41 +136,14 @@ void harness_stop(Harness *harness) {
     for (Mode mode = 0; mode < MODE_COUNT; mode++)
         if (harness->derivatives[mode].interp)
             interp_destroy(harness->derivatives[mode].interp);
-    arrfree(harness->held);
-}
-
-// An odd seed keeps floats positive, which is the domain of many functions.
-static uint64_t draw_scalar(Random *random, TypeKind kind, bool positive) {
-    if (!kind_is_float(kind))
-        return random_below(random, kind == TYPE_BOOL ? 2 : INTEGER_LIMIT);
-    return scalar_from_double(kind, positive ? random_between(random, 0.05, 1) : random_between(random, -2, 2));
-}
-
-static void draw_binding(Binding *binding, Random *random, bool positive) {
-    Leaf *scalars = binding_scalars(binding);
-    uint64_t stride = binding_stride(binding);
-    if (binding->element->kind == TYPE_VOID) { // bytes are most often floats
-        scalars[0].type = T_F32;
-        stride = sizeof(float);
-    }
-    uint64_t count = 1;
-    if (binding->kind != BINDING_VALUE && binding->kind != BINDING_CONSTANTS && scalars) {
-        count = binding->kind == BINDING_TEXTURE ? BUFFER_SCALARS : BUFFER_SCALARS / LEN(scalars) + INTEGER_LIMIT;
-        binding_resize(binding, count * stride);
-        binding->extent[0] = binding->extent[1] = binding->extent[2] = TEXTURE_EDGE;
-    }
-    for (uint64_t i = 0; i < count; i++)
-        FOR_EACH (leaf, scalars)
-            leaf_write(binding->layout, leaf.type, binding->bytes + i * stride + leaf.offset,
-                       draw_scalar(random, leaf.type->kind, positive));
-    arrfree(scalars);
+    arrfree(harness->holder.values);
 }
 
 void harness_draw_inputs(Harness *harness, uint64_t seed) {
     Random random = {seed};
     FOR_EACH (binding, harness->data.bindings)
         if (binding->type->kind != TYPE_VOID)
-            draw_binding(binding, &random, seed % 2);
+            draw_binding(binding, &random, seed % 2, 0);
     FOR_EACH (assignment, harness->options->assignments)
         if (harness_takes(harness, assignment))
             assign_from_text(&harness->data, assignment);
@@ -198,7 +153,8 @@ void harness_draw_inputs(Harness *harness, uint64_t seed) {
             interp_bind(harness->derivatives[mode].interp, harness->data.bindings);
 }
 
-double harness_input(const Harness *harness, uint32_t input) {
+static double harness_input(void *data, uint32_t input) {
+    const Harness *harness = data;
     Coordinate at = harness->inputs[input];
     return number_in(interp_binding_value(harness->reference.interp, harness->ports[at.port].binding)[at.leaf]);
 }
@@ -256,25 +212,24 @@ static void call(Harness *harness, const Callee *callee) {
     arrfree(printed);
 }
 
-uint64_t harness_call(Harness *harness, uint32_t input, double step, double *outputs) {
+static uint64_t harness_call(void *data, uint32_t input, double step, double *outputs) {
+    Harness *harness = data;
     reset_ports(harness, &harness->reference);
     FOR_EACH (output, harness->outputs)
         if (!harness->ports[output.port].is_input)
             *value_at(harness, output) = slot_of(STALE);
     Slot *moved = value_at(harness, harness->inputs[input]);
-    harness->holding = step != 0;
-    harness->held_read = 0;
-    if (harness->holding)
+    holder_begin_run(&harness->holder, step != 0);
+    if (step != 0)
         *moved = slot_of(number_in(*moved) + step);
-    else
-        arrfree(harness->held);
     call(harness, &harness->reference);
     FOR_EACH (output, harness->outputs)
         outputs[output_index] = number_in(*value_at(harness, output));
     return interp_decisions(harness->reference.interp);
 }
 
-void harness_forward(Harness *harness, uint32_t input, double tangent, double *outputs, double *tangents) {
+static void harness_forward(void *data, uint32_t input, double tangent, double *outputs, double *tangents) {
+    Harness *harness = data;
     reset_ports(harness, &harness->derivatives[MODE_FWD]);
     FOR_EACH (output, harness->outputs)
         if (!harness->ports[output.port].is_input)
@@ -287,7 +242,8 @@ void harness_forward(Harness *harness, uint32_t input, double tangent, double *o
     }
 }
 
-void harness_reverse(Harness *harness, uint32_t output, double seed, double *gradient) {
+static void harness_reverse(void *data, uint32_t output, double seed, double *gradient) {
+    Harness *harness = data;
     reset_ports(harness, &harness->derivatives[MODE_BWD]);
     FOR_EACH (input, harness->inputs)
         if (!harness->ports[input.port].is_output)
@@ -296,4 +252,18 @@ void harness_reverse(Harness *harness, uint32_t output, double seed, double *gra
     call(harness, &harness->derivatives[MODE_BWD]);
     FOR_EACH (input, harness->inputs)
         gradient[input_index] = number_in(*differential_at(harness, input));
+}
+
+Subject harness_subject(Harness *harness) {
+    return (Subject){
+        .data = harness,
+        .input_count = LEN(harness->inputs),
+        .output_count = LEN(harness->outputs),
+        .has_mode = {harness->derivatives[MODE_FWD].function, harness->derivatives[MODE_BWD].function},
+        .has_baseline = harness->has_buffers,
+        .input = harness_input,
+        .call = harness_call,
+        .forward = harness_forward,
+        .reverse = harness_reverse,
+    };
 }

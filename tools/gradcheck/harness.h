@@ -2,7 +2,8 @@
 #ifndef SD_TOOLS_GRADCHECK_HARNESS_H
 #define SD_TOOLS_GRADCHECK_HARNESS_H
 
-#include "tools/gradcheck/gradcheck.h"
+#include "tools/gradcheck/compare.h"
+#include "tools/gradcheck/subject.h"
 
 // What an output holds before a call, which must overwrite it rather than read it or add to it.
 static const double STALE = 1234.567890123;
@@ -38,10 +39,7 @@ typedef struct {
     Kernel data;
     bool has_buffers;
     const char *unsupported; // why the signature cannot be checked, or NULL
-    // What each `detach` gave at the unmoved input.
-    Slot *held;
-    uint32_t held_read;
-    bool holding;
+    Holder holder;
 } Harness;
 
 // Reads the signature; harness_start() then takes the functions to call.
@@ -49,13 +47,7 @@ Harness *harness_create(Function *function, const GradcheckOptions *options);
 void harness_start(Harness *harness, Function *reference, Function *derivatives[MODE_COUNT]);
 void harness_stop(Harness *harness);
 void harness_draw_inputs(Harness *harness, uint64_t seed);
-double harness_input(const Harness *harness, uint32_t input);
-
-// Each of these gives a number for every output, or for every input.
-// Calls the reference with one input moved by `step`; a step of 0 must come first. Returns interp_decisions().
-uint64_t harness_call(Harness *harness, uint32_t input, double step, double *outputs);
-void harness_forward(Harness *harness, uint32_t input, double tangent, double *outputs, double *tangents);
-void harness_reverse(Harness *harness, uint32_t output, double seed, double *gradient);
+Subject harness_subject(Harness *harness);
 
 const char *coordinate_name(const Harness *harness, Coordinate coordinate);
 // The inputs as "NAME=NUMBERS".

@@ -61,19 +61,23 @@ void print_gradcheck(Text *out, const Gradcheck *check, const char *command, boo
     if (check->verdict == VERDICT_WRONG) {
         print_disagreement(out, check, command);
     } else if (check->verdict == VERDICT_OK) {
-        text_printf(out, ": %" PRIu64 " slopes agree at %u input%s", check->agreed, check->samples,
+        text_printf(out, ": %" PRIu64 " slopes agree at %u input%s", check->tally.agreed, check->samples,
                     check->samples == 1 ? "" : "s");
-        if (check->kinks)
-            text_printf(out, ", %" PRIu64 " at kinks", check->kinks);
-        if (check->undecided)
-            text_printf(out, ", %" PRIu64 " undecided", check->undecided);
+        if (check->tally.kinks)
+            text_printf(out, ", %" PRIu64 " at kinks", check->tally.kinks);
+        if (check->tally.undecided)
+            text_printf(out, ", %" PRIu64 " undecided", check->tally.undecided);
         text_append(out, "\n");
     } else {
         text_printf(out, ": %s\n", check->reason);
     }
-    for (Mode mode = 0; mode < MODE_COUNT; mode++)
+    bool is_refused = check->lost && check->verdict == VERDICT_ERROR;
+    for (Mode mode = 0; mode < MODE_COUNT && !is_refused; mode++)
         if (check->unavailable[mode])
             text_printf(out, "    %s mode not checked: %s\n", mode_words[mode], check->unavailable[mode]);
+    if (is_refused || (check->lost && check->verdict == VERDICT_WRONG))
+        FOR_EACH_OF (line, split_text(check->lost, '\n'))
+            text_printf(out, "    %s\n", line);
 }
 
 // ---- JSON ----
@@ -115,13 +119,15 @@ static json_t *json_check(const Gradcheck *check, const char *command) {
     json_object_set_new(object, "verdict", json_string(verdict_names[check->verdict]));
     json_object_set_new(object, "reason", check->reason ? json_string(check->reason) : json_null());
     json_object_set_new(object, "samples", json_integer(check->samples));
-    json_object_set_new(object, "agreed", json_integer((json_int_t)check->agreed));
-    json_object_set_new(object, "kinks", json_integer((json_int_t)check->kinks));
-    json_object_set_new(object, "undecided", json_integer((json_int_t)check->undecided));
+    json_object_set_new(object, "agreed", json_integer((json_int_t)check->tally.agreed));
+    json_object_set_new(object, "kinks", json_integer((json_int_t)check->tally.kinks));
+    json_object_set_new(object, "undecided", json_integer((json_int_t)check->tally.undecided));
     for (Mode mode = 0; mode < MODE_COUNT; mode++)
         if (check->unavailable[mode])
             json_object_set_new(unchecked, mode_words[mode], json_string(check->unavailable[mode]));
     json_object_set_new(object, "unchecked_modes", unchecked);
+    if (check->lost)
+        json_object_set_new(object, "lost_derivatives", json_string(check->lost));
     if (check->verdict == VERDICT_WRONG)
         json_object_set_new(object, "disagreement", json_disagreement(check, command));
     return object;
