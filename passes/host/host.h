@@ -12,4 +12,11 @@ enum { TEXTURE_TEXELS, TEXTURE_SIZE };
 // `count` elements from `first` on.
 enum { VIEW_BUFFER, VIEW_FIRST, VIEW_COUNT };
 
+// Whether it is the core library's TensorView.
+bool type_is_tensor_view(const Type *type);
+
+// These two make a uniform the one element of a read-only buffer, which takes its place.
+void move_global_to_buffer(Module *module, Global *global);
+void move_parameter_to_buffer(Function *entry, uint32_t index);
+
 #endif

@@ -17,11 +17,11 @@ static Value *in_bounds(Builder *b, Value *element) {
     return build2(b, OP_AND, starts_inside, build2(b, OP_LE, size, build2(b, OP_SUB, length, index)));
 }
 
-static Value *guard_access(Builder *b, Value *access, Value *element) {
-    Value *branch = build_if(b, in_bounds(b, element));
+Value *guard_access(Builder *b, Value *access, Value *condition) {
+    Value *branch = build_if(b, condition);
     Builder then = builder_in(b, branch, 0);
     Value *copy = build_exact(&then, access->op, access->type, access->operand_count, access->operands);
-    if (access->op != OP_STORE)
+    if (access->type != T_VOID)
         return finish_if(b, branch, copy, constant_zero(access->type));
     inst_remove(access);
     return finish_if(b, branch, NULL, NULL);
@@ -54,7 +54,7 @@ static Value *check(void *data, Builder *b, Value *inst) {
     } else if (is_access(inst)) {
         Value *root = pointer_root(inst->operands[0]);
         if (is_buffer_element(root) && root->type->space != SPACE_UNIFORM)
-            return guard_access(b, inst, root);
+            return guard_access(b, inst, in_bounds(b, root));
     }
     return NULL;
 }

@@ -114,6 +114,11 @@ Value *build_bitcast(Builder *b, Type *type, Value *x);
 // Closes both regions of an `if`. Returns its result, or NULL if the two values are.
 Value *finish_if(Builder *b, Value *branch, Value *when_true, Value *when_false);
 
+// ---- bounds_checks.c ----
+
+// For a Rewrite: makes an access only if the condition holds, and gives zero otherwise.
+Value *guard_access(Builder *b, Value *access, Value *condition);
+
 // ---- float_atomics.c ----
 
 // Does an atomic add, min or max by compare-exchange on `pointer`, whose scalar has the same width.

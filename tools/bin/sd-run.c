@@ -129,6 +129,7 @@ static int run(int argc, char **argv) {
     if (s.entry)
         arrput(s.frontend.entries, s.entry);
     Module *module = load_operands(paths, &s.frontend);
+    promise_no_overlap(find_entry(module, s.entry));
     prepare_module(module, s.entry, device, optimize);
     if (s.profile) // so that there are tapes to count
         housekeep(NULL, module, TAKES_CORE | FEATURE_EARLY_EXITS);

@@ -148,6 +148,12 @@ static void describe_resource(SdParameter *parameter, Demands *demands, const Ho
     }
 }
 
+// A whole uniform that lies alike in a buffer.
+static bool can_stay_on_device(const HostParameter *host, Binding **bindings) {
+    return host->used && !host->has_default && !host->path && !type_contains(host->type, TYPE_MATRIX) &&
+           !type_contains(host->type, TYPE_BOOL) && find_site(bindings, host).scalars.binding->kind == BINDING_VALUE;
+}
+
 void describe_parameters(SdKernel *kernel, Function *entry, BindingRules rules) {
     kernel->parameter_count = LEN(kernel->host_parameters);
     kernel->parameters = NEW_ARRAY(SdParameter, kernel->parameter_count);
@@ -160,6 +166,8 @@ void describe_parameters(SdKernel *kernel, Function *entry, BindingRules rules) 
                                    .read = host.read, .written = host.written};
         if (parameter->kind == SD_VALUE) {
             describe_element(parameter, host.type, (Layout){LAYOUT_C, false});
+            kernel->demands[host_index] = (Demands){needed_alignment(host.type, parameter->size, rules.pointers),
+                                                    .can_stay_on_device = can_stay_on_device(&host, bindings)};
             continue;
         }
         Layout layout = bindings[find_site(bindings, &host).resource]->layout;

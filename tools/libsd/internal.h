@@ -90,9 +90,22 @@ struct SdModule {
     SdKernel **kernels; // NULL until they are asked for
 };
 
-// A kernel as it is compiled for the device.
+// What a kernel's code takes for granted about a launch's arguments. Most launches have all zero.
 typedef struct {
-    Program *program;   // NULL until a launch needs it
+    bool overlaps;             // what is written is, in part, another argument too
+    uint64_t values_on_device; // a bit for each parameter whose value the kernel reads from the device's memory
+} Circumstances;
+
+enum { MOST_VALUES_ON_DEVICE = 64 };
+static inline bool is_read_from_device(Circumstances circumstances, uint32_t parameter) {
+    return parameter < MOST_VALUES_ON_DEVICE && circumstances.values_on_device >> parameter & 1;
+}
+
+// A kernel as it is compiled for the device.
+typedef struct Variant {
+    struct Variant *next;
+    Circumstances circumstances;
+    Program *program;
     Site *sites;        // for each parameter
     uint64_t *defaults; // likewise
     Span *spans;        // for each binding
@@ -101,7 +114,8 @@ typedef struct {
 // What a launch checks, beyond what an SdParameter says.
 typedef struct {
     uint32_t alignment;
-    bool is_read_only; // by its type, so that the compiler takes its contents to stay the same
+    bool is_read_only;       // by its type, so that the compiler takes its contents to stay the same
+    bool can_stay_on_device; // a value that the kernel can read from a buffer
 } Demands;
 
 struct SdKernel {
@@ -114,17 +128,17 @@ struct SdKernel {
     SdParameter *parameters;
     HostParameter *host_parameters;
     Demands *demands;
-    Function *spare_entry; // optimised, and not yet compiled
-    // The second is for launches in which what is read-only overlaps what is written.
-    Variant variants[2];
-    struct Binder *binder; // see binder.c
+    Function *spare_entry;         // optimised, and not yet compiled
+    Variant *variants;             // those that launches have needed
+    atomic_bool failed_to_compile; // at the last try
+    struct Binder *binder;         // see binder.c
 };
 
 const char *kernel_name(const Function *entry);
 // Takes IR in any form. Each of its entry points becomes a kernel.
 SdModule *module_from_ir(SdDevice *device, const char *ir, size_t size);
 // Compiles it if need be; NULL if that fails. The kernel is locked.
-Variant *kernel_variant(SdKernel *kernel, bool overlaps);
+Variant *kernel_variant(SdKernel *kernel, Circumstances circumstances);
 
 // ---- describe.c ----
 
@@ -140,8 +154,6 @@ typedef struct Recorder {
 extern _Thread_local Recorder *launch_recorder;
 
 bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments);
-// Whether the launch needs the kernel's second variant.
-bool overwrites_read_only(const SdKernel *kernel, const SdArgument *arguments);
 // Takes checked arguments, and passes no recorder.
 bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
 

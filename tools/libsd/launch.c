@@ -78,16 +78,31 @@ bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments)
     return true;
 }
 
-bool overwrites_read_only(const SdKernel *kernel, const SdArgument *arguments) {
-    for (uint32_t output = 0; output < kernel->parameter_count; output++) {
-        if (!kernel->parameters[output].written)
-            continue;
-        for (uint32_t input = 0; input < kernel->parameter_count; input++)
-            if (kernel->demands[input].is_read_only && kernel->parameters[input].read &&
-                sd_views_overlap(arguments[input].view, arguments[output].view))
-                return true;
-    }
+static bool is_overwritten_by_another(const SdKernel *kernel, const SdArgument *arguments, uint32_t index) {
+    for (uint32_t other = 0; other < kernel->parameter_count; other++)
+        if (kernel->parameters[other].written && other != index &&
+            sd_views_overlap(arguments[index].view, arguments[other].view))
+            return true;
     return false;
+}
+
+// A value on the device stays there where it can, since fetching it would make the launch wait.
+static Circumstances find_circumstances(const SdKernel *kernel, const SdArgument *arguments) {
+    Circumstances found = {0};
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const SdParameter *parameter = &kernel->parameters[i];
+        SdView view = arguments[i].view;
+        if (parameter->kind != SD_VALUE) {
+            found.overlaps |=
+                (parameter->read || parameter->written) && is_overwritten_by_another(kernel, arguments, i);
+        } else if (view.place == SD_ON_DEVICE && kernel->demands[i].can_stay_on_device && i < MOST_VALUES_ON_DEVICE) {
+            bool has_addresses = backend_of(kernel->module->device)->memory == MEMORY_ADDRESSED;
+            uint64_t alignment = has_addresses ? kernel->demands[i].alignment : parameter->size;
+            if (view.start % alignment == 0 && !is_overwritten_by_another(kernel, arguments, i))
+                found.values_on_device |= 1ULL << i;
+        }
+    }
+    return found;
 }
 
 // ---- The host's memory on a GPU ----
@@ -225,7 +240,7 @@ static void place_and_launch(void *data) {
     if (!uses_host_memory(launch->device))
         stage_host_memory(launch);
     for (uint32_t i = 0; i < launch->kernel->parameter_count; i++) {
-        if (launch->kernel->parameters[i].kind == SD_VALUE)
+        if (launch->variant->sites[i].resource < 0)
             place_value(launch, i);
         else
             place_resource(launch, i);
@@ -247,9 +262,10 @@ bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument 
     if (!groups[0] || !groups[1] || !groups[2])
         return true;
     Launch launch = {kernel, kernel->module->device, .groups = groups, .arguments = arguments};
-    bool overlaps = overwrites_read_only(kernel, arguments), succeeded = false;
+    Circumstances circumstances = find_circumstances(kernel, arguments);
+    bool succeeded = false;
     pthread_mutex_lock(&kernel->lock);
-    launch.variant = kernel_variant(kernel, overlaps);
+    launch.variant = kernel_variant(kernel, circumstances);
     if (launch.variant && uses_host_memory(launch.device))
         succeeded = run_reporting(kernel->context, place_and_launch, &launch);
     else if (launch.variant)

@@ -3,6 +3,7 @@
 #include "tools/libsd/internal.h"
 
 #include "ir/forms/formats.h"
+#include "passes/host/host.h"
 #include "tools/driver/driver.h"
 #include "tools/run/run.h"
 
@@ -25,6 +26,8 @@ static Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
     Module *ir = read_ir(kernel->module);
     if (overlaps)
         run_passes(NULL, ir, "aliasing");
+    else
+        promise_no_overlap(find_entry(ir, kernel->name));
     prepare_module(ir, kernel->name, NULL, true);
     Function *entry = find_entry(ir, kernel->name);
     if (!has_attribute(entry->attributes, ATTR_NUMTHREADS) && !kernel->module->is_for_binding)
@@ -41,8 +44,11 @@ static void describe_kernel(void *data) {
 }
 
 // Every device takes a texture as a buffer: an array then needs no copy, and all devices filter alike.
-static void adapt_to_backend(Module *ir, const Backend *backend, bool overlaps) {
+static void adapt_to_backend(Module *ir, const SdModule *module, bool overlaps) {
+    const Backend *backend = backend_of(module->device);
     run_passes(NULL, ir, "resource-arrays,textures");
+    if (backend != &interp_backend && !module->is_for_binding)
+        run_passes(NULL, ir, "tensor-bounds");
     if (overlaps || backend->needs_writable_buffers)
         run_passes(NULL, ir, "aliasing");
     if (backend->lacks_constant_buffers)
@@ -51,59 +57,74 @@ static void adapt_to_backend(Module *ir, const Backend *backend, bool overlaps) 
         run_passes(NULL, ir, "views");
 }
 
+static void move_to_buffer(Function *entry, uint32_t root) {
+    FOR_EACH (global, entry->module->globals)
+        if (global->address->type->space == SPACE_UNIFORM && root-- == 0) {
+            move_global_to_buffer(entry->module, global);
+            return;
+        }
+    move_parameter_to_buffer(entry, root);
+}
+
 typedef struct {
     SdKernel *kernel;
-    bool overlaps;
+    Circumstances circumstances;
 } Compilation;
 
 static void compile_variant(void *data) {
     SdKernel *kernel = ((Compilation *)data)->kernel;
-    bool overlaps = ((Compilation *)data)->overlaps;
+    Circumstances circumstances = ((Compilation *)data)->circumstances;
     Processor *processor = kernel->module->device->processor;
     Function *entry = kernel->spare_entry;
-    if (entry && !overlaps)
+    if (entry && !circumstances.overlaps)
         kernel->spare_entry = NULL;
     else
-        entry = optimised_entry(kernel, overlaps);
-    adapt_to_backend(entry->module, processor->backend, overlaps);
+        entry = optimised_entry(kernel, circumstances.overlaps);
+    FOR_EACH (parameter, kernel->host_parameters)
+        if (is_read_from_device(circumstances, parameter_index))
+            move_to_buffer(entry, parameter.root);
+    adapt_to_backend(entry->module, kernel->module, circumstances.overlaps);
 
     BindingRules rules = binding_rules(kernel->module);
     Binding **bindings = bindings_create(entry->module, entry, rules);
-    Variant variant = {.sites = NEW_ARRAY(Site, kernel->parameter_count),
-                       .defaults = NEW_ARRAY(uint64_t, kernel->parameter_count),
-                       .spans = NEW_ARRAY(Span, LEN(bindings))};
+    Variant *variant = NEW(Variant);
+    *variant =
+        (Variant){kernel->variants, circumstances, .sites = NEW_ARRAY(Site, kernel->parameter_count),
+                  .defaults = NEW_ARRAY(uint64_t, kernel->parameter_count), .spans = NEW_ARRAY(Span, LEN(bindings))};
     FOR_EACH (parameter, kernel->host_parameters) {
-        Site site = variant.sites[parameter_index] = find_site(bindings, &parameter);
+        if (is_read_from_device(circumstances, parameter_index))
+            parameter.type = type_buffer(SPACE_READONLY, parameter.type);
+        Site site = variant->sites[parameter_index] = find_site(bindings, &parameter);
         if (parameter.has_default)
-            scalars_read(&site.scalars, &variant.defaults[parameter_index]);
+            scalars_read(&site.scalars, &variant->defaults[parameter_index]);
     }
     Dispatch dispatch = {entry->module, entry, .bindings = bindings, .runs_often = true,
                          .buffer_rules = &rules.buffers};
-    variant.program = processor->backend->compile(processor, &dispatch);
+    variant->program = processor->backend->compile(processor, &dispatch);
     stop_if_errors();
-    kernel->variants[overlaps] = variant;
+    kernel->variants = variant;
 }
 
-Variant *kernel_variant(SdKernel *kernel, bool overlaps) {
-    Variant *variant = &kernel->variants[overlaps];
-    if (variant->program)
-        return variant;
+Variant *kernel_variant(SdKernel *kernel, Circumstances circumstances) {
+    for (Variant *variant = kernel->variants; variant; variant = variant->next)
+        if (variant->circumstances.overlaps == circumstances.overlaps &&
+            variant->circumstances.values_on_device == circumstances.values_on_device)
+            return variant;
     // WebGPU reports its errors to the device, whichever call they come from.
     SdDevice *device = kernel->module->device;
     bool takes_turn = backend_of(device) == &webgpu_backend;
     if (takes_turn)
         pthread_mutex_lock(&device->lock);
-    bool compiled = run_reporting(kernel->context, compile_variant, &(Compilation){kernel, overlaps});
+    kernel->failed_to_compile = !run_reporting(kernel->context, compile_variant, &(Compilation){kernel, circumstances});
     if (takes_turn)
         pthread_mutex_unlock(&device->lock);
-    return compiled ? variant : NULL;
+    return kernel->failed_to_compile ? NULL : kernel->variants;
 }
 
 static void retire_kernel(void *data) {
     const SdKernel *kernel = data;
-    for (size_t i = 0; i < COUNT_OF(kernel->variants); i++)
-        if (kernel->variants[i].program)
-            program_retire(kernel->module->device->processor, kernel->variants[i].program);
+    for (const Variant *variant = kernel->variants; variant; variant = variant->next)
+        program_retire(kernel->module->device->processor, variant->program);
 }
 
 static void destroy_kernel(SdKernel *kernel) {

@@ -190,7 +190,7 @@ static PyObject *raise_failure(const Call *call) {
     PyObject *type = sd_error;
     if (!check_launch_arguments(kernel, call->arguments))
         type = argument_error;
-    else if (!kernel->variants[overwrites_read_only(kernel, call->arguments)].program)
+    else if (kernel->failed_to_compile)
         type = compile_error;
     raise_diagnostics(type, messages);
     free(messages);

@@ -1,7 +1,7 @@
 // The extension's start, its exceptions, and its functions.
 #include "tools/python/native.h"
 
-#include "passes/registry.h"
+#include "tools/driver/driver.h"
 
 PyObject *sd_error, *compile_error, *argument_error, *kernel_warning;
 PyTypeObject *device_type, *array_type, *module_type;
@@ -105,6 +105,22 @@ static PyObject *translate(PyObject *self, PyObject *arguments, PyObject *keywor
     return result;
 }
 
+static void name_stages(void *result) {
+    Text names = NULL;
+    FOR_EACH_OF (pass, standard_pipeline(NULL, true))
+        text_printf(&names, "%s%s", names ? "," : "", pass->name);
+    *(PyObject **)result = PyUnicode_FromString(names);
+}
+
+static PyObject *stages(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    PyObject *names = NULL;
+    Context *context = context_create();
+    bool named = run_reporting(context, name_stages, &names);
+    context_destroy(context);
+    return named ? names : PyErr_NoMemory();
+}
+
 // ---- Arrays of any library ----
 
 static PyObject *inspect(PyObject *self, PyObject *array) {
@@ -149,6 +165,7 @@ static bool add_exceptions(PyObject *module) {
 PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): Python chooses the name
     static PyMethodDef functions[] = {
         {"translate", (PyCFunction)(void (*)(void))translate, METH_VARARGS | METH_KEYWORDS, NULL},
+        {"stages", stages, METH_NOARGS, NULL},
         {"inspect", inspect, METH_O, NULL},
         {0},
     };
@@ -158,8 +175,7 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): P
     Py_XDECREF(table);
     if (module && lenders && add_exceptions(module) && (device_type = add_type(module, &device_spec)) &&
         (array_type = add_type(module, &array_spec)) && (module_type = add_type(module, &module_spec)) &&
-        add_type(module, &kernel_spec) && PyModule_AddStringConstant(module, "version", sd_version()) == 0 &&
-        PyModule_AddStringConstant(module, "stages", standard_stages) == 0)
+        add_type(module, &kernel_spec) && PyModule_AddStringConstant(module, "version", sd_version()) == 0)
         return module;
     Py_XDECREF(module);
     return NULL;

@@ -1,5 +1,6 @@
 #include "tools/run/run.h"
 
+#include "ir/analysis/origins.h"
 #include "tools/driver/driver.h"
 
 Function *find_entry(Module *module, const char *name) {
@@ -40,6 +41,23 @@ Binding *kernel_binding(const Kernel *kernel, const char *name) {
     FOR_EACH (binding, kernel->bindings)
         text_printf(&names, "%s'%s'", names ? ", " : "; it has ", binding->name);
     fail(NO_LOC, "the kernel has no parameter '%s'%s", name, names ? names : "");
+}
+
+static void give_own_group(Attribute **attributes, Type *type, uint32_t *group) {
+    if (holds_resources(type) && !has_attribute(*attributes, ATTR_OVERLAP_GROUP))
+        set_attribute_number(attributes, ATTR_OVERLAP_GROUP, --*group);
+}
+
+void promise_no_overlap(Function *entry) {
+    uint32_t group = INT32_MAX; // far from any that the module has
+    FOR_EACH (global, entry->module->globals)
+        if (global->address->type->space == SPACE_UNIFORM)
+            give_own_group(&global->attributes, global->address->type->element, &group);
+    FOR_EACH (param, function_params(entry)) {
+        if (param_index == LEN(entry->param_attributes))
+            arrput(entry->param_attributes, NULL);
+        give_own_group(&entry->param_attributes[param_index], param->type, &group);
+    }
 }
 
 void prepare_module(Module *module, const char *entry, const Device *device, bool optimize) {

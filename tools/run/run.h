@@ -19,6 +19,8 @@ Function *find_entry(Module *module, const char *name);
 Kernel kernel_create(Module *module, const char *entry);
 // Fails, naming the bindings that there are, if there is none.
 Binding *kernel_binding(const Kernel *kernel, const char *name);
+// Tells the passes that no two parameters will share memory, which can spare a reverse sweep its tapes.
+void promise_no_overlap(Function *entry);
 // Runs the passes that `device` needs: for the interpreter only those that resolve derivative requests.
 // `optimize` asks for sdc's whole pipeline. Drops the other kernels.
 void prepare_module(Module *module, const char *entry, const Device *device, bool optimize);

@@ -2,6 +2,7 @@
 #include "tools/runtime/parameters.h"
 
 #include "ir/target/bindings.h"
+#include "passes/host/host.h"
 
 enum { MAX_PARAMETERS = 1 << 16 };
 
@@ -28,12 +29,6 @@ typedef struct {
 
 // ---- Listing ----
 
-static bool is_tensor_view(const Type *type) {
-    const char *name = type->kind == TYPE_STRUCT ? attribute_text(type->attributes, ATTR_NAME) : NULL;
-    return name && strncmp(name, "TensorView<", strlen("TensorView<")) == 0 && LEN(type->fields) == 4 &&
-           type->fields[0].type->kind == TYPE_POINTER;
-}
-
 static bool is_numbers(const Type *type) {
     return type->kind == TYPE_ARRAY ? is_numbers(type->element) : type->kind <= TYPE_MATRIX;
 }
@@ -55,7 +50,7 @@ static Node *add_parameters(Finder *finder, HostParameter part) {
         part.type = part.type->element;
     Node *node = NEW(Node);
     node->parameter = -1;
-    part.is_tensor = finder->whole_tensors && is_tensor_view(part.type);
+    part.is_tensor = finder->whole_tensors && type_is_tensor_view(part.type);
     if (type_is_aggregate(part.type) && !is_numbers(part.type) && !part.is_tensor) {
         for (uint32_t i = 0; i < host_member_count(part.type); i++) {
             Node *member = add_parameters(finder, member_of(part, i));

@@ -6,6 +6,7 @@ struct Scene { float scale; Light lights[2]; StructuredBuffer<float> weights; fl
 ParameterBlock<Scene> scene;
 cbuffer Settings { float offset; bool negate; }
 [vk::constant_id(0)] const int repeats = 3;
+uniform float2 bias;
 RWStructuredBuffer<float> result;
 Texture2D<float4> image;
 RWTexture2D<float> heights;
@@ -29,7 +30,7 @@ void twice(uint3 id: SV_DispatchThreadID, uniform StructuredBuffer<float> a, uni
 
 [shader("compute")] [numthreads(1, 1, 1)]
 void light(uint3 id: SV_DispatchThreadID) {
-    float value = shade(id.x) * scene.scale * scene.weights[id.x] + offset + scene.turn[1][0] + repeats;
+    float value = shade(id.x) * scene.scale * scene.weights[id.x] + offset + scene.turn[1][0] + repeats + bias.y;
     result[id.x] = negate ? -value : value;
 }
 

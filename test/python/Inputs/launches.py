@@ -71,15 +71,22 @@ class Launches(unittest.TestCase):
             module.move(1, x=x, v=x.copy(), dt=dt, wind=np.array([1, 2, 3]))
             assert_array_equal(x, [[2, 4, 6]])
 
+    def test_a_uniform_on_the_device_is_read_as_it_was_at_the_launch(self):
+        x = on_device(np.ones((9, 3), np.float32))
+        winds = on_device(numbers(9, 3))
+        module.move(8, x=x[1:], v=x.copy(), dt=x[0][:1], wind=winds[7])
+        module.move(9, x=x, v=winds, dt=x[0][:1], wind=winds.reshape(-1)[1:4])
+        assert_array_equal(x.numpy()[[0, 8]], [[2, 4, 6], [48, 51, 54]])
+
     def test_structs_take_dicts_sequences_and_objects(self):
         light = dataclasses.make_dataclass("Light", ["colour", "power"])
         scene = {"scale": 2, "weights": numbers(2) + 1, "turn": numbers(2, 3)}
         scene["lights"] = [light((0, 1, 0), 10), ((0, 3, 0), 100)]
         result = np.zeros(2, np.float32)
-        module.light(2, scene=scene, offset=0.5, negate=True, repeats=7, result=result)
+        module.light(2, scene=scene, offset=0.5, negate=True, repeats=7, bias=(1, 0), result=result)
         assert_array_equal(result, [-30.5, -1210.5])
-        module.light(2, scene=scene, offset=0.5, negate=False, result=result)
-        assert_array_equal(result, [26.5, 1206.5])
+        module.light(2, scene=scene, offset=0.5, negate=False, bias=on_device([0.0, 1.0]), result=result)
+        assert_array_equal(result, [27.5, 1207.5])
 
     @unittest.skipIf(DEVICE == "webgpu", "WGSL has no double")
     def test_a_buffer_of_structs_lies_as_in_c(self):
@@ -109,6 +116,13 @@ class Launches(unittest.TestCase):
         target = np.zeros((2, 6), np.float32)
         module.transpose((3, 2), source=numbers(4, 3).T[:, ::2], target=target[:, ::2])
         assert_array_equal(target, [[2, 0, 3, 0, 4, 0], [8, 0, 9, 0, 10, 0]])
+
+    @unittest.skipIf(DEVICE == "webgpu", "WGSL has no pointers")
+    def test_nothing_outside_a_tensor_view_is_touched(self):
+        target = np.zeros((3, 2), np.float32)
+        module.transpose((1, 300), source=numbers(1, 2), target=target[1:2])
+        module.transpose((2, 2), source=numbers(0, 2), target=target[:0])
+        assert_array_equal(target, [[0, 0], [2, 0], [0, 0]])
 
     def test_many_launches_from_many_threads_all_count(self):
         def work():

@@ -169,7 +169,7 @@ class Module:
 
         Any other text is a list of passes as `sd-opt -p` takes it, which run on the front end's output.
         """
-        stages = ["parse", *_native.stages.split(",")]
+        stages = ["parse", *_native.stages().split(",")]
         passes = ",".join(stages[1 : stages.index(stage) + 1]) if stage in stages else stage
         return _native.translate(b"<module>", self.__ir, passes=passes, as_text=True).decode(errors="replace")
 

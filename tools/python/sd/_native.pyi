@@ -1,7 +1,6 @@
 from typing import Any, Self, final
 
 version: str
-stages: str  # the passes that sdc runs, with commas between them
 
 class Error(RuntimeError): ...
 class CompileError(Error): ...
@@ -54,6 +53,9 @@ def translate(
     as_text: bool = False,
 ) -> bytes:
     """Loads Slang or IR and runs the passes. Gives the target's code, or else the IR."""
+
+def stages() -> str:
+    """The passes that sdc runs, with commas between them."""
 
 def inspect(array: object, /) -> tuple[tuple[int, ...], str, int] | None:
     """The shape, the dtype's name and the CUDA device (or -1) of an array of any library."""
