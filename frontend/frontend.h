@@ -15,6 +15,7 @@ typedef struct {
     SourceInput *inputs;
     const char **defines; // "NAME" or "NAME=VALUE"
     const char **include_paths;
+    const char **capabilities; // of the target, by slangc's names, perhaps several joined by `+`
     const char **conformances; // "Type:Interface=ID", beside those in TEST_INPUT comments
     // With no entries, the roots are the kernels and exports or, if there are none, every plain function.
     const char **entries;
@@ -22,6 +23,7 @@ typedef struct {
     bool zero_initialize;        // local variables that have no initial value
     const char *fp_mode;         // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
     bool allow_lost_derivatives; // give zeros where a derivative is dropped, and no error
+    bool only_checks;            // the module will not be used, so what it leaves to other modules is no error
     bool export_differentiable;  // also export each differentiable function that is not generic
     bool skips_other_stages;     // for tools that write no code: entry points of other stages are then no error
     bool skips_test_types;       // leave out the conformances in TEST_INPUT comments

@@ -71,6 +71,8 @@ const char *intern_span(const char *text, size_t length);
 // A pointer-sized note on an interned string, NULL at first: the front end's index by name.
 void **interned_note(const char *interned);
 const char *format(const char *pattern, ...) PRINTF_LIKE(1, 2); // interned
+// The pieces between separators, as an stb_ds array. An empty last piece is left out.
+const char **split_text(const char *text, char separator);
 static inline bool equal(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 // A growing run of bytes: an stb_ds array, always followed by a NUL once it is not empty.

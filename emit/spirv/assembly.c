@@ -227,7 +227,8 @@ static void assemble_instruction(Assembler *a) {
     }
     const Instruction *instruction = instruction_named(a, advance(a));
     SpvOp op = instruction->opcode;
-    a->wants_images = op == SpvOpImageFetch || (starts_with(instruction->name, "OpImageQuery") && op != SpvOpImageQueryLod);
+    a->wants_images =
+        op == SpvOpImageFetch || (starts_with(instruction->name, "OpImageQuery") && op != SpvOpImageQueryLod);
     const char *kinds = instruction->operands, *kind = "";
     for (uint32_t operand = 0; *a->token && !equal(a->token, ";"); operand++) {
         if (*kinds) { // the last kind repeats
@@ -248,6 +249,9 @@ static void assemble_instruction(Assembler *a) {
 }
 
 Id spv_write_assembly(Writer *w, Value *inst) {
+    if (equal(inst->text, "OpCooperativeVectorMatrixMulNV") ||
+        equal(inst->text, "OpCooperativeVectorOuterProductAccumulateNV"))
+        return spv_write_cooperative_op(w, inst);
     Assembler assembler = {.w = w, .inst = inst, .rest = inst->text}, *a = &assembler;
     for (advance(a); *a->token;)
         if (!accept(a, ";"))

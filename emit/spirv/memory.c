@@ -106,7 +106,7 @@ static Id global_variable(Writer *w, const Global *global, Type *view) {
         Type *pointer = global->address->type;
         variable->id = pointer->space == SPACE_UNIFORM
                            ? new_resource_variable(w, global, view)
-                           : new_variable(w, storage_class(global), type_id(w, pointer->element), 0);
+                           : new_variable(w, storage_class(global), spv_variable_type_id(w, global), 0);
         decorate_sharing(w, global, variable->id);
         if (storage_class(global) == SpvStorageClassPushConstant)
             variable->push_constants = global;

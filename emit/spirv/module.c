@@ -86,7 +86,7 @@ static void write_entry_point(Writer *w, Function *entry, bool is_only) {
     arrfree(interface);
     uint32_t size[3];
     entry_group_size(entry, size);
-    spv_put(w, SECTION_MODES, SpvOpExecutionMode, WORDS(id, SpvExecutionModeLocalSize, size[0], size[1], size[2]));
+    spv_write_group_size(w, entry, size);
     preserve_infinities(w, id);
     if (w->functions[entry->id].uses_quads)
         group_into_quads(w, entry, size);

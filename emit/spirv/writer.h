@@ -78,7 +78,7 @@ typedef struct {
     struct {
         const char *key; // interned
         Id value;
-    } * strings;
+    } * strings, *size_constants;
     struct {
         VariableKey key;
         Variable *value;
@@ -164,6 +164,16 @@ Id spv_write_instruction(Writer *w, Value *inst); // but for control
 
 bool spv_differs_in_group(Writer *w, Value *value); // of the function being written
 void spv_write_function(Writer *w, Function *function);
+
+// ---- sizes.c ----
+
+Id spv_variable_type_id(Writer *w, const Global *global); // of a private or shared one
+void spv_write_group_size(Writer *w, Function *entry, const uint32_t size[3]);
+
+// ---- cooperative.c ----
+
+// Takes a `target_code` whose text is only the name of the product's or the outer product's instruction.
+Id spv_write_cooperative_op(Writer *w, Value *inst);
 
 // ---- assembly.c ----
 

@@ -79,10 +79,12 @@ typedef struct DeclInfo {
     // Variables:
     DiffKind diff; // of a parameter or, in a function, of its result
     bool is_assigned;
-    bool is_hoisted;   // declared before the switch that it is in
-    Decl *shadowed;    // the local of the same name that it hides
-    Decl *cbuffer;     // the global that a member of a `cbuffer` block is in
-    Decl *bit_backing; // the field that holds a bit field
+    bool gives_size;    // of a specialisation constant
+    Term *size_formula; // of an array whose size comes from such constants
+    bool is_hoisted;    // declared before the switch that it is in
+    Decl *shadowed;     // the local of the same name that it hides
+    Decl *cbuffer;      // the global that a member of a `cbuffer` block is in
+    Decl *bit_backing;  // the field that holds a bit field
     uint32_t bit_offset, bit_count;
     Decl *captured; // the variable that a lambda's field copies
     // Structs:
@@ -133,6 +135,7 @@ typedef struct {
     Expr *tried;               // the call under the nearest `try`
     Expr *expansion;           // the nearest `expand`
     Expr *type_name;           // the name that a declaration's type begins with
+    Decl *sizable_variable;    // whose type is being checked, if a specialisation constant may give its size
     const char *declared_name; // and that declaration's own, while its type is checked
     Term **call_types;         // of the arguments, while the name of a function is looked up
 } Scope;
@@ -340,7 +343,23 @@ void check_program(Checker *c);
 void check_placement(Checker *c, Decl *decl);
 void check_attributes(Checker *c, Decl *decl);
 void check_statement_attributes(Checker *c, Stmt *stmt);
-void read_group_size(Checker *c, Term *entry, uint32_t size[3]);
+
+// ---- sizes.c ----
+
+static inline bool is_size_operation(Op op) {
+    return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV || op == OP_REM || op == OP_SHL ||
+           op == OP_SHR || op == OP_AND || op == OP_OR;
+}
+// Like require_integer(), but the size may come from specialisation constants. `*formula` then says how.
+Term *require_size(Checker *c, Expr *checked, const char *what, Term **formula);
+
+typedef struct {
+    uint32_t counts[3];
+    Term *formulas[3];    // NULL for a count that is fixed
+    Expr *expressions[3]; // NULL for one that is left out
+    Expr *unlinked;       // an `extern` constant that still has its default of 0, and counts as 1
+} GroupSize;
+GroupSize read_group_size(Checker *c, Term *entry);
 
 // ---- fields.c ----
 

@@ -181,24 +181,24 @@ void InterlockedMax<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = __slang_noop_cast<V>(__atomic_max(target, T(value)));
 }
-void InterlockedAnd<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedAnd<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_and(target, T(value));
 }
-void InterlockedAnd<T : IBitAtomicable, U = T, V>(
+void InterlockedAnd<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = __slang_noop_cast<V>(__atomic_and(target, T(value)));
 }
-void InterlockedOr<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedOr<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_or(target, T(value));
 }
-void InterlockedOr<T : IBitAtomicable, U = T, V>(
+void InterlockedOr<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = __slang_noop_cast<V>(__atomic_or(target, T(value)));
 }
-void InterlockedXor<T : IBitAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
+void InterlockedXor<T : IArithmeticAtomicable, U = T>(__ref T target, U value) where T(U) implicit {
     __atomic_xor(target, T(value));
 }
-void InterlockedXor<T : IBitAtomicable, U = T, V>(
+void InterlockedXor<T : IArithmeticAtomicable, U = T, V>(
     __ref T target, U value, out V original) where T(U) implicit {
     original = __slang_noop_cast<V>(__atomic_xor(target, T(value)));
 }

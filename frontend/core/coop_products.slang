@@ -95,6 +95,45 @@ struct __StoredMatrix<B : __Bytes> {
     }
 }
 
+// ---- SPIR-V's extension, for a program that asks for it or has a matrix that only the driver can read ----
+
+[__builtin(has_capability, "spvCooperativeVectorNV")] bool __wantsCooperativeVectors();
+
+[ForceInline] bool __isNarrowFloat(CoopVecComponentType type) { return type <= CoopVecComponentType.Float16; }
+
+[ForceInline] uint __spirvComponentType(CoopVecComponentType type) {
+    switch (type) {
+    case CoopVecComponentType.FloatE4M3: return 1000491002;
+    case CoopVecComponentType.FloatE5M2: return 1000491003;
+    case CoopVecComponentType.Float16: return 0;
+    default: return 1; // Float32
+    }
+}
+
+[ForceInline] half[M] __multiplyByDriver<let M : int, let K : int, B>(
+    half[K] x, uint inputType, B memory, uint offset, uint matrixType, uint rows, uint columns, CoopVecMatrixLayout layout,
+    bool transpose, uint stride) {
+    __intrinsic_asm "OpCooperativeVectorMatrixMulNV";
+}
+
+[ForceInline] void __outerProductByDriver<T, let M : int, let N : int, B>(
+    B memory, uint offset, T[M] a, T[N] b, CoopVecMatrixLayout layout, uint type) {
+    __intrinsic_asm "OpCooperativeVectorOuterProductAccumulateNV";
+}
+
+[ForceInline] T[M] __productByDriver<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(
+    T[K] x, __StoredMatrix<B> matrix, CoopVecComponentType inputType) {
+    // Vulkan transposes only the optimal layouts.
+    let plainLayout = matrix.isByRows() ? CoopVecMatrixLayout.RowMajor : CoopVecMatrixLayout.ColumnMajor;
+    CoopVec<T, K> input;
+    input.__lanes = x;
+    CoopVec<half, M> y;
+    y.__lanes = __multiplyByDriver<M>(CoopVec<half, K>(input).__lanes, __spirvComponentType(inputType), matrix.memory, matrix.offset,
+                                      __spirvComponentType(matrix.type), M, K, matrix.isOptimal() ? matrix.layout : plainLayout,
+                                      matrix.isOptimal() && matrix.transpose, matrix.stride);
+    return CoopVec<T, M>(y).__lanes;
+}
+
 // ---- Products ----
 
 // S is the type of the sums. Only the first `columns` of the input count.
@@ -123,6 +162,10 @@ struct __StoredMatrix<B : __Bytes> {
 [ForceInline] T[M] __fastProduct<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(
     T[K] x, __StoredMatrix<B> matrix, CoopVecComponentType inputType) {
     __target_switch {
+    case spirv:
+        if ((__wantsCooperativeVectors() || matrix.isOptimal()) && __isNarrowFloat(matrix.type) && __isNarrowFloat(inputType))
+            return __productByDriver<M>(x, matrix, inputType);
+        break;
     case cuda:
         if (matrix.type == CoopVecComponentType.Float16 && inputType == CoopVecComponentType.Float16)
             return __productOnCuda<M>(x, matrix);
@@ -282,6 +325,10 @@ void coopVecOuterProductAccumulate<T : __BuiltinArithmeticType, let M : int, let
     CoopVec<T, M> a, CoopVec<T, N> b, B memory, int offset, uint stride, CoopVecMatrixLayout layout, CoopVecComponentType type) {
     let matrix = __StoredMatrix<B>(memory, offset, stride, type, layout, false);
     __target_switch {
+    case spirv:
+        if (layout == CoopVecMatrixLayout.TrainingOptimal)
+            return __outerProductByDriver(memory, offset, a.__lanes, b.__lanes, layout, __spirvComponentType(type));
+        break;
     case cuda:
         if (__isHalf<T>())
             return __outerProductOnCuda(a.__lanes, b.__lanes, matrix);

@@ -42,3 +42,11 @@ void updatePair<T : IDifferentiable>(inout DifferentialPair<T> pair, T primal, T
 }
 
 enum SideEffectBehavior { Warn, Allow }
+
+// `pointer + count`, for a pointer type that an extension has made differentiable.
+[__builtin(move_pointer)] [ForwardDerivative(__movedPointers)]
+P __movedPointer<P : IDifferentiablePtrType>(P pointer, int64_t count);
+
+DifferentialPtrPair<P> __movedPointers<P : IDifferentiablePtrType>(DifferentialPtrPair<P> pair, int64_t count) {
+    return { __movedPointer(pair.p, count), __movedPointer(pair.d, count) };
+}

@@ -221,8 +221,14 @@ struct __WarpMatrix<let ROWS : int, let COLUMNS : int> {
 // ---- The choice at run time. The loops stay out of line, so that their arrays need no memory on the usual path ----
 
 [noinline] T[M] __productAlone<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(T[K] x, __StoredMatrix<B> matrix) {
-    matrix.type = CoopVecComponentType.Float16;
-    return __productInLoops<float, M>(x, matrix, K);
+    T y[M];
+    [loop] for (int row = 0; row < M; row++) {
+        float sum = 0;
+        [loop] for (int column = 0; column < K; column++)
+            sum += float(matrix.memory.__read<half>(matrix.offsetOf(row, column, M, K))) * float(x[column]);
+        y[row] = T(sum);
+    }
+    return y;
 }
 
 [ForceInline] T[M] __productOnCuda<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(T[K] x, __StoredMatrix<B> matrix) {

@@ -120,13 +120,16 @@ interface __Filtered<T> {
     float SampleCmpBias<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float SampleCmpGrad<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float4 GatherCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
+    T SampleGrad<A, B, C, D, E, F>(no_diff A a, no_diff B b, no_diff C c, no_diff D d, no_diff E e, no_diff F leastLevel) {
+        return __needsOtherSampling<T>();
+    }
     float4 GatherCmpRed<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
     float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float CalculateLevelOfDetailUnclamped<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
 }
 
 T __needsOtherSampling<T>() {
-    __unsupported("asking for a level of detail, or comparing without one");
+    __unsupported("asking for or clamping a level of detail, or comparing without one");
     return {};
 }
 
@@ -351,21 +354,45 @@ vector<T.Element, 4> __gather<T : ITexelElement, let channel : int, H, S, let N 
     return gathered;
 }
 
+// With an offset for each, every texel is the upper left one of its own four.
+vector<T.Element, 4> __gatherApart<T : ITexelElement, let channel : int, H, S, let N : int>(
+    H texture, S sampler, vector<float, N> position, int2 offsets[4]) {
+    vector<T.Element, 4> gathered = {};
+    [ForceUnroll] for (int i = 0; i < 4; i++)
+        gathered[i] = __gather<T, channel>(texture, sampler, position, offsets[i]).w;
+    return gathered;
+}
+
 interface __Gathered<T : ITexelElement, let N : int> {
     vector<T.Element, 4> Gather(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, sampler, position, offset);
     }
+    vector<T.Element, 4> Gather(SamplerState sampler, vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 0>(this, sampler, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherRed(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, sampler, position, offset);
+    }
+    vector<T.Element, 4> GatherRed(SamplerState sampler, vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 0>(this, sampler, position, { first, second, third, fourth });
     }
     vector<T.Element, 4> GatherGreen(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 1>(this, sampler, position, offset);
     }
+    vector<T.Element, 4> GatherGreen(SamplerState sampler, vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 1>(this, sampler, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherBlue(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 2>(this, sampler, position, offset);
     }
+    vector<T.Element, 4> GatherBlue(SamplerState sampler, vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 2>(this, sampler, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherAlpha(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 3>(this, sampler, position, offset);
+    }
+    vector<T.Element, 4> GatherAlpha(SamplerState sampler, vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 3>(this, sampler, position, { first, second, third, fourth });
     }
 }
 
@@ -373,17 +400,32 @@ interface __CombinedGathered<T : ITexelElement, let N : int> {
     vector<T.Element, 4> Gather(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, this, position, offset);
     }
+    vector<T.Element, 4> Gather(vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 0>(this, this, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherRed(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, this, position, offset);
+    }
+    vector<T.Element, 4> GatherRed(vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 0>(this, this, position, { first, second, third, fourth });
     }
     vector<T.Element, 4> GatherGreen(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 1>(this, this, position, offset);
     }
+    vector<T.Element, 4> GatherGreen(vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 1>(this, this, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherBlue(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 2>(this, this, position, offset);
     }
+    vector<T.Element, 4> GatherBlue(vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 2>(this, this, position, { first, second, third, fourth });
+    }
     vector<T.Element, 4> GatherAlpha(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 3>(this, this, position, offset);
+    }
+    vector<T.Element, 4> GatherAlpha(vector<float, N> position, int2 first, int2 second, int2 third, int2 fourth) {
+        return __gatherApart<T, 3>(this, this, position, { first, second, third, fourth });
     }
 }
 

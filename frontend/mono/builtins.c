@@ -130,6 +130,27 @@ static Value *builtin_static_assert(BuiltinCall *call) {
     return NULL;
 }
 
+static Value *builtin_move_pointer(BuiltinCall *call) {
+    if (call->result->builtin != BUILTIN_POINTER)
+        mono_fail(call->m, "the differential of a pointer that moves must be a pointer, not '%s'",
+                  term_name(call->result));
+    Frame *frame = &call->m->f;
+    bool is_differentiable = frame->is_differentiable;
+    frame->is_differentiable = false;
+    Value *moved = move_pointer(call->m, call->values[0], call->values[1], call->result);
+    frame->is_differentiable = is_differentiable;
+    return moved;
+}
+
+static Value *builtin_has_capability(BuiltinCall *call) {
+    const char *wanted = find_annotation(call->reference->decl->annotations, "__builtin")->arguments[1]->name;
+    FOR_EACH (given, call->m->c->options->capabilities)
+        FOR_EACH_OF (name, split_text(given, '+'))
+            if (equal(name, wanted))
+                return constant_bool(true);
+    return constant_bool(false);
+}
+
 static Value *builtin_unsupported(BuiltinCall *call) {
     emit_unsupported(call->m, string_of(call->m, call->values[0]));
     return NULL;
@@ -190,6 +211,8 @@ static const struct {
     {"dmul", builtin_dmul},
     {"print", builtin_print},
     {"static_assert", builtin_static_assert},
+    {"move_pointer", builtin_move_pointer},
+    {"has_capability", builtin_has_capability},
     {"unsupported", builtin_unsupported},
     {"heap_element", builtin_heap_element},
     {"retype_resource", builtin_retype_resource},

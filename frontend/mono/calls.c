@@ -59,13 +59,39 @@ static uint64_t address_spaces(Mono *m, Term *reference, Place **arguments, bool
     return spaces;
 }
 
-// A callee is written again for each String that it is given, and each type that its interface parameters are known to
-// hold, which are then passed bare. Returns what is known, as Instance has it.
+static bool holds_special_pointer(Mono *m, const Place *place) {
+    return place->kind == PLACE_VALUE && place->value && is_special_pointer(m, place->type, place->value);
+}
+
+static Term *special_pointer_fact(Mono *m, Type *type) {
+    FOR_EACH (known, m->special_pointers)
+        if (known == type)
+            return term_int(m->c, known_index);
+    arrput(m->special_pointers, type);
+    return term_int(m->c, LEN(m->special_pointers) - 1);
+}
+
+// The IR lets no two local pointers of a call refer to one variable, and the address of one cannot go through a copy.
+static void refuse_aliased_address(Mono *m, Place **arguments) {
+    FOR_EACH (place, arguments) {
+        if (!holds_special_pointer(m, place) || !is_local_pointer(place->value))
+            continue;
+        FOR_EACH (other, arguments)
+            if (other != place && other->value && is_local_pointer(other->value) &&
+                pointer_root(other->value) == pointer_root(place->value))
+                mono_fail(m, "a call that is given the address of a variable cannot also be given the variable, or "
+                             "another address in it");
+    }
+}
+
+// A callee is written again for each String and each kind of address that it is given, and each type that its interface
+// parameters are known to hold, which are then passed bare. Returns what is known, as Instance has it.
 static Term *unwrap_known(Mono *m, Term *reference, Place ***arguments) {
     Decl *function = reference->decl;
     bool has_any = false;
     FOR_EACH (place, *arguments)
-        has_any |= is_interface(place->type) || place->type->builtin == BUILTIN_STRING;
+        has_any |=
+            is_interface(place->type) || place->type->builtin == BUILTIN_STRING || holds_special_pointer(m, place);
     if (!has_any || LEN(info(function)->rules) || info(function)->derived_from || needs_dispatch(m, reference))
         return NULL;
     Term **known = NULL;
@@ -80,6 +106,8 @@ static Term *unwrap_known(Mono *m, Term *reference, Place ***arguments) {
             place = value_place(fact, value->operands[2]);
         } else if (value && place->type->builtin == BUILTIN_STRING && is_constant(value)) {
             fact = term_int(m->c, (int64_t)value->bits);
+        } else if (value && holds_special_pointer(m, place)) {
+            fact = special_pointer_fact(m, value->type);
         }
         has_any |= fact != NULL;
         arrput(known, fact ? fact : scalar_type(m->c, TYPE_VOID));
@@ -127,6 +155,7 @@ static void detach_outputs(Mono *m, Decl **params, Value **operands) {
 
 static Value *call_function(Mono *m, Function *callee, Decl **params, Place **arguments, Value **operands,
                             bool no_diff) {
+    refuse_aliased_address(m, arguments);
     Place **copies = NEW_ARRAY(Place *, LEN(arguments));
     FOR_EACH (place, arguments) {
         Value *param = function_params(callee)[LEN(operands)], *operand;
@@ -142,6 +171,8 @@ static Value *call_function(Mono *m, Function *callee, Decl **params, Place **ar
             Value *initial = param->flags & VALUE_OUT ? NULL : load_place(m, place);
             operand = (copies[place_index] = temporary_place(m, place->type, initial, NULL))->value;
         }
+        if (operand->type != param->type && holds_special_pointer(m, place))
+            fail_escaping_address(m);
         if (operand->type != param->type)
             mono_fail(m, "'%s' expects %s here, but this is %s", callee->name, type_name(param->type),
                       type_name(operand->type));
@@ -217,7 +248,7 @@ Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) 
         return result;
     if (!decl->body && LEN(info(decl)->rules) && !is_core(decl) && !m->f.is_differentiable &&
         linked_definition(m->c, decl) == decl)
-        fail_undefined(decl, m->f.b.loc);
+        fail_undefined(m, decl, m->f.b.loc);
     bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED)) || is_treated_as_constant(m, decl);
     uint64_t spaces =
         address_spaces(m, reference, arguments, m->f.is_differentiable && !no_diff && has_derivative(decl));

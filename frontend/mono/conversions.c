@@ -26,18 +26,6 @@ Value *convert_lanes(Mono *m, Value *value, Type *to) {
     return LEN(lanes) == 1 ? convert_lanes(m, lanes[0], to) : from_lanes(m, to, lanes, &next);
 }
 
-static Value *convert_pointer(Mono *m, Value *value, Type *to) {
-    Builder *b = builder(m);
-    if (to->kind == TYPE_BOOL)
-        return build2(b, OP_NE, value, constant_zero(value->type));
-    if (is_zero(value))
-        return constant_zero(to);
-    if (value->type->kind != TYPE_POINTER)
-        value = build_convert(b, T_U64, value);
-    value = build(b, OP_BITCAST, to->kind == TYPE_POINTER ? to : T_U64, 1, &value);
-    return to->kind == TYPE_POINTER ? value : build_convert(b, to, value);
-}
-
 // A type with interface values among its arguments, such as IFoo[2], to the same with one of their arms.
 static Value *convert_members(Mono *m, Value *value, Term *from, Term *to) {
     Type *lowered = lower_type(m, to);
@@ -77,9 +65,10 @@ Value *convert(Mono *m, Value *value, Term *from, Term *to) {
     Type *lowered = lower_type(m, to);
     if (is_lanes(from, value->type) && is_lanes(to, lowered))
         return convert_lanes(m, value, lowered);
-    if ((lowered->kind == TYPE_POINTER || value->type->kind == TYPE_POINTER) && !type_is_aggregate(lowered) &&
-        !type_is_aggregate(value->type))
-        return convert_pointer(m, value, lowered);
+    bool from_pointer = from->builtin == BUILTIN_POINTER, to_pointer = to->builtin == BUILTIN_POINTER;
+    if ((from_pointer || to_pointer) && (from_pointer || type_is_scalar(value->type)) &&
+        (to_pointer || type_is_scalar(lowered)))
+        return convert_pointer(m, value, from, to);
     if (value->type == lowered)
         return value;
     bool is_alike = from->decl == to->decl && type_is_aggregate(lowered) &&

@@ -41,10 +41,7 @@ static Value *thread_query(Mono *m, Op op) { return build_exact(builder(m), op, 
 static Value *group_size(Mono *m) {
     if (!m->f.instance || !has_attribute(m->f.instance->function->attributes, ATTR_NUMTHREADS))
         return thread_query(m, OP_GROUP_SIZE);
-    uint32_t size[3];
-    read_group_size(m->c, m->f.instance->reference, size);
-    Value *lanes[] = {constant_bits(T_U32, size[0]), constant_bits(T_U32, size[1]), constant_bits(T_U32, size[2])};
-    return constant_aggregate(type_vector(T_U32, 3), lanes);
+    return declared_group_size(m, m->f.instance->reference);
 }
 
 static Value *read_system_value(Mono *m, SystemValue which) {
@@ -181,10 +178,8 @@ Function *entry_point(Mono *m, Term *reference) {
     check_kernel_signature(function, decl);
     describe_waves(m, function, reference);
     describe_user_attributes(m, &function->attributes, decl);
-    uint32_t size[3];
-    read_group_size(m->c, reference, size);
     if (!is_cuda_kernel(decl) || has_annotation(decl, "numthreads"))
-        set_attribute_text(&function->attributes, ATTR_NUMTHREADS, format("%u %u %u", size[0], size[1], size[2]));
+        describe_group_size(m, function, reference);
     add_marks(function, decl);
     for (Mode mode = 0; mode < MODE_COUNT; mode++)
         if (has_annotation(decl, "AutoPyBindCUDA") && is_differentiable_in(decl, mode))
@@ -271,6 +266,25 @@ void add_roots(Mono *m) {
             add_export(m, function);
 }
 
+static void write_module(Mono *m) {
+    Module *module = m->module;
+    declare_parameters(m);
+    read_conformances(m);
+    add_roots(m);
+    write_deferred(m);
+    initialise_statics(m);
+    stop_if_errors();
+    module_remove_unused(module);
+    if (m->is_all_precise || m->has_precise_values)
+        spread_precise_flags(module);
+    Function **order = module_call_order(module); // which refuses recursion
+    arrfree(order);
+    if (!m->c->options->allow_lost_derivatives)
+        check_for_lost_derivatives(module, m->declared_differentiable);
+    stop_if_errors();
+    module_forget_names(module);
+}
+
 Module *compile_slang(const FrontendOptions *options) {
     Mono *m = NEW(Mono);
     Checker *c = m->c = checker_new(options);
@@ -287,20 +301,10 @@ Module *compile_slang(const FrontendOptions *options) {
     FOR_EACH (line, c->test_inputs)
         text_printf(&inputs, "%s\n", line);
     set_attribute_text(&module->attributes, ATTR_TEST_INPUT, inputs);
-    declare_parameters(m);
-    read_conformances(m);
-    add_roots(m);
-    write_deferred(m);
-    initialise_statics(m);
-    stop_if_errors();
-    module_remove_unused(module);
-    if (m->is_all_precise || m->has_precise_values)
-        spread_precise_flags(module);
-    Function **order = module_call_order(module); // which refuses recursion
-    arrfree(order);
-    if (!options->allow_lost_derivatives)
-        check_for_lost_derivatives(module, m->declared_differentiable);
-    stop_if_errors();
-    module_forget_names(module);
+    jmp_buf unlinked;
+    m->unlinked = options->only_checks ? &unlinked : NULL;
+    if (setjmp(unlinked))
+        return module_new();
+    write_module(m);
     return module;
 }

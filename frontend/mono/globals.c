@@ -58,6 +58,8 @@ static Place *shader_parameter_place(Mono *m, Decl *decl, Term *type, Global *gl
         report_note(NO_LOC, "write 'static' or 'static const' for a variable of the kernel's own");
         stop_if_errors();
     }
+    if (info(decl)->gives_size)
+        return value_place(type, sizing_constant(m, global));
     Value *pointer = global->address;
     if (is_bare_push_constant(decl))
         pointer = build2(builder(m), OP_ELEMENT, build_load(builder(m), pointer), constant_index(0));
@@ -92,15 +94,21 @@ Place *global_place(Mono *m, Term *reference) {
     bool is_new;
     Instance *instance = find_instance(reference, 0, 0, &is_new);
     if (is_new && (decl->modifiers & MOD_CONST)) {
-        if (!decl->init)
+        if (!decl->init) {
+            stop_if_only_checking(m);
             fail(decl->loc, "the constant '%s' has no value%s", decl->name,
                  decl->modifiers & MOD_EXTERN ? "; export one from another module" : "");
+        }
         instance->function = initial_value(m, instance, type);
     } else if (is_new) {
         bool is_shared = decl->modifiers & MOD_GROUPSHARED;
         instance->global = add_global(m, reference, is_shared ? SPACE_SHARED : SPACE_PRIVATE, lower_type(m, type));
         describe_variable(m, &instance->global->attributes, decl, type);
-        if (!is_shared) {
+        describe_array_size(m, instance->global, decl);
+        if (info(decl)->size_formula && has_defaults(m, type))
+            fail(decl->loc, "the host may change the size of '%s', so its elements cannot have default values",
+                 decl->name);
+        if (!is_shared && !info(decl)->size_formula) {
             instance->function = initial_value(m, instance, type);
             arrput(m->statics, instance);
         }
@@ -152,7 +160,7 @@ void initialise_statics(Mono *m) {
                 initialise(&b, variable);
         FOR_EACH (decl, m->c->variables) {
             Instance *variable = self_term(m->c, decl)->instances;
-            if (variable && variable->global && variable->global->address->type->space == SPACE_PRIVATE)
+            if (variable && variable->function && variable->global)
                 initialise(&b, variable);
         }
     }

@@ -86,6 +86,8 @@ static void declare_function(Mono *m, Instance *instance) {
         }
         Term *known = known_argument(instance, param_index);
         Type *lowered = is_entry ? lower_stored(m, type) : lower_member(m, known && is_interface(type) ? known : type);
+        if (known && type->builtin == BUILTIN_POINTER)
+            lowered = m->special_pointers[known->bits];
         Space space = param_index < MAX_SPECIALISED_PARAMS
                           ? instance->spaces >> (param_index * SPACE_BITS) & ((1 << SPACE_BITS) - 1)
                           : SPACE_LOCAL;
@@ -175,6 +177,8 @@ static Keeping parameter_keeping(const Decl *decl, const Value *param) {
 
 static Value *parameter_value(Mono *m, Instance *instance, uint32_t index, Term *type, Value *param) {
     Term *known = known_argument(instance, index);
+    if (known && type->builtin == BUILTIN_POINTER)
+        return param;
     Value *value = kept_as(m, parameter_keeping(info(instance->reference->decl)->params[index], param), param);
     if (instance->flags & INSTANCE_ENTRY)
         return repack(m, value, lower_member(m, type));
@@ -212,6 +216,8 @@ void emit_return(Mono *m, Value *result) {
         result = NULL;
     else if (!result)
         result = built && info(built)->place ? load_place(m, info(built)->place) : constant_zero(function->result);
+    if (result && result->type != function->result && info(decl)->type->builtin == BUILTIN_POINTER)
+        fail_escaping_address(m);
     if (result && result->type != function->result)
         mono_fail(m, "'%s' must return %s, not %s", function->name, type_name(function->result),
                   type_name(result->type));
@@ -219,7 +225,9 @@ void emit_return(Mono *m, Value *result) {
     build_return(builder(m), kept_as(m, keeping, result));
 }
 
-void fail_undefined(const Decl *function, Loc use) {
+void fail_undefined(Mono *m, const Decl *function, Loc use) {
+    if (function->modifiers & MOD_EXTERN)
+        stop_if_only_checking(m);
     report_error(function->loc.line ? function->loc : use, "'%s' is declared but has no definition",
                  qualified_name(function));
     report_note(use, "it is needed here");
@@ -240,7 +248,7 @@ static void emit_body(Mono *m, Instance *instance) {
         return emit_return(m, NULL);
     }
     if (!info(decl)->body)
-        fail_undefined(decl, instance->origin);
+        fail_undefined(m, decl, instance->origin);
     FOR_EACH (param, info(decl)->params) {
         Place *place = info(param)->place = places[param_index];
         if (place->kind == PLACE_VALUE && info(param)->is_assigned) {

@@ -6,6 +6,8 @@
 #include "ir/derivative.h"
 #include "ir/target/layout.h"
 
+#include <setjmp.h>
+
 // Where a value is, so that it can be read and written.
 typedef enum {
     PLACE_VALUE,     // value: nowhere, so it can only be read
@@ -47,7 +49,7 @@ typedef struct Instance {
     Term *reference;
     uint64_t spaces; // SPACE_BITS for each parameter: where what it is passed by reference lies
     uint32_t flags;
-    Term *known;      // NULL, or for each parameter: the type in its interface value, its String, or void
+    Term *known;      // NULL, or for each parameter: the type in its interface value, its String or address, or void
     Loc origin;       // where the user's code first needed it
     Function *primal; // of a rule
     Function *function;
@@ -134,8 +136,12 @@ struct Mono {
     struct {
         Type *key;
         uint32_t value;
-    } * part_counts;    // of each struct: its fields and theirs
-    uint32_t arm_count; // of all unions
+    } * part_counts; // of each struct: its fields and theirs
+    struct {
+        Type *key, *value;
+    } * element_pointers;    // by the type of the buffer
+    Type **special_pointers; // an Instance's `known` has positions in this list
+    uint32_t arm_count;      // of all unions
     Conformance *conformances;
     bool has_read_conformances;
     bool is_all_precise, has_precise_values;
@@ -144,6 +150,7 @@ struct Mono {
     KnownString *strings;    // a String is its hash
     Term **undifferentiated; // structs that wait for their differentials
     Union **unfilled;
+    jmp_buf *unlinked; // where stop_if_only_checking() goes
     uint32_t type_depth, global_depth;
 };
 
@@ -156,6 +163,8 @@ static inline uint64_t round_up(uint64_t size, uint32_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
 }
 static inline bool has_rows(const Type *type) { return type->kind == TYPE_MATRIX || type->kind == TYPE_ARRAY; }
+// For what a module may leave to another: if the source is only being checked, ends that without an error.
+void stop_if_only_checking(Mono *m);
 _Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
 // ---- types.c ----
@@ -163,6 +172,7 @@ _Noreturn void mono_fail(Mono *m, const char *pattern, ...) PRINTF_LIKE(2, 3);
 Term *concrete(Mono *m, Term *term);
 void require_linked(Mono *m, const Term *term); // fails if it needs an `extern` constant that has no value
 Type *lower_type(Mono *m, Term *type);          // of a concrete type
+Type *lower_address(Mono *m, Term *type);       // of a pointer type, as an IR pointer
 Type *lower_member(Mono *m, Term *type);        // likewise, but void is an empty struct
 Layout layout_named(const Term *name);          // by one of the core library's IBufferDataLayout types, or NULL
 uint64_t measure_type(void *mono, Query query, Term *type, Term *rules);
@@ -192,7 +202,7 @@ Frame enter_function(Mono *m, Function *function, Instance *instance); // return
 Place **parameter_places(Mono *m, Instance *instance);
 void emit_return(Mono *m, Value *result);
 void emit_pending(Mono *m);
-void fail_undefined(const Decl *function, Loc use);
+void fail_undefined(Mono *m, const Decl *function, Loc use);
 Place *global_place(Mono *m, Term *reference);
 void emit_static_local(Mono *m, Decl *variable);
 void declare_parameters(Mono *m);
@@ -265,6 +275,26 @@ void mark_precise(Mono *m, Value *value);
 Value *emit_precise_if(Mono *m, bool is_precise, Expr *expr);
 void spread_precise_flags(Module *module);
 
+// ---- pointers.c ----
+
+bool is_differentiable_pointer(Mono *m, Term *type);
+// Whether this is the address of a variable or of a buffer's element, which has another IR type than `type` has.
+bool is_special_pointer(Mono *m, Term *type, Value *value);
+Value *pointer_address(Mono *m, Value *pointer); // an IR pointer into any memory
+Value *raw_pointer(Mono *m, Value *pointer);     // fails unless it is a device or shared pointer
+Value *as_pointer(Mono *m, Value *address, Term *type);
+Value *address_of_place(Mono *m, Place *place, Term *type);
+Value *move_pointer(Mono *m, Value *pointer, Value *count, Term *type);
+Value *convert_pointer(Mono *m, Value *value, Term *from, Term *to); // one of the two is a pointer
+_Noreturn void fail_escaping_address(Mono *m);
+
+// ---- sizes.c ----
+
+void describe_array_size(Mono *m, Global *global, const Decl *variable);
+void describe_group_size(Mono *m, Function *entry, Term *reference);
+Value *declared_group_size(Mono *m, Term *reference);
+Value *sizing_constant(Mono *m, Global *constant); // the value of one that gives a size
+
 // ---- resources.c ----
 
 Value *heap_element(Mono *m, Term *resource, Term *binding, Value *index);
@@ -314,7 +344,8 @@ void defer_dispatch(Mono *m, Instance *instance);
 
 void read_conformances(Mono *m);
 Value *create_object(Mono *m, Term *interface, Value *id, Value *data, Term *data_type);
-bool holds_interface(Mono *m, Term *type); // not counting what pointers refer to
+// Or a differentiable pointer: what has another type in memory. Does not count what pointers refer to.
+bool holds_interface(Mono *m, Term *type);
 // The type in memory that a host can see; and a value from that to its usual type, or back.
 Type *lower_stored(Mono *m, Term *type);
 Value *repack(Mono *m, Value *value, Type *to);

@@ -155,7 +155,7 @@ static Type *lower_record(Mono *m, Term *interface) {
 bool holds_interface(Mono *m, Term *type) {
     if (type->holds_interface || type->builtin == BUILTIN_SCALAR || is_shaped(type))
         return type->holds_interface == ANSWER_YES;
-    type->holds_interface = is_dynamic(type) ? ANSWER_YES : ANSWER_NO;
+    type->holds_interface = is_dynamic(type) || is_differentiable_pointer(m, type) ? ANSWER_YES : ANSWER_NO;
     Term **members = member_types(m->c, type);
     FOR_EACH (member, members)
         if (holds_interface(m, member))
@@ -173,6 +173,8 @@ Type *lower_stored(Mono *m, Term *type) {
         mono_fail(m, "'%s' holds itself", term_name(type));
     if (is_dynamic(type)) {
         type->stored = lower_record(m, type);
+    } else if (type->builtin == BUILTIN_POINTER) {
+        type->stored = lower_address(m, type);
     } else if (type->builtin == BUILTIN_ARRAY) {
         Type *lowered = lower_type(m, type);
         type->stored =
@@ -234,6 +236,10 @@ Value *repack(Mono *m, Value *value, Type *to) {
         Deferred packing = {write_packing, .from = packed->type, .to = packed->type};
         return build_call(builder(m), deferred_function(m, packing, "pack", to, value->type, NULL), &value);
     }
+    if (to->kind == TYPE_POINTER && value->type->kind == TYPE_STRUCT) // a differentiable pointer, or the other way
+        return raw_pointer(m, value);
+    if (to->kind == TYPE_STRUCT && value->type->kind == TYPE_POINTER)
+        return gather(m, to, &value);
     if (to->kind != value->type->kind || !type_is_aggregate(to) ||
         type_member_count(to) != type_member_count(value->type) || type_member_count(to) > MAX_REINTERPRETED_SCALARS)
         mono_fail(m, "cannot store %s as %s", type_name(value->type), type_name(to));

@@ -25,6 +25,8 @@ Place *pointer_place(Term *type, Value *pointer) {
 }
 
 Place *temporary_place(Mono *m, Term *type, Value *value, const char *name) {
+    if (value && is_special_pointer(m, type, value))
+        fail_escaping_address(m);
     Value *var = build_var(builder(m), lower_member(m, type), name);
     if (value)
         build_store(builder(m), var, value);
@@ -153,9 +155,10 @@ static Place *dereference_place(Mono *m, Expr *expr) {
     Value *pointer = emit(m, expr->base);
     if (pointer->type->kind == TYPE_BUFFER)
         pointer = build2(builder(m), OP_ELEMENT, pointer, constant_index(0));
+    pointer = pointer_address(m, pointer);
     Term *type = concrete(m, expr->base->type);
     Place *place = pointer_place(type->args[0], pointer);
-    if (has_own_layout(type)) {
+    if (has_own_layout(type) && pointer->type->space == SPACE_DEVICE) {
         place->kind = PLACE_LAID_OUT;
         place->value = build(builder(m), OP_BITCAST, T_U64, 1, &pointer);
         place->layout = layout_named(type->args[3]);
@@ -185,10 +188,14 @@ static Place *with_precision_of(Mono *m, const Decl *variable, Place *place) {
 
 Place *emit_place(Mono *m, Expr *expr) {
     switch (expr->kind) {
-    case EXPR_VARIABLE: return with_precision_of(m, expr->decl, variable_place(m, expr));
+    case EXPR_VARIABLE:
+        if (info(expr->decl)->size_formula)
+            mono_fail(m, "the host may change the size of '%s', so it can only be indexed", expr->decl->name);
+        return with_precision_of(m, expr->decl, variable_place(m, expr));
     case EXPR_FIELD: return with_precision_of(m, expr->decl, field_place(m, emit_place(m, expr->base), expr->decl));
     case EXPR_ELEMENT: {
-        Place *aggregate = emit_place(m, expr->base);
+        bool has_open_size = expr->base->kind == EXPR_VARIABLE && info(expr->base->decl)->size_formula;
+        Place *aggregate = (has_open_size ? variable_place : emit_place)(m, expr->base);
         return member_place(m, aggregate, emit(m, expr->arguments[0]), concrete(m, expr->type));
     }
     case EXPR_EACH: {
@@ -326,6 +333,8 @@ Value *load_place(Mono *m, Place *place) { return kept_in_place(m, place, place-
 void store_place(Mono *m, Place *place, Value *value) {
     if (!value)
         return;
+    if (is_special_pointer(m, place->type, value))
+        fail_escaping_address(m);
     value = kept_in_place(m, place, place->writes, value);
     switch (place->kind) {
     case PLACE_VALUE: break; // a temporary that was passed for output

@@ -60,11 +60,23 @@ static void add_string(Mono *m, Message *message, Value *string, Term *type) {
     build_call(builder(m), deferred_function(m, printer, "print", T_VOID, T_U32, NULL), &string);
 }
 
+// `%v3f` prints three lanes by `%f`, with commas between them.
+static void add_vector(Mono *m, Message *message, const char *conversion, Value *vector) {
+    const char *mark = strchr(conversion, 'v');
+    if (vector->type->kind != TYPE_VECTOR || vector->type->count != (uint32_t)(mark[1] - '0'))
+        mono_fail(m, "'%s' needs a vector of that many elements", conversion);
+    for (uint32_t lane = 0; lane < vector->type->count; lane++) {
+        text_printf(&message->pattern, "%s%.*s%s", lane ? ", " : "", (int)(mark - conversion), conversion, mark + 2);
+        Value *element = build_extract(builder(m), vector, lane);
+        arrput(message->operands, element);
+    }
+}
+
 void emit_print(Mono *m, const char *pattern, Value *arguments, Term *types) {
     Message message = {0};
     uint32_t next = 0;
     for (const char *at = pattern; *at;) {
-        size_t length = *at != '%' ? strcspn(at, "%") : at[1] == '%' ? 2 : 1 + strspn(at + 1, "-+ #0123456789.hlzjt");
+        size_t length = *at != '%' ? strcspn(at, "%") : at[1] == '%' ? 2 : 1 + strspn(at + 1, "-+ #0123456789.hlzjtv");
         bool takes_argument = *at == '%' && at[1] != '%';
         length += takes_argument && at[length];
         if (takes_argument && next == types->count)
@@ -72,6 +84,8 @@ void emit_print(Mono *m, const char *pattern, Value *arguments, Term *types) {
         Value *argument = takes_argument ? build_extract(builder(m), arguments, next++) : NULL;
         if (argument && types->args[next - 1]->builtin == BUILTIN_STRING) {
             add_string(m, &message, argument, types->args[next - 1]);
+        } else if (argument && memchr(at, 'v', length)) {
+            add_vector(m, &message, intern_span(at, length), argument);
         } else {
             if (argument && !type_is_scalar(argument->type))
                 mono_fail(m, "printf prints scalars and strings, not '%s'", term_name(types->args[next - 1]));

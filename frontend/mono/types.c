@@ -12,6 +12,12 @@ void mono_fail(Mono *m, const char *pattern, ...) {
     fail(m->f.b.loc.line ? m->f.b.loc : m->c->last_loc, "%s", message);
 }
 
+void stop_if_only_checking(Mono *m) {
+    stop_if_errors();
+    if (m->unlinked)
+        longjmp(*m->unlinked, 1);
+}
+
 Term *concrete(Mono *m, Term *term) {
     if (!term->is_open)
         return term;
@@ -20,8 +26,10 @@ Term *concrete(Mono *m, Term *term) {
 }
 
 void require_linked(Mono *m, const Term *term) {
-    if (term->kind == TERM_PARAM && term->decl->kind == DECL_VARIABLE)
+    if (term->kind == TERM_PARAM && term->decl->kind == DECL_VARIABLE) {
+        stop_if_only_checking(m);
         mono_fail(m, "the constant '%s' has no value; export one from another module", term->decl->name);
+    }
     for (uint32_t i = 0; term->is_open && i < term->count; i++)
         require_linked(m, term->args[i]);
 }
@@ -100,8 +108,10 @@ static Type *innermost_element(Type *type) {
 static Type *lower_struct(Mono *m, Term *type) {
     enum { MAX_STRUCT_PARTS = 1 << 20 };
     const char *name = term_name(type);
-    if ((type->decl->modifiers & MOD_EXTERN) && type->decl->bases && !type->decl->members)
+    if ((type->decl->modifiers & MOD_EXTERN) && type->decl->bases && !type->decl->members) {
+        stop_if_only_checking(m);
         fail(type->decl->loc, "the type '%s' has no definition; export one from another module", name);
+    }
     refuse_unsupported_words(type->decl);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     describe_user_attributes(m, &lowered->attributes, type->decl);
@@ -151,13 +161,22 @@ static Type *lower_lanes(Mono *m, Term *type, Term *count) {
     return type_vector(lane, lower_count(m, count, 1, MAX_SHAPE_SIZE, type));
 }
 
-static Type *lower_pointer(Mono *m, Term *type) {
+Type *lower_address(Mono *m, Term *type) {
     Term *pointee = type->args[0];
     if (type->args[2] == term_int(m->c, ADDRESS_SPACE_GROUP_SHARED))
         return type_pointer(SPACE_SHARED, pointee->lowered ? pointee->lowered : lower_member(m, pointee));
     if (pointee->is_being_lowered && !holds_interface(m, pointee))
         return type_pointer(SPACE_DEVICE, pointee->lowered);
     return type_pointer(SPACE_DEVICE, is_void(pointee) ? type_scalar(TYPE_U8) : lower_stored(m, pointee));
+}
+
+static Type *lower_pointer(Mono *m, Term *type) {
+    if (!is_differentiable_pointer(m, type))
+        return lower_address(m, type);
+    Type *holder = type->lowered = module_add_struct(m->module, term_name(type));
+    type_add_field(holder, "address", lower_address(m, type));
+    arrput(m->undifferentiated, type);
+    return holder;
 }
 
 static Type *lower_uncached(Mono *m, Term *type) {

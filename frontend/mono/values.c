@@ -185,6 +185,8 @@ static Value *emit_choice(Mono *m, Expr *expr) {
     for (int region = 0; region < 2; region++) {
         Builder outer = enter_region(m, branch, region);
         chosen = emit(m, expr->arguments[1 + region]);
+        if (chosen && is_special_pointer(m, concrete(m, expr->type), chosen))
+            fail_escaping_address(m);
         leave_region(m, outer, chosen);
     }
     return chosen ? control_add_result(branch, chosen->type) : NULL;
@@ -231,15 +233,6 @@ static Value *emit_pack_part(Mono *m, Expr *expr) {
     return gather(m, lower_type(m, concrete(m, expr->type)), members);
 }
 
-static Value *emit_address(Mono *m, Expr *expr) {
-    Place *place = emit_place(m, expr->base);
-    if (place->kind == PLACE_LAID_OUT)
-        return build(builder(m), OP_BITCAST, lower_type(m, concrete(m, expr->type)), 1, &place->value);
-    if (place->kind != PLACE_POINTER || place->value->type != lower_type(m, concrete(m, expr->type)))
-        mono_fail(m, "only groupshared memory, and what a pointer refers to, has an address");
-    return place->value;
-}
-
 static Value *emit_target_code(Mono *m, Expr *expr) {
     Value **operands = NULL;
     FOR_EACH (argument, expr->arguments) {
@@ -259,11 +252,12 @@ static Value *emit_operator(Mono *m, Expr *expr) {
         operands[next] = emit(m, expr->arguments[next]);
     }
     Value *x = operands[0], *y = operands[1];
-    if (expr->op == OP_OFFSET && has_own_layout(concrete(m, expr->type))) {
-        Value *address =
-            member_address(m, build(builder(m), OP_BITCAST, T_U64, 1, &x),
-                           layout_named(concrete(m, expr->type)->args[3]), type_array(x->type->element, 0), y);
-        return build(builder(m), OP_BITCAST, x->type, 1, &address);
+    if (expr->op == OP_OFFSET)
+        return move_pointer(m, x, y, concrete(m, expr->type));
+    for (uint32_t i = 0; i < LEN(expr->arguments); i++) {
+        Term *type = concrete(m, expr->arguments[i]->type);
+        if (type->builtin == BUILTIN_POINTER && (expr->op != OP_SELECT || is_special_pointer(m, type, operands[i])))
+            operands[i] = raw_pointer(m, operands[i]);
     }
     bool by_constant = x && y && is_constant(y) && kind_is_int(y->type->kind);
     if (by_constant && (expr->op == OP_DIV || expr->op == OP_REM) && !y->bits &&
@@ -291,7 +285,7 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
         return info(expr->term->decl)->returns_place ? load_place(m, emit_place(m, expr)) : emit_invoke(m, expr);
     case EXPR_EXPAND: return emit_expansion(m, expr);
     case EXPR_PACK_PART: return emit_pack_part(m, expr);
-    case EXPR_ADDRESS: return emit_address(m, expr);
+    case EXPR_ADDRESS: return address_of_place(m, emit_place(m, expr->base), concrete(m, expr->type));
     case EXPR_TARGET_CODE: return emit_target_code(m, expr);
     case EXPR_HAS_TYPE:
         return emit_has_type(m, expr->base->type ? emit(m, expr->base) : NULL,

@@ -62,11 +62,16 @@ static Token *resolve_defined(Preprocessor *preprocessor, const Token *tokens) {
     uint32_t errors = error_count();
     Token *resolved = NULL;
     for (const Token *at = tokens; at->kind != TOKEN_END && error_count() == errors; at++) {
+        bool parenthesised = at[1].kind == '(' && at[2].kind == TOKEN_NAME && at[3].kind == ')';
+        if (parenthesised && is_word(at, "__has_feature")) { // sd has none of those that can be asked about
+            arrput(resolved, truth_token(false, at->loc));
+            at += 3;
+            continue;
+        }
         if (!is_word(at, "defined")) {
             arrput(resolved, *at);
             continue;
         }
-        bool parenthesised = at[1].kind == '(' && at[2].kind == TOKEN_NAME && at[3].kind == ')';
         arrput(resolved, truth_token(is_defined(preprocessor, at + 1 + parenthesised, "defined"), at->loc));
         at += parenthesised ? 3 : 1;
     }

@@ -58,11 +58,21 @@ static Expr *parse_type_after_colon(Parser *parser, Decl *decl) {
     return parse_type_expr(parser);
 }
 
+// `triangle`, `vertices` and their kin say what a geometry or mesh shader's parameter holds, and are names elsewhere.
+static bool at_primitive_word(const Parser *parser) {
+    static const char words[] = " point line triangle lineadj triangleadj vertices indices primitives payload ";
+    const Token *at = parser->at;
+    bool precedes_declarator =
+        at->kind == TOKEN_NAME && at[1].kind == TOKEN_NAME && (at[2].kind == TOKEN_NAME || at[2].kind == '<');
+    return precedes_declarator && strstr(words, format(" %s ", at->text));
+}
+
 static Decl *parse_parameter(Parser *parser) {
     Decl head = {0};
     uint32_t outer_modifiers = parser->type_modifiers;
     parser->type_modifiers = 0;
-    parse_modifiers(parser, &head);
+    for (parse_modifiers(parser, &head); at_primitive_word(parser); parse_modifiers(parser, &head))
+        advance(parser);
     bool name_first = is_plain_name(parser->at) && parser->at[1].kind == ':';
     Expr *type = name_first ? NULL : parse_type_expr(parser);
     Decl *parameter = begin_decl(parser, &head, DECL_PARAMETER);

@@ -391,7 +391,7 @@ Uniformity find_uniformity(Function *function, WaveModel model) {
                   .declared_at = NEW_SCRATCH(uint32_t, count),
                   .at.spread = given,
                   .again = true};
-    if (is_entry)
+    if (is_entry && !has_attribute(function->attributes, ATTR_SPECIALISED_SIZE))
         entry_started_threads(function, a.group_size);
     FOR_EACH (param, function_params(function))
         widen(&a, param, with_spread(given));

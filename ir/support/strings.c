@@ -100,3 +100,13 @@ bool read_file(const char *path, Text *contents) {
     errno = error;
     return !error;
 }
+
+const char **split_text(const char *text, char separator) {
+    const char **pieces = NULL;
+    while (*text) {
+        size_t length = strcspn(text, (char[]){separator, 0});
+        arrput(pieces, memcpy(allocate(length + 1), text, length));
+        text += length + (text[length] != 0);
+    }
+    return pieces;
+}

@@ -32,6 +32,10 @@ void resolve_group_size(Legalizer *l) {
     FOR_EACH (function, l->module->functions)
         if (function->flags & FUNCTION_ENTRY)
             arrput(entries, function);
+    FOR_EACH (entry, entries)
+        if (l->target == TARGET_SPIRV && has_attribute(entry->attributes, ATTR_SPECIALISED_SIZE))
+            fail_unsupported(l, entry->loc,
+                             "asking for the size of a group that the host may change; read its constants");
     Value *common = entries ? size_of(entries[0]) : constant_int(type_vector(T_U32, 3), 1);
     FOR_EACH (entry, entries)
         if (size_of(entry) != common)

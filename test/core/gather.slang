@@ -20,6 +20,7 @@ void computeMain() {
     EXPECT(near(image.Gather(clamped, float2(0.3, 0.5)), float4(6, 8, 2, 0)));
     EXPECT(near(image.GatherGreen(clamped, float2(0.3, 0.5), int2(1, 0)), float4(9, 11, 5, 3)));
     EXPECT(near(image.GatherRed(clamped, float2(0.99, 0.01)), float4(4, 4, 4, 4)));
+    EXPECT(near(image.GatherRed(clamped, float2(0.3, 0.5), int2(0), int2(1, 0), int2(2, 1), int2(0, 1)), float4(0, 2, 10, 6)));
     EXPECT(near(combined.GatherGreen(float2(0.3, 0.5)), float4(7, 9, 3, 1)));
     EXPECT(near(layers.Gather(clamped, float3(0.5, 0.5, 1)), float4(6, 7, 5, 4)));
     EXPECT(image.mips[0][uint2(2, 1)] == float2(10, 11) && combined.SampleLevelZero(float2(0)) == float2(0, 1));

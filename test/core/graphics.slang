@@ -18,6 +18,17 @@ float4 shade(float2 uv : TEXCOORD) : SV_Target {
     return depth.SampleCmpLevelZero(shadow, uv, ddx_fine(uv.y));
 }
 
+[maxvertexcount(3)]
+void spread(triangle float4 corners[3] : SV_Position, inout TriangleStream<float4> stream) { stream.Append(corners[0]); }
+
+void mesh(out vertices float4 positions[3], out indices uint3 triangles[1]) { SetMeshOutputCounts(3, 1); }
+
+float3 bounce(RaytracingAccelerationStructure scene, RayDesc ray) {
+    float3 payload = WorldRayOrigin();
+    TraceRay(scene, RAY_FLAG_NONE, 0xff, 0, 0, 0, ray, payload);
+    return payload;
+}
+
 // HLSL: output_0[0{{u?}}] = 2
 [shader("compute")] [numthreads(1, 1, 1)]
 void computeMain() {

@@ -1,6 +1,7 @@
 // RUN: sd-run %s | FileCheck %s
 // RUN: %status 1 sdc %s -DAMBIGUOUS -no-codegen 2>&1 | grep "the call of 'sides' with () is ambiguous"
-// RUN: %status 1 sdc %s -DUNLINKED -no-codegen 2>&1 | grep "'rank' has no value"
+// RUN: %status 1 sdc %s -DUNLINKED -target c -o - 2>&1 | grep "'rank' has no value"
+// RUN: sdc %s -DUNLINKED -no-codegen
 // CHECK: type: int32_t
 // CHECK-NEXT: {{^0$}}
 // CHECK-NEXT: {{^1$}}

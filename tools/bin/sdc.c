@@ -62,7 +62,7 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
     const char **files_read = NULL;
     FrontendOptions frontend = options->frontend;
     frontend.entries = job->entries;
-    frontend.skips_other_stages = job->target == TARGET_COUNT;
+    frontend.only_checks = frontend.skips_other_stages = job->target == TARGET_COUNT;
     frontend.skips_test_types = true;
     frontend.files_read = &files_read;
     driver->options.target = job->target;

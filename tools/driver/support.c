@@ -1,15 +1,5 @@
 #include "tools/driver/support.h"
 
-const char **split_text(const char *text, char separator) {
-    const char **pieces = NULL;
-    while (*text) {
-        size_t length = strcspn(text, (char[]){separator, 0});
-        arrput(pieces, memcpy(allocate(length + 1), text, length));
-        text += length + (text[length] != 0);
-    }
-    return pieces;
-}
-
 const char *shell_quote(const char *text) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@%";
     if (*text && !text[strspn(text, plain)])

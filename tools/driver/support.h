@@ -4,8 +4,6 @@
 
 #include "ir/context.h"
 
-// The pieces between separators, as an stb_ds array. An empty last piece is left out.
-const char **split_text(const char *text, char separator);
 // As one word for a shell.
 const char *shell_quote(const char *text);
 // The message of the first error among diagnostics, without its place.

@@ -109,24 +109,6 @@ static void check_user_attribute(Checker *c, const Annotation *annotation, Decl 
         coerce(c, check_value(c, argument), type_of(c, fields[argument_index], NULL));
 }
 
-void read_group_size(Checker *c, Term *entry, uint32_t size[3]) {
-    enum { MAX_GROUP_SIZE = 1 << 16 };
-    const Annotation *annotation = find_annotation(entry->decl->annotations, "numthreads");
-    size[0] = size[1] = size[2] = 1;
-    if (!annotation)
-        return;
-    Scope saved = enter_scope(c, entry->decl);
-    for (uint32_t i = 0; i < MIN(LEN(annotation->arguments), 3); i++) {
-        Term *count = substitute(
-            c, require_integer(c, check_value(c, annotation->arguments[i]), "a count in [numthreads]"), entry);
-        if (count->kind == TERM_CONSTANT && (count->bits < 1 || count->bits > MAX_GROUP_SIZE))
-            check_error(c, annotation->loc, "a count in [numthreads] must be from 1 to %d, not %s", MAX_GROUP_SIZE,
-                        term_name(count));
-        size[i] = (uint32_t)count->bits;
-    }
-    leave_scope(c, saved);
-}
-
 static void check_stage(Checker *c, const Annotation *annotation) {
     const Expr *stage = annotation->arguments[0];
     if (stage->kind != EXPR_STRING || !find_word(WORD_STAGE, stage->name))
@@ -180,7 +162,7 @@ static void check_values(Checker *c, Decl *decl, const Annotation *annotation) {
     if (equal(name, "numthreads") && annotation != find_annotation(decl->annotations, name))
         check_error(c, annotation->loc, "'%s' already has [numthreads]", decl->name);
     else if (equal(name, "numthreads"))
-        read_group_size(c, self_term(c, decl), (uint32_t[3]){0});
+        read_group_size(c, self_term(c, decl));
     else if (equal(name, "shader"))
         check_stage(c, annotation);
     else if (equal(name, "WaveSize"))

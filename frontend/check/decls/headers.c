@@ -80,13 +80,21 @@ static void check_extension_target(Checker *c, Decl *extension) {
         arrput(*(target->kind == TERM_DECL ? &info(target->decl)->extensions : &c->blanket_extensions), extension);
 }
 
+static bool is_sizable(const Decl *decl) {
+    return decl->kind == DECL_VARIABLE && !decl->init &&
+           ((decl->modifiers & (MOD_GROUPSHARED | MOD_STATIC)) || is_callable(decl->parent));
+}
+
 // `no_diff` on the type, or in the alias that names it, becomes the declaration's.
 static Term *check_declared_type(Checker *c, Decl *decl) {
     for (c->scope.type_name = decl->type_expr; c->scope.type_name->base && c->scope.type_name->kind != EXPR_MEMBER;)
         c->scope.type_name = c->scope.type_name->base;
     c->scope.declared_name = decl->name;
+    c->scope.sizable_variable = is_sizable(decl) ? decl : NULL;
     Expr *type = check_any(c, decl->type_expr);
     c->scope.declared_name = NULL;
+    if (info(decl)->size_formula && !(decl->modifiers & MOD_GROUPSHARED)) // only a global can have such a size
+        decl->modifiers |= MOD_STATIC;
     if (decl->type_expr->kind == EXPR_NO_DIFF || (type->flags & EXPR_IS_UNDIFFERENTIATED))
         decl->modifiers |= MOD_NO_DIFF;
     return require_type(c, type);

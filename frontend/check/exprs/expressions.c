@@ -281,7 +281,12 @@ static Expr *check_try(Checker *c, Expr *syntax) {
 static Expr *check_array_type(Checker *c, Expr *syntax, Term *element) {
     Term *size = term_int(c, UNSIZED);
     if (LEN(syntax->arguments)) {
-        size = require_integer(c, check_value(c, syntax->arguments[0]), "an array's size");
+        Decl *variable = c->scope.sizable_variable;
+        Expr *given = check_value(c, syntax->arguments[0]);
+        if (variable && variable->type_expr == syntax)
+            size = require_size(c, given, "an array's size", &info(variable)->size_formula);
+        else
+            size = require_integer(c, given, "an array's size");
         if (size->kind == TERM_CONSTANT && size->bits > MAX_ARRAY_COUNT)
             return error_expr(c, syntax->arguments[0]->loc, "an array's size must be from 0 to the limit of %d, not %s",
                               MAX_ARRAY_COUNT, term_name(size));

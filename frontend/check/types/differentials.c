@@ -8,7 +8,11 @@ DiffKind diff_kind_of(Checker *c, Term *type) {
         return kind_is_float(type->scalar) ? DIFF_VALUE : DIFF_NONE;
     if (is_shaped(type) || type->builtin == BUILTIN_ARRAY)
         return diff_kind_of(c, type->args[0]);
-    if (is_error(type) || type->builtin == BUILTIN_POINTER || (pack && pack->kind == TERM_PACK && !pack->count))
+    if (type->builtin == BUILTIN_POINTER) { // only an extension can make it differentiable
+        bool is_extended = LEN(c->extensions) && conforms_to_builtin(c, type, BUILTIN_DIFFERENTIABLE_POINTER);
+        return is_extended ? DIFF_POINTER : DIFF_NONE;
+    }
+    if (is_error(type) || (pack && pack->kind == TERM_PACK && !pack->count))
         return DIFF_NONE;
     if (conforms_to_builtin(c, type, BUILTIN_DIFFERENTIABLE))
         return DIFF_VALUE;

@@ -126,7 +126,8 @@ static void add_up_group(Function *kernel, const GroupSum *sums, uint32_t thread
 }
 
 static bool sum_in_groups(Function *kernel, const SumModel *model) {
-    if (!model->has_groups || !(kernel->flags & FUNCTION_ENTRY))
+    if (!model->has_groups || !(kernel->flags & FUNCTION_ENTRY) ||
+        has_attribute(kernel->attributes, ATTR_SPECIALISED_SIZE))
         return false;
     uint32_t size[3];
     entry_group_size(kernel, size);
