@@ -1,8 +1,8 @@
-// Each device with textures binds all their shapes alike.
+// Each device binds all shapes of texture alike.
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: python3 -c "import numpy as n; n.save('line', [5, 6, 7]); n.save('layers', n.arange(12).reshape(2, 2, 3)); \
 // RUN:   n.save('volume', n.arange(16).reshape(2, 2, 2, 2)); n.save('image', n.ones((2, 2, 4)))"
-// RUN: env SKIP=cpu %S/../legalize/Inputs/on-devices.sh %s --print image --print counts --set counts=1,2 \
+// RUN: %S/../legalize/Inputs/on-devices.sh %s --print image --print counts --set counts=1,2 \
 // RUN:   --load line=line.npy --load layers=layers.npy --load volume=volume.npy --load image=image.npy
 // CHECK:          type: float
 // CHECK-COUNT-12: 1.000000

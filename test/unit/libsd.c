@@ -77,6 +77,61 @@ UNIT_TEST(a_kernel_runs_again_with_new_data_in_the_same_memory) {
     sd_destroy(program);
 }
 
+static const char copier[] = "StructuredBuffer<float3> from;\n"
+                             "RWStructuredBuffer<float3> first, second;\n"
+                             "[numthreads(1, 1, 1)] void computeMain(uniform float step) {\n"
+                             "    first[0].x = from[0].x + step;\n"
+                             "    second[0].y = from[0].x + step;\n"
+                             "    second[1].z = 7;\n"
+                             "}\n";
+
+UNIT_TEST(bindings_that_overlap_lose_no_write) {
+    SdProgram *program = sd_create();
+    ck_assert(sd_load(program, &(SdSource){.text = copier}));
+    SdKernel *kernel = sd_kernel_create(program, NULL, "interp");
+    float both[8] = {1}, step = 10;
+    ck_assert(sd_kernel_bind(kernel, "from", both, 16) && sd_kernel_bind(kernel, "first", both, 16) &&
+              sd_kernel_bind(kernel, "second", both, 32) && sd_kernel_bind(kernel, "step", &step, 4));
+    ck_assert(sd_kernel_run(kernel, 1, 1, 1));
+    ck_assert(both[0] == 11 && both[1] == 21 && both[6] == 7);
+    sd_kernel_destroy(kernel);
+    sd_destroy(program);
+}
+
+// Under `make sanitize`, this also shows that each object lasts as long as what was made from it, and no longer.
+UNIT_TEST(a_launch_checks_its_arguments_against_the_description) {
+    SdProgram *program = sd_create();
+    ck_assert(sd_load(program, &(SdSource){.text = copier}));
+    SdDevice *device = sd_device_open("interp");
+    SdModule *module = sd_module_create(program, device);
+    SdBuffer *buffer = sd_buffer_create(device, 48);
+    sd_destroy(program);
+    sd_device_release(device);
+    ck_assert_ptr_null(sd_module_kernel(module, "absent"));
+    SdKernel *kernel = sd_module_kernel(module, sd_module_kernel_name(module, 0));
+    uint32_t count = 0, threads[] = {1, 1, 1};
+    const SdParameter *parameters = sd_kernel_parameters(kernel, &count);
+    ck_assert(count == 4 && parameters[0].size == 12 && parameters[0].read && !parameters[0].written);
+    ck_assert(parameters[2].written && !parameters[2].read && parameters[3].kind == SD_VALUE);
+
+    float step = 3, result[12];
+    SdView all = sd_buffer_view(buffer);
+    SdArgument arguments[4] = {
+        {.view = sd_subview(all, 0, 12)}, {.view = sd_subview(all, 12, 12)}, {.view = sd_subview(all, 24, 16)}};
+    ck_assert(!sd_launch(kernel, threads, arguments) && strstr(sd_messages(), "16 bytes do not fit 'second'"));
+    arguments[2].view = sd_cuda_view(4096, 24);
+    ck_assert(!sd_launch(kernel, threads, arguments) && strstr(sd_messages(), "'second' is on another device"));
+    arguments[2].view = sd_subview(all, 24, 24);
+    ck_assert(!sd_launch(kernel, threads, arguments) && strstr(sd_messages(), "needs an argument for 'step'"));
+    arguments[3].view = sd_host_view(&step, sizeof step);
+    ck_assert(sd_zero(device, all) && sd_launch(kernel, threads, arguments) && !*sd_messages());
+    ck_assert(!sd_copy(device, sd_host_view(result, sizeof result), sd_subview(all, 4, 48)));
+    sd_module_release(module);
+    ck_assert(sd_copy(device, sd_host_view(result, sizeof result), all));
+    ck_assert(result[3] == 3 && result[7] == 3 && result[11] == 7);
+    sd_buffer_release(buffer);
+}
+
 static void *compile_repeatedly(void *expected) {
     const SdBytes *wanted = expected;
     bool same = true;

@@ -18,7 +18,9 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 DEVICE = sys.argv.pop(1)
 KERNELS = Path(__file__).with_name("kernels.slang")
 module = sd.load(KERNELS, device=DEVICE)
-torch, jax, cupy = (importlib.util.find_spec(name) and importlib.import_module(name) for name in ("torch", "jax", "cupy"))
+torch, jax, cupy = (
+    importlib.util.find_spec(name) and importlib.import_module(name) for name in ("torch", "jax", "cupy")
+)
 STILL = {"dt": 1, "wind": (0, 0, 0)}
 on_cuda = unittest.skipUnless(DEVICE == "cuda", "needs a GPU")
 

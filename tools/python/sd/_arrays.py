@@ -107,7 +107,7 @@ class Array(_native.Array):
     def __getitem__(self, index: Any) -> Array:
         if index is Ellipsis:
             return self
-        if not isinstance(index, slice | SupportsIndex):
+        if not isinstance(index, int | slice | SupportsIndex):
             raise TypeError("an sd.Array takes one number or slice, for its first axis; numpy() gives a NumPy array")
         row = self._shape[1:]
         row_bytes = math.prod(row) * self._dtype.itemsize
@@ -192,6 +192,10 @@ def _within_reach(data: Any, device: Device) -> Any:
     described = _describe_on_device(data)
     if described is None:
         return data.detach() if getattr(data, "requires_grad", False) else data
+    if hasattr(data, "contiguous"):  # PyTorch's
+        data = data.contiguous()
+    elif hasattr(data, "flags") and not data.flags.c_contiguous:  # CuPy's
+        data = data.copy(order="C")
     home = data.device if isinstance(data, Array) else open_device(f"cuda:{data.__dlpack_device__()[1]}")
     if home is device:
         return data
