@@ -15,12 +15,16 @@ typedef struct {
     PassCheck passes;
     const char **plugin_paths, **pass_options, *output;
     const Device **devices;
-    bool checks_passes, checks_derivatives, keep_going, stop;
+    bool checks_passes, checks_derivatives, writes_kernels, keep_going, stop;
 
     uint64_t seed;
     Outcome outcome; // that a reduction keeps
-    uint64_t loose, unchecked;
+    uint64_t loose, refused, unchecked;
 } Fuzzer;
+
+static const char *generate(const Fuzzer *fuzzer) {
+    return fuzzer->writes_kernels ? generate_kernel(fuzzer->seed) : generate_program(fuzzer->seed);
+}
 
 // ---- Derivatives and devices ----
 
@@ -67,7 +71,8 @@ static void show_reduced(const Fuzzer *fuzzer, const char *text, uint32_t first_
 static bool has_right_derivatives(Fuzzer *fuzzer, const char *source) {
     fuzzer->outcome = judge_apart(fuzzer, source, false);
     fuzzer->loose += fuzzer->outcome == OUTCOME_AGREES_LOOSELY;
-    if (fuzzer->outcome == OUTCOME_AGREES || fuzzer->outcome == OUTCOME_AGREES_LOOSELY)
+    fuzzer->refused += fuzzer->outcome == OUTCOME_RIGHTLY_REFUSED;
+    if (is_good_outcome(fuzzer->outcome))
         return true;
     if (!fuzzer->keep_going && !fuzzer->stop) {
         const char *reduced = reduce_program(source, fails_alike, fuzzer);
@@ -123,6 +128,7 @@ static const char **read_words(Fuzzer *fuzzer, Words *words, int argc, char **ar
         {"option", 0, "PASS.NAME[=VALUE]", "set an option in every run of a pass", .list = &fuzzer->pass_options},
         {"passes", 'p', "PASS,...", "run these rather than sdc's pipeline", .list = &words->lists},
         {"only", 0, "passes|derivatives", "make only one of the two checks", .value = &words->only},
+        {"kernels", 0, NULL, "write kernels, and check what sd-grad makes of them", .flag = &fuzzer->writes_kernels},
         {"device", 'd', "NAME", "compare this device with the interpreter too", .list = &words->device_names},
         {"seed", 's', "N", "of the first program (1)", .value = &words->seed},
         {"count", 'n', "N", "how many programs (1000)", .value = &words->count},
@@ -154,6 +160,10 @@ static void choose_checks(Fuzzer *fuzzer, const Words *words, bool has_file) {
     bool is_custom = fuzzer->plugin_paths || fuzzer->pass_options || words->lists;
     fuzzer->checks_passes = !words->only || equal(words->only, "passes");
     fuzzer->checks_derivatives = words->only ? !fuzzer->checks_passes : !is_custom && !has_file;
+    if (fuzzer->writes_kernels) {
+        fuzzer->checks_passes = false;
+        fuzzer->checks_derivatives = true;
+    }
     if (is_custom && fuzzer->checks_derivatives)
         usage_error("--load, --option and --passes are for the check of passes");
     if (fuzzer->devices && !fuzzer->checks_derivatives)
@@ -169,7 +179,7 @@ typedef struct {
 static void try_program(void *data) {
     Round *round = data;
     Fuzzer *fuzzer = round->fuzzer;
-    const char *source = round->source ? round->source : generate_program(fuzzer->seed);
+    const char *source = round->source ? round->source : generate(fuzzer);
     round->has_passed = (!fuzzer->checks_passes || survives_passes(fuzzer, source)) &&
                         (!fuzzer->checks_derivatives || has_right_derivatives(fuzzer, source));
 }
@@ -182,7 +192,7 @@ static int fuzz(int argc, char **argv) {
     fuzzer.seed = option_number("--seed", words.seed, 0, INT64_MAX / 2);
     uint64_t count = paths ? 1 : option_number("--count", words.count, 1, UINT32_MAX), done = 0, failed = 0;
     if (words.print)
-        return fputs(generate_program(fuzzer.seed), stdout) < 0;
+        return fputs(generate(&fuzzer), stdout) < 0;
     Text file = NULL;
     if (paths && !read_file(paths[0], &file))
         fail(NO_LOC, "cannot read %s: %s", paths[0], strerror(errno));
@@ -200,6 +210,8 @@ static int fuzz(int argc, char **argv) {
         failed += !round.has_passed;
     }
     printf("%" PRIu64 " program%s, %" PRIu64 " with a fault", done, done == 1 ? "" : "s", failed);
+    if (fuzzer.refused)
+        printf("; %" PRIu64 " rightly refused", fuzzer.refused);
     if (fuzzer.loose)
         printf("; %" PRIu64 " too ill-conditioned for one of the checks", fuzzer.loose);
     putchar('\n');

@@ -1,3 +1,4 @@
+// The templates of expressions and statements.
 #include "tools/fuzz/grammar.h"
 
 // clang-format off
@@ -164,6 +165,159 @@ const Template templates[] = {
     {'s', "[MaxIters(4)] for (float $u = 0.125 * sin($f); $v < 0.875; $v += 0.375 + 0.125 * sin($f)) @f += 0.125 * $v;", 0},
     {'s', "spin(@2, $t);", USES_CUSTOM_RULES},
     {'s', "{ IShape $u = makeShape($i, $t, $t); if ($b) $v = makeRound($t); @f = $v.at($t, n); }", USES_INTERFACES},
+
+    // What Slang's rules drop.
+    {'l', "square($t)", 0},
+    {'l', "sin($l)", 0},
+    {'l', "(0.5 * ($l + $t))", 0},
+    {'l', "($t * cos($l))", 0},
+    {'l', "($b ? $l : $t)", 0},
+    {'l', "$n.total()", 0},
+    {'l', "same($t)", 0},
+    {'l', "same($2).y", 0},
+    {'l', "boxed($t).item", 0},
+    {'l', "Loose($t).x", 0},
+    {'l', "throughPlain($t)", 0},
+    {'l', "float2($t, $l)[$i % 2]", 0},
+    {'l', "makePack($l, $2, n).total()", USES_AGGREGATES},
+    {'l', "$p.plainTotal()", USES_AGGREGATES},
+    {'l', "reinterpret<float2>($n).x", 0},
+    {'l', "makeTuple($t, $i)._0", USES_SUGAR},
+    {'l', "ripple($l, $t)", USES_CUSTOM_RULES},
+    {'l', "makeShape($i, $l, $t).at($t, n)", USES_INTERFACES},
+    {'l', "spare", USES_EFFECTS},
+    {'l', "recall()", USES_EFFECTS},
+    {'l', "jotted.total()", USES_EFFECTS},
+    {'l', "board[me + $i % 2]", USES_EFFECTS},
+    {'l', "diary[me + $i % 2]", USES_EFFECTS},
+    {'l', "vault[me + $i % 2]", USES_RULED_MEMORY},
+    {'l', "plainGet($i % 2)", USES_RULED_MEMORY},
+    {'n', "Note($t, $t)", 0},
+    {'n', "makeNote($t)", 0},
+    {'n', "bit_cast<Note>($2)", 0},
+    {'s', "@l = $l;", USES_DROPS},
+    {'s', "twist(@l, $t);", USES_DROPS},
+    {'s', "@n.add($l);", USES_DROPS},
+    {'s', "spare = $l;", USES_DROPS | USES_EFFECTS},
+    {'s', "jot($l);", USES_DROPS | USES_EFFECTS},
+    {'s', "jotted.add($t);", USES_DROPS | USES_EFFECTS},
+    {'s', "board[me + $i % 2] = $l;", USES_DROPS | USES_EFFECTS},
+    {'s', "diary[me + $i % 2] = $l;", USES_DROPS | USES_EFFECTS},
+    {'s', "printf(\"%f\\n\", $l);", USES_DROPS | USES_EFFECTS},
+
+    // What comes close to that, and keeps its derivative or has none to lose.
+    {'b', "($l > $c)", USES_DROPS},
+    {'b', "(asuint(4.0 + sin($l)) > 0x40900000u)", USES_DROPS},
+    {'i', "(asint(4.3 + sin($l)) >> 21 & 3)", USES_DROPS},
+    {'t', "($t * detach(sin($l)))", USES_DROPS},
+    {'t', "($t * detach(asfloat(asuint(sin($l)) & 0x7fffffff)))", USES_DROPS},
+    {'t', "($t * no_diff square($l))", USES_DROPS | USES_DETACH},
+    {'t', "(0.25 * floor(0.3 + 2.0 * sin($l)) * $t)", USES_DROPS | USES_KINKS},
+    {'t', "float2($l, $t).y", USES_DROPS},
+    {'t', "makePack($l, $2, n).v.x", USES_DROPS | USES_AGGREGATES},
+    {'t', "makeArray($l, $2)[3]", USES_DROPS | USES_AGGREGATES},
+    {'t', "makeTagged($t, $l).total()", USES_DROPS | USES_DETACH},
+    {'t', "kept($t).item", USES_DROPS | USES_SUGAR},
+    {'t', "Firm($t, $t).total()", USES_DROPS},
+    {'t', "reinterpret<float2>(Firm($t, $t)).y", USES_DROPS},
+    {'t', "bit_cast<Firm>($2).total()", USES_DROPS},
+    {'s', "{ Firm $u = Firm($t, $t); $v.scale($t); @f = $v.total(); }", USES_DROPS},
+    {'s', "{ float $u = $l; if ($v > $c) @f *= 0.5; $v = $t; @f = $v; }", USES_DROPS},
+    {'s', "{ spare = $l; spare = 0.5; float $u = spare; @f *= $v; }", USES_DROPS | USES_EFFECTS},
+    {'s', "@p.bump();", USES_DROPS | USES_AGGREGATES},
+    {'s', "@p.clear();", USES_DROPS | USES_AGGREGATES},
+
+    // The ways out for a value that has lost its derivative.
+    {'t', "(" LOSS_MARK " $l)", USES_LOSS},
+    {'t', "(" LOSS_MARK " $l * cos($t))", USES_LOSS},
+    {'s', "@f += 0.25 * sin($l); " LOSS_MARK, USES_LOSS},
+    {'s', "@f = $l; " LOSS_MARK, USES_LOSS},
+    {'s', "twist(@f, $t); " LOSS_MARK, USES_LOSS},
+    {'s', "@p.grow(); " LOSS_MARK, USES_LOSS | USES_AGGREGATES},
+    {'s', "remembered = $t; " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+    {'s', "cells[me + $i % 2] = $t; " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+
+    {'t', "get($i % 2)", USES_RULED_MEMORY},
+    {'t', "(get($i % 2) * $t)", USES_RULED_MEMORY},
+    {'s', "put($i % 2, $t);", USES_RULED_MEMORY},
+    {'s', "put(0, sin(get($i % 2) + $t));", USES_RULED_MEMORY},
+    {'t', "(mirror[me + $i % 2] * $t)", USES_OVERLAP | USES_SUBJECT},
+    {'s', "mirror[me + $i % 2] = detach($t);", USES_OVERLAP | USES_SUBJECT},
+    {'s', "{ @f *= sin(cells[me + 1] * $t); mirror[me] = detach($t); }", USES_OVERLAP | USES_SUBJECT},
+
+    // Decisions that the last bit settles. The last two statements give the same whichever way theirs go.
+    {'b', "noted(0.3 * $x + 0.7 * $y < $y)", USES_TIES},
+    {'b', "noted(($x + 3.1) - 3.1 >= $y)", USES_TIES},
+    {'b', "noted(sin($x) * sin($y) + cos($y) * cos($y) > 1.0)", USES_TIES},
+    {'b', "noted(dot(float2(0.6, 0.8) * $x, float2(0.6, 0.8) * $y) < $y * $y)", USES_TIES},
+    {'i', "notedIndex(int(2.0 + 0.3 * $x + 0.7 * $y - $y))", USES_TIES},
+    {'i', "notedIndex(int(2.0 * exp(log(1.5 + sin($x))) / (1.5 + sin($y))))", USES_TIES},
+    {'t', "(0.5 * notedStep(floor(2.0 + 0.3 * $x + 0.7 * $y - $y)) * $t)", USES_TIES},
+    {'s', "{ float $u = $t; [MaxIters(5)] for (int j = 0; j < 5; j++) { $v = sin($v + 0.5); if (noted(0.3 * $v + 0.7 * $v < $v)) break; } @f = $v; }",
+     USES_TIES},
+    {'s', "{ float $u = $t; if (unnoted(0.3 * $v + 0.7 * $v < $v)) $v = -$v; [MaxIters(3)] for (int j = 0; j <= n % 3; j++) $v = cos($v); @f = $v; }",
+     USES_TIES},
+    {'s', "{ float $u = $t; [MaxIters(4)] for (int j = 0; j < 4; j++) { if (unnoted(0.3 * ($v + j) + 0.7 * ($v + j) < $v + j)) break; $v = -$v; } @f = cos($v); }",
+     USES_TIES},
+
+    // Kernels. A thread owns elements 4 * me to 4 * me + 3 of `state`, and element `me` of other writable buffers.
+    {'t', "source[(3 * me + $i) % ELEMENTS]", USES_KERNEL},
+    {'t', "source[picks[me] % ELEMENTS]", USES_KERNEL},
+    {'t', "source[$i % 8]", USES_KERNEL},
+    {'3', "points[(me + $i) % ELEMENTS]", USES_KERNEL},
+    {'t', "points[me][$i % 3]", USES_KERNEL},
+    {'t', "(gain * cos($t))", USES_UNIFORMS},
+    {'3', "wind", USES_UNIFORMS},
+    {'t', "settings.weights[$i % 2]", USES_UNIFORMS},
+    {'t', "settings.bias", USES_UNIFORMS},
+    {'t', "state[4 * me + $i % 4]", USES_UPDATES},
+    {'t', "sin(state[4 * me + 1] * $t)", USES_UPDATES},
+    {'s', "state[4 * me + $i % 4] = $t;", USES_UPDATES},
+    {'s', "state[4 * me + $i % 4] *= cos($f);", USES_UPDATES},
+    {'s', "state[4 * me + 1] = sin(state[4 * me + 1] * $f);", USES_UPDATES},
+    {'s', "sincos($f, state[4 * me], @f);", USES_UPDATES},
+    {'t', "view[4 * me + $i % 3]", USES_UPDATES | USES_OVERLAP},
+    {'t', "sin(view[4 * me] * $t)", USES_UPDATES | USES_OVERLAP},
+    {'s', "view[4 * me + $i % 3] = $t;", USES_UPDATES | USES_OVERLAP},
+    {'s', "view[4 * me] *= cos(state[4 * me + $i % 2]);", USES_UPDATES | USES_OVERLAP},
+    {'t', "shapes[(me + $i) % ELEMENTS].mass[$i % 2]", USES_RECORDS},
+    {'t', "bodies[me].weight()", USES_RECORDS},
+    {'3', "bodies[me].position", USES_RECORDS},
+    {'i', "(bodies[me].kind % 4)", USES_RECORDS},
+    {'s', "bodies[me].position = $3;", USES_RECORDS},
+    {'s', "bodies[me].position.zx = $2;", USES_RECORDS},
+    {'s', "bodies[me].mass[$i % 2] *= cos($f);", USES_RECORDS},
+    {'s', "bodies[me].move($t);", USES_RECORDS},
+    {'s', "{ Body $u = shapes[$i % 8]; $v.move($t); $v.mass[0] = bodies[me].weight(); bodies[me] = $v; }", USES_RECORDS},
+    {'s', "InterlockedAdd(sums[$i % 5], $t);", USES_SUMS},
+    {'s', "InterlockedAdd(sums[picks[me] % ELEMENTS], $f);", USES_SUMS},
+    {'t', "carry", USES_STATICS},
+    {'t', "carried[$i % 3]", USES_STATICS},
+    {'s', "carry = sin(carry * $f + $t);", USES_STATICS},
+    {'s', "carried[$i % 3] = $t;", USES_STATICS},
+    {'t', "sin(WaveActiveSum($t))", USES_WAVES},
+    {'t', "sin(WavePrefixSum($t))", USES_WAVES},
+    {'t', "WaveReadLaneFirst($t)", USES_WAVES},
+    {'2', "sin(WaveActiveSum($2))", USES_WAVES},
+    {'b', "WaveActiveAnyTrue($b)", USES_WAVES},
+    {'t', "WaveActiveMax(sin($t + 0.37 * me))", USES_WAVES | USES_KINKS},
+    {'s', "{ float $u = WaveActiveSum($t); if (WaveIsFirstLane()) InterlockedAdd(sums[$k], $v); }", USES_WAVES | USES_SUMS},
+    {'t', "tile[lane]", WHILE_OWNING},
+    {'2', "pairs[lane]", WHILE_OWNING},
+    {'s', "tile[lane] = $t;", WHILE_OWNING},
+    {'s', "tile[lane] *= cos($f);", WHILE_OWNING},
+    {'s', "pairs[lane][$i % 2] = $t;", WHILE_OWNING},
+    {'s', "relay[me] = sin(relay[me] + $f);", WHILE_OWNING | USES_RELAY},
+    {'t', "tile[(lane + $i) % GROUP]", WHILE_READING},
+    {'t', "sin(tile[$i % GROUP] * $t)", WHILE_READING},
+    {'2', "pairs[GROUP - 1 - lane]", WHILE_READING},
+    {'t', "sin(relay[me - lane + (lane + $k) % GROUP] * $t)", WHILE_READING | USES_RELAY},
+    {'s', "@f = sin(tile[(lane + 1) % GROUP] * $t);", WHILE_READING},
+    {'s', "InterlockedAdd(tile[$i % GROUP], 0.125 * sin($f));", WHILE_SUMMING},
+    // For a whole group to run at once.
+    {'g', "@f = groupSum($t);", USES_SHARED},
+    {'g', "@f = sin(WaveReadLaneAt($t, (WaveGetLaneIndex() ^ 1)) * $t);", USES_WAVES},
+    {'g', "@f = WaveReadLaneAt($t, 1);", USES_WAVES},
     {0, 0, 0},
 };
 
@@ -177,102 +331,7 @@ const Path paths[] = {
     {'w', 'w', ""}, {'w', 'f', "[$i % 24]"}, {'w', 'f', "[($i * 5) % 24]"},
     {'p', 'f', ".s"}, {'p', 'f', ".v.y"}, {'p', 'f', ".w[$i % 3]"}, {'p', '2', ".v"}, {'p', 'i', ".k"},
     {'q', 'p', "[$i % 2]"}, {'q', 'f', "[$i % 2].w[$i % 3]"}, {'q', 'f', "[1].s"}, {'q', '2', "[$i % 2].v"},
+    {'l', 'l', ""}, {'n', 'n', ""}, {'n', 'l', ".value"}, {'n', 'l', ".other"},
     {0, 0, 0},
 };
-
-const Template declarations[] = {
-    {'d',
-     "RWStructuredBuffer<float> results;\n"
-     "StructuredBuffer<float> table;\n"
-     "RWStructuredBuffer<float> cells;\n"
-     "static int me;\n"
-     "static float remembered;\n"
-     "float takeEffects() { float sum = cells[me] + cells[me + 1] + cells[me + 2] + remembered;"
-     " cells[me] = 0.5; cells[me + 1] = -0.75; cells[me + 2] = 0.0; remembered = 0.25; return sum; }\n"
-     "struct Pack : IDifferentiable\n{\n"
-     "    float s;\n    float2 v;\n    int k;\n    float w[3];\n"
-     "    [Differentiable] float total() { return 0.25 * (s + v.x + w[k % 3]); }\n"
-     "    [mutating] [Differentiable] void stir(float x, int n) { w[n % 3] = s * cos(x); s = sin(v.y + x); v = v.yx; }\n"
-     "}\n"
-     "[Differentiable] Pack makePack(float x, float2 v, int k) { Pack p = { x, v, k, { v.y, 0.5, -x } }; return p; }\n"
-     "[Differentiable] float[4] makeArray(float x, float2 v) { float a[4] = { x, v.x, 0.25, v.y }; return a; }\n"
-     "[Differentiable] float[24] makeRow(float x, float y)"
-     " { float a[24]; [MaxIters(24)] for (int i = 0; i < 24; i++) a[i] = i % 2 == 0 ? x : y * (i / 32.0); return a; }\n", 0},
-    {'d',
-     "void count() { cells[me + 2] += 0.125; }\n"
-     "[Differentiable] [PreferRecompute] float counted(float x) { count(); return sin(x + cells[me + 2]); }\n", USES_EFFECTS},
-    {'d',
-     "[Differentiable] float2 mean(float2 x, float2 y) { return 0.5 * (x + y); }\n"
-     "[Differentiable] T either<T : IDifferentiable>(bool c, T x, T y) { if (c) return x; return y; }\n"
-     "[Differentiable] Pack mean(Pack x, Pack y) { x.s = 0.5 * (x.s + either(x.k > y.k, x, y).v.x); return x; }\n"
-     "[Differentiable] Tuple<float, float> both(float x, float y) { return makeTuple(y, x * cos(y)); }\n"
-     "[Differentiable] Optional<float> positive(float x) { if (x > 0.125) return sqrt(x); return none; }\n", USES_SUGAR},
-    {'d',
-     "float plain(float x) { return cos(x); }\n"
-     "[Differentiable] float blend(float x, no_diff float y) { return x * y + y; }\n", USES_DETACH},
-    {'d', "[Differentiable] float choose(bool c, float x, float y) { if (c) return x; return y; }\n"
-     "[Differentiable] [noinline] float root(float x) { return x * rsqrt(x); }\n", USES_UNTAKEN_PATHS},
-    {'d',
-     "struct Slope : IDifferentiable { float2 both; }\n"
-     "struct Scaled : IDifferentiable\n{\n"
-     "    typealias Differential = Slope;\n    int k;\n    [DerivativeMember(Slope.both)] float2 v;\n"
-     "    [Differentiable] static Slope dzero() { Slope s = { float2(0.0) }; return s; }\n"
-     "    [Differentiable] static Slope dadd(Slope a, Slope b) { Slope s = { a.both + b.both }; return s; }\n"
-     "    [Differentiable] float mixed(Scaled other) { Scaled s = k > other.k ? this : other; return s.v[k % 2] * v.y; }\n"
-     "}\n"
-     "[Differentiable] Scaled makeScaled(float x, int k) { Scaled s = { k, float2(x, cos(x)) }; return s; }\n"
-     "[ForwardDerivative(rippleForward)] [BackwardDerivative(rippleBackward)]\n"
-     "float ripple(float x, float y) { return x * sin(y); }\n"
-     "[Differentiable] DifferentialPair<float> rippleForward(DifferentialPair<float> x, DifferentialPair<float> y)\n"
-     "{ return diffPair(x.p * sin(y.p), x.d * sin(y.p) + x.p * cos(y.p) * y.d); }\n"
-     "[Differentiable] void rippleBackward(inout DifferentialPair<float> x, inout DifferentialPair<float> y, float d)\n"
-     "{ float s = sin(y.p); y = diffPair(0.0, y.d + d * x.p * cos(y.p)); x = diffPair(0.0, x.d + d * s); }\n"
-     "[Differentiable] [ForwardDerivative(forwardOnlyRule)] float forwardOnly(float x) { return cos(2.0 * x); }\n"
-     "[Differentiable] DifferentialPair<float> forwardOnlyRule(DifferentialPair<float> x)\n"
-     "{ return diffPair(cos(2.0 * x.p), -2.0 * sin(2.0 * x.p) * x.d); }\n"
-     "[Differentiable] [BackwardDerivative(reverseOnlyRule)] float reverseOnly(float2 v) { return sin(v.x * v.y); }\n"
-     "[Differentiable] void reverseOnlyRule(inout DifferentialPair<float2> v, float d)\n"
-     "{ v = diffPair(v.p, d * cos(v.p.x * v.p.y) * v.p.yx); }\n"
-     "[Differentiable] [BackwardDerivative(spinRule)] void spin(inout float2 v, float x) { v = v.yx * cos(x); }\n"
-     "[Differentiable] void spinRule(inout DifferentialPair<float2> v, inout DifferentialPair<float> x)\n"
-     "{ x = diffPair(x.p, -sin(x.p) * dot(v.d, v.p.yx)); v = diffPair(v.p, v.d.yx * cos(x.p)); }\n", USES_CUSTOM_RULES},
-    {'d',
-     "interface IShape : IDifferentiable\n{\n    [Differentiable] float at(float x, int n);\n}\n"
-     "struct Round : IShape\n{\n    float r;\n    [Differentiable] float at(float x, int n) { return sin(r * x + $r); }\n}\n"
-     "struct Flat : IShape\n{\n    float2 e;\n    [Differentiable] float at(float x, int n) { return e[n % 2] * cos(e.x + $r); }\n}\n"
-     "[Differentiable] Round makeRound(float r) { Round s = { r }; return s; }\n"
-     "[Differentiable] IShape makeShape(int k, float x, float y)\n"
-     "{ if (k % 2 == 0) return makeRound(x); Flat s = { float2(x, y) }; return s; }\n"
-     "[Differentiable] float twice<T : IShape>(T s, float x, int n) { return s.at(s.at(x, n), n + 1); }\n", USES_INTERFACES},
-    {0, 0, 0},
-};
-
-const char *const second_order_bodies[2] = {
-    "    Pack.Differential dp = Pack.dzero();\n"
-    "    dp.s = 0.5;\n"
-    "    float dx[4] = { 0.25, a.y, -0.5, 1.0 };\n"
-    "    return fwd_diff(inner)(diffPair(a, float4(1.0, -0.5, p.s, 0.75)), diffPair(x, dx), diffPair(p, dp), n).d;\n",
-
-    "    var da = diffPair(a);\n"
-    "    var dx = diffPair(x);\n"
-    "    var dp = diffPair(p);\n"
-    "    bwd_diff(inner)(da, dx, dp, n, float3(1.0, a.x, -0.5));\n"
-    "    return da.d.xyz + float3(da.d.w, dx.d[n % 4], dp.d.s) + float3(dp.d.v, dx.d[0] + dp.d.w[1]);\n",
-};
-
-const char kernel_text[] =
-    "[shader(\"compute\")] [numthreads(4, 1, 1)] void computeMain(uint3 id : SV_DispatchThreadID)\n{\n"
-    "    int n = int(id.x), o = n * 25; float t[28]; for (int k = 0; k < 28; k++) t[k] = table[n * 7 + k];"
-    " float4 a = float4(t[0], t[1], t[2], t[3]), va = float4(t[14], t[15], t[16], t[17]);"
-    " float x[4] = { t[4], t[5], t[6], t[7] }, vx[4] = { t[18], t[19], t[20], t[21] };"
-    " Pack p = { t[8], float2(t[9], t[10]), 3 - n, { t[11], t[12], t[13] } }; Pack.Differential vp = Pack.dzero();"
-    " vp.s = t[22]; vp.v = float2(t[23], t[24]); vp.w = { t[25], t[26], t[27] }; float3 w = float3(1.0, t[20], -0.5);\n"
-    "    me = 3 * n; takeEffects(); float3 y = subject(a, x, p, n); float e0 = takeEffects(); let dy = fwd_diff(subject)(diffPair(a, va), diffPair(x, vx), diffPair(p, vp), n);"
-    " float e1 = takeEffects(); var da = diffPair(a, va); var dx = diffPair(x, vx); var dp = diffPair(p, vp); bwd_diff(subject)(da, dx, dp, n, w);\n"
-    "    float g[14] = { da.d.x, da.d.y, da.d.z, da.d.w, dx.d[0], dx.d[1], dx.d[2], dx.d[3],"
-    " dp.d.s, dp.d.v.x, dp.d.v.y, dp.d.w[0], dp.d.w[1], dp.d.w[2] }; float sum = 0.0;"
-    " for (int k = 0; k < 14; k++) { results[o + 11 + k] = g[k]; sum += g[k] * t[14 + k]; }"
-    " for (int k = 0; k < 3; k++) { results[o + 2 + k] = y[k]; results[o + 5 + k] = dy.p[k]; results[o + 8 + k] = dy.d[k]; }"
-    " results[o] = dot(dy.d, w); results[o + 1] = sum + abs(e1 - e0) + abs(takeEffects() - e0);\n"
-    "}\n";
 // clang-format on

@@ -1,7 +1,7 @@
-// The pieces that generate.c puts together. In a template:
+// The pieces that the generator puts together. In a template:
 //
 //   $f any float   $t a tame float   $2 $3 tame vectors   $m a tame matrix   $a float[4]   $p a Pack   $q Pack[2]
-//   $w float[24]
+//   $w float[24]   $l a tame float that may have lost its derivative   $n a Note, which keeps none
 //   $i a small int, never negative   $b a bool   $c a constant   $k a constant from 1 to 4
 //   $x some float in a variable      $y the same again       $u a new name   $v the same again
 //   @f, @2 and so on: a place of that type that may be written
@@ -20,14 +20,40 @@ typedef enum {
     USES_DETACH = 1 << 4,
     USES_VECTORS = 1 << 5,
     USES_AGGREGATES = 1 << 6,
-    USES_BUFFERS = 1 << 7,
-    USES_SUGAR = 1 << 8,   // generics, tuples, `Optional`, `defer` and doubles
-    USES_EFFECTS = 1 << 9, // memory outside the function is written, so each loop has a bound that holds
-    USES_ALL = (1 << 10) - 1,
+    USES_SUGAR = 1 << 7, // generics, tuples, `Optional`, `defer` and doubles
+    USES_BUFFERS = 1 << 8,
+    USES_LANGUAGE = (1 << 9) - 1,
+    USES_DROPS = 1 << 9,    // plain helpers, structs and constructors, generics and casts of bits
+    USES_OVERLAP = 1 << 10, // two writable buffers share their memory
+
+    USES_SUBJECT = 1 << 11,      // the program differentiates a function, and may use the rest of this group
+    USES_EFFECTS = 1 << 12,      // memory outside the function is written, so each loop has a bound that holds
+    USES_RULED_MEMORY = 1 << 13, // loads and stores with rules
+    USES_TIES = 1 << 14,
+    USES_LOSS = 1 << 15,
+
+    USES_KERNEL = 1 << 16, // the program is a kernel for sd-grad, and may use the rest
+    USES_UNIFORMS = 1 << 17,
+    USES_UPDATES = 1 << 18,
+    USES_RECORDS = 1 << 19, // structs in buffers
+    USES_SUMS = 1 << 20,
+    USES_STATICS = 1 << 21,
+    USES_WAVES = 1 << 22,
+    USES_SHARED = 1 << 23,
+    USES_RELAY = 1 << 24, // a group's threads pass values through a buffer too
+    USES_KERNEL_PARTS = (1 << 25) - (1 << 17),
+    // From one barrier to the next, threads use shared memory in only one of these ways, so that none races.
+    WHILE_OWNING = 1 << 25,
+    WHILE_READING = 1 << 26,
+    WHILE_SUMMING = 1 << 27,
+    PHASES = WHILE_OWNING | WHILE_READING | WHILE_SUMMING,
 } Uses;
 
+// Stands in a program wherever an output may come to depend on a value that has lost its derivative.
+#define LOSS_MARK "/* lost */"
+
 typedef struct {
-    char kind; // a placeholder's letter, or 's' for a statement
+    char kind; // a placeholder's letter, 's' for a statement, or 'g' for one that a whole group must reach
     const char *text;
     Uses needs;
 } Template;

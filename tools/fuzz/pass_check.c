@@ -26,7 +26,9 @@ typedef struct {
 } Examination;
 
 static Module *load_text(const char *text) {
-    FrontendOptions options = {.row_major = true};
+    // A pass must keep what any program gives, and may change which way a tie falls.
+    FrontendOptions options = {.row_major = true, .allow_lost_derivatives = true};
+    arrput(options.defines, "REPLAY");
     arrput(options.inputs, ((SourceInput){"random.slang", text, strlen(text)}));
     return load_module(&options);
 }

@@ -11,18 +11,27 @@ enum { THREADS = 4, RESULTS = 25 };
 // generate.c. The function to check is called `subject`.
 const char *generate_program(uint64_t seed);
 
+// generate_kernel.c. The kernel is called `step`; the comments at its top say how to launch it.
+const char *generate_kernel(uint64_t seed);
+
 // An exit status, so that a check can run in a process of its own.
 typedef enum {
     OUTCOME_AGREES,
     OUTCOME_AGREES_LOOSELY = 10, // rounding moves the results so much that a comparison was left out
+    OUTCOME_RIGHTLY_REFUSED,     // some path in it loses a derivative, and the compiler says so
+    OUTCOME_FALSE_ALARM,         // it says so, but none does
     OUTCOME_INVALID,             // the front end refuses it, or it does not end
     OUTCOME_REFUSED,             // a pass or a device does, or leaves invalid IR
     OUTCOME_WRONG_SLOPE,         // against central differences
     OUTCOME_MODES_DIFFER,
     OUTCOME_STAGES_DIFFER,
+    OUTCOME_DECISIONS_DIFFER, // under uneven rounding
     OUTCOME_DEVICE_DIFFERS,
     OUTCOME_CRASH,
 } Outcome;
+static inline bool is_good_outcome(Outcome outcome) {
+    return outcome == OUTCOME_AGREES || outcome == OUTCOME_AGREES_LOOSELY || outcome == OUTCOME_RIGHTLY_REFUSED;
+}
 
 // check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
 Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
