@@ -5,6 +5,8 @@
 
 #include "ir/eval/eval.h"
 
+#include "ir/eval/eval.h"
+
 enum { MAX_BINDING_BYTES = 1 << 30, MAX_ELEMENT_LEAVES = 1 << 24 };
 
 // ---- Leaves ----
@@ -94,6 +96,20 @@ uint64_t leaf_read(Layout layout, Type *type, const char *bytes) {
 
 void leaf_write(Layout layout, Type *type, char *bytes, uint64_t bits) {
     memcpy(bytes, &bits, layout_extent(layout, type).size);
+}
+
+double binding_read_float(const Binding *binding, Type *type, uint64_t offset) {
+    uint64_t bits = leaf_read(binding->layout, type, binding_memory(binding) + offset);
+    // The bytes may since have been written as another type.
+    if (binding->unrounded && scalar_from_double(type->kind, binding->unrounded[offset / 2]) == bits)
+        return binding->unrounded[offset / 2];
+    return scalar_to_double(type->kind, bits);
+}
+
+void binding_write_float(Binding *binding, Type *type, uint64_t offset, double number) {
+    leaf_write(binding->layout, type, binding_memory(binding) + offset, scalar_from_double(type->kind, number));
+    if (binding->unrounded)
+        binding->unrounded[offset / 2] = number;
 }
 
 // ---- Bindings ----

@@ -25,6 +25,8 @@ struct Binding {
     // Unless NULL, a buffer or a pointer has no `bytes`: the interpreter works on these, which others may overlap.
     char *borrowed;
     uint64_t borrowed_size;
+    // Unless NULL, has a place for every two bytes, where a run in doubles keeps the floats that the bytes round.
+    double *unrounded;
 
     Global *global; // that it is, or is in; NULL for an entry point's parameter
     uint32_t param; // which parameter, if so
@@ -54,6 +56,9 @@ bool binding_is_writable(const Binding *binding);
 static inline uint64_t binding_size(const Binding *binding) {
     return binding->borrowed ? binding->borrowed_size : LEN(binding->bytes);
 }
+static inline char *binding_memory(const Binding *binding) {
+    return binding->borrowed ? binding->borrowed : binding->bytes;
+}
 uint64_t binding_stride(const Binding *binding);      // 1 for a byte-address buffer
 uint64_t binding_count(const Binding *binding);       // whole elements
 void binding_resize(Binding *binding, uint64_t size); // new bytes are zero
@@ -77,5 +82,8 @@ const char *leaf_path(Type *type, uint32_t leaf);
 // These two move a scalar in the form of ir/eval/eval.h, or a pointer.
 uint64_t leaf_read(Layout layout, Type *type, const char *bytes);
 void leaf_write(Layout layout, Type *type, char *bytes, uint64_t bits);
+// These two move a float at an offset in a binding's memory, with all the precision that `unrounded` keeps.
+double binding_read_float(const Binding *binding, Type *type, uint64_t offset);
+void binding_write_float(Binding *binding, Type *type, uint64_t offset, double number);
 
 #endif

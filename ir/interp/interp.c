@@ -93,9 +93,7 @@ static void read_binding(Interpreter *interp, uint32_t *cursor, Slot *slots) {
             if (has_child)
                 *slots = bind_resource(interp, cursor);
             else if (!type_is_resource(leaf.type))
-                *slots =
-                    slot_from_bits(interp, leaf.type->kind,
-                                   leaf_read(binding->layout, leaf.type, binding->bytes + i * stride + leaf.offset));
+                *slots = read_slot(interp, binding, leaf.type, i * stride + leaf.offset);
             slots++;
         }
     }
@@ -145,9 +143,9 @@ static void write_binding(const Interpreter *interp, Binding *binding, const Slo
     uint64_t stride = binding_stride(binding), count = binding_count(binding);
     for (uint64_t i = 0; i < count; i++) {
         FOR_EACH (leaf, leaves) {
-            uint64_t bits = slot_to_bits(interp, leaf.type->kind, *slots++);
             if (!type_is_resource(leaf.type))
-                leaf_write(binding->layout, leaf.type, binding->bytes + i * stride + leaf.offset, bits);
+                write_slot(interp, binding, leaf.type, i * stride + leaf.offset, *slots);
+            slots++;
         }
     }
     arrfree(leaves);
@@ -160,7 +158,6 @@ static void start_group(Interpreter *interp) {
     if (interp->options.poison)
         poison_globals(interp, SPACE_SHARED, interp->shared);
     interp->steps_left = (int64_t)interp->options.max_steps;
-    interp->decisions = 0;
 }
 
 // A thread that never waits hands its registers on to the next.
@@ -193,6 +190,7 @@ void interp_dispatch(Interpreter *interp, Function *entry, const uint32_t groups
         fail(entry->loc, "a group of %u x %u x %u threads is too large: the limit is %d", size[0], size[1], size[2],
              INTERP_MAX_GROUP_THREADS);
     const Routine *routine = decode_routine(interp, entry);
+    interp->decisions = 0;
     memcpy(interp->group_count, groups, sizeof interp->group_count);
     for (group[2] = 0; group[2] < groups[2]; group[2]++)
         for (group[1] = 0; group[1] < groups[1]; group[1]++)
@@ -209,6 +207,7 @@ void interp_call(Interpreter *interp, Function *function, Slot *const *arguments
         interp->group[axis] = 0;
         interp->group_size[axis] = interp->group_count[axis] = 1;
     }
+    interp->decisions = 0;
     start_group(interp);
     Thread *thread = thread_start(interp, routine, 0);
     FOR_EACH (param, function_params(function)) {

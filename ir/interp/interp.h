@@ -65,7 +65,7 @@ Slot *interp_binding_value(Interpreter *interp, const Binding *binding);
 Text interp_take_output(Interpreter *interp);
 // What `print` writes for these operands: for devices that hand their operands back to the host.
 void format_print(Text *out, const char *pattern, uint32_t count, const TypeKind *kinds, const Slot *values);
-// A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call.
+// A hash of the outcome of each comparison, `min`, `abs`, rounding and the like on floats in the last call or dispatch.
 // Where it is the same for nearby arguments, the function is smooth between them.
 uint64_t interp_decisions(const Interpreter *interp);
 // The most steps that a group has taken.

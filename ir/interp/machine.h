@@ -214,6 +214,21 @@ static inline Slot slot_from_bits(const Interpreter *interp, TypeKind kind, uint
 static inline uint64_t slot_to_bits(const Interpreter *interp, TypeKind kind, Slot slot) {
     return interp->options.wide && kind_is_float(kind) ? eval_convert(kind, TYPE_F64, slot) : slot;
 }
+static inline bool is_kept_unrounded(const Interpreter *interp, const Binding *binding, const Type *type) {
+    return binding->unrounded && interp->options.wide && kind_is_float(type->kind);
+}
+// Between a slot and the scalar or pointer at an offset in a binding's memory.
+static inline Slot read_slot(const Interpreter *interp, const Binding *binding, Type *type, uint64_t offset) {
+    if (is_kept_unrounded(interp, binding, type))
+        return scalar_from_double(TYPE_F64, binding_read_float(binding, type, offset));
+    return slot_from_bits(interp, type->kind, leaf_read(binding->layout, type, binding_memory(binding) + offset));
+}
+static inline void write_slot(const Interpreter *interp, Binding *binding, Type *type, uint64_t offset, Slot slot) {
+    if (is_kept_unrounded(interp, binding, type))
+        binding_write_float(binding, type, offset, scalar_to_double(TYPE_F64, slot));
+    else
+        leaf_write(binding->layout, type, binding_memory(binding) + offset, slot_to_bits(interp, type->kind, slot));
+}
 static inline const Resource *resource_of(const Interpreter *interp, Slot handle) {
     return &interp->resources[handle < LEN(interp->resources) ? handle : 0];
 }

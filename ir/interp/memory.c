@@ -63,11 +63,12 @@ void warn_out_of_bounds(Interpreter *interp, Value *inst, Slot pointer) {
 
 // ---- Reading and writing ----
 
-static void transfer_leaf(const Interpreter *interp, Layout layout, Type *type, char *bytes, Slot *slot, bool write) {
+static void transfer_leaf(const Interpreter *interp, Binding *binding, Type *type, uint64_t offset, Slot *slot,
+                          bool write) {
     if (write)
-        leaf_write(layout, type, bytes, slot_to_bits(interp, type->kind, *slot));
+        write_slot(interp, binding, type, offset, *slot);
     else
-        *slot = slot_from_bits(interp, type->kind, leaf_read(layout, type, bytes));
+        *slot = read_slot(interp, binding, type, offset);
 }
 
 // Returns 0, or a pointer that says what was wrong.
@@ -79,18 +80,17 @@ static Slot transfer_bytes(Interpreter *interp, Slot pointer, Type *type, Slot *
     uint64_t offset = pointer & OFFSET_MASK, stride = type->kind == TYPE_VECTOR ? lane_stride(pointer) : 0;
     uint64_t size = layout_extent(layout, type).size + (stride ? (type->count - 1) * stride : 0);
     size -= stride ? (type->count - 1) * layout_extent(layout, type->element).size : 0;
-    char *bytes = resource->binding->borrowed ? resource->binding->borrowed : resource->binding->bytes;
     if (offset + size > binding_size(resource->binding))
         return out_of_bounds(offset, binding_size(resource->binding));
     if (type_is_scalar(type)) {
-        transfer_leaf(interp, layout, type, bytes + offset, slots, write);
+        transfer_leaf(interp, resource->binding, type, offset, slots, write);
         return 0;
     }
     Leaf *leaves = layout_leaves(layout, type);
     FOR_EACH (leaf, leaves) {
-        char *place = bytes + offset + (stride ? leaf_index * stride : leaf.offset);
+        uint64_t place = offset + (stride ? leaf_index * stride : leaf.offset);
         if (!type_is_resource(leaf.type))
-            transfer_leaf(interp, layout, leaf.type, place, &slots[leaf_index], write);
+            transfer_leaf(interp, resource->binding, leaf.type, place, &slots[leaf_index], write);
     }
     arrfree(leaves);
     return 0;

@@ -37,7 +37,8 @@ static Outcome judge_apart(const Fuzzer *fuzzer, const char *source, bool quiet)
     if (!child) {
         alarm(quiet ? SECONDS_FOR_A_CANDIDATE : SECONDS_FOR_ONE);
         const char *message = NULL;
-        Outcome outcome = judge_program(source, fuzzer->seed, fuzzer->devices, &message);
+        Outcome outcome =
+            (fuzzer->writes_kernels ? judge_kernel : judge_program)(source, fuzzer->seed, fuzzer->devices, &message);
         if (message && !quiet)
             printf("seed %" PRIu64 ": %s", fuzzer->seed, message);
         fflush(NULL);

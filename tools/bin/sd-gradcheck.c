@@ -1,16 +1,19 @@
-// sd-gradcheck: checks the derivatives of a program's differentiable functions.
+// sd-gradcheck: checks the derivatives of a program's differentiable functions, or the gradient of a kernel.
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/cli/cli.h"
+#include "tools/cli/kernel_inputs.h"
 #include "tools/gradcheck/gradcheck.h"
 
-enum { MAX_SAMPLES = 1000000 };
+enum { MAX_SAMPLES = 1000000, MAX_ELEMENTS = 1 << 22 };
 
 typedef struct {
     FrontendOptions frontend;
     GradcheckOptions check;
     const char **functions, **paths;
+    const char *entry, *backward;
+    KernelOptions kernel;
+    KernelInputs inputs;
     bool json;
     Text command;      // with the options that a reproduction needs too
     Gradcheck *checks; // done so far
@@ -34,6 +37,62 @@ static void repeat_options(Settings *s, const char *option, const char **argumen
         repeat_option(s, option, argument);
 }
 
+typedef struct {
+    const char **wrt, *elements, *device;
+} KernelWords;
+
+static void add_kernel_options(Command *command, Settings *s, KernelWords *words) {
+    KernelOptions *kernel = &s->kernel;
+    ADD_OPTIONS(
+        command, {"entry", 'e', "NAME", "check this kernel, rather than functions", .value = &s->entry},
+        {"wrt", 0, "NAME,...", "the kernel's parameters to differentiate with respect to", .list = &words->wrt},
+        {"backward", 0, "NAME", "your own kernel for the gradient; it may be the same one", .value = &s->backward},
+        {"gradient", 0, "NAME=BUFFER", "where your own code keeps a parameter's gradient", .list = &kernel->gradients},
+        {"loss", 0, "BUFFER", "take the sum of this buffer as the kernel's only output", .value = &kernel->loss},
+        {"overlap", 0, "VIEW=BUFFER[+N]", "bind VIEW to BUFFER, from element N on", .list = &kernel->overlaps},
+        {"groups", 'g', "X,Y,Z", "how many thread groups; by default 1,1,1", .value = &s->inputs.groups},
+        {"elements", 0, "N", "how many are in each random buffer", .value = &words->elements},
+        {"zeros", 0, "NAME=COUNT", "give a buffer this many elements, all zero", .list = &s->inputs.zeros},
+        {"load", 0, "NAME=FILE.npy", "fill a buffer from a NumPy file", .list = &s->inputs.loads},
+        {"device", 'd', "NAME", "run the kernel's derivatives there", .value = &words->device});
+}
+
+static void give_fixed_inputs(Kernel *kernel, void *inputs) { give_inputs(kernel, inputs); }
+
+static void read_kernel_settings(Settings *s, const KernelWords *words) {
+    KernelOptions *kernel = &s->kernel;
+    bool is_for_kernel = s->entry || s->backward || kernel->gradients || kernel->loss || kernel->overlaps ||
+                         s->inputs.groups || s->inputs.zeros || s->inputs.loads || words->elements || words->device;
+    kernel->wrt = split_lists(words->wrt);
+    if (is_for_kernel && !kernel->wrt)
+        usage_error("name the kernel's parameters to differentiate with respect to, with --wrt");
+    if (kernel->wrt && s->functions)
+        usage_error("--func is for functions, and --wrt for a kernel; give one of them");
+    check_pairs(kernel->gradients);
+    check_pairs(kernel->overlaps);
+    s->inputs.assignments = s->check.assignments;
+    memcpy(kernel->groups, dispatch_for(&s->inputs).groups, sizeof kernel->groups);
+    kernel->elements = words->elements ? option_number("--elements", words->elements, 1, MAX_ELEMENTS) : 0;
+    kernel->device = words->device ? device_named(words->device) : &interp_device;
+    if (!kernel->device)
+        usage_error("there is no device '%s'", words->device);
+    if (kernel->overlaps && kernel->device != &interp_device)
+        usage_error("--overlap works only in the interpreter");
+    kernel->give_inputs = give_fixed_inputs;
+    kernel->data = &s->inputs;
+
+    repeat_options(s, "--wrt ", words->wrt);
+    repeat_option(s, "--backward ", s->backward);
+    repeat_options(s, "--gradient ", kernel->gradients);
+    repeat_option(s, "--loss ", kernel->loss);
+    repeat_options(s, "--overlap ", kernel->overlaps);
+    repeat_option(s, "--groups ", s->inputs.groups);
+    repeat_option(s, "--elements ", words->elements);
+    repeat_options(s, "--zeros ", s->inputs.zeros);
+    repeat_options(s, "--load ", s->inputs.loads);
+    repeat_option(s, "--device ", words->device);
+}
+
 static void read_settings(Settings *s, int argc, char **argv) {
     const char *seed = NULL, *samples = NULL, *tolerance = NULL, *least = NULL, *level = NULL, *max_steps = NULL;
     Command command = {.operands = "[FILE]...", .most_operands = UINT32_MAX};
@@ -48,6 +107,8 @@ static void read_settings(Settings *s, int argc, char **argv) {
                 {NULL, 'O', "LEVEL", "0 to check derivatives before they are planned and optimised", .value = &level},
                 {"max-steps", 0, "N", "the limit on the work of one call", .value = &max_steps},
                 {"json", 0, NULL, "report as JSON", .flag = &s->json});
+    KernelWords kernel_words = {0};
+    add_kernel_options(&command, s, &kernel_words);
     add_frontend_options(&command, &s->frontend);
     s->paths = parse_command_line(&command, argc, argv);
 
@@ -74,6 +135,8 @@ static void read_settings(Settings *s, int argc, char **argv) {
     repeat_option(s, "--floor ", least);
     repeat_option(s, "-O", level);
     repeat_option(s, "--max-steps ", max_steps);
+    read_kernel_settings(s, &kernel_words);
+    s->frontend.export_differentiable = !s->kernel.wrt;
 }
 
 // "scale" also names `Shape.scale`, its overloads and the instances of `scale<T>`.
@@ -128,9 +191,15 @@ static void report_check(const Gradcheck *check, void *data) {
     write_output(NULL, text);
 }
 
+static void check_kernel(Settings *s, Module *module) {
+    s->kernel.backward = s->backward ? find_entry(module, s->backward) : NULL;
+    Gradcheck check = check_kernel_gradient(find_entry(module, s->entry), &s->kernel, &s->check);
+    flush_diagnostics();
+    report_check(&check, s);
+}
+
 static int run(int argc, char **argv) {
-    Settings s = {.frontend = {.row_major = true, .export_differentiable = true, .skips_other_stages = true},
-                  .check = DEFAULT_GRADCHECK_OPTIONS};
+    Settings s = {.frontend = {.row_major = true, .skips_other_stages = true}, .check = DEFAULT_GRADCHECK_OPTIONS};
     read_settings(&s, argc, argv);
     Module *module = load_operands(s.paths, &s.frontend);
     flush_diagnostics();
@@ -138,7 +207,10 @@ static int run(int argc, char **argv) {
     const SourceInput *first = &s.frontend.inputs[0];
     s.check.refuses_lost = !s.frontend.allow_lost_derivatives && !looks_like_ir(first->text, first->size);
 
-    check_gradients(choose_functions(&s, module), &s.check, report_check, &s);
+    if (s.kernel.wrt)
+        check_kernel(&s, module);
+    else
+        check_gradients(choose_functions(&s, module), &s.check, report_check, &s);
     if (s.json) {
         Text text = NULL;
         print_gradchecks_json(&text, s.checks, s.command);

@@ -1,7 +1,7 @@
 // What must hold for a random program. The oracle is its unplanned reverse form, run in double precision.
 //
-// A program with ties may rightly decide them either way. Its primal code notes each decision in the buffer `trail`, and
-// its oracle is the same program with REPLAY defined, which takes the decisions from there.
+// A program with ties may rightly decide them either way. Its primal code notes each decision in the buffer `trail`,
+// and its oracle is the same program with REPLAY defined, which takes the decisions from there.
 #include <math.h>
 
 #include "ir/eval/eval.h"
@@ -210,10 +210,14 @@ static const char *some_optimization(uint64_t seed) {
     return names[seed % LEN(names)];
 }
 
+// WGSL has no doubles, and leaves open what an infinity compares as.
+bool suits_device(const char *source, const Device *device) {
+    return device != &webgpu_device || (!strstr(source, "double") && !strstr(source, "min(1.0 /"));
+}
+
 static void check_devices(Trial *trial, Module *module) {
     FOR_EACH (device, trial->devices) {
-        // WGSL has no doubles, and leaves open what an infinity compares as.
-        if (device == &webgpu_device && (strstr(trial->source, "double") || strstr(trial->source, "min(1.0 /")))
+        if (!suits_device(trial->source, device))
             continue;
         if (device != &interp_device && strstr(trial->source, "mirror")) // a Dispatch gives each buffer its own memory
             continue;
@@ -273,20 +277,25 @@ static void check_all(void *data) {
     check_devices(trial, module);
 }
 
+const char *describe_failure(const char *stage, const char *diagnostics) {
+    const char *error = strstr(diagnostics, "error:");
+    while (error > diagnostics && error[-1] != '\n')
+        error--;
+    return format("%s: %s", stage, error ? error : diagnostics);
+}
+
 Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message) {
     Trial trial = {
         .source = source, .seed = seed, .devices = devices_to_try, .stage = "parse", .outcome = OUTCOME_INVALID};
     trial.has_ties = strstr(source, "#ifdef REPLAY");
     if (context_run(context_current(), check_all, &trial))
         return trial.loose ? OUTCOME_AGREES_LOOSELY : OUTCOME_AGREES;
-    const char *diagnostics = context_take_diagnostics(context_current()), *error = strstr(diagnostics, "error:");
-    while (error > diagnostics && error[-1] != '\n')
-        error--;
+    const char *diagnostics = context_take_diagnostics(context_current());
     if (trial.outcome == OUTCOME_INVALID && strstr(first_error(diagnostics), "a derivative is lost")) {
         if (strstr(source, LOSS_MARK))
             return OUTCOME_RIGHTLY_REFUSED;
         trial.outcome = OUTCOME_FALSE_ALARM;
     }
-    *message = format("%s: %s", trial.stage, error ? error : diagnostics);
+    *message = describe_failure(trial.stage, diagnostics);
     return trial.outcome;
 }

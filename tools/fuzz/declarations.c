@@ -29,6 +29,8 @@ const Template declarations[] = {
      "[Differentiable] int notedIndex(int i) { return noted(false) ? 2 : 1; }\n"
      "[Differentiable] float notedStep(float x) { return noted(false) ? 2.0 : 1.0; }\n"
      "#define unnoted(c) false\n"
+     "#elif defined(UNTIED)\n"
+     "#define noted(c) (me > 4)\n#define unnoted(c) (me > 4)\n#define notedIndex(i) 1\n#define notedStep(x) 2.0\n"
      "#else\n"
      "[Differentiable] bool noted(bool c) { int k = decided++; trail[k / 32] |= uint(c) << k % 32; return c; }\n"
      "[Differentiable] int notedIndex(int i) { noted(i == 2); return i; }\n"

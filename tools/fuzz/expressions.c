@@ -5,8 +5,9 @@ enum { TRIES = 12 };
 
 const char *type_of_kind(char kind) {
     static const char *const names[128] = {
-        [0] = "void",    ['f'] = "float",   ['2'] = "float2", ['3'] = "float3",    ['4'] = "float4", ['m'] = "float2x2",
-        ['a'] = "float[4]", ['p'] = "Pack", ['q'] = "Pack[2]", ['i'] = "int", ['w'] = "float[24]", ['l'] = "float", ['n'] = "Note"};
+        [0] = "void",        ['f'] = "float",    ['2'] = "float2", ['3'] = "float3",  ['4'] = "float4",
+        ['m'] = "float2x2",  ['a'] = "float[4]", ['p'] = "Pack",   ['q'] = "Pack[2]", ['i'] = "int",
+        ['w'] = "float[24]", ['l'] = "float",    ['n'] = "Note"};
     return names[(int)kind];
 }
 
@@ -27,18 +28,34 @@ const char *random_place(Generator *g, char kind, bool writable, int fuel) {
             if (path->from == variable.kind && path->to == kind && one_in(g, ++matches))
                 chosen = path;
         if (chosen && (variable.writable || !writable))
-            return format("%s%s", variable.name, expand_template(g, chosen->text, MIN(fuel, 1) - one_in(g, 2) - (fuel <= 0)));
+            return format("%s%s", variable.name,
+                          expand_template(g, chosen->text, MIN(fuel, 1) - one_in(g, 2) - (fuel <= 0)));
     }
     return NULL;
 }
 
+// One of the program's rarer uses, whose few templates would otherwise be lost among the rest; or 0.
+static Uses choose_focus(Generator *g) {
+    Uses focus = 0;
+    uint32_t matches = 0;
+    for (Uses rest = one_in(g, 3) ? g->uses & ~USES_LANGUAGE : 0; rest; rest &= rest - 1)
+        if (one_in(g, ++matches))
+            focus = rest & -rest;
+    return focus;
+}
+
+static const Template *choose_template(Generator *g, char kind, Uses focus) {
+    const Template *chosen = NULL;
+    uint32_t matches = 0;
+    for (const Template *each = templates; each->kind; each++)
+        if (each->kind == kind && !(each->needs & ~g->uses) && !(focus & ~each->needs) && one_in(g, ++matches))
+            chosen = each;
+    return chosen || !focus ? chosen : choose_template(g, kind, 0);
+}
+
 const char *from_template(Generator *g, char kind, int fuel) {
     for (int try = 0; try < TRIES; try++) {
-        const Template *chosen = NULL;
-        uint32_t matches = 0;
-        for (const Template *template = templates; template->kind; template ++)
-            if (template->kind == kind && !(template->needs & ~g->uses) && one_in(g, ++matches))
-                chosen = template;
+        const Template *chosen = choose_template(g, kind, choose_focus(g));
         if (!chosen)
             return NULL;
         // One loss to a program, so that the compiler's error for one cannot hide its silence on another.

@@ -44,7 +44,7 @@ static Helper write_function(Generator *g, bool drops) {
     }
     helper.params = kinds;
     add_line(g, format("%s%s%s %s(%sint n)", g->is_plain ? "" : "[Differentiable] ", hints[below(g, COUNT_OF(hints))],
-                         type_of_kind(helper.result), helper.name, params));
+                       type_of_kind(helper.result), helper.name, params));
     write_body(g, first, 1 + (int)below(g, 5));
     helper.work = g->most_work;
     return helper;
@@ -139,7 +139,7 @@ const char *generate_program(uint64_t seed) {
     write_inputs(g);
     text_append(&g->out, declarations_text(g, true));
 
-    bool has_loss = g->uses & USES_DROPS && one_in(g, 3), is_in_helper = one_in(g, 3);
+    bool has_loss = g->uses & USES_DROPS && one_in(g, 2), is_in_helper = one_in(g, 3);
     if (has_loss && is_in_helper)
         g->uses |= USES_LOSS;
     for (uint32_t count = below(g, second_order ? 2 : MAX_HELPERS + 1); count; count--)

@@ -40,7 +40,7 @@ static void write_group_loop(Generator *g) {
         add_line(g, format("for (int %s = 0; %s < %u; %s++)", counter, counter, trips, counter));
     else
         add_line(g, format("[MaxIters(%u)] for (int %s = 0; %s <= (rounds + group) %% %u; %s++)", trips, counter,
-                             counter, trips, counter));
+                           counter, trips, counter));
     g->work *= trips;
     declare(g, counter, 'i', false);
     write_group_block(g);
@@ -86,12 +86,12 @@ static void write_group_statements(Generator *g, uint32_t most) {
 // ---- The kernel ----
 
 static void write_step(Generator *g) {
-    add_line(g, "[shader(\"compute\")] [numthreads(GROUP, 1, 1)]");
+    add_line(g, "[numthreads(GROUP, 1, 1)]");
     add_line(g, "void step(uint3 id : SV_DispatchThreadID, uniform float weight)");
     add_line(g, "{");
     g->depth = g->work = 1;
     add_line(g, "me = int(id.x); lane = me % GROUP; int group = me / GROUP, n = me % 4;"
-                  " float x = source[me], y = weight; float3 v = points[me];");
+                " float x = source[me], y = weight; float3 v = points[me];");
     declare(g, "n", 'i', false);
     declare(g, "v", '3', true);
     declare(g, "y", 'f', true);
@@ -126,10 +126,17 @@ static const char *choose_inputs(Generator *g) {
     static const struct {
         const char *name;
         Uses needs;
-    } inputs[] = {{"points", 0},           {"weight", 0},           {"output", 0},
-                  {"gain", USES_UNIFORMS}, {"wind", USES_UNIFORMS}, {"settings", USES_UNIFORMS},
-                  {"state", USES_UPDATES}, {"shapes", USES_RECORDS}, {"bodies", USES_RECORDS},
-                  {"sums", USES_SUMS},     {"relay", USES_RELAY}};
+    } inputs[] = {{"points", 0},
+                  {"weight", 0},
+                  {"output", 0},
+                  {"gain", USES_UNIFORMS},
+                  {"wind", USES_UNIFORMS},
+                  {"settings", USES_UNIFORMS},
+                  {"state", USES_UPDATES},
+                  {"shapes", USES_RECORDS},
+                  {"bodies", USES_RECORDS},
+                  {"sums", USES_SUMS},
+                  {"relay", USES_RELAY}};
     Text names = NULL;
     text_append(&names, "source");
     for (size_t i = 0; i < COUNT_OF(inputs); i++)

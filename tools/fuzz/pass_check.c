@@ -28,7 +28,7 @@ typedef struct {
 static Module *load_text(const char *text) {
     // A pass must keep what any program gives, and may change which way a tie falls.
     FrontendOptions options = {.row_major = true, .allow_lost_derivatives = true};
-    arrput(options.defines, "REPLAY");
+    arrput(options.defines, "UNTIED");
     arrput(options.inputs, ((SourceInput){"random.slang", text, strlen(text)}));
     return load_module(&options);
 }

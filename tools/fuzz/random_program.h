@@ -35,6 +35,12 @@ static inline bool is_good_outcome(Outcome outcome) {
 
 // check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
 Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
+bool suits_device(const char *source, const Device *device);
+// The diagnostics from the first error on.
+const char *describe_failure(const char *stage, const char *diagnostics);
+
+// check_kernel.c. The same for a random kernel.
+Outcome judge_kernel(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
 
 // reduce_source.c. Shrinks a program for as long as `still_fails` holds.
 const char *reduce_program(const char *source, bool (*still_fails)(const char *source, void *data), void *data);

@@ -36,8 +36,20 @@ static size_t next_line(const char *source, size_t position) {
     return position + (source[position] != 0);
 }
 
-// The kernel stays as it is.
-static size_t limit_of(const Reducer *r) { return strstr(r->source, "[shader(") - r->source; }
+// A kernel that only calls the random function stays as it is.
+static size_t limit_of(const Reducer *r) {
+    const char *caller = strstr(r->source, "void computeMain(");
+    while (caller && caller[-1] != '\n')
+        caller--;
+    return caller ? (size_t)(caller - r->source) : strlen(r->source);
+}
+
+// Without its last `return` a function would give garbage, and without a barrier threads would race: other faults.
+static bool is_needed(const char *line) {
+    const char *text = intern_span(line, strcspn(line, "\n"));
+    bool is_barrier = strstr(text, "BarrierWithGroupSync();") && *text == ' ';
+    return is_barrier || strstr(text, "    return") == text || strstr(text, "    tile[lane] = ") == text;
+}
 
 // Tries each line alone, with the block after it, and replaced by that block.
 static void remove_lines(Reducer *r) {
@@ -46,9 +58,7 @@ static void remove_lines(Reducer *r) {
         bool has_block = r->source[brace] == '{', is_block = r->source[start + strspn(r->source + start, " ")] == '{';
         size_t block = has_block ? brace : start + strspn(r->source + start, " ");
         size_t block_end = has_block || is_block ? next_line(r->source, closing(r->source, block)) : end;
-        // Without its last `return`, a function would give garbage: a fault of another kind.
-        bool is_needed = strncmp(r->source + start, "    return", strlen("    return")) == 0;
-        if (!is_needed &&
+        if (!is_needed(r->source + start) &&
             (try_replacing(r, start, block_end, "", 0) || (has_block && try_replacing(r, start, end, "", 0))))
             continue;
         start = end;
@@ -62,7 +72,8 @@ static void simplify_expression(Reducer *r, size_t open) {
     size_t start = open, end = closing(source, open);
     while (isalnum((unsigned char)source[start - 1]))
         start--;
-    if (strncmp(source + start, "MaxIters", strlen("MaxIters")) == 0)
+    if (strncmp(source + start, "MaxIters", strlen("MaxIters")) == 0 ||
+        strncmp(source + start, "numthreads", strlen("numthreads")) == 0)
         return;
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (try_replacing(r, start, end, constants[i], strlen(constants[i])))
@@ -81,6 +92,8 @@ static void simplify_expression(Reducer *r, size_t open) {
 // The fixed declarations hold custom rules, which must stay right; the random functions come after them.
 static size_t first_random_function(const Reducer *r) {
     const char *first = strstr(r->source, "int n)\n{\n");
+    if (!first)
+        first = strstr(r->source, "float3 v = points[me];");
     return first ? (size_t)(first - r->source) : limit_of(r);
 }
 

@@ -14,7 +14,8 @@ static void write_declaration(Generator *g) {
     else if (g->uses & USES_DROPS && one_in(g, 3))
         kind = one_of(g, "lln");
     const char *name = new_name(g, 'v');
-    const char *value = kind == 'q' ? expand_template(g, "{ $p, $p }", 1) : random_expression(g, kind == 'f' ? 't' : kind, 2);
+    const char *value =
+        kind == 'q' ? expand_template(g, "{ $p, $p }", 1) : random_expression(g, kind == 'f' ? 't' : kind, 2);
     add_line(g, format("%s %s = %s;", type_of_kind(kind), name, value));
     declare(g, name, kind, true);
 }
@@ -54,7 +55,8 @@ void write_return(Generator *g) {
     else if (!g->result)
         add_line(g, "return;");
     else if (g->result == 'f' || g->result == '2' || g->result == '3')
-        add_line(g, format("return 0.5 * (%s + %s);", random_expression(g, g->result == 'f' ? 't' : g->result, 1), mixed));
+        add_line(g,
+                 format("return 0.5 * (%s + %s);", random_expression(g, g->result == 'f' ? 't' : g->result, 1), mixed));
     else
         add_line(g, format("return %s;", random_expression(g, g->result, 1)));
 }

@@ -50,6 +50,7 @@ typedef struct {
 
 typedef struct {
     Function *function;
+    bool is_of_kernel;
     Verdict verdict;
     const char *reason;                  // for a verdict other than the first two
     const char *unavailable[MODE_COUNT]; // why a mode was not checked, or NULL
@@ -66,6 +67,27 @@ bool is_wrapper(const Function *function);
 Gradcheck check_gradient(Function *function, const GradcheckOptions *options);
 // Whether an assignment names a parameter of the function or a uniform of its module.
 bool assignment_applies(Function *function, const char *assignment);
+
+// ---- kernel_check.c ----
+
+// The lists are stb_ds arrays.
+typedef struct {
+    const char **wrt;
+    const char **gradients; // "NAME=BUFFER": where the user's own code keeps the derivatives of a parameter
+    const char **overlaps;  // "VIEW=BUFFER+N": VIEW is the memory of BUFFER, from its element N on
+    const char *loss;       // unless NULL, the only output is the sum of this buffer
+    Function *backward;     // the user's own kernel for the gradient, or NULL for those of sd-grad
+    uint32_t groups[3];
+    uint64_t elements;    // in a buffer that is filled at random; 0 to suit the threads
+    const Device *device; // runs the derivatives
+    uint32_t blocks;      // into how many the inputs are cut at a time: at most 128, or 0 for the default
+    // Unless NULL, called after each drawing of inputs, to fix some of them.
+    void (*give_inputs)(Kernel *kernel, void *data);
+    void *data;
+} KernelOptions;
+
+// Fails on a name that the kernel does not have. Leaves its module as it is.
+Gradcheck check_kernel_gradient(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options);
 
 // ---- batch.c ----
 

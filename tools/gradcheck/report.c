@@ -11,7 +11,8 @@ static const char *const mode_words[MODE_COUNT] = {"forward", "reverse"};
 
 static const char *reproduction(const Gradcheck *check, const char *command) {
     Text text = NULL;
-    text_printf(&text, "%s --func %s --samples 1 --seed %" PRIu64, command, shell_quote(check->function->name),
+    const char *option = check->is_of_kernel ? "--entry" : "--func";
+    text_printf(&text, "%s %s %s --samples 1 --seed %" PRIu64, command, option, shell_quote(check->function->name),
                 check->disagreement.seed);
     FOR_EACH (argument, check->disagreement.arguments)
         text_printf(&text, " --set %s", shell_quote(argument));
@@ -28,7 +29,7 @@ static const char *rule_name(const Function *rule) {
     return rule->name;
 }
 
-static void print_disagreement(Text *out, const Gradcheck *check, const char *command) {
+static void print_numbers(Text *out, const Gradcheck *check) {
     const Disagreement *found = &check->disagreement;
     if (found->input)
         text_printf(out, ": the slope of %s by %s\n", found->output, found->input);
@@ -46,6 +47,15 @@ static void print_disagreement(Text *out, const Gradcheck *check, const char *co
         text_append(out, "    the modes differ at a kink\n");
     else
         text_printf(out, "    %-12s %.9g\n", found->input ? "differences" : "function", found->expected);
+}
+
+static void print_disagreement(Text *out, const Gradcheck *check, const char *command) {
+    if (check->disagreement.kind == WRONG_LEFTOVER)
+        text_printf(out,
+                    ": the reverse kernel changes %s\n    if a rule keeps a gradient there, say so with --gradient\n",
+                    check->disagreement.output);
+    else
+        print_numbers(out, check);
     text_printf(out, "    reproduce:   %s\n", reproduction(check, command));
 }
 
@@ -95,7 +105,9 @@ static json_t *json_disagreement(const Gradcheck *check, const char *command) {
     json_t *object = json_pack("{ss ss? so so so sI ss?}", "output", found->output, "input", found->input, "expected",
                                json_slope(found->expected), "wrong", wrong, "arguments", arguments, "seed",
                                (json_int_t)found->seed, "reproduce", reproduction(check, command));
-    for (Mode mode = 0; object && mode < (found->input ? MODE_COUNT : 1); mode++) {
+    if (found->kind == WRONG_LEFTOVER)
+        json_array_append_new(wrong, json_string(mode_words[MODE_BWD]));
+    for (Mode mode = 0; object && found->kind != WRONG_LEFTOVER && mode < (found->input ? MODE_COUNT : 1); mode++) {
         if (!check->unavailable[mode])
             json_object_set_new(object, mode_words[mode], json_slope(found->slopes[mode]));
         if (found->wrong[mode])

@@ -39,7 +39,13 @@ void holder_begin_run(Holder *holder, bool is_moved);
 
 // Fills a binding at random. A buffer gets `elements` or, for 0, a few thousand scalars.
 void draw_binding(Binding *binding, Random *random, bool positive, uint64_t elements);
-// As binding_scalars(), but raw bytes count as floats, which they most often are. Also gives the elements' stride.
+// Fills a buffer of integers with its own indices, shuffled: a scatter through them has no races.
+void draw_indices(Binding *binding, Random *random);
+// If the binding is the data of a `TensorView`, makes that a row of all its scalars.
+void describe_tensor(const Kernel *kernel, const Binding *binding);
+// Whether it is a byte-address buffer, which is taken to hold floats, or the data of a `TensorView`.
+bool holds_raw_bytes(const Binding *binding);
+// The leaves of one element, and the elements' stride. Raw bytes have one scalar to an element.
 Leaf *numbers_in(const Binding *binding, uint64_t *stride);
 
 #endif
