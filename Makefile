@@ -95,7 +95,7 @@ $(call programs_in,$(BUILD)/bin,$(wildcard tools/bin/*/*.c)): LINK_FIRST += -Wl,
 $(BUILD)/bin/sdc: SPIRV_TOOLS :=
 
 $(BUILD)/lib/libsd.so $(BUILD)/python/sd/_native.abi3.so: JANSSON := -ljansson
-$(BUILD)/lib/libsd.so: $(call objects,$(wildcard tools/libsd/*.c)) $(ARCHIVE)
+$(BUILD)/lib/libsd.so: $(call objects,$(call sources_in,tools/libsd)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=tools/libsd/exports.map $^ $(LIBRARIES) -o $(@D)/$(SONAME)

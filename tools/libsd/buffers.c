@@ -129,16 +129,20 @@ static void zero_on_device(void *data) {
     backend_of(move->device)->zero(move->device->processor, span_of_view(move->to));
 }
 
-bool sd_zero(SdDevice *device, SdView view) {
-    forget_messages();
-    if (view_problem(device, view))
-        return refuse("the view to clear %s", view_problem(device, view));
+bool zero_view(SdDevice *device, SdView view) {
     if (!view.size)
         return true;
     if (view.place == SD_ON_DEVICE)
         return run_on_device(device, zero_on_device, &(Move){device, .to = view});
     memset(host_address(view), 0, view.size);
     return true;
+}
+
+bool sd_zero(SdDevice *device, SdView view) {
+    forget_messages();
+    if (view_problem(device, view))
+        return refuse("the view to clear %s", view_problem(device, view));
+    return launch_recorder ? launch_recorder->copy(launch_recorder, device, view, (SdView){0}) : zero_view(device, view);
 }
 
 static void copy_on_device(void *data) {
@@ -161,6 +165,15 @@ static void copy_on_device(void *data) {
     }
 }
 
+bool copy_view(SdDevice *device, SdView to, SdView from) {
+    if (!to.size)
+        return true;
+    if (to.place == SD_ON_DEVICE || from.place == SD_ON_DEVICE)
+        return run_on_device(device, copy_on_device, &(Move){device, to, from});
+    memmove(host_address(to), host_address(from), to.size);
+    return true;
+}
+
 bool sd_copy(SdDevice *device, SdView to, SdView from) {
     forget_messages();
     if (view_problem(device, to))
@@ -170,10 +183,5 @@ bool sd_copy(SdDevice *device, SdView to, SdView from) {
     if (to.size != from.size)
         return refuse("cannot copy %llu bytes to a view of %llu", (unsigned long long)from.size,
                       (unsigned long long)to.size);
-    if (!to.size)
-        return true;
-    if (to.place == SD_ON_DEVICE || from.place == SD_ON_DEVICE)
-        return run_on_device(device, copy_on_device, &(Move){device, to, from});
-    memmove(host_address(to), host_address(from), to.size);
-    return true;
+    return launch_recorder ? launch_recorder->copy(launch_recorder, device, to, from) : copy_view(device, to, from);
 }

@@ -72,11 +72,24 @@ SdDevice *sd_device_open(const char *name) {
 
 void sd_device_retain(SdDevice *device) { device->users++; }
 
+void adopt_utilities(SdDevice *device, SdModule *module) {
+    if (atomic_compare_exchange_strong(&device->utilities, &(SdModule *){NULL}, module))
+        device->users--;
+    else
+        sd_module_release(module);
+}
+
 static void release_spares(void *device) { device_release_spares(device); }
 
 void sd_device_release(SdDevice *device) {
     if (!device || --device->users)
         return;
+    SdModule *utilities = atomic_exchange(&device->utilities, NULL);
+    if (utilities) {
+        device->users = 1;
+        sd_module_release(utilities); // which comes back here
+        return;
+    }
     clean_up_on_device(device, release_spares, device);
     context_destroy(device->context);
     free(device);

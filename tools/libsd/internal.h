@@ -31,6 +31,7 @@ bool run_for_program(Context *context, SdProgram *program, void (*body)(void *da
 void forget_messages(void);
 // Adds an error to sd_messages(), and returns false.
 bool refuse(const char *pattern, ...) PRINTF_LIKE(1, 2);
+void add_messages(const char *messages);
 // Runs `body`, and adds what it reports to sd_messages().
 bool run_reporting(Context *context, void (*body)(void *data), void *data);
 void forget_printed(void);
@@ -46,6 +47,7 @@ struct SdDevice {
     uint32_t number;
     Allocation **spares; // released, and kept for their next use
     uint64_t spare_bytes;
+    SdModule *_Atomic utilities; // the kernels of tapes. It is no user of the device, or neither would ever go
 };
 
 static inline const Backend *backend_of(const SdDevice *device) { return device->processor->backend; }
@@ -53,6 +55,8 @@ static inline bool uses_host_memory(const SdDevice *device) { return backend_of(
 // run_reporting() in the device's context.
 bool run_on_device(SdDevice *device, void (*body)(void *data), void *data);
 bool wait_for_device(SdDevice *device);
+// Releases the module if another thread has come first.
+void adopt_utilities(SdDevice *device, SdModule *module);
 // run_on_device() for a clean-up, which has nobody to report to.
 void clean_up_on_device(SdDevice *device, void (*body)(void *data), void *data);
 
@@ -71,6 +75,9 @@ void device_release(SdDevice *device, Allocation *allocation);
 void device_release_spares(SdDevice *device);
 // Why the device cannot use the view, to follow its name; or NULL.
 const char *view_problem(const SdDevice *device, SdView view);
+// These two take checked views, and pass no recorder.
+bool zero_view(SdDevice *device, SdView view);
+bool copy_view(SdDevice *device, SdView to, SdView from);
 static inline void *host_address(SdView view) { return (void *)(uintptr_t)view.start; }
 static inline Span span_of_view(SdView view) {
     return (Span){view.buffer ? view.buffer->allocation : NULL, view.start, view.size};
@@ -132,9 +139,12 @@ struct SdKernel {
     Variant *variants;             // those that launches have needed
     atomic_bool failed_to_compile; // at the last try
     struct Binder *binder;         // see binder.c
+    struct Study *_Atomic study; // see tape/tape.h
 };
 
 const char *kernel_name(const Function *entry);
+// A new copy of it in the current context.
+Function *optimised_entry(const SdKernel *kernel, bool overlaps);
 // Takes IR in any form. Each of its entry points becomes a kernel.
 SdModule *module_from_ir(SdDevice *device, const char *ir, size_t size);
 // Compiles it if need be; NULL if that fails. The kernel is locked.
@@ -147,9 +157,10 @@ void describe_parameters(SdKernel *kernel, Function *entry, BindingRules rules);
 
 // ---- launch.c ----
 
-// Takes the place of the launches of the thread that has set it. Their arguments have been checked.
+// Takes the place of the launches and copies of the thread that has set it. Their arguments have been checked.
 typedef struct Recorder {
     bool (*launch)(struct Recorder *recorder, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
+    bool (*copy)(struct Recorder *recorder, SdDevice *device, SdView to, SdView from); // from nowhere, it clears
 } Recorder;
 extern _Thread_local Recorder *launch_recorder;
 

@@ -39,6 +39,7 @@ static void append(Kept *kept, const char *text, size_t size) {
 
 const char *sd_messages(void) { return said.messages.data ? said.messages.data : ""; }
 const char *sd_printed(void) { return said.printed.data ? said.printed.data : ""; }
+void add_messages(const char *messages) { append(&said.messages, messages, strlen(messages)); }
 void forget_messages(void) { forget(&said.messages); }
 void forget_printed(void) { forget(&said.printed); }
 void add_printed(Text printed) { append(&said.printed, printed, LEN(printed)); }
@@ -61,6 +62,6 @@ bool run_reporting(Context *context, void (*body)(void *data), void *data) {
     bool succeeded = context_run(context, body, data);
     const char *messages = context_take_diagnostics(context);
     if (*messages)
-        append(&said.messages, messages, strlen(messages));
+        add_messages(messages);
     return succeeded;
 }

@@ -22,7 +22,7 @@ static BindingRules binding_rules(const SdModule *module) {
     return rules;
 }
 
-static Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
+Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
     Module *ir = read_ir(kernel->module);
     if (overlaps)
         run_passes(NULL, ir, "aliasing");

@@ -20,6 +20,7 @@ typedef struct SdDevice SdDevice;
 typedef struct SdBuffer SdBuffer;
 typedef struct SdModule SdModule;
 typedef struct SdKernel SdKernel;
+typedef struct SdTape SdTape;
 
 // ---- Programs ----
 
@@ -182,6 +183,53 @@ typedef struct {
 bool sd_launch(SdKernel *kernel, const uint32_t threads[3], const SdArgument *arguments);
 // What this thread's last launch wrote with printf.
 const char *sd_printed(void);
+
+// ---- Tapes ----
+//
+// A tape records a thread's calls of sd_launch(), sd_copy() and sd_zero(), and gives the gradient of their results. It
+// knows memory by its address, so the caller's must stay allocated until the tape's last gradient; buffers and modules
+// it keeps alive by itself. A copy from a buffer or a GPU to host memory that is new to the tape is not recorded.
+//
+// A tape belongs to one thread at a time, and reports through sd_messages().
+
+typedef struct {
+    SdView view;
+    SdScalar scalar; // of its floats; SD_MIXED if they are of several types
+} SdTapeInput;
+
+typedef struct {
+    // The most bytes of overwritten values to keep; past that, launches run again. 0 is a quarter of the memory.
+    uint64_t budget;
+    bool trusts_host;    // do not check that only the recorded calls change the memory that they use
+    bool gives_tangents; // save enough to run all launches again, for sd_tape_tangents()
+    bool skips_launches; // a rehearsal, which has no gradient
+} SdTapeOptions;
+
+// Gradients will be with respect to the inputs as they are now. `options` may be NULL; so may `device`, unless an
+// input is from sd_cuda_view().
+SdTape *sd_tape_create(SdDevice *device, const SdTapeInput *inputs, uint32_t count, const SdTapeOptions *options);
+void sd_tape_destroy(SdTape *tape);
+// Call both on one thread. A tape may record again after that, and after a gradient.
+bool sd_tape_begin(SdTape *tape);
+void sd_tape_end(SdTape *tape);
+
+typedef struct {
+    SdView output, seed; // of one size
+    SdScalar scalar;
+} SdSeed;
+
+// Writes, to one view for each input, the gradient of the sum of the seeds times the outputs as the tape left them.
+// Changes no other memory, and may be called many times.
+bool sd_tape_gradient(SdTape *tape, const SdSeed *seeds, uint32_t count, const SdView *gradients);
+// Forward mode: takes a direction for each input, and writes the tangent of each output to its `seed`.
+bool sd_tape_tangents(SdTape *tape, const SdView *directions, const SdSeed *outputs, uint32_t count);
+
+typedef struct {
+    uint64_t steps;            // launches and copies
+    uint64_t repeated_steps;   // that gradients have run again
+    uint64_t most_saved_bytes; // at any time
+} SdTapeStatistics;
+SdTapeStatistics sd_tape_statistics(const SdTape *tape);
 
 // ---- Kernels that keep their arguments ----
 //

@@ -203,6 +203,8 @@ static bool take_array(Call *call, uint32_t index, PyObject *array) {
         Py_DECREF(place);
         return false;
     }
+    if (!keep_for_tape(&call->loans[index], f.lent.view))
+        return false;
     return (f.parameter->kind == SD_VALUE ? fit_value : fit_resource)(&f, &call->arguments[index]);
 }
 

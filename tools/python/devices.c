@@ -77,7 +77,12 @@ static PyObject *device_fill(PyObject *self, PyObject *arguments) {
     if (done && to.is_read_only) {
         PyErr_SetString(argument_error, "the array is read-only");
         done = false;
-    } else if (done) {
+    }
+    // A tape does not record a download.
+    bool is_download = done && source && (from.view.buffer || from.gpu >= 0) && !to.view.buffer && to.gpu < 0;
+    if (done && !is_download)
+        done = keep_for_tape(&loans[0], to.view);
+    if (done) {
         PyThreadState *released = PyEval_SaveThread();
         done =
             enter_stream(device, &stream) && (source ? sd_copy(device, to.view, from.view) : sd_zero(device, to.view));

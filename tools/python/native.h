@@ -144,6 +144,12 @@ void release_arguments(Call *call);
 // Raises an ArgumentError that names the kernel and the parameter. The pattern is PyUnicode_FromFormat()'s.
 bool reject(const Call *call, const SdParameter *parameter, const char *pattern, ...);
 
+// ---- tapes.c ----
+
+extern PyType_Spec tape_spec;
+// Has the tape that this thread is recording on, if any, keep the memory allocated.
+bool keep_for_tape(const Loan *loan, SdView view);
+
 // ---- numbers.c ----
 
 // Writes a number, or nested sequences of numbers, as the parameter's value.

@@ -35,6 +35,7 @@ typedef struct {
     bool is_gpu;
     uint32_t binding_alignment; // of the start of a span, on a backend without addresses
     Program **unchecked;        // those whose logs may hold a trap that has not been reported
+    uint64_t memory_bytes;      // of a GPU, or 0 if that is not known
 } Processor;
 
 typedef enum {

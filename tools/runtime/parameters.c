@@ -25,6 +25,7 @@ typedef struct {
         Node *value;
     } * globals;
     Visit *visits;
+    Value *inst; // that is being followed
 } Finder;
 
 // ---- Listing ----
@@ -85,6 +86,8 @@ static void note_use(Finder *finder, const Node *node, bool reads, bool writes) 
     parameter->used = true;
     parameter->read |= reads || is_numbers(parameter->type);
     parameter->written |= writes && may_be_written(parameter);
+    if ((reads || writes) && !is_numbers(parameter->type))
+        arrput(parameter->accesses, ((ParameterAccess){finder->inst, reads, writes && may_be_written(parameter)}));
 }
 
 // What an instruction does with the part of a parameter that its first operand is, or points to. Returns the part that
@@ -142,6 +145,7 @@ static void follow_in_function(Finder *finder, Visit visit) {
     FOR_EACH (param, function_params(visit.function))
         nodes[param->id] = visit.arguments[param_index];
     FOR_INSTS_DEEP (inst, visit.function->body) {
+        finder->inst = inst;
         Node **arguments = inst->op == OP_CALL ? NEW_ARRAY(Node *, inst->operand_count) : NULL;
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Node *node = node_of(finder, nodes, inst->operands[i]);

@@ -4,6 +4,11 @@
 
 #include "ir/interp/bindings.h"
 
+typedef struct {
+    Value *inst;
+    bool reads, writes;
+} ParameterAccess;
+
 // A resource, or a scalar, vector, matrix or array of those. Structs and constant buffers are taken apart, and
 // samplers are left out.
 typedef struct {
@@ -15,6 +20,7 @@ typedef struct {
     bool has_default;
     // What the kernel does: whether it mentions the parameter at all, and with the contents of a resource.
     bool used, read, written;
+    ParameterAccess *accesses; // all that make a resource read or written
 } HostParameter;
 
 // ---- parameters.c ----

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -86,7 +86,9 @@ class Array(_native.Array):
             self._device._fill(self)
             return
         data = _within_reach(data, self._device)
-        if _describe_on_device(data) is None:
+        if isinstance(data, Array | np.ndarray) and _lies_as(data, self):
+            pass  # a tape follows the copy only if it is straight from there
+        elif _describe_on_device(data) is None:
             converted = np.empty(self._shape, self._dtype)
             converted[...] = data
             data = converted
@@ -171,6 +173,23 @@ def _scalar_name(dtype: np.dtype[Any]) -> str:
     return dtype.name
 
 
+def _scalars(dtype: np.dtype[Any], offset: int = 0, name: str = "") -> Iterator[tuple[int, np.dtype[Any], str]]:
+    """The offset and the dtype of each scalar, and the name of the innermost field that holds it."""
+    if dtype.subdtype is not None:
+        element = dtype.subdtype[0]
+        for index in range(dtype.itemsize // max(element.itemsize, 1)):
+            yield from _scalars(element, offset + index * element.itemsize, name)
+    elif dtype.names is not None and dtype.fields is not None:
+        for field in dtype.names:
+            yield from _scalars(dtype.fields[field][0], offset + dtype.fields[field][1], field.rpartition(".")[2])
+    else:
+        yield offset, dtype, name
+
+
+def _lies_as(data: Array | NDArray[Any], other: Array) -> bool:
+    return (data.shape, data.dtype) == (other.shape, other.dtype) and (isinstance(data, Array) or data.flags.c_contiguous)
+
+
 def _as_shape(shape: Shape) -> tuple[int, ...]:
     return tuple(map(operator.index, shape)) if isinstance(shape, Sequence) else (operator.index(shape),)
 
@@ -214,6 +233,11 @@ def zeros(shape: Shape, dtype: DTypeLike = np.float32, device: object = None) ->
     result = empty(shape, dtype, device)
     result.device._fill(result)
     return result
+
+
+def zeros_like(model: Array, shape: Shape | None = None) -> Array:
+    """A new array of zeros with the dtype and the device of an `sd.Array`, and by default its shape."""
+    return zeros(model.shape if shape is None else shape, model.dtype, model.device)
 
 
 def array(data: Any, dtype: DTypeLike | None = None, device: object = None) -> Array:

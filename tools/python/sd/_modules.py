@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from . import _native
+from ._arrays import _scalars
 from ._devices import device as open_device
 from ._native import ArgumentError, Device
 
@@ -46,19 +47,6 @@ class Parameter(NamedTuple):
                 "itemsize": self.size,
             }
         )
-
-
-def _scalars(dtype: np.dtype[Any], offset: int = 0, name: str = "") -> Iterator[tuple[int, np.dtype[Any], str]]:
-    """The offset and the dtype of each scalar, and the name of the innermost field that holds it."""
-    if dtype.subdtype is not None:
-        element = dtype.subdtype[0]
-        for index in range(dtype.itemsize // max(element.itemsize, 1)):
-            yield from _scalars(element, offset + index * element.itemsize, name)
-    elif dtype.names is not None and dtype.fields is not None:
-        for field in dtype.names:
-            yield from _scalars(dtype.fields[field][0], offset + dtype.fields[field][1], field.rpartition(".")[2])
-    else:
-        yield offset, dtype, name
 
 
 class _Members(dict[str | int, Any]):

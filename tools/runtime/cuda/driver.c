@@ -113,6 +113,7 @@ static int create_objects(Cuda *cuda) {
 Processor *cuda_open(uint32_t index) {
     Cuda *cuda = load_cuda();
     cuda->processor = (Processor){&cuda_backend, choose_gpu(cuda, index), .is_gpu = true};
+    cuda_check(cuda, cuda->cuDeviceTotalMem(&cuda->processor.memory_bytes, cuda->device), "measure its memory");
     cuda_check(cuda, cuda->cuDevicePrimaryCtxRetain(&cuda->context, cuda->device), "open the device");
     context_defer(close_gpu, cuda);
     bool entered = cuda_enter(cuda);

@@ -1,0 +1,127 @@
+// Walks the tape backwards: puts memory back as each step found it, and launches the step's backward kernel.
+#include "tools/libsd/tape/sweep.h"
+
+#include <stdlib.h>
+
+enum { GROWTH_OF_LOOP_TAPES = 4, MOST_ITERATIONS = 1 << 20 };
+
+// ---- Steps ----
+
+// Whether the backward kernel must see the parameter's past. What only a rule writes is the caller's own.
+static bool is_rewound(const Step *step, const Derivative *derivative, uint32_t index) {
+    Role role = derivative->roles[index];
+    bool is_for_rule = role.is_rewritten && !step->kernel->parameters[index].written;
+    return !is_value(step, index) && !is_for_rule && (role.is_needed || role.is_rewritten);
+}
+
+static void launch_backward(Sweep *sweep, const Step *step) {
+    SdTape *tape = sweep->tape;
+    const Derivative *derivative = largest_derivative(step->derivative);
+    sweep->may_overflow |= derivative->may_overflow;
+    Treatment rewriting = derivative->may_overflow ? WRITES : PUTS_BACK;
+    for (uint32_t i = 0; i < step->use_count; i++)
+        if (is_rewound(step, derivative, i))
+            prepare_view(sweep, step->uses[i].argument.view, derivative->roles[i].is_rewritten ? rewriting : ONLY_READS);
+    arrsetlen(tape->arguments, step->use_count);
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        tape->arguments[i] = step->uses[i].argument;
+        if (is_rewound(step, derivative, i))
+            tape->arguments[i].view = locate_view(sweep, step->uses[i].argument.view);
+    }
+    launch_derivative(sweep, step, derivative);
+}
+
+static void copy_backward(Sweep *sweep, const Step *step) {
+    SdTape *tape = sweep->tape;
+    SdView to = shadow_view(sweep, step->uses[USE_TO].argument.view);
+    if (step->kind == STEP_CLEAR) {
+        clear_bytes(tape, to);
+        return;
+    }
+    SdView taken = take_room(tape, to.size); // since the two may overlap
+    copy_bytes(tape, taken, to);
+    clear_bytes(tape, to);
+    add_floats(tape, shadow_view(sweep, step->uses[USE_FROM].argument.view), taken, step->scalar);
+    give_room_back(tape, taken);
+}
+
+static bool is_reached(const Sweep *sweep, const Step *step) {
+    if (step->kind == STEP_LAUNCH && !step->derivative && !step->failure)
+        return false;
+    for (uint32_t i = 0; i < step->use_count; i++)
+        if (has_shadow(sweep, step->uses[i].footprint.writes))
+            return true;
+    return false;
+}
+
+static void step_backward(Sweep *sweep, uint32_t index) {
+    const Step *step = &sweep->tape->steps[index];
+    if (!is_reached(sweep, step))
+        return;
+    if (step->failure)
+        fail_without_derivative(sweep->tape, index, step->failure);
+    if (step->kind == STEP_LAUNCH)
+        launch_backward(sweep, step);
+    else
+        copy_backward(sweep, step);
+}
+
+// ---- Histories ----
+
+static void sweep_history(Sweep *sweep, const History *history, uint32_t end);
+
+// Memory is as the first step found it.
+static void replay_and_sweep(Sweep *sweep, uint32_t first, uint32_t end) {
+    SdTape *tape = sweep->tape;
+    History *history = NEW_SCRATCH(History, 1);
+    history->budget = tape->history.budget - MIN(tape->saved_bytes, tape->history.budget);
+    arrput(sweep->replays, history);
+    for (uint32_t index = first; index < end; index++)
+        repeat_step(sweep, history, index);
+    sweep_history(sweep, history, end);
+    stop_using(sweep, history);
+    forget_history(tape, arrpop(sweep->replays));
+    scratch_free(history);
+}
+
+static void sweep_history(Sweep *sweep, const History *history, uint32_t end) {
+    for (uint32_t index = LEN(history->epochs); index--; end = history->epochs[index].first_step) {
+        uint32_t first = history->epochs[index].first_step, last = end;
+        undo_epoch(sweep, history, index);
+        while (last > first && !is_reached(sweep, &sweep->tape->steps[last - 1]))
+            last--;
+        if (last == first + 1) {
+            step_backward(sweep, first);
+        } else if (last > first) {
+            replay_and_sweep(sweep, first, last);
+            undo_epoch(sweep, history, index);
+        }
+    }
+}
+
+void sweep_backward(void *data) {
+    Sweep *sweep = data;
+    SdTape *tape = sweep->tape;
+    for (uint32_t i = 0; i < sweep->ends.output_count; i++) {
+        SdSeed seed = sweep->ends.of_outputs[i];
+        plant(sweep, seed.output, seed.seed, seed.scalar);
+    }
+    sweep_history(sweep, &tape->history, LEN(tape->steps));
+    if (sweep->may_overflow)
+        require(wait_for_device(tape->device));
+    FOR_EACH (input, tape->inputs)
+        harvest(sweep, input.view, sweep->ends.of_inputs[input_index]);
+}
+
+// A GPU does not say which launch it was, so every derivative that can overflow gets the room.
+bool make_room_for_loops(SdTape *tape, const char *messages) {
+    const char *found = strstr(messages, OVERFLOW_WORDS);
+    unsigned long bound = found ? strtoul(found + strlen(OVERFLOW_WORDS), NULL, 10) : 0;
+    if (!bound || bound * GROWTH_OF_LOOP_TAPES > MOST_ITERATIONS)
+        return false;
+    bool enlarged = false;
+    FOR_EACH (step, tape->steps)
+        if (step.derivative && step.derivative->may_overflow)
+            enlarged |= enlarge_derivative(largest_derivative(step.derivative), bound * GROWTH_OF_LOOP_TAPES);
+    return enlarged;
+}

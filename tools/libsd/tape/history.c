@@ -1,0 +1,136 @@
+// Saves what a step is about to overwrite, if an earlier step needs it.
+//
+// At first each step is an epoch of its own. Over budget, neighbouring epochs are joined, which keeps only the oldest
+// copy of each byte; the sweep then runs such an epoch's steps again, with a history of their own.
+#include "tools/libsd/tape/tape.h"
+
+enum {
+    FIXED_SHARE = 8, // up to this part of the budget, only what the backward kernels read is saved
+    LEAST_TO_JOIN = 4,
+};
+
+static void drop(SdTape *tape, History *history, Saved saved) {
+    history->bytes -= saved.home.size;
+    tape->saved_bytes -= saved.home.size;
+    give_room_back(tape, saved.copy);
+}
+
+void forget_history(SdTape *tape, History *history) {
+    FOR_EACH (saved, history->saved)
+        drop(tape, history, saved);
+    arrfree(history->saved);
+    arrfree(history->epochs);
+    arrfree(history->segments);
+}
+
+// ---- Epochs ----
+
+// Marks the view in the list, and says whether all of it was marked before.
+static bool was_covered(SdTape *tape, Segment **covered, SdView view) {
+    bool was = true;
+    FOR_SEGMENTS (segment, segments_covering(tape, covered, view)) {
+        was &= segment->was_saved;
+        segment->was_saved = true;
+    }
+    return was;
+}
+
+static void join_epochs(SdTape *tape, History *history) {
+    uint32_t count = LEN(history->epochs), kept_epochs = history->fixed_epochs;
+    uint32_t kept = history->epochs[kept_epochs].first_saved;
+    for (uint32_t i = history->fixed_epochs; i < count; i += 2) {
+        Epoch first = history->epochs[i];
+        uint32_t end = i + 2 < count ? history->epochs[i + 2].first_saved : LEN(history->saved);
+        history->epochs[kept_epochs++] = (Epoch){first.first_step, kept};
+        Segment *covered = NULL;
+        for (uint32_t j = first.first_saved; j < end; j++) {
+            Saved saved = history->saved[j];
+            if (was_covered(tape, &covered, saved.home))
+                drop(tape, history, saved);
+            else
+                history->saved[kept++] = saved;
+        }
+        arrfree(covered);
+    }
+    arrsetlen(history->epochs, kept_epochs);
+    arrsetlen(history->saved, kept);
+    history->stride *= 2;
+}
+
+static bool should_join(const History *history) {
+    uint32_t count = LEN(history->epochs) - history->fixed_epochs;
+    uint64_t bytes = history->bytes - history->fixed_bytes;
+    if (!history->can_replay || count < LEAST_TO_JOIN || bytes <= 2 * history->distinct_bytes)
+        return false;
+    uint64_t room = history->budget - MIN(history->fixed_bytes, history->budget);
+    if (history->stride > 1) // running an epoch again needs the other half
+        room /= 2;
+    return bytes + history->distinct_bytes > room;
+}
+
+static void begin_epoch(SdTape *tape, History *history, uint32_t index) {
+    if (!history->can_replay && (tape->options.gives_tangents || history->bytes >= history->budget / FIXED_SHARE)) {
+        history->can_replay = true;
+        history->fixed_epochs = LEN(history->epochs);
+        history->fixed_bytes = history->bytes;
+        history->stride = 1;
+    }
+    while (should_join(history))
+        join_epochs(tape, history);
+    arrput(history->epochs, ((Epoch){index, LEN(history->saved)}));
+    history->stamp++;
+}
+
+// ---- Steps ----
+
+// What the step must find as it is now, when it is differentiated or run again.
+static SdView needed_by(const History *history, const Step *step, uint32_t index) {
+    const Use *use = &step->uses[index];
+    if (is_value(step, index))
+        return (SdView){0};
+    if (step->derivative && step->derivative->roles[index].is_needed)
+        return step->kernel->study->has_rules ? use->argument.view : use->footprint.reads;
+    return history->can_replay && !step->cannot_repeat ? use->footprint.reads : (SdView){0};
+}
+
+static void save(SdTape *tape, History *history, SdView home, const Sweep *sweep) {
+    if (!home.size)
+        return;
+    Saved saved = {home, take_room(tape, home.size)};
+    copy_bytes(tape, saved.copy, sweep ? locate_view(sweep, home) : home);
+    arrput(history->saved, saved);
+    history->bytes += home.size;
+    tape->saved_bytes += home.size;
+    tape->statistics.most_saved_bytes = MAX(tape->statistics.most_saved_bytes, tape->saved_bytes);
+}
+
+static void save_needed(SdTape *tape, History *history, SdView written, const Sweep *sweep) {
+    SdView stretch = view_between(written, written.start, written.start);
+    FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, written)) {
+        bool must_save = segment->is_needed && segment->saved_in != history->stamp;
+        segment->is_needed = false;
+        if (!must_save) {
+            save(tape, history, stretch, sweep);
+            stretch = view_between(written, view_end(segment->view), view_end(segment->view));
+            continue;
+        }
+        stretch.size += segment->view.size;
+        segment->saved_in = history->stamp;
+        if (history->can_replay && !segment->was_saved) {
+            segment->was_saved = true;
+            history->distinct_bytes += segment->view.size;
+        }
+    }
+    save(tape, history, stretch, sweep);
+}
+
+void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep) {
+    const Step *step = &tape->steps[index];
+    if (!history->epochs || index - arrlast(history->epochs).first_step >= history->stride)
+        begin_epoch(tape, history, index);
+    for (uint32_t i = 0; i < step->use_count; i++)
+        FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, needed_by(history, step, i)))
+            segment->is_needed = true;
+    for (uint32_t i = 0; i < step->use_count; i++)
+        save_needed(tape, history, step->uses[i].footprint.writes, sweep);
+}

@@ -1,0 +1,266 @@
+// The interface of tapes.
+#include "tools/libsd/tape/sweep.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { DEFAULT_SHARE_OF_MEMORY = 4 };
+static const uint64_t MEMORY_OF_A_SMALL_GPU = 4ULL << 30;
+
+void require(bool succeeded) {
+    if (succeeded)
+        return;
+    const char *said = sd_messages(), *label = "error: ";
+    if (strncmp(said, label, strlen(label)) == 0)
+        said += strlen(label);
+    said = intern_span(said, strlen(said) - (*said != 0)); // without its last line break
+    forget_messages();
+    fail(NO_LOC, "%s", said);
+}
+
+void retain_buffer(SdTape *tape, SdBuffer *buffer) {
+    if (!buffer)
+        return;
+    sd_buffer_retain(buffer);
+    arrput(tape->buffers, buffer);
+}
+
+static void use_device(SdTape *tape, SdDevice *device) {
+    if (tape->device && tape->device != device && !(uses_host_memory(device) && uses_host_memory(tape->device)))
+        fail(NO_LOC, "a tape records the work of one device, and this one has begun on %s:%u",
+             sd_device_name(tape->device), sd_device_number(tape->device));
+    if (tape->device)
+        return;
+    sd_device_retain(device);
+    tape->device = device;
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    if (device->processor->is_gpu)
+        memory = device->processor->memory_bytes ? device->processor->memory_bytes : MEMORY_OF_A_SMALL_GPU;
+    tape->history.budget = tape->options.budget ? tape->options.budget : memory / DEFAULT_SHARE_OF_MEMORY;
+}
+
+static void check_view(const SdTape *tape, SdView view, const char *what, uint32_t index) {
+    const char *problem = tape->device || view.place != SD_ON_DEVICE ? view_problem(tape->device, view)
+                                                                     : "is on a device, so the tape needs to know which";
+    if (problem)
+        fail(NO_LOC, "%s %u %s", what, index + 1, problem);
+}
+
+// The arguments of any call.
+typedef struct {
+    SdTape *tape;
+    SdDevice *device;
+    const SdTapeInput *inputs;
+    uint32_t count;
+    Derivatives ends;
+    Mode mode;
+    SdKernel *kernel;
+    const uint32_t *groups;
+    const SdArgument *arguments;
+    SdView to, from;
+} Call;
+
+static bool run_call(void (*body)(void *call), Call call) { return run_reporting(call.tape->context, body, &call); }
+
+// ---- Recording ----
+
+static void launch(void *data) {
+    const Call *call = data;
+    use_device(call->tape, call->kernel->module->device);
+    if (call->groups[0] && call->groups[1] && call->groups[2] && !call->tape->options.skips_launches)
+        record_launch(call->tape, call->kernel, call->groups, call->arguments);
+}
+
+static void copy(void *data) {
+    const Call *call = data;
+    SdTape *tape = call->tape;
+    // A copy to memory that the tape does not know is a way to look at a result, and that memory may soon be gone.
+    bool is_download = (call->from.buffer || call->from.place == SD_ON_DEVICE) && !call->to.buffer &&
+                       call->to.place == SD_ON_HOST && find_region(tape->regions, call->to) < 0;
+    if (is_download) {
+        require(copy_view(call->device, call->to, call->from));
+        return;
+    }
+    if (!tape->device || call->to.place == SD_ON_DEVICE || call->from.place == SD_ON_DEVICE)
+        use_device(tape, call->device);
+    record_copy(tape, call->to, call->from);
+}
+
+static bool record(void (*body)(void *call), Call call) {
+    SdTape *tape = call.tape;
+    bool succeeded = run_call(body, call);
+    tape->is_broken |= tape->statistics.steps != LEN(tape->steps);
+    return succeeded;
+}
+
+static bool on_launch(Recorder *recorder, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments) {
+    return record(launch, (Call){(SdTape *)recorder, .kernel = kernel, .groups = groups, .arguments = arguments});
+}
+
+static bool on_copy(Recorder *recorder, SdDevice *device, SdView to, SdView from) {
+    return record(copy, (Call){(SdTape *)recorder, device, .to = to, .from = from});
+}
+
+bool sd_tape_begin(SdTape *tape) {
+    forget_messages();
+    if (launch_recorder)
+        return refuse("this thread is recording already, and tapes do not nest");
+    launch_recorder = &tape->recorder;
+    return true;
+}
+
+void sd_tape_end(SdTape *tape) {
+    if (launch_recorder == &tape->recorder)
+        launch_recorder = NULL;
+}
+
+// ---- Creating ----
+
+static void take_inputs(void *data) {
+    const Call *call = data;
+    SdTape *tape = call->tape;
+    if (call->device)
+        use_device(tape, call->device);
+    for (uint32_t i = 0; i < call->count; i++) {
+        SdTapeInput input = call->inputs[i];
+        if (input.view.place == SD_ON_DEVICE && input.view.buffer)
+            use_device(tape, input.view.buffer->device);
+        check_view(tape, input.view, "the tape's input", i);
+        if (input.scalar != SD_MIXED && input.scalar < SD_FLOAT16)
+            fail(NO_LOC, "the tape's input %u holds no floats, so it has no derivative", i + 1);
+        arrput(tape->inputs, input);
+        retain_buffer(tape, input.view.buffer);
+        add_region(&tape->regions, input.view, 1);
+        FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, input.view)) {
+            segment->is_varied = true;
+            segment->scalar = input.scalar;
+            segment->use = i;
+            start_watching(tape, segment);
+        }
+    }
+    finish_measuring(tape);
+}
+
+SdTape *sd_tape_create(SdDevice *device, const SdTapeInput *inputs, uint32_t count, const SdTapeOptions *options) {
+    forget_messages();
+    SdTape *tape = malloc(sizeof *tape);
+    if (!tape) {
+        refuse("out of memory");
+        return NULL;
+    }
+    *tape = (SdTape){{on_launch, on_copy}, .context = context_create()};
+    if (options)
+        tape->options = *options;
+    if (run_call(take_inputs, (Call){tape, device, .inputs = inputs, .count = count}))
+        return tape;
+    sd_tape_destroy(tape);
+    return NULL;
+}
+
+void sd_tape_destroy(SdTape *tape) {
+    if (!tape)
+        return;
+    sd_tape_end(tape);
+    FOR_EACH (buffer, tape->buffers)
+        sd_buffer_release(buffer);
+    FOR_EACH (module, tape->modules)
+        sd_module_release(module);
+    sd_device_release(tape->device);
+    context_destroy(tape->context);
+    free(tape);
+}
+
+SdTapeStatistics sd_tape_statistics(const SdTape *tape) { return tape->statistics; }
+
+// ---- Derivatives ----
+
+static void check_ends(const Call *call) {
+    const SdTape *tape = call->tape;
+    for (uint32_t i = 0; i < call->ends.output_count; i++) {
+        SdSeed seed = call->ends.of_outputs[i];
+        check_view(tape, seed.output, "output", i);
+        check_view(tape, seed.seed, "the derivative of output", i);
+        if (seed.seed.size != seed.output.size)
+            fail(NO_LOC, "output %u and its derivative differ in size", i + 1);
+        if (seed.scalar != SD_MIXED && seed.scalar < SD_FLOAT16)
+            fail(NO_LOC, "output %u holds no floats, so it has no derivative", i + 1);
+        if (seed.output.size && find_region(tape->regions, seed.output) < 0) {
+            report_error(NO_LOC, "output %u is not an input of the tape, and no launch on the tape was given it", i + 1);
+            report_note(NO_LOC, "a tape follows kernels, and not what the host computes from their results");
+        }
+    }
+    FOR_EACH (input, tape->inputs) {
+        check_view(tape, call->ends.of_inputs[input_index], "the derivative of input", input_index);
+        if (call->ends.of_inputs[input_index].size != input.view.size)
+            fail(NO_LOC, "input %u and its derivative differ in size", input_index + 1);
+    }
+    stop_if_errors();
+}
+
+static bool is_seeded(const Call *call, SdView view) {
+    for (uint32_t i = 0; i < call->ends.output_count; i++)
+        if (sd_views_overlap(view, call->ends.of_outputs[i].output))
+            return true;
+    return false;
+}
+
+static void refuse_if_changed(const Call *call) {
+    SdTape *tape = call->tape;
+    for (uint32_t i = 0; i < LEN(tape->history.segments); i++) {
+        Segment *segment = &tape->history.segments[i];
+        if (segment->is_needed || segment->is_unproven || (segment->is_varied && is_seeded(call, segment->view)))
+            check_segment(tape, segment);
+    }
+    collect_checks(tape);
+    if (!tape->change)
+        return;
+    report_error(NO_LOC, "the array that was %s has been changed since, and not by a launch on the tape",
+                 tape->change);
+    report_note(NO_LOC, "change it with a kernel or with sd's own assignment, which the tape records, or use a new array");
+    stop_if_errors();
+}
+
+static void differentiate(void *data) {
+    const Call *call = data;
+    SdTape *tape = call->tape;
+    if (tape->is_broken || tape->options.skips_launches)
+        fail(NO_LOC, "a launch on the tape has failed or was skipped, so there is no gradient");
+    if (call->mode == MODE_FWD && !tape->options.gives_tangents)
+        fail(NO_LOC, "the tape was not made to give tangents");
+    if (!tape->device) { // nothing was launched
+        SdDevice *host = sd_device_open("interp");
+        require(host);
+        use_device(tape, host);
+        sd_device_release(host);
+    }
+    check_ends(call);
+    refuse_if_changed(call);
+    for (;;) {
+        run_sweep(tape, call->mode == MODE_FWD ? sweep_forward : sweep_backward, call->ends);
+        if (!error_count())
+            return;
+        const char *messages = intern(context_take_diagnostics(tape->context));
+        // Later launches may have overflowed as well.
+        while (!wait_for_device(tape->device) && strstr(sd_messages(), OVERFLOW_WORDS))
+            forget_messages();
+        if (!make_room_for_loops(tape, messages)) {
+            add_messages(messages);
+            require(false);
+        }
+    }
+}
+
+static bool find_derivatives(SdTape *tape, Derivatives ends, Mode mode) {
+    forget_messages();
+    bool succeeded = run_call(differentiate, (Call){tape, .ends = ends, .mode = mode});
+    forget_printed(); // by launches that were repeated
+    return succeeded;
+}
+
+bool sd_tape_gradient(SdTape *tape, const SdSeed *seeds, uint32_t count, const SdView *gradients) {
+    return find_derivatives(tape, (Derivatives){gradients, seeds, count}, MODE_BWD);
+}
+
+bool sd_tape_tangents(SdTape *tape, const SdView *directions, const SdSeed *outputs, uint32_t count) {
+    return find_derivatives(tape, (Derivatives){directions, outputs, count}, MODE_FWD);
+}

@@ -1,0 +1,292 @@
+// The tape of launches. docs/internals/tape.md describes how it works.
+//
+// Unless a comment says otherwise, these functions run in the tape's context and report faults with fail().
+#ifndef SD_TOOLS_LIBSD_TAPE_TAPE_H
+#define SD_TOOLS_LIBSD_TAPE_TAPE_H
+
+#include "tools/libsd/internal.h"
+
+// ---- Views ----
+
+static inline uint64_t view_end(SdView view) { return view.start + view.size; }
+static inline SdView view_between(SdView view, uint64_t start, uint64_t end) {
+    return (SdView){view.place, view.buffer, start, end - start};
+}
+// Equal for the views whose starts count from the same place.
+static inline uintptr_t view_origin(SdView view) {
+    bool counts_from_buffer = view.place == SD_ON_DEVICE && view.buffer &&
+                              backend_of(view.buffer->device)->memory == MEMORY_IN_BUFFERS;
+    return counts_from_buffer ? (uintptr_t)view.buffer : (uintptr_t)view.place;
+}
+// In an order of all memory.
+static inline bool view_ends_before(SdView a, SdView b) {
+    uintptr_t first = view_origin(a), second = view_origin(b);
+    return first == second ? view_end(a) <= b.start : first < second;
+}
+static inline bool view_contains(SdView outer, SdView inner) {
+    return outer.start <= inner.start && view_end(inner) <= view_end(outer) && view_origin(outer) == view_origin(inner);
+}
+// The part of `copy` that stands for a part of `original`.
+static inline SdView view_in_copy(SdView part, SdView original, SdView copy) {
+    return (SdView){copy.place, copy.buffer, copy.start + (part.start - original.start), part.size};
+}
+
+// ---- footprints.c ----
+
+// Bounds on the elements of each buffer that a launch touches, in terms of its uniforms and its groups.
+typedef struct Footprints Footprints;
+typedef struct {
+    SdView reads, writes;
+} Footprint;
+
+// Runs in the context that is to own the result.
+Footprints *find_footprints(Function *entry, const HostParameter *parameters);
+// Gives one footprint for each parameter. The integer values among the arguments must be on the host.
+void measure_footprints(const Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
+                        const SdArgument *arguments, Footprint *footprints);
+
+// ---- derivatives.c ----
+
+// In the trap of a loop that has outrun its tapes, before the number of iterations that they hold.
+#define OVERFLOW_WORDS "ran past its bound of "
+
+// What a launch binds to a parameter, as far as its derivative depends on that.
+typedef struct {
+    uint32_t overlap_group;
+    uint32_t is_varied;
+} Binds;
+
+// What a derived kernel does about one of the kernel's parameters.
+typedef struct {
+    int32_t shadow;         // its parameter for its derivatives, or -1
+    uint64_t shadow_offset; // where a value lies in the shadow of the struct that holds it
+    bool is_needed;         // it reads the contents
+    bool is_rewritten;      // it writes them, and later puts them back
+} Role;
+
+typedef struct Derivative {
+    struct Derivative *next; // of the same kernel
+    SdKernel *primal;
+    Binds *binds;
+    Mode mode;
+    const char *failure; // why there is no kernel
+    SdKernel *kernel;
+    Role *roles;
+    bool may_overflow; // a loop may outrun its tapes
+    uint32_t max_iters;
+    struct Derivative *_Atomic larger; // the same with longer tapes, once a launch has needed them
+} Derivative;
+
+// What tapes have found out about a kernel. It lasts as long as the kernel, and all tapes share it.
+typedef struct Study {
+    Footprints *footprints;
+    SdScalar *floats;      // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
+    const char *obstacle;  // why no tape can follow the kernel, or NULL
+    bool has_rules;        // which may read what the kernel does not
+    bool depends_on_order; // of its threads, so that another launch may give another result
+    SdKernel *_Atomic pinned;
+    Derivative *_Atomic derivatives;
+} Study;
+static inline bool takes_floats(const Study *study, uint32_t parameter) { return study->floats[parameter] != SD_BOOL; }
+
+const Study *study_kernel(SdKernel *kernel);
+// The kernel with its decisions pinned to those of its derivatives.
+SdKernel *pinned_kernel(SdKernel *kernel);
+const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, Mode mode);
+const Derivative *largest_derivative(const Derivative *derivative);
+// Returns false if its tapes are that long already.
+bool enlarge_derivative(const Derivative *derivative, uint32_t max_iters);
+
+// ---- segments.c ----
+
+// On the host, a sum over the bytes; on a device, the number of such a sum, which is read back later.
+typedef uint64_t Fingerprint;
+
+// Bytes of which the same things are true.
+typedef struct {
+    SdView view;
+    bool is_varied; // they depend on the tape's inputs
+    SdScalar scalar;
+    // For a history:
+    bool is_needed; // a recorded launch has read them, and nothing has overwritten them since
+    bool was_saved;
+    uint32_t saved_in; // the stamp of the last epoch that saved them
+    // For the watch:
+    bool is_watched;
+    bool is_unproven; // the fingerprint is what was left of a larger one
+    Fingerprint fingerprint;
+    uint32_t checked_at;
+    uint32_t step, use; // the last that touched them; the step is 0 for an input, and counts from 1
+} Segment;
+
+// Some neighbouring segments, until their list next changes.
+typedef struct {
+    Segment *begin, *end;
+} Run;
+#define FOR_SEGMENTS(segment, run) \
+    for (Run segment##_run = (run); segment##_run.begin != segment##_run.end; segment##_run.begin++) \
+        for (Segment *segment = segment##_run.begin; segment; segment = NULL)
+
+// The lists are stb_ds arrays, in order of address.
+Run segments_overlapping(Segment *list, SdView view);
+// Cuts and adds segments until some cover exactly the view.
+Run segments_covering(SdTape *tape, Segment **list, SdView view);
+// Joins the neighbours within the view that are alike, if there are many.
+void join_segments(SdTape *tape, Segment **list, SdView view, uint32_t stamp);
+
+// Memory that arguments have covered without a gap between them.
+typedef struct {
+    SdView view;
+    uint32_t alignment; // the strictest that a kernel has asked for
+    uint64_t aligned;   // an address that must keep it in a copy
+} Region;
+void add_region(Region **regions, SdView view, uint32_t alignment);
+// The index of the first region that the view overlaps, or -1.
+int32_t find_region(const Region *regions, SdView view);
+
+// ---- watch.c ----
+
+typedef struct Watch Watch;
+
+// A device takes its fingerprints at the next finish_measuring(), which must come before the memory changes.
+void start_watching(SdTape *tape, Segment *segment);
+void check_segment(SdTape *tape, Segment *segment);
+void finish_measuring(SdTape *tape);
+// Both halves come with the fingerprint of the whole.
+void split_fingerprint(SdTape *tape, Segment *left, Segment *right);
+void join_fingerprints(SdTape *tape, Segment *left, const Segment *right);
+// Waits for the device's checks so far. What they or the host's have found is then in `tape->change`.
+void collect_checks(SdTape *tape);
+
+// ---- storage.c ----
+
+// Memory on the tape's device, which goes with the tape.
+SdView take_room(SdTape *tape, uint64_t size);
+void give_room_back(SdTape *tape, SdView room);
+void copy_bytes(SdTape *tape, SdView to, SdView from);
+void clear_bytes(SdTape *tape, SdView view);
+
+// ---- utilities.c ----
+
+enum { RANGES_IN_A_LAUNCH = 6 };
+typedef struct {
+    SdView words;
+    uint32_t first_word; // its address, in words
+    uint32_t slot;       // of two words among the sums
+} SummedRange;
+
+// Both views are on the device.
+void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar);
+void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count);
+
+// ---- record.c ----
+
+// What a step does with one argument.
+typedef struct {
+    SdArgument argument; // a value's is a copy that the tape holds
+    Footprint footprint; // a value reads the caller's memory only if that is varied
+    SdView result;       // a copy of what was written, if the step cannot be run again
+} Use;
+
+typedef enum { STEP_LAUNCH, STEP_COPY, STEP_CLEAR } StepKind;
+enum { USE_TO, USE_FROM }; // of a copy; a clearing, or a copy of constants, has only the first
+
+typedef struct {
+    StepKind kind;
+    SdKernel *kernel;  // as the caller gave it
+    SdKernel *forward; // as it was launched
+    const Binds *binds; // NULL if nothing is varied
+    const Derivative *derivative; // the backward one
+    const char *failure; // why no gradient can pass it
+    const char *reinterprets; // the same, if that is that it writes integers over varied floats
+    SdScalar scalar;     // of what a copy copies
+    bool cannot_repeat;
+    uint32_t groups[3];
+    uint32_t use_count;
+    Use *uses;
+} Step;
+
+static inline bool is_value(const Step *step, uint32_t use) {
+    return step->kind == STEP_LAUNCH && step->kernel->parameters[use].kind == SD_VALUE;
+}
+void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
+// With no source, it clears.
+void record_copy(SdTape *tape, SdView to, SdView from);
+_Noreturn void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why);
+// "'x' of step() at launch 12"
+const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
+
+// ---- history.c ----
+
+typedef struct {
+    SdView home, copy;
+} Saved;
+
+// Steps that are undone together.
+typedef struct {
+    uint32_t first_step, first_saved;
+} Epoch;
+
+// What it takes to put memory back as it was at the start of each epoch.
+typedef struct {
+    Segment *segments;
+    Epoch *epochs;
+    Saved *saved;
+    uint32_t stamp; // of the last epoch
+    uint64_t budget;
+    uint64_t bytes, distinct_bytes; // saved in all, and without counting an address twice
+    // Once much has been saved, it saves what steps need to run again, so that it can join epochs:
+    bool can_replay;
+    uint32_t fixed_epochs; // those before that
+    uint64_t fixed_bytes;
+    uint32_t stride; // the steps in a new epoch
+} History;
+
+typedef struct Sweep Sweep;
+
+// Call before the step runs: on the caller's memory or, unless `sweep` is NULL, on its working copies.
+void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep);
+void forget_history(SdTape *tape, History *history);
+
+// ---- mirrors.c; sweep.h has the rest ----
+
+// Where some of the caller's memory is, as the sweep has it now.
+SdView locate_view(const Sweep *sweep, SdView view);
+
+// ---- tape.c ----
+
+struct SdTape {
+    Recorder recorder;
+    Context *context;
+    SdDevice *device; // NULL until something says which
+    SdTapeOptions options;
+    SdTapeInput *inputs;
+    Step *steps;
+    Region *regions;
+    History history; // its segments also say what is varied and what is watched
+    Watch *watch;
+    const char *change; // the first that the host has made behind the tape's back
+    bool is_broken;     // a step has failed
+    // Retained:
+    SdBuffer **buffers;
+    SdModule **modules;
+    // Of storage.c:
+    SdView slab;
+    uint64_t slab_bytes;
+    struct {
+        uint64_t key;
+        SdView *value;
+    } * spare_rooms;
+    uint64_t saved_bytes;
+    SdTapeStatistics statistics;
+    // Tables by parameter, which last for one step:
+    SdArgument *arguments;
+    Footprint *footprints;
+    Binds *binds;
+};
+
+// Unless a call of libsd has succeeded, fails with what it has said.
+void require(bool succeeded);
+void retain_buffer(SdTape *tape, SdBuffer *buffer);
+
+#endif
