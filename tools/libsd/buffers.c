@@ -142,7 +142,8 @@ bool sd_zero(SdDevice *device, SdView view) {
     forget_messages();
     if (view_problem(device, view))
         return refuse("the view to clear %s", view_problem(device, view));
-    return launch_recorder ? launch_recorder->copy(launch_recorder, device, view, (SdView){0}) : zero_view(device, view);
+    return launch_recorder ? launch_recorder->copy(launch_recorder, device, view, (SdView){0})
+                           : zero_view(device, view);
 }
 
 static void copy_on_device(void *data) {

@@ -139,7 +139,7 @@ struct SdKernel {
     Variant *variants;             // those that launches have needed
     atomic_bool failed_to_compile; // at the last try
     struct Binder *binder;         // see binder.c
-    struct Study *_Atomic study; // see tape/tape.h
+    struct Study *_Atomic study;   // see tape/tape.h
 };
 
 const char *kernel_name(const Function *entry);

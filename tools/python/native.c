@@ -175,7 +175,8 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): P
     Py_XDECREF(table);
     if (module && lenders && add_exceptions(module) && (device_type = add_type(module, &device_spec)) &&
         (array_type = add_type(module, &array_spec)) && (module_type = add_type(module, &module_spec)) &&
-        add_type(module, &kernel_spec) && add_type(module, &tape_spec) && PyModule_AddStringConstant(module, "version", sd_version()) == 0)
+        add_type(module, &kernel_spec) && add_type(module, &tape_spec) &&
+        PyModule_AddStringConstant(module, "version", sd_version()) == 0)
         return module;
     Py_XDECREF(module);
     return NULL;

@@ -93,7 +93,8 @@ static PyObject *tape_open(PyObject *object, PyObject *arguments) {
     int trusts_host = false, gives_tangents = false, skips_launches = false;
     if (self->kept)
         return PyErr_Format(sd_error, "the tape has its inputs already");
-    if (!PyArg_ParseTuple(arguments, "OO!Kppp", &device, &PyList_Type, &pairs, &budget, &trusts_host, &gives_tangents, &skips_launches) ||
+    if (!PyArg_ParseTuple(arguments, "OO!Kppp", &device, &PyList_Type, &pairs, &budget, &trusts_host, &gives_tangents,
+                          &skips_launches) ||
         !(self->kept = PyDict_New()))
         return NULL;
     Borrowed inputs;
@@ -148,7 +149,8 @@ static bool find_derivatives(TapeObject *self, SdDevice *device, const Borrowed 
     bool done = seeds && of_inputs, was_busy = self->is_busy;
     if (done) {
         for (Py_ssize_t i = 0; i < seed_count; i++)
-            seeds[i] = (SdSeed){arrays->memory[2 * i].view, arrays->memory[2 * i + 1].view, arrays->memory[2 * i].scalar};
+            seeds[i] =
+                (SdSeed){arrays->memory[2 * i].view, arrays->memory[2 * i + 1].view, arrays->memory[2 * i].scalar};
         for (Py_ssize_t i = 0; i < self->input_count; i++)
             of_inputs[i] = arrays->memory[2 * seed_count + i].view;
         self->is_busy = true;
@@ -180,7 +182,8 @@ static PyObject *tape_sweep(PyObject *object, PyObject *arguments) {
     if (PyList_Size(pairs) < self->input_count)
         return PyErr_Format(PyExc_ValueError, "each input needs an array for its derivative");
     Borrowed arrays;
-    bool done = borrow_all(&arrays, pairs) && is_free(self) && find_derivatives(self, device_or_null(device), &arrays, is_forward);
+    bool done = borrow_all(&arrays, pairs) && is_free(self) &&
+                find_derivatives(self, device_or_null(device), &arrays, is_forward);
     return_all(&arrays);
     return done ? Py_NewRef(Py_None) : NULL;
 }

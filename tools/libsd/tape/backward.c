@@ -21,7 +21,8 @@ static void launch_backward(Sweep *sweep, const Step *step) {
     Treatment rewriting = derivative->may_overflow ? WRITES : PUTS_BACK;
     for (uint32_t i = 0; i < step->use_count; i++)
         if (is_rewound(step, derivative, i))
-            prepare_view(sweep, step->uses[i].argument.view, derivative->roles[i].is_rewritten ? rewriting : ONLY_READS);
+            prepare_view(sweep, step->uses[i].argument.view,
+                         derivative->roles[i].is_rewritten ? rewriting : ONLY_READS);
     arrsetlen(tape->arguments, step->use_count);
     for (uint32_t i = 0; i < step->use_count; i++) {
         tape->arguments[i] = step->uses[i].argument;
@@ -68,32 +69,48 @@ static void step_backward(Sweep *sweep, uint32_t index) {
 
 // ---- Histories ----
 
-static void sweep_history(Sweep *sweep, const History *history, uint32_t end);
+static void sweep_history(Sweep *sweep, History *history, uint32_t end);
 
-// Memory is as the first step found it.
-static void replay_and_sweep(Sweep *sweep, uint32_t first, uint32_t end) {
+// Memory is as the first step found it, and `state_bytes` were saved to make it so.
+static void replay_and_sweep(Sweep *sweep, uint32_t first, uint32_t end, uint64_t state_bytes) {
     SdTape *tape = sweep->tape;
     History *history = NEW_SCRATCH(History, 1);
-    history->budget = tape->history.budget - MIN(tape->saved_bytes, tape->history.budget);
     arrput(sweep->replays, history);
-    for (uint32_t index = first; index < end; index++)
-        repeat_step(sweep, history, index);
-    sweep_history(sweep, history, end);
-    stop_using(sweep, history);
+    uint32_t last = end - 1; // which need not run
+    for (uint32_t index = first; index < last;) {
+        uint64_t room = tape->history.budget - MIN(tape->saved_bytes, tape->history.budget);
+        uint64_t states = state_bytes ? room / state_bytes : end - index;
+        history->can_replay |= states < last - index;
+        begin_epoch(history, index);
+        for (uint32_t left = epoch_length(end - index, states); left; left--)
+            repeat_step(sweep, history, index++);
+    }
+    step_backward(sweep, last);
+    sweep_history(sweep, history, last);
+    release_saved(sweep, history, 0);
     forget_history(tape, arrpop(sweep->replays));
     scratch_free(history);
 }
 
-static void sweep_history(Sweep *sweep, const History *history, uint32_t end) {
+static uint64_t bytes_of_epoch(const History *history, uint32_t index) {
+    uint64_t bytes = 0;
+    for (uint32_t i = history->epochs[index].first_saved; i < end_of_saved(history, index); i++)
+        bytes += history->saved[i].home.size;
+    return bytes;
+}
+
+static void sweep_history(Sweep *sweep, History *history, uint32_t end) {
     for (uint32_t index = LEN(history->epochs); index--; end = history->epochs[index].first_step) {
-        uint32_t first = history->epochs[index].first_step, last = end;
         undo_epoch(sweep, history, index);
-        while (last > first && !is_reached(sweep, &sweep->tape->steps[last - 1]))
-            last--;
-        if (last == first + 1) {
+        if (history != &sweep->tape->history) // which serves the next gradient too
+            release_saved(sweep, history, end_of_saved(history, index));
+        uint32_t first = history->epochs[index].first_step;
+        while (end > first && !is_reached(sweep, &sweep->tape->steps[end - 1]))
+            end--;
+        if (end == first + 1) {
             step_backward(sweep, first);
-        } else if (last > first) {
-            replay_and_sweep(sweep, first, last);
+        } else if (end > first) {
+            replay_and_sweep(sweep, first, end, bytes_of_epoch(history, index));
             undo_epoch(sweep, history, index);
         }
     }

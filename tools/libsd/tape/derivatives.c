@@ -284,7 +284,8 @@ static void differentiate(void *data) {
     roots = find_roots(entry);
     FOR_EACH (root, roots) // a host gives a value's matrices by rows, whatever they declare
         FOR_EACH (parameter, has_attribute(*root.attributes, ATTR_SHADOW_OF) ? kernel->host_parameters : NULL)
-            if (is_data(&parameter) && equal(attribute_text(*root.attributes, ATTR_SHADOW_OF), parts[parameter_index].path))
+            if (is_data(&parameter) &&
+                equal(attribute_text(*root.attributes, ATTR_SHADOW_OF), parts[parameter_index].path))
                 set_attribute_text(root.attributes, ATTR_MATRIX_LAYOUT, "row");
     SdKernel *derived = load_derived(kernel->module->device, entry->module, &job->module);
 

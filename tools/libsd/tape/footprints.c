@@ -121,12 +121,15 @@ static uint16_t new_term(Bounder *b, Value *value, uint32_t lane, uint32_t depth
     case OP_LOAD: return uniform_term(b, value, lane);
     case OP_PARAM: return value->block->owner ? counter_term(b, value, depth) : uniform_term(b, value, lane);
     case OP_EXTRACT:
-        if (operands[0]->type->kind == TYPE_VECTOR && is_constant(operands[1]) && operands[1]->bits < operands[0]->type->count)
+        if (operands[0]->type->kind == TYPE_VECTOR && is_constant(operands[1]) &&
+            operands[1]->bits < operands[0]->type->count)
             return bound(b, operands[0], (uint32_t)operands[1]->bits, depth);
         return uniform_term(b, value, lane);
-    case OP_SELECT: return term_of(b, OP_SELECT, bound(b, operands[1], lane, depth), bound(b, operands[2], lane, depth));
+    case OP_SELECT:
+        return term_of(b, OP_SELECT, bound(b, operands[1], lane, depth), bound(b, operands[2], lane, depth));
     case OP_CLAMP: {
-        Term raised = {OP_MAX, is_signed, bound(b, operands[0], lane, depth), .right = bound(b, operands[1], lane, depth)};
+        Term raised = {OP_MAX, is_signed, bound(b, operands[0], lane, depth),
+                       .right = bound(b, operands[1], lane, depth)};
         return add_term(b, (Term){OP_MIN, is_signed, add_term(b, raised), .right = bound(b, operands[2], lane, depth)});
     }
     case OP_ADD:
@@ -223,7 +226,8 @@ static Interval apply(const Term *term, Interval x, Interval y) {
     case OP_MIN: return (Interval){MIN(x.low, y.low), MIN(x.high, y.high)};
     case OP_MAX: return (Interval){MAX(x.low, y.low), MAX(x.high, y.high)};
     case OP_AND: return y.low >= 0 ? (Interval){0, y.high} : anything;
-    case OP_SHR: return x.low >= 0 && y.low >= 0 && y.high < 32 ? (Interval){x.low >> y.high, x.high >> y.low} : anything;
+    case OP_SHR:
+        return x.low >= 0 && y.low >= 0 && y.high < 32 ? (Interval){x.low >> y.high, x.high >> y.low} : anything;
     case OP_DIV: return x.low >= 0 && y.low > 0 ? (Interval){x.low / y.high, x.high / y.low} : anything;
     case OP_REM:
         if (y.low <= 0)

@@ -15,20 +15,29 @@ static void drop(SdTape *tape, History *history, Saved saved) {
     give_room_back(tape, saved.copy);
 }
 
+void forget_saved(SdTape *tape, History *history, uint32_t first) {
+    while (LEN(history->saved) > first)
+        drop(tape, history, arrpop(history->saved));
+}
+
 void forget_history(SdTape *tape, History *history) {
-    FOR_EACH (saved, history->saved)
-        drop(tape, history, saved);
+    forget_saved(tape, history, 0);
     arrfree(history->saved);
     arrfree(history->epochs);
     arrfree(history->segments);
 }
 
-// ---- Epochs ----
+void begin_epoch(History *history, uint32_t index) {
+    arrput(history->epochs, ((Epoch){index, LEN(history->saved)}));
+    history->stamp++;
+}
+
+// ---- The tape's own epochs, whose number of steps is not known ----
 
 // Marks the view in the list, and says whether all of it was marked before.
 static bool was_covered(SdTape *tape, Segment **covered, SdView view) {
     bool was = true;
-    FOR_SEGMENTS (segment, segments_covering(tape, covered, view)) {
+    FOR_SEGMENTS(segment, segments_covering(tape, covered, view)) {
         was &= segment->was_saved;
         segment->was_saved = true;
     }
@@ -40,7 +49,7 @@ static void join_epochs(SdTape *tape, History *history) {
     uint32_t kept = history->epochs[kept_epochs].first_saved;
     for (uint32_t i = history->fixed_epochs; i < count; i += 2) {
         Epoch first = history->epochs[i];
-        uint32_t end = i + 2 < count ? history->epochs[i + 2].first_saved : LEN(history->saved);
+        uint32_t end = end_of_saved(history, MIN(i + 1, count - 1));
         history->epochs[kept_epochs++] = (Epoch){first.first_step, kept};
         Segment *covered = NULL;
         for (uint32_t j = first.first_saved; j < end; j++) {
@@ -68,7 +77,10 @@ static bool should_join(const History *history) {
     return bytes + history->distinct_bytes > room;
 }
 
-static void begin_epoch(SdTape *tape, History *history, uint32_t index) {
+void make_way_for_step(SdTape *tape, uint32_t index) {
+    History *history = &tape->history;
+    if (history->epochs && index - arrlast(history->epochs).first_step < history->stride)
+        return;
     if (!history->can_replay && (tape->options.gives_tangents || history->bytes >= history->budget / FIXED_SHARE)) {
         history->can_replay = true;
         history->fixed_epochs = LEN(history->epochs);
@@ -77,8 +89,29 @@ static void begin_epoch(SdTape *tape, History *history, uint32_t index) {
     }
     while (should_join(history))
         join_epochs(tape, history);
-    arrput(history->epochs, ((Epoch){index, LEN(history->saved)}));
-    history->stamp++;
+    begin_epoch(history, index);
+}
+
+// ---- Epochs of steps that are run again ----
+
+// The most steps that can be swept with room for some states, if none is to run more often than `runs`. With one state
+// spent on a first epoch, that epoch has a run less and the rest have as many: so it is a sum of binomial coefficients.
+static double most_steps(uint64_t states, uint32_t runs) {
+    double sum = 0, term = 1;
+    for (uint32_t k = 0; k <= runs && k <= states; k++) {
+        sum += term;
+        term *= (double)(states - k) / (k + 1);
+    }
+    return sum;
+}
+
+uint32_t epoch_length(uint32_t steps, uint64_t states) {
+    uint32_t runs = 1;
+    while (runs <= states && most_steps(states, runs) < steps)
+        runs++;
+    if (runs > states) // the budget gives way, or the time would grow with the square of the steps
+        return steps / 2;
+    return (uint32_t)MAX(steps - most_steps(states - 1, runs), 1);
 }
 
 // ---- Steps ----
@@ -106,7 +139,7 @@ static void save(SdTape *tape, History *history, SdView home, const Sweep *sweep
 
 static void save_needed(SdTape *tape, History *history, SdView written, const Sweep *sweep) {
     SdView stretch = view_between(written, written.start, written.start);
-    FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, written)) {
+    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, written)) {
         bool must_save = segment->is_needed && segment->saved_in != history->stamp;
         segment->is_needed = false;
         if (!must_save) {
@@ -126,11 +159,9 @@ static void save_needed(SdTape *tape, History *history, SdView written, const Sw
 
 void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep) {
     const Step *step = &tape->steps[index];
-    if (!history->epochs || index - arrlast(history->epochs).first_step >= history->stride)
-        begin_epoch(tape, history, index);
     for (uint32_t i = 0; i < step->use_count; i++)
-        FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, needed_by(history, step, i)))
-            segment->is_needed = true;
+        FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, needed_by(history, step, i)))
+    segment->is_needed = true;
     for (uint32_t i = 0; i < step->use_count; i++)
         save_needed(tape, history, step->uses[i].footprint.writes, sweep);
 }

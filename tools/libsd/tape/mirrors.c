@@ -41,15 +41,17 @@ static void restore(Sweep *sweep, Saved saved) {
 }
 
 void undo_epoch(Sweep *sweep, const History *history, uint32_t index) {
-    uint32_t end = index + 1 < LEN(history->epochs) ? history->epochs[index + 1].first_saved : LEN(history->saved);
-    while (end > history->epochs[index].first_saved)
-        restore(sweep, history->saved[--end]);
+    for (uint32_t i = end_of_saved(history, index); i > history->epochs[index].first_saved;)
+        restore(sweep, history->saved[--i]);
 }
 
-void stop_using(Sweep *sweep, const History *history) {
-    FOR_EACH (saved, history->saved)
-        if (view_contains(mirror_of(sweep, saved.home)->pending.copy, saved.copy))
-            settle(sweep, mirror_of(sweep, saved.home));
+void release_saved(Sweep *sweep, History *history, uint32_t first) {
+    for (uint32_t i = first; i < LEN(history->saved); i++) {
+        Mirror *mirror = mirror_of(sweep, history->saved[i].home);
+        if (view_contains(mirror->pending.copy, history->saved[i].copy))
+            settle(sweep, mirror);
+    }
+    forget_saved(sweep->tape, history, first);
 }
 
 void prepare_view(Sweep *sweep, SdView view, Treatment treatment) {

@@ -19,21 +19,22 @@ void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why
 
 // The first varied segment that the view overlaps, or NULL.
 static const Segment *find_varied(const SdTape *tape, SdView view) {
-    FOR_SEGMENTS (segment, segments_overlapping(tape->history.segments, view))
-        if (segment->is_varied)
-            return segment;
+    FOR_SEGMENTS(segment, segments_overlapping(tape->history.segments, view))
+    if (segment->is_varied)
+        return segment;
     return NULL;
 }
 
 // All that the step or its derivative may read.
 static SdView seen_by(const Step *step, uint32_t index) {
     bool rule_may_read = step->derivative && step->kernel->study->has_rules && step->derivative->roles[index].is_needed;
-    return rule_may_read && !is_value(step, index) ? step->uses[index].argument.view : step->uses[index].footprint.reads;
+    return rule_may_read && !is_value(step, index) ? step->uses[index].argument.view
+                                                   : step->uses[index].footprint.reads;
 }
 
 static void check_unchanged(SdTape *tape, SdView view) {
     History *history = &tape->history;
-    FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, view)) {
+    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, view)) {
         if (segment->checked_at != LEN(tape->steps))
             check_segment(tape, segment);
         segment->checked_at = LEN(tape->steps);
@@ -47,11 +48,12 @@ static void before_step(SdTape *tape, const Step *step) {
         check_unchanged(tape, step->uses[i].footprint.writes);
     }
     for (uint32_t i = 0; i < step->use_count; i++)
-        FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, step->uses[i].footprint.writes)) {
+        FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, step->uses[i].footprint.writes)) {
             if (segment->is_unproven)
                 check_segment(tape, segment);
             segment->is_watched = false;
         }
+    make_way_for_step(tape, LEN(tape->steps) - 1);
     remember_step(tape, &tape->history, LEN(tape->steps) - 1, NULL);
     finish_measuring(tape);
 }
@@ -59,7 +61,7 @@ static void before_step(SdTape *tape, const Step *step) {
 static void watch_use(SdTape *tape, SdView view, uint32_t use, bool is_written) {
     History *history = &tape->history;
     join_segments(tape, &history->segments, view, history->stamp);
-    FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, view)) {
+    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, view)) {
         segment->step = LEN(tape->steps);
         segment->use = use;
         // When the step is run again, what the host did to its results will not be.
@@ -83,7 +85,7 @@ static void after_step(SdTape *tape, Step *step) {
 }
 
 static void set_varied(SdTape *tape, SdView view, bool is_varied, SdScalar scalar) {
-    FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, view)) {
+    FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, view)) {
         segment->is_varied = is_varied;
         segment->scalar = scalar;
     }
@@ -179,8 +181,9 @@ static void mark_results(SdTape *tape, Step *step) {
     }
     for (uint32_t i = 0; i < step->use_count; i++)
         if (!takes_floats(study, i) && find_varied(tape, step->uses[i].footprint.writes))
-            step->failure = step->reinterprets = format("it writes '%s', a %s, over floats that have derivatives",
-                                   step->kernel->parameters[i].name, step->kernel->parameters[i].type);
+            step->failure = step->reinterprets =
+                format("it writes '%s', a %s, over floats that have derivatives", step->kernel->parameters[i].name,
+                       step->kernel->parameters[i].type);
 }
 
 void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments) {
@@ -218,9 +221,9 @@ void record_copy(SdTape *tape, SdView to, SdView from) {
     take_note_of(tape, to, 1);
     if (varied) {
         step->scalar = varied->scalar;
-        FOR_SEGMENTS (segment, segments_overlapping(tape->history.segments, from))
-            if (segment->is_varied && segment->scalar != step->scalar)
-                step->scalar = SD_MIXED;
+        FOR_SEGMENTS(segment, segments_overlapping(tape->history.segments, from))
+        if (segment->is_varied && segment->scalar != step->scalar)
+            step->scalar = SD_MIXED;
         step->uses[USE_FROM] = (Use){{.view = from}, .footprint.reads = from};
         take_note_of(tape, from, 1);
     }

@@ -49,6 +49,8 @@ SdView take_room(SdTape *tape, uint64_t size) {
 }
 
 void give_room_back(SdTape *tape, SdView room) {
+    if (room.buffer->device != tape->device)
+        return;
     uint64_t rounded = room_size(tape, room.size);
     SdView *spares = hmget(tape->spare_rooms, rounded);
     arrput(spares, room);

@@ -30,8 +30,8 @@ struct Sweep {
 void run_sweep(SdTape *tape, void (*body)(void *sweep), Derivatives ends);
 // Puts memory back as it was at the start of the epoch, from how it was at the end.
 void undo_epoch(Sweep *sweep, const History *history, uint32_t index);
-// Call before a history is forgotten.
-void stop_using(Sweep *sweep, const History *history);
+// Forgets what the history has saved from this one on.
+void release_saved(Sweep *sweep, History *history, uint32_t first);
 
 typedef enum { ONLY_READS, PUTS_BACK, WRITES } Treatment;
 // Call this for all of a launch's arguments before locating any, so that those that overlap end up together.

@@ -26,12 +26,16 @@ void retain_buffer(SdTape *tape, SdBuffer *buffer) {
 }
 
 static void use_device(SdTape *tape, SdDevice *device) {
-    if (tape->device && tape->device != device && !(uses_host_memory(device) && uses_host_memory(tape->device)))
+    bool is_on_host = tape->device && uses_host_memory(tape->device);
+    if (tape->device == device || (is_on_host && uses_host_memory(device)))
+        return;
+    if (tape->device && (!is_on_host || tape->modules)) // copies on the host commit it to nothing
         fail(NO_LOC, "a tape records the work of one device, and this one has begun on %s:%u",
              sd_device_name(tape->device), sd_device_number(tape->device));
-    if (tape->device)
-        return;
     sd_device_retain(device);
+    sd_device_release(tape->device);
+    hmfree(tape->spare_rooms);
+    tape->slab = (SdView){0};
     tape->device = device;
     uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     if (device->processor->is_gpu)
@@ -40,8 +44,9 @@ static void use_device(SdTape *tape, SdDevice *device) {
 }
 
 static void check_view(const SdTape *tape, SdView view, const char *what, uint32_t index) {
-    const char *problem = tape->device || view.place != SD_ON_DEVICE ? view_problem(tape->device, view)
-                                                                     : "is on a device, so the tape needs to know which";
+    const char *problem = tape->device || view.place != SD_ON_DEVICE
+                              ? view_problem(tape->device, view)
+                              : "is on a device, so the tape needs to know which";
     if (problem)
         fail(NO_LOC, "%s %u %s", what, index + 1, problem);
 }
@@ -131,7 +136,7 @@ static void take_inputs(void *data) {
         arrput(tape->inputs, input);
         retain_buffer(tape, input.view.buffer);
         add_region(&tape->regions, input.view, 1);
-        FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, input.view)) {
+        FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, input.view)) {
             segment->is_varied = true;
             segment->scalar = input.scalar;
             segment->use = i;
@@ -185,7 +190,8 @@ static void check_ends(const Call *call) {
         if (seed.scalar != SD_MIXED && seed.scalar < SD_FLOAT16)
             fail(NO_LOC, "output %u holds no floats, so it has no derivative", i + 1);
         if (seed.output.size && find_region(tape->regions, seed.output) < 0) {
-            report_error(NO_LOC, "output %u is not an input of the tape, and no launch on the tape was given it", i + 1);
+            report_error(NO_LOC, "output %u is not an input of the tape, and no launch on the tape was given it",
+                         i + 1);
             report_note(NO_LOC, "a tape follows kernels, and not what the host computes from their results");
         }
     }
@@ -214,9 +220,9 @@ static void refuse_if_changed(const Call *call) {
     collect_checks(tape);
     if (!tape->change)
         return;
-    report_error(NO_LOC, "the array that was %s has been changed since, and not by a launch on the tape",
-                 tape->change);
-    report_note(NO_LOC, "change it with a kernel or with sd's own assignment, which the tape records, or use a new array");
+    report_error(NO_LOC, "the array that was %s has been changed since, and not by a launch on the tape", tape->change);
+    report_note(NO_LOC,
+                "change it with a kernel or with sd's own assignment, which the tape records, or use a new array");
     stop_if_errors();
 }
 

@@ -14,8 +14,8 @@ static inline SdView view_between(SdView view, uint64_t start, uint64_t end) {
 }
 // Equal for the views whose starts count from the same place.
 static inline uintptr_t view_origin(SdView view) {
-    bool counts_from_buffer = view.place == SD_ON_DEVICE && view.buffer &&
-                              backend_of(view.buffer->device)->memory == MEMORY_IN_BUFFERS;
+    bool counts_from_buffer =
+        view.place == SD_ON_DEVICE && view.buffer && backend_of(view.buffer->device)->memory == MEMORY_IN_BUFFERS;
     return counts_from_buffer ? (uintptr_t)view.buffer : (uintptr_t)view.place;
 }
 // In an order of all memory.
@@ -123,7 +123,7 @@ typedef struct {
 typedef struct {
     Segment *begin, *end;
 } Run;
-#define FOR_SEGMENTS(segment, run) \
+#define FOR_SEGMENTS(segment, run)                                                                   \
     for (Run segment##_run = (run); segment##_run.begin != segment##_run.end; segment##_run.begin++) \
         for (Segment *segment = segment##_run.begin; segment; segment = NULL)
 
@@ -193,13 +193,13 @@ enum { USE_TO, USE_FROM }; // of a copy; a clearing, or a copy of constants, has
 
 typedef struct {
     StepKind kind;
-    SdKernel *kernel;  // as the caller gave it
-    SdKernel *forward; // as it was launched
-    const Binds *binds; // NULL if nothing is varied
+    SdKernel *kernel;             // as the caller gave it
+    SdKernel *forward;            // as it was launched
+    const Binds *binds;           // NULL if nothing is varied
     const Derivative *derivative; // the backward one
-    const char *failure; // why no gradient can pass it
-    const char *reinterprets; // the same, if that is that it writes integers over varied floats
-    SdScalar scalar;     // of what a copy copies
+    const char *failure;          // why no gradient can pass it
+    const char *reinterprets;     // the same, if that is that it writes integers over varied floats
+    SdScalar scalar;              // of what a copy copies
     bool cannot_repeat;
     uint32_t groups[3];
     uint32_t use_count;
@@ -232,20 +232,30 @@ typedef struct {
     Segment *segments;
     Epoch *epochs;
     Saved *saved;
-    uint32_t stamp; // of the last epoch
-    uint64_t budget;
+    uint32_t stamp;                 // of the last epoch
+    bool can_replay;                // it saves what steps need to run again, and not only what their derivatives need
     uint64_t bytes, distinct_bytes; // saved in all, and without counting an address twice
-    // Once much has been saved, it saves what steps need to run again, so that it can join epochs:
-    bool can_replay;
-    uint32_t fixed_epochs; // those before that
+    // For the tape's own history:
+    uint64_t budget;
+    uint32_t fixed_epochs; // those from before it could replay, which it cannot join
     uint64_t fixed_bytes;
     uint32_t stride; // the steps in a new epoch
 } History;
 
+static inline uint32_t end_of_saved(const History *history, uint32_t epoch) {
+    return epoch + 1 < LEN(history->epochs) ? history->epochs[epoch + 1].first_saved : LEN(history->saved);
+}
+
 typedef struct Sweep Sweep;
 
+void begin_epoch(History *history, uint32_t index);
+// Begins one in the tape's own history if it is time, and keeps that within its budget.
+void make_way_for_step(SdTape *tape, uint32_t index);
+// How many of two or more steps to put in the next epoch, with room for so many copies of what they overwrite.
+uint32_t epoch_length(uint32_t steps, uint64_t states);
 // Call before the step runs: on the caller's memory or, unless `sweep` is NULL, on its working copies.
 void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep);
+void forget_saved(SdTape *tape, History *history, uint32_t first);
 void forget_history(SdTape *tape, History *history);
 
 // ---- mirrors.c; sweep.h has the rest ----

@@ -154,7 +154,8 @@ void collect_checks(SdTape *tape) {
         Sum *sum = &watch->sums[watch->known_sums];
         for (int i = 0; i < 2; i++)
             if (sum->sign)
-                sum->words[i] = watch->sums[sum->left].words[i] + (uint32_t)sum->sign * watch->sums[sum->right].words[i];
+                sum->words[i] =
+                    watch->sums[sum->left].words[i] + (uint32_t)sum->sign * watch->sums[sum->right].words[i];
             else
                 sum->words[i] = slots[sum->left][i];
     }

@@ -187,7 +187,9 @@ def _scalars(dtype: np.dtype[Any], offset: int = 0, name: str = "") -> Iterator[
 
 
 def _lies_as(data: Array | NDArray[Any], other: Array) -> bool:
-    return (data.shape, data.dtype) == (other.shape, other.dtype) and (isinstance(data, Array) or data.flags.c_contiguous)
+    return (data.shape, data.dtype) == (other.shape, other.dtype) and (
+        isinstance(data, Array) or data.flags.c_contiguous
+    )
 
 
 def _as_shape(shape: Shape) -> tuple[int, ...]:

@@ -137,12 +137,16 @@ def _transpose(seeds: Any, *operands: Any, operation: _Operation, varied: tuple[
     fixed, linear = operands[: 1 + len(varied)], operands[1 + len(varied) :]
     seeds = map(ad.instantiate_zeros, seeds)
     results = _linear.bind(*fixed, *seeds, operation=operation, varied=varied, transposed=not transposed)
-    return [None] * len(fixed) + [d if ad.is_undefined_primal(v) else None for v, d in zip(linear, results, strict=True)]
+    return [None] * len(fixed) + [
+        d if ad.is_undefined_primal(v) else None for v, d in zip(linear, results, strict=True)
+    ]
 
 
 def _batch(operands: Any, axes: Any, **parameters: Any) -> tuple[Any, list[int]]:
     mapped = {i: jax.numpy.moveaxis(operands[i], axis, 0) for i, axis in enumerate(axes) if axis is not None}
-    results = jax.lax.map(lambda one: _linear.bind(*(one.get(i, x) for i, x in enumerate(operands)), **parameters), mapped)
+    results = jax.lax.map(
+        lambda one: _linear.bind(*(one.get(i, x) for i, x in enumerate(operands)), **parameters), mapped
+    )
     return results, [0] * len(results)
 
 

@@ -42,7 +42,14 @@ class Kernel:
 
 class Tape:
     def _open(
-        self, device: Device | None, inputs: list[tuple[Any, str]], budget: int, trusts_host: bool, tangents: bool, skips: bool, /
+        self,
+        device: Device | None,
+        inputs: list[tuple[Any, str]],
+        budget: int,
+        trusts_host: bool,
+        tangents: bool,
+        skips: bool,
+        /,
     ) -> None: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...

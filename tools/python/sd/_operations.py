@@ -54,7 +54,9 @@ def _map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
     return change(tree)
 
 
-def take_apart(tree: Any, is_array: Callable[[Any], bool], fix: Callable[[Any], Any] = lambda x: x) -> tuple[Any, list[Any]]:
+def take_apart(
+    tree: Any, is_array: Callable[[Any], bool], fix: Callable[[Any], Any] = lambda x: x
+) -> tuple[Any, list[Any]]:
     """The tree without its arrays, and the arrays. `fix` is applied to the other leaves."""
     arrays: list[Any] = []
 

@@ -61,7 +61,9 @@ class Tape(_native.Tape):
         tangents = tuple(y.as_own_kind(result) for y, result in zip(operands, results, strict=True))
         return tangents if is_list else tangents[0]
 
-    def _differentiate(self, of_inputs: list[Any], outputs: list[_Operand], of_outputs: list[Any], forward: bool) -> None:
+    def _differentiate(
+        self, of_inputs: list[Any], outputs: list[_Operand], of_outputs: list[Any], forward: bool
+    ) -> None:
         pairs = [y.pair(value) for y, other in zip(outputs, of_outputs, strict=True) for value in (y.array, other)]
         pairs += [x.pair(value) for x, value in zip(self._inputs, of_inputs, strict=True)]
         self._sweep(_gpu_of(outputs + self._inputs), pairs, forward)
@@ -147,7 +149,9 @@ class _Operand:
         if not floats:
             raise ArgumentError(f"{what} is an array of {self.dtype}, which has no derivative")
         self.floats = f"float{8 * floats[0].itemsize}" if len(floats) == 1 else ""
-        if self.strides and any(size > 1 and stride <= 0 for size, stride in zip(self.shape, self.strides, strict=True)):
+        if self.strides and any(
+            size > 1 and stride <= 0 for size, stride in zip(self.shape, self.strides, strict=True)
+        ):
             raise ArgumentError(f"{what} is a reversed or broadcast view; give the array that it is a view of")
 
     def pair(self, value: Any) -> tuple[Any, str]:

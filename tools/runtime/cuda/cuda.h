@@ -24,7 +24,7 @@ enum { EVENT_WITHOUT_TIMING = 2, CAPTURE_MODE_RELAXED = 2 };
     X(cuDeviceGetCount, "", (int *))                                     \
     X(cuDeviceGet, "", (int *, int))                                     \
     X(cuDeviceGetName, "", (char *, int, int))                           \
-    X(cuDeviceTotalMem, "_v2", (uint64_t *, int)) \
+    X(cuDeviceTotalMem, "_v2", (uint64_t *, int))                        \
     X(cuDeviceGetAttribute, "", (int *, int, int))                       \
     X(cuDevicePrimaryCtxRetain, "", (Handle *, int))                     \
     X(cuDevicePrimaryCtxRelease, "_v2", (int))                           \

@@ -1,0 +1,63 @@
+#define KERNEL(size) [shader("compute")] [numthreads(size, 1, 1)]
+#define THREAD uint i: SV_DispatchThreadID
+#define In uniform StructuredBuffer
+#define Out uniform RWStructuredBuffer
+
+KERNEL(4) void square(THREAD, Out<float> x) { x[i] *= x[i]; }
+KERNEL(4) void multiply(THREAD, In<float> a, In<float> b, Out<float> y) { y[i] = a[i] * b[i]; }
+KERNEL(4) void drift(THREAD, In<float> v, Out<float> x) { x[i] += 0.5 * v[i]; }
+KERNEL(4) void total(THREAD, In<float> x, Out<float> sum) { InterlockedAdd(sum[0], x[i]); }
+KERNEL(4) void sway(THREAD, Out<float> x, uniform float k) { x[i] += 0.001 * sin(k * x[i]); }
+KERNEL(4) void halve(THREAD, In<half> x, Out<half> y, uniform uint n) { if (i < n) y[i] = x[i] * x[i]; }
+KERNEL(4) void erase(THREAD, Out<uint> bits) { bits[i] = 0; }
+
+KERNEL(4) void advance(THREAD, Out<float> rows, uniform int t)
+{
+    rows[4 * (t + 1) + i] = sin(rows[4 * t + i]) + 0.1 * rows[4 * t + (i + 1) % 4];
+}
+
+// Its result depends on the order of its threads, and on how often it has run.
+KERNEL(4) void deal(THREAD, Out<uint> counter, Out<uint> order)
+{
+    uint ticket;
+    InterlockedAdd(counter[0], 1, ticket);
+    order[ticket % 4] = i;
+}
+
+KERNEL(4) void permute(THREAD, In<uint> order, In<float> x, Out<float> y) { y[i] = (1 + 0.1 * i) * sin(x[order[i]]); }
+
+// The old value of an atomic has no derivative.
+KERNEL(4) void running(THREAD, In<float> x, Out<float> sum, Out<float> before)
+{
+    float old;
+    InterlockedAdd(sum[0], x[i], old);
+    before[i] = old;
+}
+
+// A loop that updates a buffer in place cannot be replayed, and this one has no bound.
+KERNEL(4) void relax(THREAD, Out<float> x, uniform int turns)
+{
+    for (int turn = 0; turn < turns; turn++)
+    {
+        x[i] -= 0.001 * x[i] * x[i];
+        AllMemoryBarrierWithGroupSync();
+    }
+}
+
+struct Lens { float gain; int kind; float2 shift; float2x2 turn; }
+struct Layer { StructuredBuffer<float> weights; float bias; }
+struct Particle { float2 position; int age; float mass; }
+ConstantBuffer<Lens> lens;
+uniform Layer layers[2];
+uniform column_major float2x2 skew;
+
+KERNEL(1) void project(Out<float2> p) { p[0] = mul(skew, lens.gain * mul(lens.turn, p[0]) + lens.shift * lens.kind); }
+KERNEL(1) void stack(Out<float> x) { for (int l = 0; l < 2; l++) x[0] = layers[l].weights[0] * x[0] + layers[l].bias; }
+KERNEL(1) void weigh(In<Particle> particles, Out<float2> y) { y[0] = particles[0].position * particles[0].mass; }
+
+KERNEL(1) void columns(THREAD, uniform TensorView<float> source, uniform TensorView<float> target)
+{
+    target[i] = source[i] * source[i];
+}
+
+KERNEL(1) void chase(In<Ptr<float>> pointers, Out<float> y) { y[0] = *pointers[0]; }
