@@ -74,6 +74,9 @@ $(BUILD)/obj/frontend/syntax/core_library.o: $(BUILD)/gen/core_index.inc
 $(BUILD)/obj/emit/source/c_wide.o: emit/source/c_wide.inc
 $(BUILD)/obj/emit/spirv/assembly.o: $(BUILD)/gen/spirv_grammar.inc
 
+# sd-view holds its page.
+$(BUILD)/obj/tools/workbench/view/page.o: $(addprefix tools/workbench/view/page.,html css js)
+
 # ---- Linking ----
 
 define link_program

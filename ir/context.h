@@ -94,6 +94,7 @@ typedef struct {
 // Returns the index for Loc.file. `text`, if not NULL, is what diagnostics quote.
 uint16_t source_register(const char *path, const char *text, size_t size);
 const char *source_path(uint16_t file);
+const char *source_text(uint16_t file, size_t *size); // NULL if only its path is known
 // Reads a whole file, or standard input for "-". Returns false with errno set.
 bool read_file(const char *path, Text *contents);
 

@@ -55,7 +55,7 @@ config.substitutions += [
     ("%status", """sh -c '"$@"; test $? = "$0"'"""),
 ]
 
-for program in ["clang", "clang++", "dot", "glslangValidator", "jq", "man", "nvcc", "spirv-val"]:
+for program in ["chromium", "clang", "clang++", "dot", "glslangValidator", "jq", "man", "nvcc", "spirv-val"]:
     if shutil.which(program, path=path):
         config.available_features.add(program)
 

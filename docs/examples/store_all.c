@@ -7,4 +7,14 @@ static uint32_t store_cost(Value *value, uint64_t iterations) {
     return 0;
 }
 
-const CheckpointPolicy sd_plugin_policy = {.store_cost = store_cost};
+static uint32_t one_iteration(Value *loop, uint32_t trips, uint32_t proposed) {
+    (void)loop;
+    (void)trips;
+    (void)proposed;
+    return 1;
+}
+
+static bool has_no_bound(const LoopTapes *tapes) { return !tapes->most_trips; }
+
+const CheckpointPolicy sd_plugin_policy = {
+    .store_cost = store_cost, .block_size = one_iteration, .may_replay = has_no_bound};

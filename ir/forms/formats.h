@@ -14,9 +14,16 @@ bool looks_like_ir(const char *bytes, size_t size);
 Module *module_read(const char *path, const char *bytes, size_t size);
 void module_write(Text *out, Module *module, Format form);
 
+// A line of IR text that has a location.
+typedef struct {
+    size_t offset;
+    Loc loc;
+} PrintedPlace;
+
 typedef struct {
     bool omit_locations;
-    bool omit_names; // number every value
+    bool omit_names;       // number every value
+    PrintedPlace **places; // unless NULL, an stb_ds array that receives them
 } PrintOptions;
 void print_module(Text *out, Module *module, PrintOptions options);
 // The name that IR text gives each value of a function, such as "%x.1", by id. Renumbers the function.

@@ -203,6 +203,11 @@ static void print_location(Printer *p, Loc loc, Loc base) {
         text_printf(p->out, " !%s:%u:%u", quoted(source_path(loc.file)), loc.line, (unsigned)loc.column);
 }
 
+static void note_place(Printer *p, Loc loc) {
+    if (p->options.places && loc.line)
+        arrput(*p->options.places, ((PrintedPlace){arrlenu(*p->out), loc}));
+}
+
 static void print_definition(Printer *p, const char *prefix, Value *value) {
     print_operand(p, prefix, value);
     print_marks(p, value->flags, value_flag_names, NULL);
@@ -261,6 +266,7 @@ static bool is_implicit(const Value *inst) { return inst->op == OP_YIELD && !ins
 static void print_block(Printer *p, Block *block, uint32_t depth);
 
 static void print_inst(Printer *p, Value *inst, uint32_t depth) {
+    note_place(p, recorded_location(inst));
     indent(p, depth);
     if (inst->op == OP_LOOP && p->labels[inst->id])
         text_printf(p->out, "%s: ", p->labels[inst->id]);
@@ -300,6 +306,7 @@ static void print_function(Printer *p, Function *function) {
     p->labels = labeller.labels;
     p->labelled = labeller.labelled;
     p->id_limit = labeller.id_limit;
+    note_place(p, function->loc);
     print_symbol(p, "func ", function->name);
     put(p, "(");
     FOR_EACH (param, function_params(function)) {

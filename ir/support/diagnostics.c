@@ -24,6 +24,12 @@ const char *source_path(uint16_t file) {
     return file < LEN(context->files) ? context->files[file].path : "";
 }
 
+const char *source_text(uint16_t file, size_t *size) {
+    const SourceFile *source = &context_current()->files[file];
+    *size = source->size;
+    return source->text;
+}
+
 static void find_lines(SourceFile *file) {
     arrput(file->line_starts, file->size >= 3 && memcmp(file->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     for (size_t i = 0; i < file->size; i++)

@@ -2,7 +2,6 @@
 // lines correspond. So a new instruction shows as one line, although it renumbers all that follow.
 #include "tools/workbench/diff/diff.h"
 
-#include "ir/forms/formats.h"
 #include "ir/support/intern_set.h"
 #include "tools/workbench/diff/alignment.h"
 #include "tools/workbench/diff/renames.h"
@@ -39,14 +38,16 @@ typedef struct {
     } * named;
 } Section;
 
-Snapshot snapshot_module(const char *title, Module *module) {
+Snapshot snapshot_module(const char *title, Module *module) { return snapshot_with_places(title, module, NULL); }
+
+Snapshot snapshot_with_places(const char *title, Module *module, PrintedPlace **places) {
     Snapshot snapshot = {title, NULL};
     Module shown = *module;
     shown.attributes = NULL;
     FOR_EACH (attribute, module->attributes)
         if (!equal(attribute.key, attribute_info[ATTR_PARSED].key))
             arrput(shown.attributes, attribute);
-    print_module(&snapshot.text, &shown, (PrintOptions){.omit_locations = true});
+    print_module(&snapshot.text, &shown, (PrintOptions){.omit_locations = true, .places = places});
     return snapshot;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SD_TOOLS_WORKBENCH_DIFF_DIFF_H
 #define SD_TOOLS_WORKBENCH_DIFF_DIFF_H
 
-#include "ir/ir.h"
+#include "ir/forms/formats.h"
 
 enum { DIFF_DEFAULT_CONTEXT = 3 };
 
@@ -12,6 +12,7 @@ typedef struct {
     Text text;
 } Snapshot;
 Snapshot snapshot_module(const char *title, Module *module);
+Snapshot snapshot_with_places(const char *title, Module *module, PrintedPlace **places);
 
 // A unified diff with `context` lines around each change, or NULL if there is no difference. Values have the labels
 // of `after`; one that only `before` has is marked with a prime if its label is taken.
