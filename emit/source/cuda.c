@@ -48,6 +48,29 @@ static const Snippet snippets[] = {
      "    uint lane;\n"
      "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
      "    return lane;\n}\n"},
+    {"sd_atomic_add",
+     "// A lane that is zero may lie outside the buffer, and is left alone.\n"
+     "template <typename V> static __device__ inline void sd_atomic_add(float* address, V terms) {\n"
+     "    const int count = sizeof(V) / sizeof(float);\n"
+     "    float* t = (float*)&terms;\n"
+     "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
+     "    if (((size_t)address % sizeof(V) == 0) & __isGlobal(address) & (t[0] != 0) & (t[1] != 0) &\n"
+     "        (t[count - 2] != 0) & (t[count - 1] != 0))\n"
+     "        return (void)atomicAdd((V*)address, terms);\n"
+     "#endif\n"
+     "#pragma unroll 1\n"
+     "    for (int i = 0; i < count; i++) {\n"
+     "        float term = i == 0 ? t[0] : i == 1 ? t[1] : i == 2 ? t[count - 2] : t[count - 1];\n"
+     "        if (term != 0)\n"
+     "            atomicAdd(address + i, term);\n"
+     "    }\n}\n"},
+    {"sd_load_again",
+     "// The compiler would merge a plain load with an earlier one, and hold the value in registers in between.\n"
+     "static __device__ inline float4 sd_load_again(const float4* shared) {\n"
+     "    float4 v;\n"
+     "    asm volatile(\"ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];\" : \"=f\"(v.x), \"=f\"(v.y), \"=f\"(v.z), \"=f\"(v.w)\n"
+     "                 : \"r\"((uint)__cvta_generic_to_shared(shared)));\n"
+     "    return v;\n}\n"},
     {"sd_shuffle",
      "template <typename T> static __device__ inline T sd_shuffle(uint mask, T value, uint lane) {\n"
      "    uint words[(sizeof(T) + 3) / 4] = {};\n"
@@ -261,34 +284,13 @@ static bool is_own_input(Emitter *e, Value *load) {
 
 static const char *load_text(Emitter *e, Value *load, const char *pointer) {
     Space space = load->operands[0]->type->space;
+    if (space == SPACE_SHARED && load->flags & VALUE_PREFER_RECOMPUTE && load->type == type_vector(T_F32, 4))
+        return JOIN(use_snippet(e, "sd_load_again"), "(", pointer, ")");
     Value *root = pointer_root(load->operands[0]);
     bool is_read_only = space == SPACE_READONLY || (space == SPACE_UNIFORM && root->op == OP_ELEMENT);
     return is_read_only && (!restricted_buffer(e, root) || is_own_input(e, load))
                ? read_only_load(e, load->type, pointer)
                : NULL;
-}
-
-// ---- Sums ----
-
-// One instruction where the address is aligned. A lane that is zero may lie outside the buffer, and is left alone.
-static const char *wide_atomic_text(Emitter *e, Value *sum, const char *const *operands) {
-    Type *type = sum->operands[1]->type;
-    const char *name = JOIN("sd_atomic_add_", type_word(e, type));
-    if (first_definition(e, name)) {
-        const char *test = format("(size_t)a %% %u == 0 && __isGlobal(a)", 4 * type->count), *by_lane = "";
-        for (uint32_t i = 0; i < type->count; i++) {
-            const char *lane = member_text(e, type, "b", NULL, i);
-            test = JOIN(test, " && ", lane, " != 0.0f");
-            by_lane = JOIN(by_lane, FILL(e, "if ($0 != 0.0f)\n    atomicAdd(a + $1, $0);\n", lane, decimal(i)));
-        }
-        const char *wide =
-            FILL(e,
-                 "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
-                 "if ($0) {\n    atomicAdd(($1*)a, b);\n    return;\n}\n#endif\n",
-                 test, type_text(e, type));
-        define_helper(e, name, T_VOID, (Type *[]){sum->operands[0]->type, type}, 2, JOIN(wide, by_lane));
-    }
-    return JOIN(name, "(", comma_list(operands, 2), ")");
 }
 
 // ---- The dialect ----
@@ -308,7 +310,7 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
             return NULL;
         return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
                            NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
-    case OP_ACCUMULATE: return wide_atomic_text(e, inst, operands);
+    case OP_ACCUMULATE: return JOIN(use_snippet(e, "sd_atomic_add"), "(", comma_list(operands, 2), ")");
     case OP_WAVE_READ:
         if (!(inst->flags & VALUE_WHOLE_WAVE) || !type_is_scalar(inst->type) || kind_bits(inst->type->kind) < 32)
             return NULL;

@@ -55,8 +55,13 @@ static Value *lower(void *data, Builder *b, Value *inst) {
 }
 
 void lower_sums(Legalizer *l) {
-    if (!may_have_sums(l->module))
+    PassOptions options = {.target = l->target, .legalize = l->options};
+    if (!may_have_sums(l->module)) {
+        pass_load_early(l->module, &options);
+        pass_stage_weights(l->module, &options);
+        pass_overlap_rows(l->module);
         return;
-    pass_sums(l->module, &(PassOptions){.target = l->target});
+    }
+    pass_sums(l->module, &options);
     rewrite_module(l->module, lower, l);
 }

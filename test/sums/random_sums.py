@@ -11,15 +11,17 @@ import sys
 
 SIZE = 4096
 TARGETS = ("cuda", "spirv", "wgsl", "c")
-GROUPS = ((32, 1), (64, 1), (128, 1), (48, 1), (8, 8), (16, 6), (7, 1))
+GROUPS = ((32, 1), (64, 1), (128, 1), (128, 1), (48, 1), (8, 8), (16, 6), (7, 1))
 HEADER = """
 struct Pair {{ float a; float2 b; }}
 //TEST_INPUT: set data = ubuffer(data=[{data}], stride=4)
+//TEST_INPUT: set weights = ubuffer(data=[{weights}], stride=4)
 //TEST_INPUT: set flat = out ubuffer(data=[0], count={size}, stride=4)
 //TEST_INPUT: set other = out ubuffer(data=[0], count={size}, stride=4)
 //TEST_INPUT: set quads = out ubuffer(data=[0], count={size}, stride=16)
 //TEST_INPUT: set seen = out ubuffer(data=[0], count={size}, stride=4)
 StructuredBuffer<int> data;
+StructuredBuffer<float> weights;
 RWStructuredBuffer<float> flat;
 RWStructuredBuffer<float> other;
 RWStructuredBuffer<float4> quads;
@@ -29,6 +31,7 @@ groupshared float tile[512];
 [shader("compute")] [numthreads({width}, {height}, 1)]
 void computeMain(uint3 id : SV_DispatchThreadID, uint3 group : SV_GroupID, uint local : SV_GroupIndex) {{
     int t = int(id.y * {width} * 2 + id.x), g = int(group.x), r = data[t], mine = int(local) + g * {threads};
+    float y = 0.0;
 """
 
 
@@ -72,16 +75,19 @@ class Kernel:
         return lines
 
     def layer(self, counters: list[str]) -> list[str]:
-        x, row, columns = self.name("x"), self.name("row"), self.random.choice([16, 32, 40])
+        x, row, columns = self.name("x"), self.name("row"), self.random.choice([9, 16, 32, 40])
+        rows = self.random.choice(["5", "10", "16", "min(r, 12)"])
+        place = self.random.choice([f"{row} * {columns} + k", f"k * 16 + {row}"])
         first = self.random.choice(["0", "g", "r % 2"])
         guard = self.random.choice(["true", "scale != 0.0", self.condition(counters)])
         return [
             f"float {x}[{columns}];",
             f"[ForceUnroll] for (int k = 0; k < {columns}; k++) {x}[k] = float((r * k + t) % 3 - 1);",
-            f"[loop] for (int {row} = 0; {row} < 5; {row}++) {{",
+            f"[loop] for (int {row} = 0; {row} < {rows}; {row}++) {{",
             f"float scale = {self.value([*counters, row])};",
             f"if ({guard}) for (int k = 0; k < {columns}; k++)",
-            f"InterlockedAdd(flat[({row} + {first}) * {columns} + k], scale * {x}[k]);",
+            f"{{ InterlockedAdd(flat[{place} + {first}], scale * {x}[k]); y += weights[{place} + g] * {x}[k]; }}",
+            f"InterlockedAdd(other[{row} + {first}], scale);",
             "}",
         ]
 
@@ -97,7 +103,9 @@ class Kernel:
     def block(self, counters: list[str], depth: int) -> list[str]:
         lines: list[str] = []
         for _ in range(self.random.randint(1, 3 if depth == 0 else 2)):
-            kind = self.random.choice(["sums", "sums", "layer", "if", "if", "loop", "loop"][: 2 if depth > 2 else 7])
+            kind = self.random.choice(
+                ["sums", "sums", "layer", "layer", "if", "if", "loop", "loop"][: 2 if depth > 2 else 8]
+            )
             if kind == "if":
                 lines += [f"if ({self.condition(counters)}) {{", *self.block(counters, depth + 1), "}"]
                 lines += ["else {", *self.block(counters, depth + 2), "}"] if self.random.random() < 0.4 else []
@@ -111,13 +119,14 @@ class Kernel:
         width, height = self.random.choice(GROUPS)
         threads = width * height
         data = " ".join(str(self.random.randrange(self.random.choice([3, 64]))) for _ in range(256))
-        lines = self.block([], 0)
+        weights = " ".join(f"{self.random.randrange(4)}.0" for _ in range(700))
+        lines = [*self.block([], 0), "InterlockedAdd(seen[1024 + mine], y);"]
         if self.uses_tile:
             each, wait = f"for (int k = int(local); k < 512; k += {threads})", "GroupMemoryBarrierWithGroupSync();"
             lines = [f"{each} tile[k] = 0.0;", wait, *lines, wait, f"{each} seen[g * 512 + k] = tile[k];"]
         if self.random.random() < 0.2:
             lines += ["InterlockedAdd(seen[2048 + mine], 1.0);", "seen[3072 + mine] = seen[2048 + mine];"]
-        header = HEADER.format(data=data, size=SIZE, width=width, height=height, threads=threads)
+        header = HEADER.format(data=data, weights=weights, size=SIZE, width=width, height=height, threads=threads)
         return header + "\n".join(lines) + "\n}\n"
 
 

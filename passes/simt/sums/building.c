@@ -37,8 +37,10 @@ bool can_repeat(Value *inst) {
     return may_speculate(inst) || (inst->op == OP_LOAD && is_fixed_uniform(inst->operands[0]));
 }
 
+static bool is_function_parameter(const Value *value) { return value->op == OP_PARAM && !value->block->owner; }
+
 static bool can_rebuild(const Block *region, Value *value, int *budget) {
-    if (!is_inside(region, value))
+    if (!is_inside(region, value) || is_function_parameter(value))
         return true;
     if (--*budget < 0 || !can_repeat(value))
         return false;
@@ -51,7 +53,7 @@ static bool can_rebuild(const Block *region, Value *value, int *budget) {
 bool can_rebuild_outside(const Block *region, Value *value) { return can_rebuild(region, value, &(int){MAX_REBUILT}); }
 
 Value *rebuild_outside(Builder *b, const Block *region, Value *value) {
-    if (!is_inside(region, value))
+    if (!is_inside(region, value) || is_function_parameter(value))
         return value;
     Value *copy = value_new(value->op, value->type, value->operand_count, value->operands);
     for (uint32_t i = 0; i < value->operand_count; i++)

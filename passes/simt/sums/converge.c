@@ -52,8 +52,10 @@ static bool is_index_arithmetic(const Value *value) {
     return is_linear && type_is_int(value->type) && type_is_int(value->operands[0]->type);
 }
 
-// What an earlier branch on the same condition has yielded, if that can be worked out in all lanes.
+// What an earlier choice on the same condition has given, if that can be worked out in all lanes.
 static Value *through_twin(Cutter *k, Builder *b, Value *value) {
+    if (value->op == OP_SELECT && value->operands[0] == k->branch->operands[0] && type_is_int(value->type))
+        return value->operands[1 + k->arm];
     Value *twin = value->op == OP_RESULT ? value->owner : NULL;
     if (!twin || twin->op != OP_IF || twin->operands[0] != k->branch->operands[0] || !type_is_int(value->type))
         return value;
@@ -300,6 +302,4 @@ static bool converge_sums(Function *function, const SumModel *model) {
     return c.changed;
 }
 
-void pass_converge_sums(Module *module, const PassOptions *options) {
-    transform_sums(module, options->target, converge_sums);
-}
+void pass_converge_sums(Module *module, const PassOptions *options) { transform_sums(module, options, converge_sums); }

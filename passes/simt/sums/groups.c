@@ -8,10 +8,62 @@ enum {
     MAX_KERNEL_COST = 2048,
     UNKNOWN_TRIPS = 16,
     MAX_STAGED_BYTES = 4096,
-    MAX_SHARED_BYTES = 16384, // the least that any target has
-    ASSUMED_THREADS = 256,    // of a CUDA kernel whose host chooses
-    LARGEST_SCALAR = 8,
+    ASSUMED_THREADS = 256, // of a CUDA kernel whose host chooses
+    SHARED_ALIGNMENT = 32,
 };
+
+// ---- What the passes on groups share ----
+
+uint32_t expected_threads(const Function *kernel) {
+    uint32_t size[3];
+    entry_group_size(kernel, size);
+    uint64_t threads = (uint64_t)size[0] * size[1] * size[2];
+    bool host_chooses = threads == 1 && has_attribute(kernel->attributes, ATTR_CUDA_KERNEL);
+    return host_chooses ? ASSUMED_THREADS : (uint32_t)MIN(threads, UINT32_MAX);
+}
+
+static bool uses_global(Function *function, const Global *global) {
+    FOR_INSTS_DEEP (inst, function->body)
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            if (inst->operands[i] == global->address)
+                return true;
+    return false;
+}
+
+uint32_t free_shared_bytes(Function *function, const SumModel *model) {
+    Module *module = function->module;
+    if (!(function->flags & FUNCTION_ENTRY) || has_attribute(function->attributes, ATTR_SPECIALISED_SIZE))
+        return 0;
+    FOR_EACH (other, module->functions)
+        FOR_INSTS_DEEP (inst, other->body) {
+            // The user's own code may declare shared memory too.
+            if ((inst->op == OP_CALL && inst->callee == function) || inst->op == OP_TARGET_CODE)
+                return 0;
+        }
+    uint64_t taken = 0;
+    FOR_EACH (global, module->globals) {
+        bool is_used = false;
+        FOR_EACH (other, global->address->type->space == SPACE_SHARED ? module->functions : NULL)
+            if (other == function || !(other->flags & FUNCTION_ENTRY))
+                is_used = is_used || uses_global(other, global);
+        if (is_used)
+            taken += layout_stride((Layout){LAYOUT_STD430, false}, global->address->type->element) + SHARED_ALIGNMENT;
+    }
+    return (uint32_t)(model->shared_bytes - MIN(taken, model->shared_bytes));
+}
+
+GroupPosition build_group_position(Builder *b) {
+    Value *id = build_exact(b, OP_THREAD_ID, type_vector(T_U32, 3), 0, NULL);
+    Value *size = build_exact(b, OP_GROUP_SIZE, id->type, 0, NULL);
+    GroupPosition at = {constant_u32(0), constant_u32(1)};
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        at.thread = build2(b, OP_ADD, at.thread, build2(b, OP_MUL, build_extract(b, id, axis), at.count));
+        at.count = build2(b, OP_MUL, at.count, build_extract(b, size, axis));
+    }
+    return at;
+}
+
+// ---- The pass ----
 
 static uint64_t cost_of(Block *region) {
     uint64_t cost = 0;
@@ -22,18 +74,6 @@ static uint64_t cost_of(Block *region) {
             cost += cost_of(inner) * (trips.most ? trips.most : UNKNOWN_TRIPS);
     }
     return MIN(cost, UINT32_MAX);
-}
-
-static bool can_meet_at_end(Function *kernel) {
-    uint64_t shared_bytes = 0;
-    FOR_EACH (global, kernel->module->globals)
-        if (global->address->type->space == SPACE_SHARED)
-            shared_bytes += (uint64_t)LARGEST_SCALAR * type_leaf_count(global->address->type->element);
-    FOR_EACH (function, kernel->module->functions)
-        FOR_INSTS_DEEP (inst, function->body)
-            if (inst->op == OP_CALL && inst->callee == kernel)
-                return false;
-    return shared_bytes + MAX_STAGED_BYTES <= MAX_SHARED_BYTES;
 }
 
 // The movable sums that no barrier follows, into memory outside the group, at an address that the group shares.
@@ -87,21 +127,15 @@ static GroupSum keep_in_thread(Function *kernel, Value *sum, uint32_t threads) {
     return kept;
 }
 
-// Each of the first `adders` threads sums a share of the staged totals. A CUDA host may launch larger or smaller groups
-// than the kernel declares, so the size is read at run time.
+// Each of the first `adders` threads sums a share of the staged totals.
 static void add_up_group(Function *kernel, const GroupSum *sums, uint32_t threads, uint32_t adders) {
     Builder b = {kernel->body, kernel->body->last, sums[0].loc, 0};
-    Value *id = build_exact(&b, OP_THREAD_ID, type_vector(T_U32, 3), 0, NULL);
-    Value *size = build_exact(&b, OP_GROUP_SIZE, id->type, 0, NULL);
-    Value *thread = constant_u32(0), *count = constant_u32(1);
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        thread = build2(&b, OP_ADD, thread, build2(&b, OP_MUL, build_extract(&b, id, axis), count));
-        count = build2(&b, OP_MUL, count, build_extract(&b, size, axis));
-    }
+    GroupPosition at = build_group_position(&b);
+    Value *thread = at.thread, *count = at.count;
     Arms fits = build_arms(&b, build2(&b, OP_LT, thread, constant_u32(threads)));
     FOR_EACH (sum, sums)
         build_store(&fits.then, build2(&fits.then, OP_ADDRESS, sum.staged, thread), build_load(&fits.then, sum.total));
-    build_exact(&b, OP_BARRIER, T_VOID, 0, NULL);
+    build_barrier(&b);
 
     Value *is_adder = build2(&b, OP_LT, thread, constant_u32(adders));
     Value *is_left_out = build2(&b, OP_GE, thread, constant_u32(threads));
@@ -126,14 +160,9 @@ static void add_up_group(Function *kernel, const GroupSum *sums, uint32_t thread
 }
 
 static bool sum_in_groups(Function *kernel, const SumModel *model) {
-    if (!model->has_groups || !(kernel->flags & FUNCTION_ENTRY) ||
-        has_attribute(kernel->attributes, ATTR_SPECIALISED_SIZE))
+    if (!model->shared_bytes || !(kernel->flags & FUNCTION_ENTRY))
         return false;
-    uint32_t size[3];
-    entry_group_size(kernel, size);
-    uint64_t threads = (uint64_t)size[0] * size[1] * size[2];
-    if (threads == 1 && has_attribute(kernel->attributes, ATTR_CUDA_KERNEL))
-        threads = ASSUMED_THREADS;
+    uint64_t threads = expected_threads(kernel);
     uint32_t adders = model->has_waves ? TILE_LANES : 1;
     // Halving the atomics would not pay for the barrier.
     if (threads <= 2 * (uint64_t)adders || cost_of(kernel->body) > MAX_KERNEL_COST)
@@ -147,7 +176,7 @@ static bool sum_in_groups(Function *kernel, const SumModel *model) {
         bytes += threads * lanes * kind_bits(type_lane(type)->kind) / 8;
     }
     // Many sums lie in many lines of the cache, whose atomics do not wait for one another.
-    bool is_worth = found && bytes <= MAX_STAGED_BYTES && can_meet_at_end(kernel);
+    bool is_worth = found && bytes <= MAX_STAGED_BYTES && 2 * bytes <= free_shared_bytes(kernel, model);
     if (is_worth) {
         GroupSum *sums = NULL;
         FOR_EACH (sum, found)
@@ -160,6 +189,4 @@ static bool sum_in_groups(Function *kernel, const SumModel *model) {
     return is_worth;
 }
 
-void pass_sum_in_groups(Module *module, const PassOptions *options) {
-    transform_sums(module, options->target, sum_in_groups);
-}
+void pass_sum_in_groups(Module *module, const PassOptions *options) { transform_sums(module, options, sum_in_groups); }

@@ -4,16 +4,9 @@
 
 enum {
     MAX_CARRIED_SCALARS = 64, // a quarter of a thread's registers
-    MAX_BATCH_TRIPS = 2 * TILE_LANES,
-    MAX_UNROLLED_SIZE = 2048,
+    MAX_BATCH_TRIPS = 4 * TILE_LANES,
+    MAX_UNROLLED_SIZE = 4096,
 };
-
-static bool holds_end_of_sums(Block *region) {
-    FOR_INSTS_DEEP (inst, region)
-        if (ends_sums(inst))
-            return true;
-    return false;
-}
 
 // ---- Registers ----
 
@@ -21,18 +14,28 @@ typedef struct {
     Value *pointer, *variable;
 } Carried;
 
-static Value *start_sum(Value *loop, Value *sum) {
+static Value *start_sum(const SumModel *model, Value *loop, Value *sum) {
     Builder before = builder_before(loop), after = builder_after(loop);
     Value *variable = build_var(&before, sum->operands[1]->type, "sum");
     build_store(&before, variable, constant_zero(sum->operands[1]->type));
     after.loc = sum->loc;
     after.flags = sum->flags;
     Value *pointer = rebuild_outside(&after, loop_body(loop), sum->operands[0]);
-    build2(&after, OP_ACCUMULATE, pointer, build_load(&after, variable));
+    Value *total = build_load(&after, variable);
+    // If no iteration has added anything, the address may not exist.
+    if (!model->skips_zeros) {
+        Value *is_live = constant_bool(false);
+        for (uint32_t lane = 0; lane < type_lane_count(total->type); lane++) {
+            Value *term = type_is_scalar(total->type) ? total : build_extract(&after, total, lane);
+            is_live = build2(&after, OP_OR, is_live, build_is_nonzero(&after, term));
+        }
+        after = build_arms(&after, is_live).then;
+    }
+    build2(&after, OP_ACCUMULATE, pointer, total);
     return variable;
 }
 
-static bool carry_sums(Value *loop) {
+static bool carry_sums(const SumModel *model, Value *loop) {
     Block *body = loop_body(loop);
     Value **sums = NULL;
     FOR_INSTS_DEEP (inst, body)
@@ -49,7 +52,7 @@ static bool carry_sums(Value *loop) {
             if (scalars >= MAX_CARRIED_SCALARS)
                 continue;
             scalars += type_lane_count(sum->operands[1]->type);
-            variable = start_sum(loop, sum);
+            variable = start_sum(model, loop, sum);
             arrput(carried, ((Carried){sum->operands[0], variable}));
         }
         Builder b = builder_before(sum);
@@ -62,13 +65,13 @@ static bool carry_sums(Value *loop) {
 }
 
 // Outer loops go first, so that a sum leaves as many as it can.
-static bool carry_in_region(Block *region) {
+static bool carry_in_region(const SumModel *model, Block *region) {
     bool changed = false;
     FOR_INSTS (inst, region) {
         if (inst->op == OP_LOOP)
-            changed |= carry_sums(inst);
+            changed |= carry_sums(model, inst);
         FOR_REGIONS (inner, inst)
-            changed |= carry_in_region(inner);
+            changed |= carry_in_region(model, inner);
     }
     return changed;
 }
@@ -127,6 +130,7 @@ static bool unroll_for_batches(Function *function) {
     if (changed) {
         unroll_loops(function, 0);
         tidy_function(function);
+        fuse_branches(function);
     }
     arrfree(loops);
     arrfree(factors);
@@ -134,12 +138,10 @@ static bool unroll_for_batches(Function *function) {
 }
 
 static bool sum_in_loops(Function *function, const SumModel *model) {
-    bool changed = carry_in_region(function->body);
+    bool changed = carry_in_region(model, function->body);
     if (changed)
         tidy_function(function);
-    return (model->has_waves && unroll_for_batches(function)) || changed;
+    return (model->shared_bytes && unroll_for_batches(function)) || changed;
 }
 
-void pass_sum_in_loops(Module *module, const PassOptions *options) {
-    transform_sums(module, options->target, sum_in_loops);
-}
+void pass_sum_in_loops(Module *module, const PassOptions *options) { transform_sums(module, options, sum_in_loops); }

@@ -87,6 +87,21 @@ static void add_batches(Merger *m, Batch **batches) {
     arrfree(*batches);
 }
 
+// A product that a branch yields only to be added waits in a register until then. It is cheaper made where it is
+// needed.
+static Value *multiply_late(Value *sum, Value *term) {
+    if (term->op != OP_RESULT || term->owner->op != OP_IF || term->owner->block != sum->block)
+        return term;
+    Block **arms = term->owner->control->regions;
+    Value *product = *region_yield(arms[0], term->index), *zero = *region_yield(arms[1], term->index);
+    if (product->op != OP_MUL || !is_zero(zero) || is_inside(arms[0], product->operands[0]) ||
+        is_inside(arms[0], product->operands[1]))
+        return term;
+    Builder b = {sum->block, sum, product->loc, product->flags};
+    product = build2(&b, OP_MUL, product->operands[0], product->operands[1]);
+    return build3(&b, OP_SELECT, term->owner->operands[0], product, zero);
+}
+
 static void collect(Merger *m, Batch **batches, Value *sum) {
     Term *terms = NULL;
     add_terms(&m->forms, &terms, sum);
@@ -106,8 +121,10 @@ static void collect(Merger *m, Batch **batches, Value *sum) {
     }
     if (index == LEN(*batches))
         arrput(*batches, (Batch){.way = way});
-    FOR_EACH (term, terms)
+    FOR_EACH (term, terms) {
+        term.value = multiply_late(sum, term.value);
         arrput((*batches)[index].terms, term);
+    }
     (*batches)[index].last = sum;
     arrfree(terms);
 }
@@ -138,7 +155,7 @@ static void merge_in_region(Merger *m, Block *region, Value ***sums) {
             has_ordered = false;
         }
         if (inst->op == OP_LOOP && inst->id && m->model->has_waves)
-            add_matrix_products(&(Site){.model = m->model, .uniformity = &m->uniformity}, &m->forms, inst);
+            multiply_in_wave(&(Site){.model = m->model, .uniformity = &m->uniformity}, &m->forms, inst);
         FOR_REGIONS (inner, inst)
             merge_in_region(m, inner, sums);
     }
@@ -160,6 +177,4 @@ static bool merge_sums(Function *function, const SumModel *model) {
     return true;
 }
 
-void pass_merge_sums(Module *module, const PassOptions *options) {
-    transform_sums(module, options->target, merge_sums);
-}
+void pass_merge_sums(Module *module, const PassOptions *options) { transform_sums(module, options, merge_sums); }

@@ -107,7 +107,7 @@ static Link build_link(Site *s, const Term *terms, int32_t distance) {
 void add_along_stencil(Site *s, Term *terms) {
     Builder *b = &s->b;
     Link links[2 * MAX_REACH + 1] = {0};
-    bool *is_taken = NEW_SCRATCH(bool, LEN(terms)), *is_given = NEW_SCRATCH(bool, LEN(terms));
+    bool *is_taken = NEW_SCRATCH(bool, LEN(terms));
     for (uint32_t first = 0; first < LEN(terms); first++) {
         if (is_taken[first])
             continue;
@@ -124,16 +124,9 @@ void add_along_stencil(Site *s, Term *terms) {
             Value *both = build2(b, OP_ADD, own, build2(b, OP_WAVE_READ, terms[i].value, giver));
             terms[centre].value = build3(b, OP_SELECT, link->takes, both, own);
             terms[i].value = build3(b, OP_SELECT, link->gives, constant_zero(own->type), terms[i].value);
-            is_taken[i] = is_given[i] = true;
+            is_taken[i] = true;
         }
     }
-    Term *centres = NULL, *leftovers = NULL;
-    FOR_EACH (term, terms)
-        arrput(*(is_given[term_index] ? &leftovers : &centres), term);
-    add_in_runs(s, centres, LEN(centres), NULL);
-    add_directly(s, leftovers, LEN(leftovers), NULL);
-    arrfree(centres);
-    arrfree(leftovers);
+    add_directly(s, terms, LEN(terms), NULL);
     scratch_free(is_taken);
-    scratch_free(is_given);
 }

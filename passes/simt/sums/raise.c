@@ -1,5 +1,7 @@
 // Turns atomic float sums into `accumulate` where nothing can tell: the old value is unused, and no fence or other
-// atomic comes between the sum and the next barrier. Any two buffers are taken to overlap.
+// atomic comes between the sum and the next barrier. Any two buffers are taken to overlap. A sum that the thread may
+// read back is marked `ordered`, and any other loses that mark.
+#include "ir/analysis/origins.h"
 #include "passes/simt/sums/sums.h"
 
 enum { MAX_INLINED_SIZE = 1 << 16 }; // instructions that one function may grow by
@@ -10,12 +12,14 @@ typedef enum {
     ACCESSES_GLOBAL = 1 << 1,
     WATCHES_SHARED = 1 << 2, // a fence, or an atomic that does not commute with a sum
     WATCHES_GLOBAL = 1 << 3,
-    ACCESSES_ANY = ACCESSES_SHARED | ACCESSES_GLOBAL,
+    ACCESSES_SHADOW = 1 << 4, // the derivatives of sd-grad's kernels, which overlap only one another
+    ACCESSES_ANY = ACCESSES_SHARED | ACCESSES_GLOBAL | ACCESSES_SHADOW,
     WATCHES_ANY = WATCHES_SHARED | WATCHES_GLOBAL,
 } Observer;
 typedef uint32_t Observers;
 
 typedef struct {
+    Function *function;
     Observers *of_function; // by id
     bool *has_sums;         // likewise, with its callees
     bool *is_used;          // by the id of a value
@@ -30,8 +34,16 @@ static bool is_outside_access(const Value *inst) {
 }
 
 static bool is_shared(const Value *access) { return access->operands[0]->type->space == SPACE_SHARED; }
-static Observer access_like(const Value *access) { return is_shared(access) ? ACCESSES_SHARED : ACCESSES_GLOBAL; }
 static Observer watch_like(const Value *access) { return is_shared(access) ? WATCHES_SHARED : WATCHES_GLOBAL; }
+
+static Observers access_like(const Raiser *r, const Value *access) {
+    if (is_shared(access))
+        return ACCESSES_SHARED;
+    Origin origin = origin_of(r->function, access->operands[0]);
+    if (!origin.parameter)
+        return ACCESSES_GLOBAL | ACCESSES_SHADOW;
+    return has_attribute(origin.attributes, ATTR_SHADOW_OF) ? ACCESSES_SHADOW : ACCESSES_GLOBAL;
+}
 
 static bool is_candidate(const Raiser *r, const Value *inst) {
     return inst->op == OP_ATOMIC_ADD && !r->is_used[inst->id] && is_real(inst->type) && is_outside_access(inst);
@@ -45,7 +57,7 @@ static Observers own_observers(const Raiser *r, const Value *inst) {
     bool only_adds = inst->op == OP_ACCUMULATE || (inst->op == OP_ATOMIC_ADD && !r->is_used[inst->id]);
     if (only_adds || !is_outside_access(inst))
         return 0;
-    return op_info[inst->op].shape == SHAPE_ATOMIC ? watch_like(inst) : access_like(inst);
+    return op_info[inst->op].shape == SHAPE_ATOMIC ? watch_like(inst) : access_like(r, inst);
 }
 
 static Observers observers_in(const Raiser *r, Block *region) {
@@ -55,11 +67,11 @@ static Observers observers_in(const Raiser *r, Block *region) {
     return observers;
 }
 
-static void raise_sum(Value *atomic, Observers later) {
+static void raise_sum(const Raiser *r, Value *atomic, Observers later) {
     if (later & watch_like(atomic))
         return;
     Builder b = builder_before(atomic);
-    b.flags = atomic->flags | (later & access_like(atomic) ? VALUE_ORDERED : 0);
+    b.flags = atomic->flags | (later & access_like(r, atomic) ? VALUE_ORDERED : 0);
     build_exact(&b, OP_ACCUMULATE, T_VOID, 2, atomic->operands);
     inst_remove(atomic);
 }
@@ -75,8 +87,10 @@ static Observers raise_in_region(const Raiser *r, Block *region, Observers later
         // A barrier orders the group's memory. A fence after it may still publish the sum to other groups.
         if (inst->op == OP_BARRIER)
             later &= WATCHES_GLOBAL;
+        if (is_open_sum(inst) && is_outside_access(inst) && !(later & (access_like(r, inst) | watch_like(inst))))
+            inst->flags &= ~(uint32_t)VALUE_ORDERED;
         if (is_candidate(r, inst))
-            raise_sum(inst, later);
+            raise_sum(r, inst, later);
         else
             later |= own_observers(r, inst);
     }
@@ -84,6 +98,7 @@ static Observers raise_in_region(const Raiser *r, Block *region, Observers later
 }
 
 static void find_uses(Raiser *r, Function *function) {
+    r->function = function;
     scratch_free(r->is_used);
     r->is_used = NEW_SCRATCH(bool, function_number(function));
     FOR_INSTS_DEEP (inst, function->body)

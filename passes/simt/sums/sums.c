@@ -9,18 +9,26 @@ static bool uses_waves(Module *module) {
     return false;
 }
 
-SumModel sum_model(Module *module, Target target) {
+static SumModel target_model(Module *module, Target target) {
+    enum { KIB = 1024 };
     switch (target) {
-    case TARGET_CUDA:
-        return (SumModel){.has_groups = true, .has_waves = true, .wave_is_tile = true, .has_wide_atomics = true};
+    case TARGET_CUDA: return (SumModel){48 * KIB, .has_waves = true, .wave_is_tile = true, .has_wide_atomics = true};
     case TARGET_SPIRV:
-    case TARGET_METAL: return (SumModel){.has_groups = true, .has_waves = true};
+    case TARGET_METAL: return (SumModel){32 * KIB, .has_waves = true};
     // Wave ops would raise the shader model that the host must ask for.
-    case TARGET_HLSL: return (SumModel){.has_groups = true, .has_waves = uses_waves(module)};
+    case TARGET_HLSL: return (SumModel){32 * KIB, .has_waves = uses_waves(module)};
     // They are optional in WGSL, and refused where its own analysis finds that lanes may have parted.
-    case TARGET_WGSL: return (SumModel){.has_groups = true};
+    case TARGET_WGSL: return (SumModel){.shared_bytes = 16 * KIB};
     default: return (SumModel){0};
     }
+}
+
+SumModel sum_model(Module *module, const PassOptions *options) {
+    SumModel model = target_model(module, options->target);
+    model.skips_zeros = options->target != TARGET_C;
+    if (model.shared_bytes && options->legalize.shared_bytes)
+        model.shared_bytes = options->legalize.shared_bytes;
+    return model;
 }
 
 static bool has_open_sum(Function *function) {
@@ -30,14 +38,14 @@ static bool has_open_sum(Function *function) {
     return false;
 }
 
-void transform_sums(Module *module, Target target, bool (*step)(Function *function, const SumModel *model)) {
+void transform_sums(Module *module, const PassOptions *options, SumStep *step) {
     SumModel model = {0};
     bool has_model = false;
     FOR_EACH (function, module->functions) {
         if (!has_open_sum(function))
             continue;
         if (!has_model)
-            model = sum_model(module, target);
+            model = sum_model(module, options);
         has_model = true;
         if (!step(function, &model))
             continue;
@@ -50,6 +58,13 @@ bool ends_sums(Value *inst) {
     if (inst->op == OP_CALL)
         return function_effects(inst->callee) & EFFECT_CONVERGENT;
     return inst->op == OP_BARRIER || inst->op == OP_TARGET_CODE;
+}
+
+bool holds_end_of_sums(Block *region) {
+    FOR_INSTS_DEEP (inst, region)
+        if (ends_sums(inst))
+            return true;
+    return false;
 }
 
 static bool picks_one_lane(const Uniformity *uniformity, Value *condition) {

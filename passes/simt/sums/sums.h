@@ -16,17 +16,19 @@ enum { TILE_LANES = 32 };
 // ---- The target (sums.c) ----
 
 typedef struct {
-    bool has_groups;       // the threads of a group run at once, and meet cheaply at a barrier
+    uint32_t shared_bytes; // for one group; 0 if its threads do not run at once, so that a barrier is dear
+    bool skips_zeros;      // a test for zero takes less than an atomic
     bool has_waves;        // the passes may bring in wave ops
     bool wave_is_tile;     // a wave has exactly TILE_LANES lanes
     bool has_wide_atomics; // one instruction adds 2 or 4 aligned floats
 } SumModel;
 
-SumModel sum_model(Module *module, Target target);
+SumModel sum_model(Module *module, const PassOptions *options);
 // Whether the module has an `accumulate`, or an atomic that may become one.
 bool may_have_sums(Module *module);
+typedef bool SumStep(Function *function, const SumModel *model);
 // Calls `step` on each function that has an open sum, and simplifies those for which it returns true.
-void transform_sums(Module *module, Target target, bool (*step)(Function *function, const SumModel *model));
+void transform_sums(Module *module, const PassOptions *options, SumStep *step);
 // An `accumulate` that has yet to be merged with others.
 static inline bool is_open_sum(const Value *inst) { return inst->op == OP_ACCUMULATE && !(inst->flags & VALUE_MERGED); }
 // Whether sums of this type are worth combining, and all targets with waves can pass it among lanes.
@@ -37,6 +39,7 @@ static inline bool is_movable_sum(const Value *inst) {
 }
 // Whether no sum may move past the instruction. Does not look into its regions.
 bool ends_sums(Value *inst);
+bool holds_end_of_sums(Block *region);
 // Whether the region is for one lane of a wave, as under `if (WaveIsFirstLane())`.
 bool is_for_one_lane(const Uniformity *uniformity, const Block *region);
 
@@ -100,6 +103,10 @@ typedef struct {
     } * forms;
 } FormTable;
 
+// Fills in the form and the constant from the step's index.
+void read_index(FormTable *table, Step *step);
+// Whether a value is the counter of a loop, and grows by a constant `step`.
+bool is_counter(Value *value, int32_t *step);
 // Appends the terms of an `accumulate` that are not a constant zero. The function has been numbered.
 void add_terms(FormTable *table, Term **terms, Value *sum);
 // Terms have one shape if only their indices differ, and are of one family if those differ only by constants.
@@ -172,7 +179,44 @@ void add_to_slot(Site *s, const Term *terms, uint32_t count, const Key *keys, Va
 void add_with_equal_neighbours(Site *s, Term *terms);
 void add_along_stencil(Site *s, Term *terms);
 
-// products.c: replaces the sums in a loop's body that make up a matrix product over the wave.
-void add_matrix_products(const Site *s, FormTable *forms, Value *loop);
+// wave_products.c: replaces the sums in a loop's body that make up a matrix product over the wave.
+void multiply_in_wave(const Site *s, FormTable *forms, Value *loop);
+
+// ---- Dense layers (rows.c) ----
+
+// A term as `scale * column`, or zero in the threads that do not reach the product.
+typedef struct {
+    Value *product, *scale, *column;
+    Block *region; // the innermost that a thread must reach, for the product and for the sum
+} Factors;
+
+// The terms that have one scale.
+typedef struct {
+    Factors first;
+    Value **sums;
+    Term *terms; // the value of each is its column, as it is known in the loop
+} Row;
+
+// Looks at the sums in the body of a loop and, with `in_branches`, in its branches too.
+Row *find_rows(const Uniformity *uniformity, FormTable *forms, Block *body, bool in_branches);
+// Whether a local variable may change in a region.
+bool is_written_in(Block *region, Value *variable);
+// A column as it is known outside the loop.
+Value *build_column(Builder *b, Block *body, Value *column);
+Value *build_are_finite(Builder *b, Value **columns);
+// A value of `region` as `outer` sees it through the branches between: zero in the threads that do not get there.
+Value *lift_to(Block *outer, Block *region, Value *value);
+
+// ---- Groups (groups.c) ----
+
+// The threads that a kernel's groups should have. A CUDA host may launch others, so code must hold for any number.
+uint32_t expected_threads(const Function *kernel);
+// The bytes of shared memory that the function may still take; 0 unless it is a kernel that may be given barriers.
+uint32_t free_shared_bytes(Function *function, const SumModel *model);
+typedef struct {
+    Value *thread, *count;
+} GroupPosition;
+GroupPosition build_group_position(Builder *b);
+static inline void build_barrier(Builder *b) { build_exact(b, OP_BARRIER, T_VOID, 0, NULL); }
 
 #endif

@@ -59,7 +59,17 @@ static bool expand(Expansion *e, Value *value, uint32_t factor) {
     return add_symbol(&e->form, value, factor);
 }
 
-static void read_index(FormTable *table, Step *step) {
+bool is_counter(Value *value, int32_t *step) {
+    Value *loop = value->op == OP_PARAM ? value->block->owner : NULL;
+    Induction induction;
+    if (!loop || !is_word(value->type) || !loop_induction(loop, value->index, &induction) ||
+        !is_constant(induction.step))
+        return false;
+    *step = (int32_t)(induction.down ? -induction.step->bits : induction.step->bits);
+    return true;
+}
+
+void read_index(FormTable *table, Step *step) {
     Value *index = step->index;
     if (is_constant(index) && (index->bits <= INT32_MAX || index->type == T_I32)) {
         step->constant = (int32_t)index->bits;

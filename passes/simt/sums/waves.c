@@ -24,9 +24,7 @@ Value *build_is_whole(Site *s) {
 Value *build_exchange(Site *s, Value *value, Value *lane) {
     if (is_constant(value))
         return value;
-    Builder b = s->b;
-    b.flags |= VALUE_WHOLE_WAVE;
-    return build2(&b, OP_WAVE_READ, value, lane);
+    return build2(&s->b, OP_WAVE_READ, value, lane);
 }
 
 void build_transpose(Site *s, Value **values, uint32_t size) {

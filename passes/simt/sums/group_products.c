@@ -1,0 +1,450 @@
+// The rows of a dense layer (rows.c) as a matrix product over the whole group. The loop only keeps its scales. After
+// it, the threads write their scales and columns to shared memory, a slice of the group at a time, and each thread sums
+// a few 4 x 4 blocks of the product over all of them. The group then adds to each weight once.
+#include "passes/simt/sums/sums.h"
+
+#include <stdlib.h>
+
+enum {
+    QUAD = 4,
+    MIN_SIDE = 8,   // rows or columns; with fewer, reducing the terms in waves takes less
+    MAX_ROWS = 256, // each keeps a scale in the thread's memory
+    MAX_BLOCKS = 8, // for one thread: each takes 16 registers
+    MIN_SLICE = 8,  // threads
+    STEPS_AT_ONCE = 4,
+};
+
+// An index that grows by `row_stride` in each iteration of a loop.
+typedef struct {
+    Term term;
+    int32_t row_stride;
+} Place;
+
+// One of the two factors: a vector in each thread.
+typedef struct {
+    uint32_t count;
+    int32_t stride; // of the index, from one member to the next
+    uint32_t first_quad, quads;
+} Side;
+
+typedef struct {
+    Value *loop, *last; // the product follows `last`: the loop, or the outermost branch around it that parts the group
+    Row row;
+    Place weights, biases;
+    Value *bias_sum; // the `accumulate` of the scale alone, or NULL
+    Side rows, columns;
+    // While it is built:
+    Value *scales, **column_values;
+} Product;
+
+typedef struct {
+    Function *kernel;
+    const SumModel *model;
+    Uniformity uniformity;
+    FormTable forms;
+    uint32_t threads, room;
+    Product *products;
+    Value *tile; // shared quads
+} Multiplier;
+
+static uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+
+// ---- Finding products ----
+
+static Block *region_around(const Product *p) {
+    Block *region = loop_body(p->loop);
+    while (region->owner != p->last)
+        region = block_parent(region);
+    return region;
+}
+
+static bool is_known_after(const Multiplier *m, const Product *p, Value *value) {
+    return is_same_in(&m->uniformity, value, SAME_IN_GROUP) && can_rebuild_outside(region_around(p), value);
+}
+
+static bool is_own_counter(const Product *p, Value *symbol, int32_t *step) {
+    return symbol->op == OP_PARAM && symbol->block->owner == p->loop && is_counter(symbol, step);
+}
+
+static bool find_place(const Multiplier *m, const Product *p, const Term *term, Place *place) {
+    const Step *step = term->steps;
+    if (term->depth != 1 || !step->form || step->op == OP_BYTE_ELEMENT || step->type->element != T_F32 ||
+        step->type->space == SPACE_SHARED || kind_bits(step->form->type->kind) != 32)
+        return false;
+    uint32_t row_stride = 0;
+    for (uint32_t i = 0; i < MAX_SYMBOLS && step->form->symbols[i]; i++) {
+        Value *symbol = step->form->symbols[i];
+        int32_t growth = 0;
+        if (is_own_counter(p, symbol, &growth))
+            symbol = p->loop->operands[symbol->index];
+        if (!is_known_after(m, p, symbol))
+            return false;
+        row_stride += step->form->factors[i] * (uint32_t)growth;
+    }
+    *place = (Place){*term, (int32_t)row_stride};
+    return is_known_after(m, p, term->root);
+}
+
+static int compare_constants(const void *first, const void *second) {
+    const Term *a = first, *b = second;
+    return (a->steps->constant > b->steps->constant) - (a->steps->constant < b->steps->constant);
+}
+
+// Sorts the terms. Returns the distance between their addresses, or 0 if they are not evenly spaced.
+static int32_t column_stride(Term *terms) {
+    qsort(terms, LEN(terms), sizeof *terms, compare_constants);
+    int64_t stride = (int64_t)terms[1].steps->constant - terms[0].steps->constant;
+    FOR_EACH (term, terms)
+        if (!same_family(&term, terms) || term.steps->constant != terms->steps->constant + term_index * stride)
+            return 0;
+    return (int32_t)stride;
+}
+
+// Whether the product is skipped only where its scale is zero.
+static bool skips_only_zeros(const Product *p) {
+    Value *scale = p->row.first.scale;
+    for (Block *region = p->row.first.region; region->owner != p->loop; region = block_parent(region)) {
+        Value *condition = region->owner->operands[0];
+        if (condition->op != OP_NONZERO || condition->operands[0] != scale || !region->next_region)
+            return false;
+    }
+    return true;
+}
+
+static void find_biases(Multiplier *m, Product *p) {
+    FOR_INSTS (sum, loop_body(p->loop)) {
+        if (!is_movable_sum(sum) || sum->operands[1] != p->row.first.scale || !skips_only_zeros(p) || p->bias_sum)
+            continue;
+        bool is_taken = false;
+        FOR_EACH (earlier, m->products)
+            is_taken |= earlier.bias_sum == sum;
+        Term *terms = NULL;
+        add_terms(&m->forms, &terms, sum);
+        if (!is_taken && terms && find_place(m, p, terms, &p->biases))
+            p->bias_sum = sum;
+        arrfree(terms);
+    }
+}
+
+static const Side *inner_side(const Product *p) {
+    return llabs(p->rows.stride) < llabs(p->columns.stride) && p->rows.stride ? &p->rows : &p->columns;
+}
+static const Side *outer_side(const Product *p) { return inner_side(p) == &p->rows ? &p->columns : &p->rows; }
+// An odd number, so that threads that write side by side meet different banks.
+static uint32_t quads_per_thread(const Product *p) { return (p->rows.quads + p->columns.quads) | 1; }
+
+static uint32_t blocks_per_thread(const Multiplier *m, const Product *p) {
+    uint32_t bands = m->threads / inner_side(p)->quads;
+    return bands ? divide_up(outer_side(p)->quads, bands) : UINT32_MAX;
+}
+
+// The most threads, a power of two, whose vectors fit in shared memory together.
+static uint32_t slice_of(const Multiplier *m, const Product *p) {
+    uint32_t slice = TILE_LANES;
+    while (slice && (m->threads % slice || slice * quads_per_thread(p) * QUAD * sizeof(float) > m->room))
+        slice /= 2;
+    return slice;
+}
+
+// The instruction after which the whole group is together again, or NULL if the loop may run more than once by then.
+static Value *find_meeting(const Multiplier *m, Value *loop, bool only_at_top) {
+    Value *last = loop;
+    while (last->block->owner && (only_at_top || region_spread(&m->uniformity, last->block) > SAME_IN_GROUP)) {
+        last = last->block->owner;
+        if (last->op != OP_IF)
+            return NULL;
+    }
+    FOR_REGIONS (region, last)
+        if (holds_end_of_sums(region))
+            return NULL;
+    return last;
+}
+
+static void find_products(Multiplier *m, Value *loop) {
+    uint32_t rows = loop_trip_count(loop).most;
+    // Without waves, a target's own analysis must be able to see that the barriers are reached by all.
+    Value *last = rows >= MIN_SIDE && rows <= MAX_ROWS ? find_meeting(m, loop, !m->model->has_waves) : NULL;
+    FOR_EACH_OF (row, last ? find_rows(&m->uniformity, &m->forms, loop_body(loop), true) : NULL) {
+        Product p = {loop, last, .row = row};
+        uint32_t columns = LEN(row.terms);
+        int32_t stride = columns >= MIN_SIDE && row.terms->depth == 1 ? column_stride(row.terms) : 0;
+        if (!stride || !find_place(m, &p, row.terms, &p.weights))
+            continue;
+        p.rows = (Side){rows, p.weights.row_stride, 0, divide_up(rows, QUAD)};
+        p.columns = (Side){columns, stride, p.rows.quads, divide_up(columns, QUAD)};
+        find_biases(m, &p);
+        if (blocks_per_thread(m, &p) <= MAX_BLOCKS && slice_of(m, &p) >= MIN_SLICE)
+            arrput(m->products, p);
+    }
+}
+
+// ---- In the loop ----
+
+// The scale of a row that the thread has skipped. Added to anything it changes nothing, and no other scale has its
+// bits.
+static Value *skipped_scale(void) { return constant_bits(T_F32, 1U << 31); }
+
+static void keep_scales(Product *p) {
+    Block *body = loop_body(p->loop);
+    Builder before = builder_before(p->last), end = builder_before(body->last);
+    p->scales = build_var(&before, type_array(T_F32, p->rows.count), "scales");
+    if (p->last != p->loop || !loop_trip_count(p->loop).exact)
+        for (uint32_t row = 0; row < p->rows.count; row++)
+            build_store(&before, build_address(&before, p->scales, row), skipped_scale());
+
+    Value *product = p->row.first.product, *scale = p->row.first.scale, *zero = constant_zero(T_F32);
+    bool is_guarded = product->op == OP_MULZ || p->row.first.region != body;
+    Value *if_zero = is_guarded ? skipped_scale() : zero;
+    if (p->row.first.region == body || !skips_only_zeros(p)) {
+        Value *is_reached = lift_to(body, p->row.first.region, constant_bool(product->op == OP_MUL));
+        if_zero = build3(&end, OP_SELECT, is_reached, zero, skipped_scale());
+        scale = lift_to(body, p->row.first.region, scale);
+    }
+    Value *row = loop_add_carried(p->loop, constant_u32(0));
+    value_add_operand(body->last, build2(&end, OP_ADD, row, constant_u32(1)));
+    Value *kept = build3(&end, OP_SELECT, build_is_nonzero(&end, scale), scale, if_zero);
+    build_store(&end, build2(&end, OP_ADDRESS, p->scales, row), kept);
+
+    Builder after = builder_after(p->loop);
+    FOR_EACH (term, p->row.terms)
+        arrput(p->column_values, lift_to(p->last->block, p->loop->block, build_column(&after, body, term.value)));
+    FOR_EACH (sum, p->row.sums)
+        inst_remove(sum);
+    if (p->bias_sum)
+        inst_remove(p->bias_sum);
+}
+
+// ---- After it ----
+
+// Where a place is in the first iteration.
+typedef struct {
+    const Term *term;
+    Value *root, *index;
+} Origin;
+
+static Origin build_origin(Builder *b, const Product *p, const Place *place) {
+    const Step *step = place->term.steps;
+    Value *index = constant_u32((uint32_t)step->constant);
+    for (uint32_t i = 0; i < MAX_SYMBOLS && step->form->symbols[i]; i++) {
+        Value *symbol = step->form->symbols[i];
+        if (symbol->op == OP_PARAM && symbol->block->owner == p->loop)
+            symbol = p->loop->operands[symbol->index];
+        symbol = build_convert(b, T_U32, rebuild_outside(b, region_around(p), symbol));
+        index = build2(b, OP_ADD, index, build2(b, OP_MUL, symbol, constant_u32(step->form->factors[i])));
+    }
+    return (Origin){&place->term, rebuild_outside(b, region_around(p), place->term.root), index};
+}
+
+static Origin move_origin(Builder *b, Origin origin, Value *count, int32_t stride) {
+    origin.index = build2(b, OP_ADD, origin.index, build2(b, OP_MUL, count, constant_u32((uint32_t)stride)));
+    return origin;
+}
+
+static void add_at(Builder *b, Origin origin, Value *value) {
+    const Step *step = origin.term->steps;
+    add_term(b, origin.term, build_step_into(b, step, origin.root, build_convert(b, step->form->type, origin.index)),
+             value);
+}
+
+static CountedLoop begin_rolled_loop(Builder *b, uint32_t count) {
+    CountedLoop loop = counted_loop_begin(b, constant_u32(count));
+    loop.loop->flags |= VALUE_KEEP_LOOP;
+    return loop;
+}
+
+// For a thread that cannot take part.
+static void add_alone(Builder *b, const Product *p) {
+    Value *columns = build_var(b, type_array(T_F32, p->columns.count), "columns");
+    FOR_EACH (column, p->column_values)
+        build_store(b, build_address(b, columns, column_index), column);
+    CountedLoop rows = begin_rolled_loop(b, p->rows.count);
+    Value *scale = build_load(&rows.body, build2(&rows.body, OP_ADDRESS, p->scales, rows.index));
+    Value *bits = build(&rows.body, OP_BITCAST, T_U32, 1, &scale);
+    Builder row = build_arms(&rows.body, build2(&rows.body, OP_NE, bits, constant_u32(skipped_scale()->bits))).then;
+    if (p->bias_sum)
+        add_at(&row, move_origin(&row, build_origin(&row, p, &p->biases), rows.index, p->biases.row_stride), scale);
+    Origin first = move_origin(&row, build_origin(&row, p, &p->weights), rows.index, p->rows.stride);
+    CountedLoop across = begin_rolled_loop(&row, p->columns.count);
+    Builder *body = &across.body;
+    Value *term = build2(body, OP_MUL, scale, build_load(body, build2(body, OP_ADDRESS, columns, across.index)));
+    add_at(body, move_origin(body, first, across.index, p->columns.stride), term);
+    counted_loop_end(&across);
+    counted_loop_end(&rows);
+}
+
+static Value *build_tile_quad(Builder *b, const Multiplier *m, Value *start, Value *quad) {
+    return build2(b, OP_ADDRESS, m->tile, build2(b, OP_ADD, start, quad));
+}
+
+// Member `lane * quads + quad` of a side goes to that lane of that quad, so that threads with neighbouring quads end up
+// with neighbouring weights.
+static void write_vectors(Builder *b, const Multiplier *m, const Product *p, Value *start, Value *takes_part) {
+    Arms arms = build_arms(b, takes_part);
+    Type *type = type_vector(T_F32, QUAD);
+    for (uint32_t quad = 0; quad < p->rows.quads + p->columns.quads; quad++) {
+        const Side *side = quad < p->rows.quads ? &p->rows : &p->columns;
+        Value *lanes[QUAD];
+        for (uint32_t lane = 0; lane < QUAD; lane++) {
+            uint32_t member = lane * side->quads + quad - side->first_quad;
+            if (member >= side->count)
+                lanes[lane] = constant_zero(T_F32);
+            else if (side == &p->rows)
+                lanes[lane] = build_load(&arms.then, build_address(&arms.then, p->scales, member));
+            else
+                lanes[lane] = p->column_values[member];
+        }
+        Value *place = build_tile_quad(&arms.then, m, start, constant_u32(quad));
+        build_store(&arms.then, place, build_construct(&arms.then, type, lanes));
+    }
+    CountedLoop quads = begin_rolled_loop(&arms.otherwise, p->rows.quads + p->columns.quads);
+    build_store(&quads.body, build_tile_quad(&quads.body, m, start, quads.index), constant_zero(type));
+    counted_loop_end(&quads);
+}
+
+// What one thread sums: a quad of the inner side times some of the outer, and a quad of the scales alone.
+typedef struct {
+    uint32_t block_count, bands;
+    Value *inner_quad, *first_outer_quad, *has_work;
+    Value *sums[MAX_BLOCKS][QUAD][QUAD], *bias_sums; // variables
+} Share;
+
+static Value *build_zeroed(Builder *b, Type *type) {
+    Value *variable = build_var(b, type, NULL);
+    build_store(b, variable, constant_zero(type));
+    return variable;
+}
+
+static Share plan_share(Builder *b, const Multiplier *m, const Product *p, Value *thread) {
+    Value *across = constant_u32(inner_side(p)->quads);
+    Share share = {.block_count = blocks_per_thread(m, p), .inner_quad = build2(b, OP_REM, thread, across)};
+    share.bands = divide_up(outer_side(p)->quads, share.block_count);
+    share.first_outer_quad = build2(b, OP_DIV, thread, across);
+    share.has_work = build2(b, OP_LT, share.first_outer_quad, constant_u32(share.bands));
+    for (uint32_t i = 0; i < share.block_count * QUAD * QUAD; i++)
+        share.sums[i / QUAD / QUAD][i / QUAD % QUAD][i % QUAD] = build_zeroed(b, T_F32);
+    share.bias_sums = build_zeroed(b, type_vector(T_F32, QUAD));
+    return share;
+}
+
+static Value *build_outer_quad(Builder *b, const Share *share, uint32_t block) {
+    return build2(b, OP_ADD, share->first_outer_quad, constant_u32(block * share->bands));
+}
+
+static Value *load_quad(Builder *b, const Multiplier *m, const Side *side, Value *start, Value *quad) {
+    return build_load(b, build_tile_quad(b, m, build2(b, OP_ADD, start, constant_u32(side->first_quad)), quad));
+}
+
+static void multiply_step(Builder *b, const Multiplier *m, const Product *p, const Share *share, Value *start) {
+    Value *inner = load_quad(b, m, inner_side(p), start, share->inner_quad);
+    for (uint32_t block = 0; block < share->block_count; block++) {
+        Value *quad = build2(b, OP_MIN, build_outer_quad(b, share, block), constant_u32(outer_side(p)->quads - 1));
+        Value *outer = load_quad(b, m, outer_side(p), start, quad);
+        for (uint32_t i = 0; i < QUAD * QUAD; i++) {
+            Value *sum = share->sums[block][i / QUAD][i % QUAD];
+            Value *x = build_extract(b, outer, i / QUAD), *y = build_extract(b, inner, i % QUAD);
+            build_store(b, sum, build3(b, OP_FMA, x, y, build_load(b, sum)));
+        }
+    }
+}
+
+static void multiply_slice(Builder *b, const Multiplier *m, const Product *p, const Share *share, Value *thread) {
+    Value *stride = constant_u32(quads_per_thread(p));
+    Builder works = build_arms(b, share->has_work).then;
+    CountedLoop steps = begin_rolled_loop(&works, slice_of(m, p) / STEPS_AT_ONCE);
+    Builder *body = &steps.body;
+    Value *first = build2(body, OP_MUL, steps.index, constant_u32(STEPS_AT_ONCE * quads_per_thread(p)));
+    for (uint32_t i = 0; i < STEPS_AT_ONCE; i++)
+        multiply_step(body, m, p, share, build2(body, OP_ADD, first, constant_u32(i * quads_per_thread(p))));
+    counted_loop_end(&steps);
+    if (!p->bias_sum)
+        return;
+    Builder has_biases = build_arms(b, build2(b, OP_LT, thread, constant_u32(p->rows.quads))).then;
+    steps = counted_loop_begin(&has_biases, constant_u32(slice_of(m, p)));
+    Value *scales = load_quad(body, m, &p->rows, build2(body, OP_MUL, steps.index, stride), thread);
+    build_store(body, share->bias_sums, build2(body, OP_ADD, build_load(body, share->bias_sums), scales));
+    counted_loop_end(&steps);
+}
+
+// The member of a side in one lane of a quad; `*exists` is left true only if there is one.
+static Value *build_member(Builder *b, const Side *side, Value *quad, uint32_t lane, Value **exists) {
+    Value *member = build2(b, OP_ADD, quad, constant_u32(lane * side->quads));
+    if ((lane + 1) * side->quads > side->count)
+        *exists = build2(b, OP_AND, *exists, build2(b, OP_LT, member, constant_u32(side->count)));
+    return member;
+}
+
+static void add_share(Builder *b, const Product *p, const Share *share, Value *thread) {
+    const Side *inner = inner_side(p), *outer = outer_side(p);
+    Value *zero = constant_zero(T_F32);
+    Origin weights = build_origin(b, p, &p->weights);
+    for (uint32_t i = 0; i < share->block_count * QUAD * QUAD; i++) {
+        uint32_t block = i / QUAD / QUAD, outer_lane = i / QUAD % QUAD, inner_lane = i % QUAD;
+        Value *quad = build_outer_quad(b, share, block), *exists = constant_bool(true);
+        if ((block + 1) * share->bands > outer->quads)
+            exists = build2(b, OP_LT, quad, constant_u32(outer->quads));
+        Origin at = move_origin(b, weights, build_member(b, outer, quad, outer_lane, &exists), outer->stride);
+        at = move_origin(b, at, build_member(b, inner, share->inner_quad, inner_lane, &exists), inner->stride);
+        add_at(b, at, build3(b, OP_SELECT, exists, build_load(b, share->sums[block][outer_lane][inner_lane]), zero));
+    }
+    for (uint32_t lane = 0; lane < QUAD && p->bias_sum; lane++) {
+        Value *row = build2(b, OP_ADD, thread, constant_u32(lane * p->rows.quads));
+        Origin at = move_origin(b, build_origin(b, p, &p->biases), row, p->biases.row_stride);
+        add_at(b, at, build_extract(b, build_load(b, share->bias_sums), lane));
+    }
+}
+
+static void build_product(const Multiplier *m, const Product *p, Value *before) {
+    Builder b = {before->block, before, p->weights.term.loc, VALUE_ADJOINT};
+    GroupPosition at = build_group_position(&b);
+    Value *has_size = build2(&b, OP_EQ, at.count, constant_u32(m->threads));
+    // A scale of zero for a skipped row would not hide a column that is not finite.
+    Value *takes_part = build2(&b, OP_AND, has_size, build_are_finite(&b, p->column_values));
+    Builder alone = build_arms(&b, build1(&b, OP_NOT, takes_part)).then;
+    add_alone(&alone, p);
+
+    b = build_arms(&b, has_size).then;
+    Share share = plan_share(&b, m, p, at.thread);
+    Value *slice = constant_u32(slice_of(m, p));
+    Value *start = build2(&b, OP_MUL, build2(&b, OP_REM, at.thread, slice), constant_u32(quads_per_thread(p)));
+    CountedLoop slices = begin_rolled_loop(&b, m->threads / slice_of(m, p));
+    Builder *body = &slices.body;
+    Builder writes = build_arms(body, build2(body, OP_EQ, build2(body, OP_DIV, at.thread, slice), slices.index)).then;
+    write_vectors(&writes, m, p, start, takes_part);
+    build_barrier(body);
+    multiply_slice(body, m, p, &share, at.thread);
+    build_barrier(body);
+    counted_loop_end(&slices);
+    add_share(&b, p, &share, at.thread);
+}
+
+static bool multiply_in_groups(Function *kernel, const SumModel *model) {
+    if (!model->shared_bytes || !(kernel->flags & FUNCTION_ENTRY))
+        return false;
+    Multiplier m = {kernel, model, find_uniformity(kernel, (WaveModel){.wave_size = TILE_LANES}),
+                    .threads = expected_threads(kernel), .room = free_shared_bytes(kernel, model)};
+    FOR_INSTS_DEEP (inst, kernel->body)
+        if (inst->op == OP_LOOP && m.threads >= MAX_ROWS / QUAD)
+            find_products(&m, inst);
+    free_uniformity(&m.uniformity);
+    hmfree(m.forms.forms);
+    if (!m.products)
+        return false;
+
+    uint32_t quads = 0;
+    FOR_EACH (product, m.products)
+        quads = MAX(quads, slice_of(&m, &product) * quads_per_thread(&product));
+    Type *type = type_array(type_vector(T_F32, QUAD), quads);
+    m.tile = module_add_global(kernel->module, "factors", SPACE_SHARED, type)->address;
+    FOR_EACH (product, m.products) {
+        Value *following = product.last->next;
+        keep_scales(&product);
+        build_product(&m, &product, following);
+    }
+    arrfree(m.products);
+    promote_variables(kernel);
+    return true;
+}
+
+void pass_multiply_in_groups(Module *module, const PassOptions *options) {
+    transform_sums(module, options, multiply_in_groups);
+}
