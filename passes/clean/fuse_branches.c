@@ -10,13 +10,18 @@ static bool uses_result_of(const Value *inst, const Value *branch) {
     return false;
 }
 
-// The next `if` on the same condition, if all that lies between could as well come first.
+static bool can_wait(const Value *inst) {
+    return inst->op == OP_ACCUMULATE && !(inst->flags & (VALUE_ORDERED | VALUE_MERGED));
+}
+
+// The next `if` on the same condition, if all that lies between could as well come before both or after both.
 static Value *find_twin(Value *branch) {
     Value *inst = branch->next;
-    while (depends_only_on_operands(inst) && !uses_result_of(inst, branch))
-        inst = inst->next;
+    bool has_sum = false;
+    for (; can_wait(inst) || (depends_only_on_operands(inst) && !uses_result_of(inst, branch)); inst = inst->next)
+        has_sum |= can_wait(inst);
     bool is_twin = inst->op == OP_IF && value_resolve(inst->operands[0]) == value_resolve(branch->operands[0]);
-    return is_twin ? inst : NULL;
+    return is_twin && !(has_sum && effects_of(inst) & EFFECT_CONVERGENT) ? inst : NULL;
 }
 
 static void append_arm(Value *branch, Block *arm, Block *later) {
@@ -32,8 +37,8 @@ static void append_arm(Value *branch, Block *arm, Block *later) {
 }
 
 static void fuse(Value *branch, Value *twin) {
-    while (branch->next != twin)
-        inst_move(branch->next, branch->block, branch);
+    for (Value *end = twin->next; branch->next != twin;)
+        inst_move(branch->next, branch->block, can_wait(branch->next) ? end : branch);
     for (int arm = 0; arm < 2; arm++)
         append_arm(branch, branch->control->regions[arm], twin->control->regions[arm]);
     FOR_EACH (result, twin->control->results) {
