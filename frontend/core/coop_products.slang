@@ -43,9 +43,9 @@ enum CoopVecMatrixLayout { RowMajor, ColumnMajor, InferencingOptimal, TrainingOp
 
 [ForceInline] void __addNumber<T : __BuiltinArithmeticType, B : __WritableBytes>(B memory, uint offset, CoopVecComponentType type, T value) {
     if (type == CoopVecComponentType.Float16)
-        memory.__addAt(offset, half(value));
+        memory.__addAt(offset, 0, half(value));
     else if (type == CoopVecComponentType.Float32)
-        memory.__addAt(offset, float(value));
+        memory.__addAt(offset, 0, float(value));
     else
         __unsupported("accumulating in a matrix of other numbers than Float16 and Float32");
 }
@@ -231,9 +231,10 @@ T[M] __productWithBytes<let M : int, T : __BuiltinFloatingPointType, let K : int
 
 [ForceInline] CoopVec<T, M> __withBias<T : __BuiltinArithmeticType, let M : int, B : __Bytes>(
     CoopVec<T, M> y, B memory, int offset, CoopVecComponentType type) {
+    CoopVec<T, M> bias;
     [ForceUnroll] for (int i = 0; i < M; i++)
-        y.__lanes[i] += __readNumber<T>(memory, offset + i * __sizeOf(type), type);
-    return y;
+        bias.__lanes[i] = __readNumber<T>(memory, offset + i * __sizeOf(type), type);
+    return y.add(bias);
 }
 
 // ---- The functions that programs call. A pointer comes with no offset ----
@@ -347,5 +348,5 @@ void coopVecOuterProductAccumulate<T : __BuiltinArithmeticType, let M : int, let
 [ForceInline] [__no_derivative]
 void coopVecReduceSumAccumulate<T : __BuiltinArithmeticType, let N : int, B : __WritableBytes>(CoopVec<T, N> terms, B memory, int offset = 0) {
     [ForceUnroll] for (int i = 0; i < N; i++)
-        memory.__addAt(offset + i * sizeof(T), terms.__lanes[i]);
+        memory.__addAt(offset, i, terms.__lanes[i]);
 }

@@ -32,8 +32,17 @@ struct CoopVec<T : __BuiltinArithmeticType, let N : int> : IArray<T>, IArithmeti
             __lanes[i] = T(other.__lanes[i]);
     }
 
+    [ForceInline] half2 __pair(int first) { return half2(half(__lanes[first]), half(__lanes[first + 1])); }
+    [ForceInline] [mutating] void __setPair(int first, half2 pair) {
+        __lanes[first] = T(pair.x);
+        __lanes[first + 1] = T(pair.y);
+    }
+    [ForceInline] static int __pairedCount() { return __isHalf<T>() ? N / 2 * 2 : 0; }
+
     This add(This other) {
-        [ForceUnroll] for (int i = 0; i < N; i++)
+        [ForceUnroll] for (int i = 0; i < __pairedCount(); i += 2)
+            other.__setPair(i, __sumOfPairs(__pair(i), other.__pair(i)));
+        [ForceUnroll] for (int i = __pairedCount(); i < N; i++)
             other.__lanes[i] = __lanes[i] + other.__lanes[i];
         return other;
     }
@@ -119,6 +128,75 @@ CoopVec<T, N> coopVecLoadGroupshared<let N : int, T : __BuiltinArithmeticType, l
     return CoopVec<T, N>.load(data, offset);
 }
 
+// ---- Halves in pairs: what comes between a network's layers leaves them in the words that the tensor cores take ----
+
+uint __sumOfWords(uint a, uint b) {
+    __intrinsic_asm "[](uint a, uint b) { asm(\"add.f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(b)); return a; }($0, $1)";
+}
+
+uint __maxOfWords(uint a, uint b) {
+    __intrinsic_asm "[](uint a, uint b) {\n#if __CUDA_ARCH__ >= 800\nasm(\"max.f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(b));\n#else\n"
+        "uint loses, isNumber;\nasm(\"set.ltu.u32.f16x2 %0, %2, %3; set.eq.u32.f16x2 %1, %3, %3;\" "
+        ": \"=&r\"(loses), \"=r\"(isNumber) : \"r\"(a), \"r\"(b));\na ^= (a ^ b) & loses & isNumber;\n#endif\nreturn a; }($0, $1)";
+}
+
+uint __halvedWord(uint a) {
+    __intrinsic_asm "[](uint a) { asm(\"mul.f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(0x38003800)); return a; }($0)";
+}
+
+// All the bits of each half that is equal.
+uint __equalInWords(uint a, uint b) {
+    __intrinsic_asm "[](uint a, uint b) { asm(\"set.eq.u32.f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(b)); return a; }($0, $1)";
+}
+
+[ForceInline] [ForwardDerivative(__sumOfPairsTangent)] [BackwardDerivative(__sumOfPairsAdjoint)]
+half2 __sumOfPairs(half2 a, half2 b) {
+    __target_switch {
+    case cuda: return bit_cast<half2>(__sumOfWords(bit_cast<uint>(a), bit_cast<uint>(b)));
+    default: return a + b;
+    }
+}
+[ForceInline] DifferentialPair<half2> __sumOfPairsTangent(DifferentialPair<half2> a, DifferentialPair<half2> b) {
+    return diffPair(__sumOfPairs(a.p, b.p), a.d + b.d);
+}
+[ForceInline] void __sumOfPairsAdjoint(inout DifferentialPair<half2> a, inout DifferentialPair<half2> b, half2 seed) {
+    a = diffPair(a.p, seed);
+    b = diffPair(b.p, seed);
+}
+
+[ForceInline] [ForwardDerivative(__maxOfPairsTangent)] [BackwardDerivative(__maxOfPairsAdjoint)]
+half2 __maxOfPairs(half2 a, half2 b) {
+    __target_switch {
+    case cuda: return bit_cast<half2>(__maxOfWords(bit_cast<uint>(a), bit_cast<uint>(b)));
+    default: return max(a, b);
+    }
+}
+[ForceInline] DifferentialPair<half2> __maxOfPairsTangent(DifferentialPair<half2> a, DifferentialPair<half2> b) {
+    return diffPair(__maxOfPairs(a.p, b.p), __shareOfMax(a.p, b.p, a.d) + __shareOfMax(b.p, a.p, b.d));
+}
+[ForceInline] void __maxOfPairsAdjoint(inout DifferentialPair<half2> a, inout DifferentialPair<half2> b, half2 seed) {
+    a = diffPair(a.p, __shareOfMax(a.p, b.p, seed));
+    b = diffPair(b.p, __shareOfMax(b.p, a.p, seed));
+}
+
+// As for scalars: all of the seed if `own` wins, and half of it at a tie.
+[ForceInline] [ForwardDerivative(__shareOfMaxTangent)] [BackwardDerivative(__shareOfMaxAdjoint)]
+half2 __shareOfMax(no_diff half2 own, no_diff half2 other, half2 seed) {
+    __target_switch {
+    case cuda:
+        let a = bit_cast<uint>(own), b = bit_cast<uint>(other), whole = bit_cast<uint>(seed);
+        let isTie = __equalInWords(a, b);
+        return bit_cast<half2>((whole & ~isTie | __halvedWord(whole) & isTie) & __equalInWords(a, __maxOfWords(a, b)));
+    default: return select(own == max(own, other), select(own == other, seed * 0.5h, seed), half2(0));
+    }
+}
+[ForceInline] DifferentialPair<half2> __shareOfMaxTangent(half2 own, half2 other, DifferentialPair<half2> seed) {
+    return diffPair(__shareOfMax(own, other, seed.p), __shareOfMax(own, other, seed.d));
+}
+[ForceInline] void __shareOfMaxAdjoint(half2 own, half2 other, inout DifferentialPair<half2> seed, half2 outer) {
+    seed = diffPair(seed.p, __shareOfMax(own, other, outer));
+}
+
 // ---- On each element ----
 
 CoopVec<T, N> operator*<T : __BuiltinArithmeticType, let N : int>(CoopVec<T, N> x, T factor) { return x.mul(CoopVec<T, N>(factor)); }
@@ -129,7 +207,9 @@ CoopVec<T, N> min<T : __BuiltinArithmeticType, let N : int>(CoopVec<T, N> x, Coo
     return x;
 }
 CoopVec<T, N> max<T : __BuiltinArithmeticType, let N : int>(CoopVec<T, N> x, CoopVec<T, N> y) {
-    [ForceUnroll] for (int i = 0; i < N; i++)
+    [ForceUnroll] for (int i = 0; i < x.__pairedCount(); i += 2)
+        x.__setPair(i, __maxOfPairs(x.__pair(i), y.__pair(i)));
+    [ForceUnroll] for (int i = x.__pairedCount(); i < N; i++)
         x.__lanes[i] = max(x.__lanes[i], y.__lanes[i]);
     return x;
 }
@@ -220,7 +300,7 @@ interface __Bytes {
 
 interface __WritableBytes : __Bytes {
     void __write<E>(uint offset, E value);
-    void __addAt<E : __BuiltinArithmeticType>(uint offset, E value);
+    void __addAt<E : __BuiltinArithmeticType>(uint offset, uint index, E value); // to element `index` of the array there
 }
 
 __op(accumulate) void __accumulate<T>(__ref T target, T value);
@@ -245,7 +325,9 @@ extension RWByteAddressBuffer : __WritableBytes {
     static const bool __holdsNumbers = false;
     E __read<E>(uint offset) { return Load<E>(offset); }
     void __write<E>(uint offset, E value) { Store<E>(offset, value); }
-    void __addAt<E : __BuiltinArithmeticType>(uint offset, E value) { __accumulate(__scalarAt<E>(this, offset), value); }
+    void __addAt<E : __BuiltinArithmeticType>(uint offset, uint index, E value) {
+        __accumulate(__scalarAt<E>(this, offset + index * sizeof(E)), value);
+    }
 }
 
 extension<T, L> StructuredBuffer<T, L> : __Bytes {
@@ -259,9 +341,9 @@ extension<T, L> RWStructuredBuffer<T, L> : __WritableBytes {
     E __read<E>(uint offset) { return __readElements<E, T>(this, offset); }
     static uint __unit<E>() { return sizeof(T); }
     void __write<E>(uint offset, E value) { __setPartOf(this[offset / sizeof(T)], offset, value); }
-    void __addAt<E : __BuiltinArithmeticType>(uint offset, E value) {
+    void __addAt<E : __BuiltinArithmeticType>(uint offset, uint index, E value) {
         if (__type_equals<E, T>())
-            __accumulate(this[offset / sizeof(T)], __slang_noop_cast<T>(value));
+            __accumulate(this[offset / sizeof(T) + index], __slang_noop_cast<T>(value));
         else
             __unsupported("accumulating in a structured buffer of another type than the sums");
     }
@@ -273,5 +355,5 @@ extension<T, let access : Access, L> Ptr<T, access, AddressSpace.Device, L> : __
     static uint __unit<E>() { return sizeof(T); }
     E __read<E>(uint offset) { return *(E*)(uint64_t(this) + offset); }
     void __write<E>(uint offset, E value) { *(E*)(uint64_t(this) + offset) = value; }
-    void __addAt<E : __BuiltinArithmeticType>(uint offset, E value) { __accumulate(*(E*)(uint64_t(this) + offset), value); }
+    void __addAt<E : __BuiltinArithmeticType>(uint offset, uint index, E value) { __accumulate(((E*)(uint64_t(this) + offset))[index], value); }
 }

@@ -110,8 +110,10 @@ uint __elementAt(uint row, uint slot) { return 2 * __pairAt(row / 2, slot) + row
     if (__isHalf<T>()) {
         let words = __tradeInQuad(uint4(__packHalves(sums[0].x, sums[0].y), __packHalves(sums[0].z, sums[0].w),
                                         __packHalves(sums[1].x, sums[1].y), __packHalves(sums[1].z, sums[1].w)));
-        even = vector<T, 4>(asfloat16(uint16_t4(words)));
-        odd = vector<T, 4>(asfloat16(uint16_t4(words >> 16)));
+        [ForceUnroll] for (int t = 0; t < 4; t++) {
+            even[t] = T(bit_cast<half2>(words[t]).x);
+            odd[t] = T(bit_cast<half2>(words[t]).y);
+        }
     } else {
         even = vector<T, 4>(asfloat(__tradeInQuad(asuint(float4(sums[0].xz, sums[1].xz)))));
         odd = vector<T, 4>(asfloat(__tradeInQuad(asuint(float4(sums[0].yw, sums[1].yw)))));
@@ -231,15 +233,36 @@ struct __WarpMatrix<let ROWS : int, let COLUMNS : int> {
     return y;
 }
 
+// Halves pass through a branch two to a word. Apart, they would take twice the registers, and instructions to part them.
+struct __Packed<T : __BuiltinArithmeticType, let N : int> {
+    uint words[(N + 1) / 2];
+    T others[N];
+
+    [ForceInline] __init(T[N] x) {
+        this.others = x;
+        [ForceUnroll] for (int i = 0; i < (N + 1) / 2; i++)
+            words[i] = __packHalves(x[2 * i], __elementOrZero(x, 2 * i + 1));
+    }
+    [ForceInline] T[N] unpack() {
+        var x = others;
+        [ForceUnroll] for (int i = 0; i < N && __isHalf<T>(); i++)
+            x[i] = T(bit_cast<half2>(words[i / 2])[i % 2]);
+        return x;
+    }
+}
+
 [ForceInline] T[M] __productOnCuda<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(T[K] x, __StoredMatrix<B> matrix) {
     let address = matrix.memory.__cudaAddress() + matrix.offset;
     let rows = __WarpMatrix<M, K>(address, matrix.strideFor(M, K));
     let columns = __WarpMatrix<K, M>(address, matrix.strideFor(M, K));
+    __Packed<T, M> y;
     if (matrix.isByRows() && rows.suitsTensorCores(2))
-        return __warpProduct<M, false>(x, rows);
-    if (!matrix.isByRows() && columns.suitsTensorCores(2))
-        return __warpProduct<M, true>(x, columns);
-    return __productAlone<M>(x, matrix);
+        y = __Packed<T, M>(__warpProduct<M, false>(x, rows));
+    else if (!matrix.isByRows() && columns.suitsTensorCores(2))
+        y = __Packed<T, M>(__warpProduct<M, true>(x, columns));
+    else
+        y = __Packed<T, M>(__productAlone<M>(x, matrix));
+    return y.unpack();
 }
 
 [noinline] void __outerProductAlone<E : __BuiltinFloatingPointType, T : __BuiltinArithmeticType, let M : int, let N : int>(

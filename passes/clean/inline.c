@@ -48,6 +48,7 @@ static uint32_t preference_of(const Value *call) {
 
 static void mark_copies(Value *first, Value *call, uint32_t cut) {
     uint32_t preference = preference_of(call);
+    cut |= call->flags & VALUE_PLAIN; // also where nothing is differentiated any more: it keeps substitutes out
     if (!preference && !cut)
         return;
     for (Value *inst = first; inst != call; inst = inst_next_deep(inst, call->block)) {
