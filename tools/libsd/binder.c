@@ -41,7 +41,11 @@ static void create_binder(void *data) {
     const Kept *ir = &binder->program->ir;
     if (!ir->data)
         fail(NO_LOC, "the program is empty: call sd_load() first");
-    binder->data = kernel_create(module_read("<program>", ir->data, ir->size), call->name);
+    Module *module = module_read("<program>", ir->data, ir->size);
+    binder->data.entry = find_entry(module, call->name);
+    binder->data.bindings = bindings_create(module, binder->data.entry, INTERP_BINDING_RULES);
+    if (has_attribute(module->attributes, ATTR_TEST_INPUT))
+        apply_test_input(&binder->data, attribute_text(module->attributes, ATTR_TEST_INPUT));
     binder->bound = NEW_ARRAY(SdView, LEN(binder->data.bindings));
     call->binder = binder;
 }

@@ -21,6 +21,7 @@ static const double LONG_JOB_SECONDS = 20e-6;
 typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *entry, void *globals);
 
 static const char before_kernel[] =
+    "#define SD_PART_ONLY\n"
     "#include <setjmp.h>\n"
     "#include <stdio.h>\n"
     "static __thread FILE *sd_output;\n"
