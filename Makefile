@@ -161,7 +161,7 @@ install: all
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/sd-$(VERSION).tar.gz --transform 's|^|sd-$(VERSION)/|S' --sort=name --owner=0 --group=0 \
-		--exclude=__pycache__ Makefile README.md CHANGELOG.md LICENSE ir frontend passes emit tools test docs \
+		--exclude=__pycache__ Makefile pyproject.toml README.md CHANGELOG.md LICENSE ir frontend passes emit tools test docs \
 		.ci .clang-format .clang-tidy .gitignore .ruff.toml
 
 clean:

@@ -2,16 +2,20 @@
 #include "tools/runtime/backend.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 static void *address_of(Span span) { return (void *)(uintptr_t)span.start; }
 
 Allocation *host_allocate(Processor *processor, uint64_t size, bool shared) {
     (void)processor, (void)shared;
     void *memory = NULL;
-    if (size > PTRDIFF_MAX - CACHE_LINE || posix_memalign(&memory, CACHE_LINE, CACHE_LINE + size))
+    bool is_large = size >= 2 * HUGE_PAGE;
+    if (size > PTRDIFF_MAX / 2 || posix_memalign(&memory, is_large ? HUGE_PAGE : CACHE_LINE, CACHE_LINE + size))
         fail(NO_LOC, "out of memory: cannot allocate %llu bytes", (unsigned long long)size);
+    if (is_large) // which spares page faults at its first use, and address translation later
+        madvise(memory, size, MADV_HUGEPAGE);
     Allocation *allocation = memory;
     char *bytes = (char *)memory + CACHE_LINE;
     *allocation = (Allocation){(uintptr_t)bytes, size, bytes};

@@ -66,10 +66,10 @@ class Kernel(_native.Kernel):
 
     def dtype(self, name: str) -> np.dtype[Any]:
         """The NumPy dtype for a parameter's array, which is how to make a buffer of structs."""
-        for parameter in reversed(self.parameters):
-            if parameter.name == name:
-                return parameter.dtype
-        self._refuse_name(self._name_tree(), name)
+        by_name = {parameter.name: parameter for parameter in self.parameters}
+        if name not in by_name:
+            self._refuse_name(self._name_tree(), name)
+        return by_name[name].dtype
 
     def __repr__(self) -> str:
         return f"<sd.Kernel {self.name}>"
