@@ -48,9 +48,6 @@ bool mark_loops_worth_unrolling(Function *function, uint32_t budget);
 // What a linear sampler that clamps gives for a `texture_sample`, from loads of texels.
 Value *build_sample_from_loads(Builder *b, Value *inst);
 
-// What a linear sampler that clamps gives for a `texture_sample`, from loads of texels.
-Value *build_sample_from_loads(Builder *b, Value *inst);
-
 // ---- The steps of simplify_function ----
 
 typedef struct {

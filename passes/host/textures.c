@@ -6,7 +6,7 @@ static Type *texels_type(TypeMap *map, Type *type) {
         return NULL;
     HandleShape shape = handle_shape(type);
     if (!shape.dimensions)
-        return T_U32;
+        return shape.sampler ? T_U32 : NULL;
     Type *texture = module_add_struct(map->module, "Texels");
     type_add_field(texture, intern("texels"),
                    type_buffer(shape.writable ? SPACE_STORAGE : SPACE_READONLY, type->element));
@@ -50,6 +50,15 @@ static void store_texel(Builder *b, Value *store) {
     inst_remove(store);
 }
 
+static Value *update_texel(Builder *b, Value *update) {
+    Value *operands[3], *branch = branch_to_texel(b, update, constant_bool(true), &operands[0]);
+    for (uint32_t i = 2; i < update->operand_count; i++)
+        operands[i - 1] = update->operands[i];
+    Builder then = builder_in(b, branch, 0);
+    Value *old = build_exact(&then, op_named(update->text), update->type, update->operand_count - 1, operands);
+    return finish_if(b, branch, old, constant_zero(update->type));
+}
+
 static Value *measure(Builder *b, Value *query) {
     Value *size = build_extract(b, query->operands[0], TEXTURE_SIZE), *lanes[4];
     uint32_t count = type_lane_count(query->type);
@@ -63,6 +72,8 @@ static Value *use_buffer(void *data, Builder *b, Value *inst) {
     (void)data;
     if (inst->op == OP_TEXTURE_LOAD)
         return load_texel(b, inst);
+    if (inst->op == OP_TEXTURE_ATOMIC)
+        return update_texel(b, inst);
     if (inst->op == OP_TEXTURE_SIZE)
         return measure(b, inst);
     if (inst->op == OP_TEXTURE_STORE)

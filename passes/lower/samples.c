@@ -22,12 +22,15 @@ static Value *lane_of(Builder *b, Value *x, uint32_t lane) {
     return x->type->kind == TYPE_VECTOR ? build_extract(b, x, lane) : x;
 }
 
-static Neighbours find_neighbours(Builder *b, Value *coordinate, Value *extent, bool is_layer, bool blends) {
+static Neighbours find_neighbours(Builder *b, Value *coordinate, Value *extent, Value *offset, bool is_layer,
+                                  bool blends) {
     Type *type = coordinate->type;
     Value *size = build_convert(b, type, extent), *last = build2(b, OP_SUB, size, constant_float(type, 1));
     Value *x = coordinate;
     if (!is_layer)
         x = build2(b, OP_SUB, build2(b, OP_MUL, coordinate, size), constant_float(type, 0.5));
+    if (offset)
+        x = build2(b, OP_ADD, x, build_convert(b, type, offset));
     x = build2(b, OP_MIN, build2(b, OP_MAX, x, constant_zero(type)), last);
     if (is_layer || !blends)
         return (Neighbours){build_convert(b, T_I32, build1(b, OP_ROUND, x)), NULL, NULL};
@@ -60,19 +63,24 @@ Value *build_sample_from_loads(Builder *b, Value *inst) {
     HandleShape shape = handle_shape(texture->type);
     if (shape.cube)
         fail(inst->loc, "sampling a %s needs a GPU's own sampler, which is not in use here", texture->type->name);
+    // However a `texture_filter` chooses its level, it gets the only one.
+    Value *offsets = inst->op == OP_TEXTURE_FILTER ? inst->operands[3] : NULL;
+    if (offsets && equal(inst->text, "compare"))
+        fail(inst->loc, "comparison sampling needs a GPU's own sampler, which is not in use here");
     Sampler s = {.sample = inst, .axes = MIN(type_lane_count(position->type), MAX_AXES)};
     Value *size = build(b, OP_TEXTURE_SIZE, type_vector(T_U32, s.axes), 2, (Value *[]){texture, constant_index(0)});
     for (uint32_t axis = 0; axis < s.axes; axis++) {
         bool is_layer = shape.array && axis == s.axes - 1;
-        s.along[axis] =
-            find_neighbours(b, lane_of(b, position, axis), lane_of(b, size, axis), is_layer, type_is_float(inst->type));
+        Value *offset = offsets && axis < type_lane_count(offsets->type) ? lane_of(b, offsets, axis) : NULL;
+        s.along[axis] = find_neighbours(b, lane_of(b, position, axis), lane_of(b, size, axis), offset, is_layer,
+                                        type_is_float(inst->type));
     }
     return blend(b, &s, s.axes);
 }
 
 static Value *lower_sample(void *data, Builder *b, Value *inst) {
     (void)data;
-    return inst->op == OP_TEXTURE_SAMPLE ? build_sample_from_loads(b, inst) : NULL;
+    return inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER ? build_sample_from_loads(b, inst) : NULL;
 }
 
 void pass_lower_samples(Module *module) { rewrite_module(module, lower_sample, NULL); }

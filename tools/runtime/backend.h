@@ -83,6 +83,8 @@ static inline Span span_of(Allocation *allocation) { return (Span){allocation, a
 
 // For a backend's compile(): a zeroed struct of `size` bytes that begins with a Program.
 void *program_new(size_t size, const Dispatch *dispatch);
+// Gives a kernel this name in the generated source.
+void rename_entry(Function *entry, const char *name);
 // What fills one descriptor of a shader.
 typedef struct {
     Binding *binding;

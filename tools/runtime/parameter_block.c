@@ -1,5 +1,7 @@
 #include "tools/runtime/parameter_block.h"
 
+#include "ir/target/bindings.h"
+
 enum { WIDEST_ALIGNMENT = 16 };
 
 static uint64_t make_room(Text *block, Extent extent) {
@@ -9,34 +11,37 @@ static uint64_t make_room(Text *block, Extent extent) {
     return offset;
 }
 
-ParameterBlocks parameter_blocks_create(Binding **bindings, LayoutRules rules) {
-    ParameterBlocks blocks = {.bindings = bindings};
-    uint64_t *offsets = NEW_ARRAY(uint64_t, LEN(bindings)); // in its parent or its block
+static bool is_left_out(const Binding *binding) { return binding->global && is_view(binding->global->attributes); }
+
+ParameterBlock parameter_block_create(Binding **bindings, LayoutRules rules) {
+    ParameterBlock block = {.bindings = bindings};
+    uint64_t *offsets = NEW_ARRAY(uint64_t, LEN(bindings)); // in its parent or the block
     FOR_EACH (binding, bindings) {
-        Text *block = binding->global ? &blocks.globals : &blocks.entry;
         Extent extent = layout_extent((Layout){rules, binding->layout.column_major}, binding->type);
-        offsets[binding_index] = binding->parent ? binding->offset : make_room(block, extent);
-    }
-    // A device may read a whole struct, with the padding at its end.
-    make_room(&blocks.globals, (Extent){WIDEST_ALIGNMENT, 1});
-    make_room(&blocks.entry, (Extent){WIDEST_ALIGNMENT, 1});
-    FOR_EACH (binding, bindings) {
-        char *holder = binding->global ? blocks.globals : blocks.entry;
         if (binding->parent)
-            holder = binding->parent->bytes;
-        HandlePlace place = {holder + offsets[binding_index], 0};
+            offsets[binding_index] = binding->offset;
+        else if (!is_left_out(binding))
+            offsets[binding_index] = make_room(&block.bytes, extent);
+    }
+    // A device may read the whole struct, with the padding at its end.
+    make_room(&block.bytes, (Extent){WIDEST_ALIGNMENT, 1});
+    FOR_EACH (binding, bindings) {
+        char *holder = binding->parent ? binding->parent->bytes : block.bytes;
+        if (!binding->parent && is_left_out(binding))
+            holder = allocate(MAX(LEN(binding->bytes), WIDEST_ALIGNMENT));
+        BlockPlace place = {holder + offsets[binding_index], 0};
         if (binding->kind == BINDING_BUFFER)
             place.stride = MAX(binding_stride(binding), 1);
-        arrput(blocks.handles, place);
+        arrput(block.places, place);
     }
-    return blocks;
+    return block;
 }
 
-void parameter_blocks_fill(const ParameterBlocks *blocks, const Span *spans) {
+void parameter_block_fill(const ParameterBlock *block, const Span *spans) {
     // A binding comes before the resources in it, whose handles are among the bytes that it passes on.
-    for (uint32_t i = LEN(blocks->bindings); i--;) {
-        const Binding *binding = blocks->bindings[i];
-        HandlePlace place = blocks->handles[i];
+    for (uint32_t i = LEN(block->bindings); i--;) {
+        const Binding *binding = block->bindings[i];
+        BlockPlace place = block->places[i];
         if (binding->kind == BINDING_VALUE) {
             if (LEN(binding->bytes))
                 memcpy(place.to, binding->bytes, LEN(binding->bytes));

@@ -117,6 +117,7 @@ static Node *follow(Finder *finder, Value *inst, Node *node) {
         return NULL;
     case OP_ATOMIC_LOAD:
     case OP_TEXTURE_LOAD:
+    case OP_TEXTURE_FILTER:
     case OP_TEXTURE_SAMPLE: note_use(finder, node, true, false); return NULL;
     case OP_STORE:
     case OP_TEXTURE_STORE: note_use(finder, node, false, true); return NULL;

@@ -10,6 +10,13 @@ void *program_new(size_t size, const Dispatch *dispatch) {
     return program;
 }
 
+void rename_entry(Function *entry, const char *name) {
+    static const AttributeKey marks[] = {ATTR_AUTO_PYBIND, ATTR_DERIVATIVE_OF, ATTR_MODE}; // which would add to it
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        set_attribute_text(&entry->attributes, marks[i], NULL);
+    set_attribute_text(&entry->attributes, ATTR_NAME, name);
+}
+
 Descriptor *program_descriptors(const Program *program) {
     Descriptor *descriptors = NULL;
     FOR_EACH (slot, program->shader.slots)

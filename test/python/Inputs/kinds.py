@@ -63,6 +63,11 @@ class Kinds(unittest.TestCase):
         module.fill((5, 4, 3), volume=volume, ramp=numbers(2, 3) * 2)
         assert_array_equal(volume[1, 2], [[120, 7], [121, 7], [122, 7], [123, 7]])
 
+    def test_atomics_on_a_texture(self):
+        tallies = np.zeros((2, 2), "u4")
+        module.tally(8, tallies=tallies)
+        assert_array_equal(tallies, [[0, 0], [9, 12]])
+
     def test_groups_that_share_memory(self):
         seen = numbers(64 * 300)
         module.mirror(len(seen), seen=seen)

@@ -8,6 +8,7 @@ ConstantBuffer<Frame> frame;
 StructuredBuffer<float> tables[2];
 RWTexture3D<int2> volume;
 Texture1D<float3> ramp;
+RWTexture2D<uint> tallies;
 SamplerState smooth;
 groupshared float tile[64];
 
@@ -51,6 +52,9 @@ void mirror(uint id: SV_DispatchThreadID, uint lane: SV_GroupIndex) {
     GroupMemoryBarrierWithGroupSync();
     seen[id] = tile[63 - lane];
 }
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void tally(uint id: SV_DispatchThreadID) { InterlockedAdd(tallies[uint2(id % 3, 1)], id); }
 
 [AutoPyBindCUDA] [CUDAKernel] [Differentiable]
 void square(DiffTensorView input, DiffTensorView output) {

@@ -18,7 +18,7 @@ enum {
 static const double LONG_JOB_SECONDS = 20e-6;
 
 // Returns the message of a trap, or NULL.
-typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *entry, void *globals);
+typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *globals);
 
 static const char before_kernel[] =
     "#define SD_PART_ONLY\n"
@@ -31,14 +31,14 @@ static const char before_kernel[] =
     "    ? SD_TRAP(\"the kernel has printed more than 256 MiB\") : (void)0)\n"
     "#define SD_TRAP(message) (sd_trapped = (message), longjmp(*sd_escape, 1))\n";
 static const char after_kernel[] =
-    "const char *sd_run_part(FILE *output, uint32_t *range, const uint32_t *groups, void *entry, void *globals) {\n"
+    "const char *sd_run_part(FILE *output, uint32_t *range, const uint32_t *groups, void *globals) {\n"
     "    jmp_buf escape;\n"
     "    sd_output = output;\n"
     "    sd_escape = &escape;\n"
     "    if (setjmp(escape))\n"
     "        return sd_trapped;\n"
     "    ComputeVaryingInput input = {{range[0], range[1], range[2]}, {range[3], range[4], range[5]}};\n"
-    "    kernel_Part(&input, groups, entry, globals);\n"
+    "    kernel_Part(&input, groups, 0, globals);\n"
     "    return 0;\n"
     "}\n";
 
@@ -49,7 +49,7 @@ typedef struct {
 
 typedef struct {
     Program program;
-    ParameterBlocks blocks;
+    ParameterBlock block;
     RunPart *run;
     bool prints;
     uint32_t group_threads;
@@ -116,12 +116,13 @@ static const char *choose_flags(const Dispatch *dispatch, uint32_t group_threads
 static Program *compile(Processor *processor, Dispatch *dispatch) {
     (void)processor;
     CpuKernel *kernel = program_new(sizeof(CpuKernel), dispatch);
-    kernel->blocks = parameter_blocks_create(dispatch->bindings, LAYOUT_C);
+    parameters_to_uniforms(dispatch->entry);
+    kernel->block = parameter_block_create(dispatch->bindings, LAYOUT_C);
     kernel->seconds_per_group = -1;
     uint32_t size[3];
     entry_group_size(dispatch->entry, size);
     kernel->group_threads = MAX(size[0] * size[1] * size[2], 1);
-    set_attribute_text(&dispatch->entry->attributes, ATTR_NAME, "kernel");
+    rename_entry(dispatch->entry, "kernel");
     legalize(dispatch->module, TARGET_C, (LegalizeOptions){.checked = true, .buffer_rules = dispatch->buffer_rules});
     kernel->prints = has_op_where(dispatch->module, is_print);
     kernel->stack_bytes = bound_stack(dispatch->module, kernel->group_threads);
@@ -157,8 +158,7 @@ static bool run_part(Job *job, uint64_t part) {
     uint64_t x = part % launch->parts_along_x * launch->width, y = band % launch->parts_along_y * launch->height;
     uint32_t z = band / launch->parts_along_y;
     uint32_t range[6] = {x, y, z, MIN(x + launch->width, groups[0]), MIN(y + launch->height, groups[1]), z + 1};
-    const ParameterBlocks *blocks = &launch->kernel->blocks;
-    const char *trap = launch->kernel->run(launch->output, range, groups, blocks->entry, blocks->globals);
+    const char *trap = launch->kernel->run(launch->output, range, groups, launch->kernel->block.bytes);
     if (trap)
         launch->trap = trap;
     return !trap;
@@ -180,7 +180,7 @@ static void cut_into_parts(Launch *launch, double group_count) {
 
 static void launch(Processor *processor, Program *program, const uint32_t groups[3], const Span *spans, Text *printed) {
     CpuKernel *kernel = (CpuKernel *)program;
-    parameter_blocks_fill(&kernel->blocks, spans);
+    parameter_block_fill(&kernel->block, spans);
     double group_count = (double)groups[0] * groups[1] * groups[2];
     Launch launch = {.job = {run_part, .stack_bytes = kernel->stack_bytes}, .kernel = kernel, .groups = groups};
     // One thread keeps what is printed in the order of the groups.

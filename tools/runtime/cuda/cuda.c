@@ -12,9 +12,8 @@ typedef struct {
     const Cuda *cuda;
     Handle module, function;
     uint32_t group_size[3];
-    ParameterBlocks blocks; // of the program's bindings, and then of the log
-    Span *spans;            // likewise
-    void **parameters;      // where each of the function's lies
+    ParameterBlock block; // of the program's bindings, and then of the log
+    Span *spans;          // likewise
 } CudaKernel;
 
 static void unload(void *data) {
@@ -45,33 +44,21 @@ static void place_parameters(CudaKernel *kernel, const Function *entry) {
         arrput(bindings, binding);
     if (log)
         arrput(bindings, log);
-    kernel->blocks = parameter_blocks_create(bindings, LAYOUT_CUDA);
+    kernel->block = parameter_block_create(bindings, LAYOUT_CUDA);
     kernel->spans = NEW_ARRAY(Span, LEN(bindings));
-    if (LEN(kernel->blocks.globals) + LEN(kernel->blocks.entry) > MAX_PARAMETER_BYTES)
+    if (LEN(kernel->block.bytes) > MAX_PARAMETER_BYTES)
         fail(entry->loc, "the uniforms of this kernel take more than the %d bytes that CUDA passes; use a buffer",
              MAX_PARAMETER_BYTES);
-    bool has_globals = false;
-    FOR_EACH (binding, bindings)
-        has_globals |= binding->global != NULL;
-    if (has_globals)
-        arrput(kernel->parameters, kernel->blocks.globals);
-    FOR_EACH (binding, bindings)
-        if (!binding->global && !binding->parent)
-            arrput(kernel->parameters, kernel->blocks.handles[binding_index].to);
 }
 
 static Program *compile(Processor *processor, Dispatch *dispatch) {
     CudaKernel *kernel = program_new(sizeof(CudaKernel), dispatch);
     kernel->cuda = (Cuda *)processor;
+    parameters_to_uniforms(dispatch->entry);
     kernel->program.shader = shader_add_log(dispatch->module);
     place_parameters(kernel, dispatch->entry);
-    uint32_t *size = kernel->group_size;
-    entry_group_size(dispatch->entry, size);
-
-    // Without the source's marks, which would change the kernel's name.
-    dispatch->entry->attributes = NULL;
-    set_attribute_text(&dispatch->entry->attributes, ATTR_NUMTHREADS, format("%u %u %u", size[0], size[1], size[2]));
-    set_attribute_text(&dispatch->entry->attributes, ATTR_NAME, "sd_kernel");
+    entry_group_size(dispatch->entry, kernel->group_size);
+    rename_entry(dispatch->entry, "sd_kernel");
     legalize(dispatch->module, TARGET_CUDA, (LegalizeOptions){.checked = true, .buffer_rules = dispatch->buffer_rules});
     Text source = NULL;
     emit_source(&source, dispatch->module, &(EmitOptions){.omit_line_directives = true, .passes_uniforms = true});
@@ -94,14 +81,14 @@ static void launch(Processor *processor, Program *program, const uint32_t groups
     memcpy(kernel->spans, spans, count * sizeof *spans);
     if (program->shader.log)
         kernel->spans[count] = program->log;
-    parameter_blocks_fill(&kernel->blocks, kernel->spans);
+    parameter_block_fill(&kernel->block, kernel->spans);
 
     const uint32_t *size = kernel->group_size;
     bool entered = cuda_enter(cuda);
     for (uint32_t i = 0; i < count; i++)
         cuda_before_use(cuda, spans[i].allocation);
     int error = cuda->cuLaunchKernel(kernel->function, groups[0], groups[1], groups[2], size[0], size[1], size[2], 0,
-                                     cuda_stream(cuda), kernel->parameters, NULL);
+                                     cuda_stream(cuda), (void *[]){kernel->block.bytes}, NULL);
     for (uint32_t i = 0; i < count; i++)
         cuda_after_use(cuda, spans[i].allocation);
     cuda_leave(cuda, entered);
