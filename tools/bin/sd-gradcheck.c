@@ -38,7 +38,7 @@ static void repeat_options(Settings *s, const char *option, const char **argumen
 }
 
 typedef struct {
-    const char **wrt, *elements, *device;
+    const char **wrt, *device;
 } KernelWords;
 
 static void add_kernel_options(Command *command, Settings *s, KernelWords *words) {
@@ -51,7 +51,6 @@ static void add_kernel_options(Command *command, Settings *s, KernelWords *words
         {"loss", 0, "BUFFER", "take the sum of this buffer as the kernel's only output", .value = &kernel->loss},
         {"overlap", 0, "VIEW=BUFFER[+N]", "bind VIEW to BUFFER, from element N on", .list = &kernel->overlaps},
         {"groups", 'g', "X,Y,Z", "how many thread groups; by default 1,1,1", .value = &s->inputs.groups},
-        {"elements", 0, "N", "how many are in each random buffer", .value = &words->elements},
         {"zeros", 0, "NAME=COUNT", "give a buffer this many elements, all zero", .list = &s->inputs.zeros},
         {"load", 0, "NAME=FILE.npy", "fill a buffer from a NumPy file", .list = &s->inputs.loads},
         {"device", 'd', "NAME", "run the kernel's derivatives there", .value = &words->device});
@@ -62,7 +61,7 @@ static void give_fixed_inputs(Kernel *kernel, void *inputs) { give_inputs(kernel
 static void read_kernel_settings(Settings *s, const KernelWords *words) {
     KernelOptions *kernel = &s->kernel;
     bool is_for_kernel = s->entry || s->backward || kernel->gradients || kernel->loss || kernel->overlaps ||
-                         s->inputs.groups || s->inputs.zeros || s->inputs.loads || words->elements || words->device;
+                         s->inputs.groups || s->inputs.zeros || s->inputs.loads || words->device;
     kernel->wrt = split_lists(words->wrt);
     if (is_for_kernel && !kernel->wrt)
         usage_error("name the kernel's parameters to differentiate with respect to, with --wrt");
@@ -72,7 +71,6 @@ static void read_kernel_settings(Settings *s, const KernelWords *words) {
     check_pairs(kernel->overlaps);
     s->inputs.assignments = s->check.assignments;
     memcpy(kernel->groups, dispatch_for(&s->inputs).groups, sizeof kernel->groups);
-    kernel->elements = words->elements ? option_number("--elements", words->elements, 1, MAX_ELEMENTS) : 0;
     kernel->device = words->device ? device_named(words->device) : &interp_device;
     if (!kernel->device)
         usage_error("there is no device '%s'", words->device);
@@ -87,7 +85,6 @@ static void read_kernel_settings(Settings *s, const KernelWords *words) {
     repeat_option(s, "--loss ", kernel->loss);
     repeat_options(s, "--overlap ", kernel->overlaps);
     repeat_option(s, "--groups ", s->inputs.groups);
-    repeat_option(s, "--elements ", words->elements);
     repeat_options(s, "--zeros ", s->inputs.zeros);
     repeat_options(s, "--load ", s->inputs.loads);
     repeat_option(s, "--device ", words->device);
@@ -95,12 +92,14 @@ static void read_kernel_settings(Settings *s, const KernelWords *words) {
 
 static void read_settings(Settings *s, int argc, char **argv) {
     const char *seed = NULL, *samples = NULL, *tolerance = NULL, *least = NULL, *level = NULL, *max_steps = NULL;
+    const char *elements = NULL;
     Command command = {.operands = "[FILE]...", .most_operands = UINT32_MAX};
     command.summary = "Checks forward and reverse derivatives against each other and against central differences.";
     command.statuses = "0 if all agree, 1 for a disagreement, bad input or nothing checked, 2 for a wrong call";
     ADD_OPTIONS(&command, {"func", 'f', "NAME", "check this function; by default all", .list = &s->functions},
                 {"set", 0, "NAME=NUMBERS", "fix a parameter, a uniform or a buffer", .list = &s->check.assignments},
                 {"samples", 'n', "N", "how many inputs to try (8)", .value = &samples},
+                {"elements", 0, "N", "how many are in each random buffer", .value = &elements},
                 {"seed", 0, "N", "of the first input (1)", .value = &seed},
                 {"tolerance", 0, "X", "the relative difference that is allowed (1e-4)", .value = &tolerance},
                 {"floor", 0, "X", "the absolute difference that is allowed too (1e-6)", .value = &least},
@@ -117,6 +116,7 @@ static void read_settings(Settings *s, int argc, char **argv) {
     check->samples = samples ? option_number("--samples", samples, 1, MAX_SAMPLES) : check->samples;
     check->tolerance = tolerance ? option_real("--tolerance", tolerance) : check->tolerance;
     check->floor = least ? option_real("--floor", least) : check->floor;
+    check->elements = elements ? option_number("--elements", elements, 1, MAX_ELEMENTS) : 0;
     check->optimize = !level || option_number("-O", level, 0, 3);
     check->max_steps = max_steps ? option_number("--max-steps", max_steps, 1, INT64_MAX) : check->max_steps;
     FOR_EACH (assignment, check->assignments)
@@ -133,6 +133,7 @@ static void read_settings(Settings *s, int argc, char **argv) {
         text_append(&s->command, " --allow-lost-derivatives");
     repeat_option(s, "--tolerance ", tolerance);
     repeat_option(s, "--floor ", least);
+    repeat_option(s, "--elements ", elements);
     repeat_option(s, "-O", level);
     repeat_option(s, "--max-steps ", max_steps);
     read_kernel_settings(s, &kernel_words);

@@ -11,7 +11,7 @@
 #include "tools/fuzz/random_program.h"
 #include "tools/gradcheck/gradcheck.h"
 
-enum { MAX_STEPS = 50000000, ROUNDINGS_TRIED = 12 };
+enum { MAX_STEPS = 50000000, ROUNDINGS_TRIED = 12, BUFFER_ELEMENTS = 8 };
 enum { WORDS_FOR_A_CALL = 32, TRAIL_WORDS = THREADS * 3 * WORDS_FOR_A_CALL };
 // Of the largest result of a thread. Passes fold constants as floats; devices have their own sines and fused sums.
 static const double STAGE_TOLERANCE = 2e-5, FLOAT_TOLERANCE = 2e-4, DEVICE_TOLERANCE = 2e-3;
@@ -189,6 +189,7 @@ static void check_slopes(Trial *trial, Module *module) {
     GradcheckOptions options = DEFAULT_GRADCHECK_OPTIONS;
     options.seed = trial->seed;
     options.samples = 2;
+    options.elements = BUFFER_ELEMENTS;
     options.optimize = false;
     trial->stage = "central differences";
     Gradcheck check = check_gradient(module_find_function(module, "subject"), &options);
@@ -197,7 +198,7 @@ static void check_slopes(Trial *trial, Module *module) {
         !check.unavailable[1])
         return;
     Text text = NULL;
-    print_gradcheck(&text, &check, "sd-gradcheck -O0 FILE", false);
+    print_gradcheck(&text, &check, format("sd-gradcheck FILE -O0 -DREPLAY --elements %d", BUFFER_ELEMENTS), false);
     trial->outcome = check.verdict == VERDICT_WRONG ? OUTCOME_WRONG_SLOPE : OUTCOME_REFUSED;
     fail(NO_LOC, "%s", text);
 }

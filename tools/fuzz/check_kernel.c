@@ -33,7 +33,6 @@ static void read_launch(Trial *trial) {
     trial->launch = (KernelOptions){
         .wrt = split_text(setting(trial, "wrt"), ','),
         .groups = {strtoul(setting(trial, "threads"), NULL, 10) / group_size[0], 1, 1},
-        .elements = strtoul(setting(trial, "elements"), NULL, 10),
         .device = &interp_device,
         .blocks = BLOCKS,
     };
@@ -106,6 +105,7 @@ static void check_all(void *data) {
         declare_overlaps(trial);
 
     GradcheckOptions options = DEFAULT_GRADCHECK_OPTIONS;
+    options.elements = strtoul(setting(trial, "elements"), NULL, 10);
     options.samples = 2;
     options.optimize = trial->seed % 4 != 0;
     if (options.optimize)

@@ -13,6 +13,7 @@ typedef struct {
     const char **assignments; // stb_ds array of "NAME=NUMBERS": parameters, uniforms and buffers that are not random
     bool optimize;            // check what sdc's whole pipeline makes, not only what autodiff does
     bool refuses_lost;        // a lost derivative is an error; otherwise it shows as a wrong slope
+    uint64_t elements; // in a buffer that is filled at random; 0 for the default
     uint64_t max_steps;       // for each call
 } GradcheckOptions;
 #define DEFAULT_GRADCHECK_OPTIONS \
@@ -78,7 +79,6 @@ typedef struct {
     const char *loss;       // unless NULL, the only output is the sum of this buffer
     Function *backward;     // the user's own kernel for the gradient, or NULL for those of sd-grad
     uint32_t groups[3];
-    uint64_t elements;    // in a buffer that is filled at random; 0 to suit the threads
     const Device *device; // runs the derivatives
     uint32_t blocks;      // into how many the inputs are cut at a time: at most 128, or 0 for the default
     // Unless NULL, called after each drawing of inputs, to fix some of them.

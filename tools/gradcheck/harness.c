@@ -143,7 +143,7 @@ void harness_draw_inputs(Harness *harness, uint64_t seed) {
     Random random = {seed};
     FOR_EACH (binding, harness->data.bindings)
         if (binding->type->kind != TYPE_VOID)
-            draw_binding(binding, &random, seed % 2, 0);
+            draw_binding(binding, &random, seed % 2, harness->options->elements);
     FOR_EACH (assignment, harness->options->assignments)
         if (harness_takes(harness, assignment))
             assign_from_text(&harness->data, assignment);

@@ -98,11 +98,21 @@ static View read_view(const Launches *all, const char *text) {
     return view;
 }
 
+static uint64_t elements_for_threads(const Launches *all) {
+    uint32_t size[3];
+    entry_group_size(all->kernel, size);
+    double threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= (double)size[axis] * all->options->groups[axis];
+    return (uint64_t)MIN(MAX(threads, LEAST_ELEMENTS), UINT32_MAX);
+}
+
 Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options,
                           const char *unavailable[MODE_COUNT]) {
     Launches *all = NEW(Launches);
     all->options = launch;
     all->kernel = kernel;
+    all->elements = options->elements ? options->elements : elements_for_threads(all);
     all->data = (Kernel){kernel, bindings_create_as_declared(kernel->module, kernel, INTERP_BINDING_RULES), NULL};
     if (launch->backward) {
         add_own_parameters(all, launch->backward);
@@ -128,21 +138,10 @@ void launches_destroy(Launches *all) {
     arrfree(all->holder.values);
 }
 
-static uint64_t elements_for(const Launches *all) {
-    if (all->options->elements)
-        return all->options->elements;
-    uint32_t size[3];
-    entry_group_size(all->kernel, size);
-    double threads = 1;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= (double)size[axis] * all->options->groups[axis];
-    return (uint64_t)MIN(MAX(threads, LEAST_ELEMENTS), UINT32_MAX);
-}
-
 void draw_kernel_inputs(Launches *all, uint64_t seed) {
     Random random = {seed};
     FOR_EACH (binding, all->data.bindings) {
-        draw_binding(binding, &random, seed % 2, elements_for(all));
+        draw_binding(binding, &random, seed % 2, all->elements);
         draw_indices(binding, &random);
     }
     FOR_EACH (binding, all->data.bindings)

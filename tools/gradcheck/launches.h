@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     const KernelOptions *options;
     Function *kernel;
+    uint64_t elements; // in each random buffer
     Kernel data; // what every launch starts from
     View *views;
     Cell *cells;
