@@ -137,6 +137,8 @@ static void read_settings(Settings *s, int argc, char **argv) {
     repeat_option(s, "-O", level);
     repeat_option(s, "--max-steps ", max_steps);
     read_kernel_settings(s, &kernel_words);
+    if (s->kernel.wrt && !max_steps) // it is for a whole group
+        check->max_steps = INTERP_DEFAULT_MAX_STEPS;
     s->frontend.export_differentiable = !s->kernel.wrt;
 }
 

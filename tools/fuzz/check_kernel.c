@@ -25,6 +25,9 @@ static const char *setting(const Trial *trial, const char *name) {
     return line ? intern_span(line + strlen(label), strcspn(line + strlen(label), "\n")) : NULL;
 }
 
+static const char *rounds_of(const Trial *trial) { return format("rounds=%u", (uint32_t)(trial->seed / 4 % 4)); }
+static void set_rounds(Kernel *kernel, void *trial) { assign_from_text(kernel, rounds_of(trial)); }
+
 static void read_launch(Trial *trial) {
     if (!setting(trial, "threads") || !setting(trial, "elements") || !setting(trial, "wrt"))
         fail(NO_LOC, "the kernel must begin with the lines that `sd-fuzz --kernels --print` writes");
@@ -35,6 +38,8 @@ static void read_launch(Trial *trial) {
         .groups = {strtoul(setting(trial, "threads"), NULL, 10) / group_size[0], 1, 1},
         .device = &interp_device,
         .blocks = BLOCKS,
+        .give_inputs = set_rounds,
+        .data = trial,
     };
     if (setting(trial, "overlap"))
         arrput(trial->launch.overlaps, setting(trial, "overlap"));
@@ -72,6 +77,7 @@ static void check_stage(Trial *trial, const char *stage, GradcheckOptions option
     Text text = NULL, command = NULL;
     text_printf(&command, "sd-gradcheck FILE --wrt %s --groups %u --elements %s%s", setting(trial, "wrt"),
                 trial->launch.groups[0], setting(trial, "elements"), options.optimize ? "" : " -O0");
+    text_printf(&command, " --set %s", rounds_of(trial));
     FOR_EACH (overlap, trial->launch.overlaps)
         text_printf(&command, " --overlap %s", overlap);
     if (trial->launch.device != &interp_device)

@@ -5,7 +5,7 @@
 #include "ir/target/target.h"
 #include "tools/driver/driver.h"
 
-enum { LEAST_ELEMENTS = 256 };
+enum { LEAST_ELEMENTS = 1024 };
 
 // ---- The kernels ----
 
@@ -116,7 +116,7 @@ Launches *launches_create(Function *kernel, const KernelOptions *launch, const G
     all->data = (Kernel){kernel, bindings_create_as_declared(kernel->module, kernel, INTERP_BINDING_RULES), NULL};
     if (launch->backward) {
         add_own_parameters(all, launch->backward);
-        unavailable[MODE_FWD] = "the gradient is that of the user's own kernel";
+        unavailable[MODE_FWD] = "--backward gives only a reverse kernel";
     }
     FOR_EACH (text, launch->overlaps) {
         View view = read_view(all, text);
@@ -138,11 +138,23 @@ void launches_destroy(Launches *all) {
     arrfree(all->holder.values);
 }
 
+// Most integer uniforms are counts and widths. If those were less than the threads, some would idle or race.
+static void set_counts(const Launches *all, Binding *binding) {
+    uint32_t size[3];
+    entry_group_size(all->kernel, size);
+    if (binding->kind != BINDING_VALUE && binding->kind != BINDING_CONSTANTS)
+        return;
+    FOR_EACH_OF (leaf, binding_scalars(binding))
+        if (kind_is_int(leaf.type->kind))
+            leaf_write(binding->layout, leaf.type, binding->bytes + leaf.offset, (uint64_t)size[0] * all->options->groups[0]);
+}
+
 void draw_kernel_inputs(Launches *all, uint64_t seed) {
     Random random = {seed};
     FOR_EACH (binding, all->data.bindings) {
         draw_binding(binding, &random, seed % 2, all->elements);
         draw_indices(binding, &random);
+        set_counts(all, binding);
     }
     FOR_EACH (binding, all->data.bindings)
         describe_tensor(&all->data, binding);
