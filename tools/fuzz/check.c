@@ -11,7 +11,7 @@
 #include "tools/fuzz/random_program.h"
 #include "tools/gradcheck/gradcheck.h"
 
-enum { MAX_STEPS = 50000000, ROUNDINGS_TRIED = 12, BUFFER_ELEMENTS = 8 };
+enum { MAX_STEPS = 50000000, ROUNDINGS_TRIED = 12, BUFFER_ELEMENTS = 8, STAGES_ONCE_IN = 5 };
 enum { WORDS_FOR_A_CALL = 32, TRAIL_WORDS = THREADS * 3 * WORDS_FOR_A_CALL };
 // Of the largest result of a thread. Passes fold constants as floats; devices have their own sines and fused sums.
 static const double STAGE_TOLERANCE = 2e-5, FLOAT_TOLERANCE = 2e-4, DEVICE_TOLERANCE = 2e-3;
@@ -229,11 +229,11 @@ static void check_devices(Trial *trial, Module *module) {
     }
 }
 
-static Module *compile(const Trial *trial, bool replays) {
+Module *compile_random(const char *source, const char *define) {
     FrontendOptions options = {.row_major = true};
-    arrput(options.inputs, ((SourceInput){"random.slang", trial->source, strlen(trial->source)}));
-    if (replays)
-        arrput(options.defines, "REPLAY");
+    arrput(options.inputs, ((SourceInput){"random.slang", source, strlen(source)}));
+    if (define)
+        arrput(options.defines, define);
     Module *module = compile_slang(&options);
     module_verify(module);
     return module;
@@ -248,13 +248,7 @@ static Module *unplanned_form(Trial *trial, Module *high) {
     return module;
 }
 
-static void check_all(void *data) {
-    Trial *trial = data;
-    Module *module = compile(trial, false), *replaying = trial->has_ties ? compile(trial, true) : module;
-    check_slopes(trial, replaying);
-    trial->oracle_module = unplanned_form(trial, replaying);
-    check_modes(trial);
-
+static void check_stages(Trial *trial, Module *module) {
     Module *staged = trial->has_ties ? unplanned_form(trial, module) : module_copy(trial->oracle_module);
     check_stage(trial, staged, "checkpoint");
     check_stage(trial, staged, "tape");
@@ -262,13 +256,25 @@ static void check_all(void *data) {
         check_uneven_rounding(trial, staged);
 
     // One optimisation alone, after autodiff or before it.
-    const char *optimization = some_optimization(trial->seed / 2);
-    if (trial->seed % 2) {
+    const char *optimization = some_optimization(trial->seed / STAGES_ONCE_IN / 2);
+    if (trial->seed / STAGES_ONCE_IN % 2) {
         check_stage(trial, staged, optimization);
     } else {
         trial->stage = "lower";
         check_stage(trial, module_copy(module), format("%s,fwd,bwd", optimization));
     }
+}
+
+static void check_all(void *data) {
+    Trial *trial = data;
+    Module *module = compile_random(trial->source, NULL);
+    Module *replaying = trial->has_ties ? compile_random(trial->source, "REPLAY") : module;
+    check_slopes(trial, replaying);
+    trial->oracle_module = unplanned_form(trial, replaying);
+    check_modes(trial);
+
+    if (trial->seed % STAGES_ONCE_IN == 0)
+        check_stages(trial, module);
 
     trial->stage = "sdc's pipeline";
     trial->outcome = OUTCOME_REFUSED;

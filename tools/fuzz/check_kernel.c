@@ -75,7 +75,7 @@ static void check_stage(Trial *trial, const char *stage, GradcheckOptions option
         (check.verdict != VERDICT_WRONG && check.verdict != VERDICT_ERROR && !check.unavailable[MODE_FWD]))
         return;
     Text text = NULL, command = NULL;
-    text_printf(&command, "sd-gradcheck FILE --wrt %s --groups %u --elements %s%s", setting(trial, "wrt"),
+    text_printf(&command, "sd-gradcheck FILE -DUNTIED --wrt %s --groups %u --elements %s%s", setting(trial, "wrt"),
                 trial->launch.groups[0], setting(trial, "elements"), options.optimize ? "" : " -O0");
     text_printf(&command, " --set %s", rounds_of(trial));
     FOR_EACH (overlap, trial->launch.overlaps)
@@ -101,11 +101,17 @@ static void check_devices(Trial *trial, GradcheckOptions options) {
     }
 }
 
+// The kernel and its derivatives must take the same decisions, although each rounds in its own way.
+static void check_ties(Trial *trial, GradcheckOptions options) {
+    trial->kernel = find_entry(compile_random(trial->source, NULL), "step");
+    trial->launch.device = &interp_device;
+    trial->launch.uneven_rounding = trial->seed + 1;
+    check_stage(trial, "rounded unevenly", options, OUTCOME_DECISIONS_DIFFER);
+}
+
 static void check_all(void *data) {
     Trial *trial = data;
-    FrontendOptions frontend = {.row_major = true};
-    arrput(frontend.inputs, ((SourceInput){"random.slang", trial->source, strlen(trial->source)}));
-    trial->kernel = find_entry(compile_slang(&frontend), "step");
+    trial->kernel = find_entry(compile_random(trial->source, "UNTIED"), "step");
     read_launch(trial);
     if (trial->seed / 2 % 2)
         declare_overlaps(trial);
@@ -121,6 +127,8 @@ static void check_all(void *data) {
     options.samples = 1;
     options.optimize = true;
     check_devices(trial, options);
+    if (strstr(trial->source, "#ifdef UNTIED"))
+        check_ties(trial, options);
 }
 
 Outcome judge_kernel(const char *source, uint64_t seed, const Device **devices_to_try, const char **message) {

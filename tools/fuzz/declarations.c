@@ -36,7 +36,7 @@ const Template declarations[] = {
      "[Differentiable] int notedIndex(int i) { noted(i == 2); return i; }\n"
      "[Differentiable] float notedStep(float x) { noted(x == 2.0); return x; }\n"
      "#define unnoted(c) (c)\n"
-     "#endif\n", USES_TIES},
+     "#endif\n", USES_SUBJECT | USES_TIES},
     {'d',
      "float takeEffects() { float sum = cells[me] + cells[me + 1] + cells[me + 2] + remembered;"
      " cells[me] = 0.5; cells[me + 1] = -0.75; cells[me + 2] = 0.0; remembered = 0.25;", USES_SUBJECT},
@@ -46,7 +46,7 @@ const Template declarations[] = {
      USES_DROPS | USES_EFFECTS},
     {'d', " sum += vault[me] + vault[me + 1]; vault[me] = vault[me + 1] = 0.5; vaultSlopes[me] = vaultSlopes[me + 1] = 0.0;",
      USES_RULED_MEMORY},
-    {'d', " decided = 1024 * (me + calls++);", USES_TIES},
+    {'d', " decided = 1024 * (me + calls++);", USES_SUBJECT | USES_TIES},
     {'d', " return sum; }\n", USES_SUBJECT},
     {'d',
      "[ForwardDerivative(putForward)] [BackwardDerivative(putBackward)] void put(int i, float x) { vault[me + i] = x; }\n"
@@ -69,6 +69,13 @@ const Template declarations[] = {
      "ConstantBuffer<Settings> settings;\n"
      "uniform float gain;\n"
      "uniform float3 wind;\n", USES_UNIFORMS},
+    {'d',
+     "#ifdef UNTIED\n"
+     "#define noted(c) (me > 4)\n#define notedIndex(i) 1\n#define notedStep(x) 2.0\n"
+     "#else\n"
+     "#define noted(c) (c)\n#define notedIndex(i) (i)\n#define notedStep(x) (x)\n"
+     "#endif\n"
+     "#define unnoted(c) noted(c)\n", USES_KERNEL | USES_TIES},
     {'d', "RWStructuredBuffer<float> state;\n", USES_UPDATES},
     {'d', "RWStructuredBuffer<float> view;\n", USES_UPDATES | USES_OVERLAP},
     {'d', "RWStructuredBuffer<float> sums;\n", USES_SUMS},

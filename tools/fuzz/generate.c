@@ -116,7 +116,8 @@ static Uses choose_uses(Generator *g, bool second_order) {
         uses |= USES_EFFECTS | (random_bits(&g->random) & (USES_OVERLAP | USES_RULED_MEMORY));
     if (second_order) // the rules of `put` and `get` cannot be differentiated
         uses &= ~USES_RULED_MEMORY;
-    if (one_in(g, 4))
+    // The oracle reads its decisions from memory, so a sweep inside its function needs bounds that hold.
+    if (one_in(g, 4) && (!second_order || uses & USES_EFFECTS))
         uses |= USES_TIES;
     return uses | USES_SUBJECT;
 }

@@ -119,6 +119,8 @@ static Uses choose_uses(Generator *g) {
         uses &= ~USES_OVERLAP;
     if (!(uses & USES_SHARED) || one_in(g, 2))
         uses &= ~USES_RELAY;
+    if (one_in(g, 5))
+        uses |= USES_TIES;
     return uses | USES_KERNEL;
 }
 

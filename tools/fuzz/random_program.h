@@ -35,6 +35,7 @@ static inline bool is_good_outcome(Outcome outcome) {
 
 // check.c. `seed` picks the inputs and the pass to try alone. `message` says what went wrong.
 Outcome judge_program(const char *source, uint64_t seed, const Device **devices_to_try, const char **message);
+Module *compile_random(const char *source, const char *define); // which may be NULL
 bool suits_device(const char *source, const Device *device);
 // The diagnostics from the first error on.
 const char *describe_failure(const char *stage, const char *diagnostics);

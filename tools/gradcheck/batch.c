@@ -34,7 +34,7 @@ static void adopt_result(Gradcheck *check, Function *function) {
     adopt_text(&found->input);
     adopt_text(&found->output);
     adopt_text(&check->reason);
-    adopt_text(&check->lost);
+    adopt_text(&check->messages);
     for (Mode mode = 0; mode < MODE_COUNT; mode++)
         adopt_text(&check->unavailable[mode]);
     check->function = function;

@@ -103,13 +103,13 @@ static const char *make_functions(Checker *c, Function *function, const Gradchec
     for (Mode mode = 0; mode < MODE_COUNT; mode++) {
         const char *lost = has_derivative_in(function, mode) ? find_lost_derivatives(c->reference, mode) : NULL;
         if (lost)
-            check->lost = lost;
+            check->messages = lost;
         if (lost && options->refuses_lost)
             check->unavailable[mode] = first_error(lost);
     }
     make_derivatives(c->reference, options->optimize, c->derivatives, check->unavailable);
     if (!c->derivatives[MODE_FWD] && !c->derivatives[MODE_BWD])
-        return check->lost && options->refuses_lost ? "it loses a derivative" : "neither derivative can be made";
+        return check->messages && options->refuses_lost ? "it loses a derivative" : "neither derivative can be made";
     return attempt(build_reference, c);
 }
 

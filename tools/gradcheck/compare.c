@@ -165,6 +165,18 @@ static void judge_entry(Comparison *c, uint32_t row, uint32_t column, double flo
     }
 }
 
+static void compare_modes(Comparison *c, uint32_t column, const double *floors) {
+    for (uint32_t row = 0; row < LEN(c->rows); row++) {
+        Disagreement found = {WRONG_SLOPE, .expected = NAN};
+        for (Mode mode = 0; mode < MODE_COUNT; mode++)
+            found.slopes[mode] = *entry(c, mode, row, column);
+        if (agree(c, found.slopes[MODE_FWD], found.slopes[MODE_BWD], floors[row]))
+            c->tallies[column].agreed++;
+        else
+            disagree(c, found, c->rows[row], c->columns[column]);
+    }
+}
+
 void compare_jacobians(Comparison *c) {
     c->disagrees = false;
     memset(c->tallies, 0, sizeof c->tallies);
@@ -178,6 +190,10 @@ void compare_jacobians(Comparison *c) {
     FOR_EACH (input, c->columns) {
         if (c->disagrees)
             return;
+        if (c->subject.lacks_differences) {
+            compare_modes(c, input_index, floors);
+            continue;
+        }
         take_differences(c, input, FIRST_STEP * scale_of(c->subject.input(c->subject.data, input)), &c->quick);
         if (column_agrees(c, input_index, floors)) {
             c->tallies[input_index].agreed += LEN(c->rows);

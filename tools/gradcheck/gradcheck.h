@@ -56,7 +56,7 @@ typedef struct {
     const char *reason;                  // for a verdict other than the first two
     const char *unavailable[MODE_COUNT]; // why a mode was not checked, or NULL
     uint32_t samples;
-    const char *lost; // the compiler's messages about the derivatives that it loses, or NULL
+    const char *messages; // the compiler's own, on a derivative that it loses or refuses; or NULL
     Tally tally;
     Disagreement disagreement;
 } Gradcheck;
@@ -81,6 +81,9 @@ typedef struct {
     uint32_t groups[3];
     const Device *device; // runs the derivatives
     uint32_t blocks;      // into how many the inputs are cut at a time: at most 128, or 0 for the default
+    // Unless 0, the kernel too is run as sdc writes it, in floats and under uneven rounding with this seed. Then only
+    // its values and the two modes are compared.
+    uint64_t uneven_rounding;
     // Unless NULL, called after each drawing of inputs, to fix some of them.
     void (*give_inputs)(Kernel *kernel, void *data);
     void *data;

@@ -322,6 +322,7 @@ static Comparison *comparison_for(Checker *c, const GradcheckOptions *options) {
         .input_count = MAX(c->blocks, DEFAULT_BLOCKS),
         .output_count = DEFAULT_BLOCKS,
         .has_mode = {launches[MODE_FWD].kernel.entry, launches[MODE_BWD].kernel.entry},
+        .lacks_differences = c->all->options->uneven_rounding,
         .input = largest_input,
         .call = call_kernel,
         .forward = call_forward,
@@ -329,7 +330,7 @@ static Comparison *comparison_for(Checker *c, const GradcheckOptions *options) {
     };
     double factor = precision_factor(launches[REFERENCE].kernel.entry->module);
     double tolerance = options->tolerance * factor, floor = options->floor * factor;
-    if (c->all->options->device == &interp_device)
+    if (c->all->options->device == &interp_device && !c->all->options->uneven_rounding)
         return comparison_create(subject, tolerance, floor);
     return comparison_create(subject, tolerance * FLOAT_TOLERANCE_FACTOR, floor * FLOAT_FLOOR_FACTOR);
 }
@@ -346,7 +347,7 @@ static void list_inputs(Checker *c) {
 
 Gradcheck check_kernel_gradient(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options) {
     Gradcheck check = {.function = kernel, .is_of_kernel = true};
-    Checker c = {launches_create(kernel, launch, options, check.unavailable), .check = &check};
+    Checker c = {launches_create(kernel, launch, options, &check), .check = &check};
     draw_kernel_inputs(c.all, options->seed);
     find_cells(c.all);
     if (check.unavailable[MODE_BWD]) {

@@ -23,7 +23,8 @@ static void start_launch(Launches *all, int which, Function *kernel, const Gradc
     memcpy(launch->dispatch.groups, all->options->groups, sizeof launch->dispatch.groups);
     InterpOptions *interp = &launch->dispatch.interp;
     interp->max_steps = options->max_steps;
-    interp->wide = true;
+    interp->uneven_rounding = all->options->uneven_rounding ? all->options->uneven_rounding * LAUNCH_COUNT + which : 0;
+    interp->wide = !interp->uneven_rounding;
     if (which == REFERENCE) {
         interp->track_decisions = true;
         interp->on_detach = hold_detached;
@@ -33,8 +34,14 @@ static void start_launch(Launches *all, int which, Function *kernel, const Gradc
     }
 }
 
-static Function *reference_kernel(Function *kernel) {
-    Function *isolated = isolate_function(kernel, FUNCTION_ENTRY), *reference = make_reference(isolated);
+static Function *reference_kernel(const Launches *all) {
+    Function *isolated = isolate_function(all->kernel, FUNCTION_ENTRY);
+    if (all->options->uneven_rounding) {
+        run_passes(NULL, isolated->module, "pin");
+        prepare_module(isolated->module, NULL, &interp_device, true);
+        return find_entry(isolated->module, NULL);
+    }
+    Function *reference = make_reference(isolated);
     reference->attributes = isolated->attributes;
     reference->param_attributes = isolated->param_attributes;
     return reference;
@@ -107,8 +114,7 @@ static uint64_t elements_for_threads(const Launches *all) {
     return (uint64_t)MIN(MAX(threads, LEAST_ELEMENTS), UINT32_MAX);
 }
 
-Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options,
-                          const char *unavailable[MODE_COUNT]) {
+Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options, Gradcheck *check) {
     Launches *all = NEW(Launches);
     all->options = launch;
     all->kernel = kernel;
@@ -116,7 +122,7 @@ Launches *launches_create(Function *kernel, const KernelOptions *launch, const G
     all->data = (Kernel){kernel, bindings_create_as_declared(kernel->module, kernel, INTERP_BINDING_RULES), NULL};
     if (launch->backward) {
         add_own_parameters(all, launch->backward);
-        unavailable[MODE_FWD] = "--backward gives only a reverse kernel";
+        check->unavailable[MODE_FWD] = "--backward gives only a reverse kernel";
     }
     FOR_EACH (text, launch->overlaps) {
         View view = read_view(all, text);
@@ -124,10 +130,15 @@ Launches *launches_create(Function *kernel, const KernelOptions *launch, const G
     }
     FOR_EACH (pair, launch->gradients)
         kernel_binding(&all->data, strchr(pair, '=') + 1);
-    start_launch(all, REFERENCE, reference_kernel(kernel), options);
-    for (Mode mode = 0; mode < MODE_COUNT; mode++)
-        if (!unavailable[mode])
-            unavailable[mode] = attempt(derive, &(Derivation){all, options, mode});
+    start_launch(all, REFERENCE, reference_kernel(all), options);
+    for (Mode mode = 0; mode < MODE_COUNT; mode++) {
+        if (check->unavailable[mode] || context_run(context_current(), derive, &(Derivation){all, options, mode}))
+            continue;
+        const char *messages = context_take_diagnostics(context_current());
+        check->unavailable[mode] = first_error(messages);
+        if (mode == MODE_BWD)
+            check->messages = messages;
+    }
     return all;
 }
 

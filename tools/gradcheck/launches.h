@@ -48,9 +48,8 @@ typedef struct {
 
 // ---- launches.c ----
 
-// Makes the kernels, and says why a mode has none. Fails on a name that the kernel does not have.
-Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options,
-                          const char *unavailable[MODE_COUNT]);
+// Makes the kernels, and says in `check` why a mode has none. Fails on a name that the kernel does not have.
+Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options, Gradcheck *check);
 void launches_destroy(Launches *all);
 void draw_kernel_inputs(Launches *all, uint64_t seed);
 // Gives a launch the data, and derivatives of zero.

@@ -81,12 +81,12 @@ void print_gradcheck(Text *out, const Gradcheck *check, const char *command, boo
     } else {
         text_printf(out, ": %s\n", check->reason);
     }
-    bool is_refused = check->lost && check->verdict == VERDICT_ERROR;
+    bool is_refused = check->messages && check->verdict == VERDICT_ERROR;
     for (Mode mode = 0; mode < MODE_COUNT && !is_refused; mode++)
         if (check->unavailable[mode])
             text_printf(out, "    %s mode not checked: %s\n", mode_words[mode], check->unavailable[mode]);
-    if (is_refused || (check->lost && check->verdict == VERDICT_WRONG))
-        FOR_EACH_OF (line, split_text(check->lost, '\n'))
+    if (is_refused || (check->messages && check->verdict == VERDICT_WRONG))
+        FOR_EACH_OF (line, split_text(check->messages, '\n'))
             text_printf(out, "    %s\n", line);
 }
 
@@ -138,8 +138,8 @@ static json_t *json_check(const Gradcheck *check, const char *command) {
         if (check->unavailable[mode])
             json_object_set_new(unchecked, mode_words[mode], json_string(check->unavailable[mode]));
     json_object_set_new(object, "unchecked_modes", unchecked);
-    if (check->lost)
-        json_object_set_new(object, "lost_derivatives", json_string(check->lost));
+    if (check->messages)
+        json_object_set_new(object, "messages", json_string(check->messages));
     if (check->verdict == VERDICT_WRONG)
         json_object_set_new(object, "disagreement", json_disagreement(check, command));
     return object;
