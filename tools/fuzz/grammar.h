@@ -25,12 +25,12 @@ typedef enum {
     USES_LANGUAGE = (1 << 9) - 1,
     USES_DROPS = 1 << 9,    // plain helpers, structs and constructors, generics and casts of bits
     USES_OVERLAP = 1 << 10, // two writable buffers share their memory
-    USES_TIES = 1 << 11, // decisions that the last bit of a float settles
+    USES_TIES = 1 << 11,    // decisions that the last bit of a float settles
 
     USES_SUBJECT = 1 << 12,      // the program differentiates a function, and may use the rest of this group
     USES_EFFECTS = 1 << 13,      // memory outside the function is written, so each loop has a bound that holds
     USES_RULED_MEMORY = 1 << 14, // loads and stores with rules
-    USES_LOSS = 1 << 15, // a value that has lost its derivative may yet reach an output
+    USES_LOSS = 1 << 15,         // a value that has lost its derivative may yet reach an output
 
     USES_KERNEL = 1 << 16, // the program is a kernel for sd-grad, and may use the rest
     USES_UNIFORMS = 1 << 17,

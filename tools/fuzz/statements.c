@@ -160,7 +160,7 @@ static void write_loop(Generator *g) {
     const char *head = fill_loop_form(g, form->head, counter, trips),
                *first = fill_loop_form(g, form->first, counter, trips);
     add_line(g, format("%s%s%s", label ? format("%s: ", label) : "", attribute, head));
-    declare(g, counter, 'i', false);
+    declare(g, strstr(form->head, "uint I") ? format("int(%s)", counter) : counter, 'i', false);
     arrput(g->loops, label);
     write_block(g, first, NULL);
     (void)arrpop(g->loops);

@@ -11,7 +11,7 @@ typedef struct {
     void *data;
     uint32_t input_count, output_count;
     bool has_mode[MODE_COUNT];
-    bool has_baseline; // a seed of zero may not give zeros
+    bool has_baseline;      // a seed of zero may not give zeros
     bool lacks_differences; // its values are too rough for them
     double (*input)(void *data, uint32_t input);
     // Moves one input by `step`; a step of 0 comes first. Returns interp_decisions().

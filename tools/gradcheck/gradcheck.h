@@ -13,7 +13,7 @@ typedef struct {
     const char **assignments; // stb_ds array of "NAME=NUMBERS": parameters, uniforms and buffers that are not random
     bool optimize;            // check what sdc's whole pipeline makes, not only what autodiff does
     bool refuses_lost;        // a lost derivative is an error; otherwise it shows as a wrong slope
-    uint64_t elements; // in a buffer that is filled at random; 0 for the default
+    uint64_t elements;        // in a buffer that is filled at random; 0 for the default
     uint64_t max_steps;       // for each call
 } GradcheckOptions;
 #define DEFAULT_GRADCHECK_OPTIONS \

@@ -114,7 +114,8 @@ static uint64_t elements_for_threads(const Launches *all) {
     return (uint64_t)MIN(MAX(threads, LEAST_ELEMENTS), UINT32_MAX);
 }
 
-Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options, Gradcheck *check) {
+Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options,
+                          Gradcheck *check) {
     Launches *all = NEW(Launches);
     all->options = launch;
     all->kernel = kernel;
@@ -157,7 +158,8 @@ static void set_counts(const Launches *all, Binding *binding) {
         return;
     FOR_EACH_OF (leaf, binding_scalars(binding))
         if (kind_is_int(leaf.type->kind))
-            leaf_write(binding->layout, leaf.type, binding->bytes + leaf.offset, (uint64_t)size[0] * all->options->groups[0]);
+            leaf_write(binding->layout, leaf.type, binding->bytes + leaf.offset,
+                       (uint64_t)size[0] * all->options->groups[0]);
 }
 
 void draw_kernel_inputs(Launches *all, uint64_t seed) {

@@ -39,7 +39,7 @@ typedef struct {
     const KernelOptions *options;
     Function *kernel;
     uint64_t elements; // in each random buffer
-    Kernel data; // what every launch starts from
+    Kernel data;       // what every launch starts from
     View *views;
     Cell *cells;
     Launch launches[LAUNCH_COUNT];
@@ -49,7 +49,8 @@ typedef struct {
 // ---- launches.c ----
 
 // Makes the kernels, and says in `check` why a mode has none. Fails on a name that the kernel does not have.
-Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options, Gradcheck *check);
+Launches *launches_create(Function *kernel, const KernelOptions *launch, const GradcheckOptions *options,
+                          Gradcheck *check);
 void launches_destroy(Launches *all);
 void draw_kernel_inputs(Launches *all, uint64_t seed);
 // Gives a launch the data, and derivatives of zero.
