@@ -6,12 +6,13 @@
 
 // All zero is what sdc does by default.
 typedef struct {
-    bool omit_line_directives; // source targets: -line-directive-mode none
-    bool keep_entry_names;     // SPIR-V: -fvk-use-entrypoint-name; otherwise a lone entry point is named `main`
-    bool debug_lines;          // SPIR-V: -g
-    bool scalar;               // C: do not run threads across SIMD lanes
-    bool passes_uniforms;      // CUDA: the struct of global parameters is each kernel's first parameter
-    uint32_t spirv_version;    // as in the header, 0x00010600 for 1.6; 0 for 1.5
+    bool omit_line_directives;   // source targets: -line-directive-mode none
+    bool locate_every_statement; // with a #line in any language, even where counting on would give the same
+    bool keep_entry_names;       // SPIR-V: -fvk-use-entrypoint-name; otherwise a lone entry point is named `main`
+    bool debug_lines;            // SPIR-V: -g
+    bool scalar;                 // C: do not run threads across SIMD lanes
+    bool passes_uniforms;        // CUDA: the struct of global parameters is each kernel's first parameter
+    uint32_t spirv_version;      // as in the header, 0x00010600 for 1.6; 0 for 1.5
 } EmitOptions;
 
 // These three take a module legalised for their target: passes/legalize/legalize.h says what that may hold.

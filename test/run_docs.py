@@ -1,7 +1,7 @@
 """Runs the `console` blocks of a document in one shell, in a scratch directory, and compares what they print.
 
 A line that starts with `$ ` is a command, which a trailing backslash or bar continues. In the lines that follow it,
-`...` stands for anything.
+`...` stands for anything. With `--update`, output that differs and has no `...` is written into the document.
 """
 
 import re
@@ -24,7 +24,7 @@ def matches(expected: str, printed: str) -> bool:
     return re.fullmatch(".*".join(map(re.escape, pieces)), printed, re.DOTALL) is not None
 
 
-def check(path: Path) -> int:
+def check(path: Path, update: bool) -> int:
     commands = examples(path.read_text())
     script = "".join(f"{command}echo '{SEPARATOR}'\n" for command, _ in commands)
     with tempfile.TemporaryDirectory() as directory:
@@ -35,7 +35,10 @@ def check(path: Path) -> int:
     outputs = shell.stdout.decode(errors="replace").split(SEPARATOR + "\n")[:-1]
     faults = 0
     for (command, expected), printed in zip(commands, outputs, strict=True):
-        if not matches(expected, printed):
+        if update and "..." not in expected and expected != printed:
+            path.write_text(path.read_text().replace(f"$ {command}{expected}", f"$ {command}{printed}"))
+            print(f"{path}: updated $ {command}", end="")
+        elif not matches(expected, printed):
             print(f"{path}: $ {command}should print:\n{expected}but prints:\n{printed}")
             faults += 1
     print(f"{path.name}: {len(commands)} commands, {faults} differ")
@@ -43,4 +46,5 @@ def check(path: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(1 if sum(check(Path(name)) for name in sys.argv[1:]) else 0)
+    pages = [Path(name) for name in sys.argv[1:] if name != "--update"]
+    sys.exit(1 if sum(check(page, "--update" in sys.argv) for page in pages) else 0)

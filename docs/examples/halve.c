@@ -5,6 +5,8 @@ static void halve(Function *function) {
     FOR_INSTS_DEEP (inst, function->body) {
         if (inst->op != OP_DIV || !type_is_float(inst->type) || !constant_equals(inst->operands[1], 2))
             continue;
+        if (!may_rewrite(inst, "halve"))
+            continue;
         inst->op = OP_MUL;
         inst->operands[1] = constant_float(inst->type, 0.5);
     }

@@ -208,10 +208,11 @@ void write_formatted(Emitter *e, const char *pattern, ...) {
 
 void write_location(Emitter *e, Loc loc) {
     bool same_file = e->line.line && e->line.file == loc.file;
-    if (e->options->omit_line_directives || !loc.line || (same_file && e->line.line == loc.line))
+    bool is_implied = same_file && e->line.line == loc.line && !e->options->locate_every_statement;
+    if (e->options->omit_line_directives || !loc.line || is_implied)
         return;
     const char *file = same_file ? "" : JOIN(" ", string_literal(source_path(loc.file)));
-    if (e->dialect->line_comment)
+    if (e->dialect->line_comment && !e->options->locate_every_statement)
         write_line(e, FILL(e, e->dialect->line_comment, file, decimal(loc.line)));
     else
         text_append(&e->code, JOIN("#line ", decimal(loc.line), file, "\n"));

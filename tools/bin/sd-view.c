@@ -82,7 +82,8 @@ static void emit(void *data) {
     Target target = viewer->driver.options.target;
     Text code = NULL;
     run_passes(&viewer->driver, viewer->module, "sums");
-    emit_module(&viewer->driver, &code, viewer->module, &(EmitOptions){.debug_lines = true});
+    emit_module(&viewer->driver, &code, viewer->module,
+                &(EmitOptions){.debug_lines = true, .locate_every_statement = true});
     view_add_code(&viewer->view, target, target == TARGET_SPIRV ? spirv_disassemble(code, false) : code);
 }
 

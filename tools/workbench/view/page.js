@@ -230,8 +230,8 @@ function saveState() {
 function defaultColumns() {
   const ir = columns.filter((column) => column.stage && !column.stage.isCode);
   const named = (name) => ir.find((column) => column.stage.name === name);
-  const unlegalized = ir.slice(0, named("legalize") ? ir.indexOf(named("legalize")) : ir.length);
-  return [sourceColumn, named("bwd") ?? named("fwd") ?? ir[0], unlegalized.at(-1), columns.at(-1)];
+  const optimized = ir.findLast((column) => column.stage.group === "opt") ?? ir.at(-1);
+  return [sourceColumn, named("bwd") ?? named("fwd") ?? ir[0], optimized, columns.at(-1)];
 }
 
 // ---- Starting ----

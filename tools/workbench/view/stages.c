@@ -58,21 +58,19 @@ static void add_line(ViewStage *stage, const char *line, Loc origin) {
 }
 
 static void read_source_code(ViewStage *stage, const char **lines) {
-    Loc next = NO_LOC;
+    Loc current = NO_LOC;
     FOR_EACH (line, lines) {
         const char *directive = after_word(line, "#line ");
         if (directive) {
-            next.line = (uint32_t)strtoul(directive, NULL, 10);
+            current.line = (uint32_t)strtoul(directive, NULL, 10);
             if (strchr(directive, '"'))
-                next.file = file_named(strchr(directive, '"'));
+                current.file = file_named(strchr(directive, '"'));
             continue;
         }
-        // A brace has a line only because the directives count on.
-        bool is_statement = line[strspn(line, " {}")] != 0;
-        add_line(stage, line, is_statement ? next : NO_LOC);
-        next.line += next.line != 0;
+        bool is_only_braces = !line[strspn(line, " {}")];
+        add_line(stage, line, is_only_braces ? NO_LOC : current);
         if (equal(line, "}"))
-            next.line = 0;
+            current.line = 0;
     }
 }
 
