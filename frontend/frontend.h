@@ -2,7 +2,7 @@
 #ifndef SD_FRONTEND_FRONTEND_H
 #define SD_FRONTEND_FRONTEND_H
 
-#include "ir/ir.h"
+#include "ir/target/host_options.h"
 
 typedef struct {
     const char *path;
@@ -27,6 +27,7 @@ typedef struct {
     bool export_differentiable;  // also export each differentiable function that is not generic
     bool skips_other_stages;     // for tools that write no code: entry points of other stages are then no error
     bool skips_test_types;       // leave out the conformances in TEST_INPUT comments
+    HostOptions host;            // not for the front end: what loads a module applies them, to IR too
     const char ***files_read;    // unless NULL, receives each path that was read
 } FrontendOptions;
 

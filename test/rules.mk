@@ -1,5 +1,5 @@
 # Tests, linters, benchmarks, fuzzers and generated documents.
-.PHONY: test unit lit golden sanitize fuzz bench docs lint lint-format lint-c lint-scripts
+.PHONY: test unit lit golden sanitize fuzz bench judges docs lint lint-format lint-c lint-scripts
 
 # Where the conformance cases and the gradient workloads are. `make test` needs neither.
 SHARED ?= ../shared
@@ -73,6 +73,20 @@ $(BUILD)/slangtorch/slangtorch/bin/slangc: | $(AFTER_DEPS)
 
 bench: tools $(SLANGC)
 	python3 test/bench/bench.py --bin $(BUILD)/bin --slangc $(SLANGC) --shared $(SHARED) $(SUITES) $(BENCH_FLAGS)
+
+# ---- The targets' own compilers as judges ----
+
+# DXC comes with slangpy's package for Windows, and runs under Wine.
+$(BUILD)/judges/slangpy/dxcompiler.dll: | $(AFTER_DEPS)
+	python3 -m pip install --quiet --no-deps --platform win_amd64 --python-version 3.12 --only-binary :all: \
+		--target $(BUILD)/judges slangpy
+
+$(BUILD)/judges/slangpy/run-dxc.exe: test/judges/Inputs/run-dxc.c $(BUILD)/judges/slangpy/dxcompiler.dll
+	x86_64-w64-mingw32-gcc -O1 -Wall -Werror -municode $< -o $@
+
+JUDGED ?= test/bench/workloads $(wildcard $(SHARED)/bench $(SHARED)/conformance)
+judges: tools $(BUILD)/judges/slangpy/run-dxc.exe
+	python3 test/judges/judge.py --build $(BUILD) $(JUDGE_FLAGS) $(JUDGED)
 
 # ---- Generated documents ----
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing: those for building, and those for each of the groups named
-# (test, lint, bench, fuzz, docs).
+# (test, lint, bench, fuzz, docs, judges).
 set -eu
 
 as_root() {
@@ -17,6 +17,7 @@ packages_for() {
     lint) echo check clang-format clang-tidy shellcheck python3-venv ;;
     bench) echo hyperfine time python3-pip ;;
     fuzz) echo clang libclang-rt-@-dev python3 python3-numpy ;;
+    judges) echo chromium gcc-mingw-w64-x86-64-win32 python3-pip wine wine64 ;;
     docs) echo graphviz help2man ;;
     *) echo "$0: unknown group '$1'" >&2 && exit 2 ;;
     esac

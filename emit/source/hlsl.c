@@ -58,6 +58,17 @@ static const Rule rules[] = {
 };
 // clang-format on
 
+enum { DIRECT3D_11_MODEL = 500 };
+
+static bool is_for_direct3d_11(const Emitter *e) {
+    return attribute_number(e->module->attributes, ATTR_SHADER_MODEL, UINT64_MAX) <= DIRECT3D_11_MODEL;
+}
+
+static void require_direct3d_12(Emitter *e, const char *feature) {
+    if (is_for_direct3d_11(e))
+        fail(e->place, "%s needs a later shader model than 5.0", feature);
+}
+
 static const char *spell(Emitter *e, Type *type) {
     if (type->kind == TYPE_HANDLE)
         return hlsl_handle_type(e, type);
@@ -120,6 +131,7 @@ static const char *resource_element(Emitter *e, Value *address, const char *cons
     Value *index = address->operands[1];
     if (!type_is_resource(element) || is_constant(index))
         return NULL;
+    require_direct3d_12(e, "choosing among resources at run time");
     if (!e->uniformity.values)
         e->uniformity = find_uniformity(e->function, (WaveModel){0});
     if (is_same_in(&e->uniformity, index, SAME_IN_GROUP))
@@ -128,6 +140,11 @@ static const char *resource_element(Emitter *e, Value *address, const char *cons
 }
 
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
+    TypeKind kind = type_lane(inst->type)->kind;
+    if (op_info[inst->op].shape == SHAPE_LANE || op_info[inst->op].effects == EFFECT_CONVERGENT)
+        require_direct3d_12(e, "a wave operation");
+    if (kind_is_int(kind) && kind_bits(kind) != 32)
+        require_direct3d_12(e, "an integer of other than 32 bits");
     if (is_texture_op(inst->op))
         return hlsl_texture_text(e, inst, operands);
     if (accesses_memory(inst) && inst->operands[0]->op == OP_BYTE_ELEMENT)
@@ -176,8 +193,14 @@ static const char *resource_declaration(Emitter *e, Global *global) {
     if (!slot || !*slot || !strchr("btus", *slot))
         fail(global->loc, "'%s' has no register; run sd-legalize", global->name);
     const char *space = binding_text(global, ATTR_SPACE);
-    return JOIN(qualified_resource_type(e, global, type), " ", name, " : register(", intern_span(slot, 1),
-                binding_text(global, ATTR_REGISTER), equal(space, "0") ? "" : JOIN(", space", space), ")");
+    Type *declared = global->address->type->element;
+    if (!equal(space, "0") || (declared->kind == TYPE_ARRAY && (!declared->count || type_is_constant_buffer(type))))
+        require_direct3d_12(e, "a register space, an array of constant buffers or an array without a size");
+    const char *place = JOIN(" : register(", intern_span(slot, 1), binding_text(global, ATTR_REGISTER),
+                             equal(space, "0") ? "" : JOIN(", space", space), ")");
+    if (type_is_constant_buffer(type) && is_for_direct3d_11(e))
+        return JOIN("cbuffer sd_", name, place, " { ", declaration(e, type->element, name), "; }");
+    return JOIN(qualified_resource_type(e, global, type), " ", name, place);
 }
 
 static void write_globals(Emitter *e) {

@@ -49,8 +49,8 @@ static Words list_interface(Writer *w, Function *entry) {
 
 // As in Direct3D: 2 by 2 threads, or four in a row if the group is one row.
 static void group_into_quads(Writer *w, Function *entry, const uint32_t size[3]) {
-    bool is_row = size[1] == 1 && size[2] == 1;
-    if (is_row ? size[0] % 4 : size[0] % 2 || size[1] % 2)
+    bool is_row = (size[1] == 1 && size[2] == 1) || has_attribute(entry->attributes, ATTR_LINEAR_QUADS);
+    if (is_row ? size[0] * size[1] * size[2] % 4 : size[0] % 2 || size[1] % 2)
         fail(entry->loc, "'Sample', 'ddx' and their kin need [numthreads] with an even width and height, or one row of "
                          "a multiple of 4");
     spv_need_extension(w, "SPV_NV_compute_shader_derivatives");
@@ -133,7 +133,7 @@ void emit_spirv(Text *out, Module *module, const EmitOptions *options) {
         fail(NO_LOC, "the module has not been legalised for SPIR-V");
     Writer writer = {.module = module, .options = options, .next_id = 1}, *w = &writer;
     w->version = options->spirv_version ? MAX(options->spirv_version, OLDEST_VERSION) : DEFAULT_VERSION;
-    w->device_layouts.layout.rules = LAYOUT_SCALAR; // Slang lays out what a pointer addresses by its scalars
+    w->device_layouts.layout.rules = spirv_pointer_rules(module);
     spv_need_capability(w, SpvCapabilityShader);
     module_number(module);
     w->functions = NEW_ARRAY(FunctionRecord, LEN(module->functions));

@@ -145,6 +145,8 @@ static void describe_waves(Mono *m, Function *kernel, Term *reference) {
     const Annotation *size = find_annotation(reference->decl->annotations, "WaveSize");
     if (has_annotation(reference->decl, "MaximallyReconverges"))
         set_attribute_flag(&kernel->attributes, ATTR_RECONVERGES);
+    if (has_annotation(reference->decl, "DerivativeGroupLinear"))
+        set_attribute_flag(&kernel->attributes, ATTR_LINEAR_QUADS);
     if (!size)
         return;
     Text sizes = NULL;

@@ -77,7 +77,8 @@ BindKind bind_kind(Target target, Type *type, Attribute *attributes) {
 }
 
 bool has_own_set(Target target, Type *type, Attribute *attributes) {
-    return has_sets(target) && type_is_constant_buffer(type) && has_attribute(attributes, ATTR_PARAMETER_BLOCK);
+    bool has_spaces = has_sets(target) || (target == TARGET_HLSL && has_attribute(attributes, ATTR_OWN_SPACE));
+    return has_spaces && type_is_constant_buffer(type) && has_attribute(attributes, ATTR_PARAMETER_BLOCK);
 }
 
 bool is_argument_buffer(Target target, Type *type, Attribute *attributes) {
@@ -94,27 +95,6 @@ LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes) {
     bool like_buffer = buffer->space != SPACE_UNIFORM || bind_kind(target, buffer, attributes) == BIND_PUSH_CONSTANT;
     return declared_rules(target, attributes,
                           like_buffer ? target_info[target].buffer_rules : target_info[target].constant_rules);
-}
-
-static void default_to_scalar(Attribute **attributes) {
-    if (!attribute_text(*attributes, ATTR_DATA_LAYOUT))
-        set_attribute_text(attributes, ATTR_DATA_LAYOUT, "ScalarDataLayout");
-}
-
-void use_scalar_layout(Module *module) {
-    FOR_EACH (global, module->globals)
-        if (global->address->type->space == SPACE_UNIFORM)
-            default_to_scalar(&global->attributes);
-    FOR_EACH (function, module->functions)
-        for (uint32_t i = 0; function->flags & FUNCTION_ENTRY && i < LEN(function_params(function)); i++) {
-            if (i == LEN(function->param_attributes))
-                arrput(function->param_attributes, NULL);
-            default_to_scalar(&function->param_attributes[i]);
-        }
-    FOR_EACH_OF (type, module_structs(module))
-        FOR_EACH (field, type->fields)
-            if (type_contains(field.type, TYPE_BUFFER))
-                default_to_scalar(&type->fields[field_index].attributes);
 }
 
 void slots_add(Slots *sum, Slots more) {
@@ -255,7 +235,7 @@ static bool needs_own_space(Target target, const Parameter *parameter) {
 
 // Gives each parameter the lowest slots that are free.
 static void place_one_by_one(Allocator *allocator, ParameterGroup *group) {
-    if (group_has_buffer(group))
+    if (group_has_buffer(group) && !group->is_declared)
         group->index = allocate_slots(allocator, group->kind, 1);
     for (uint32_t i = 0; i < LEN(group->parameters); i++) {
         Parameter *parameter = &group->parameters[i];
@@ -332,6 +312,11 @@ static ParameterGroup new_group(Module *module, Target target, Function *entry) 
         layout.rules = target_info[target].buffer_rules;
     }
     group.layout = layout_with_attributes(layout, module->attributes);
+    if (!entry && has_sets(target) && has_attribute(module->attributes, ATTR_BINDING)) {
+        group.is_declared = true;
+        group.index = number_in(module->attributes, ATTR_BINDING);
+        group.space = number_in(module->attributes, ATTR_SET);
+    }
     if (entry)
         FOR_EACH (param, function_params(entry))
             add_parameter(&group, target,
@@ -363,7 +348,9 @@ ParameterGroup *assign_bindings(Module *module, Target target) {
     bool uses_first_space = false;
     bool *is_scattered = NEW_ARRAY(bool, LEN(groups));
     FOR_EACH (group, groups) {
-        uses_first_space |= group_has_buffer(&group);
+        uses_first_space |= group_has_buffer(&group) && !group.space;
+        if (group_has_buffer(&group) && group.is_declared)
+            claim(&allocator, group.space ? BIND_SET : group.kind, group.space ? group.space : group.index, 1);
         FOR_EACH (parameter, group.parameters)
             is_scattered[group_index] |=
                 claim_declared(&allocator, &parameter, &uses_first_space) || needs_own_space(target, &parameter);

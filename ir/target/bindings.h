@@ -46,7 +46,8 @@ typedef struct {
     uint64_t *offsets;       // of its fields
     // Without HAS_RESOURCE_VALUES, the constant buffer that holds `data`:
     BindKind kind;
-    uint32_t index;
+    uint32_t index, space;
+    bool is_declared; // by an option
     // An entry point's parameters that declare no slots take one run of each table, which starts here. Otherwise 0.
     Slots base;
 } ParameterGroup;
@@ -58,9 +59,6 @@ static inline bool group_has_buffer(const ParameterGroup *group) {
 
 // The globals, then each entry point, as an stb_ds array. Takes the module before it is legalised.
 ParameterGroup *assign_bindings(Module *module, Target target);
-
-// Gives every parameter that declares no layout the scalar one, which only SPIR-V heeds.
-void use_scalar_layout(Module *module);
 
 // Whether a value has any bytes once its resources are taken out.
 bool type_has_data(Type *type);
@@ -84,6 +82,10 @@ bool is_argument_buffer(Target target, Type *type, Attribute *attributes);
 // What a value takes of each table.
 Slots type_slots(Target target, Type *type, Attribute *attributes);
 void slots_add(Slots *sum, Slots more);
+// The rules for what a device pointer addresses in SPIR-V.
+static inline LayoutRules spirv_pointer_rules(const Module *module) {
+    return layout_declared_rules(LAYOUT_SCALAR, module->attributes);
+}
 // The rules for the contents of a buffer.
 LayoutRules contents_rules(Target target, Type *buffer, Attribute *attributes);
 

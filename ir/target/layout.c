@@ -30,6 +30,8 @@ LayoutRules layout_declared_rules(LayoutRules otherwise, Attribute *attributes) 
         return otherwise;
     if (strncmp(declared, "Std", 3) == 0)
         return equal(declared, "Std140DataLayout") ? LAYOUT_STD140 : LAYOUT_STD430;
+    if (equal(declared, "D3DConstantDataLayout"))
+        return LAYOUT_D3D_CONSTANT;
     return equal(declared, "CDataLayout") ? LAYOUT_C : LAYOUT_SCALAR;
 }
 

@@ -146,7 +146,8 @@ static Node *make_node(Binder *binder, Type *type, Part part, SlotCursor *at) {
 
     SlotCursor own_set = {.index.of[BIND_SET] = at->index.of[BIND_SET] + 1};
     if (has_own_set(target, type, part.attributes)) {
-        own_set.space.of[BIND_DESCRIPTOR] = at->index.of[BIND_SET];
+        for (BindKind kind = 0; kind < BIND_SET; kind++)
+            own_set.space.of[kind] = at->index.of[BIND_SET];
         slots_add(&at->index, type_slots(target, type, part.attributes));
         at = &own_set;
     }
@@ -173,6 +174,7 @@ static Global *make_data_block(Binder *binder, const ParameterGroup *group) {
     set_attribute_text(&part.attributes, ATTR_DATA_LAYOUT, group->data_layout);
     SlotCursor at = {0};
     at.index.of[group->kind] = group->index;
+    at.space.of[group->kind] = group->space;
     return make_global(binder, &part, type_buffer(SPACE_UNIFORM, data), group->kind, &at);
 }
 

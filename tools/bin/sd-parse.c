@@ -1,4 +1,3 @@
-#include "ir/target/bindings.h"
 #include "tools/cli/cli.h"
 
 static int parse(int argc, char **argv) {
@@ -6,10 +5,9 @@ static int parse(int argc, char **argv) {
                        .single_dash = true};
     FrontendOptions options = {0};
     IrOutput output = {0};
-    bool scalar_layout = false;
     add_ir_output_options(&command, &output);
     add_frontend_options(&command, &options);
-    add_scalar_layout_option(&command, &scalar_layout);
+    add_host_options(&command, &options.host);
     ADD_OPTIONS(&command, {"entry", 'e', "NAME", "compile this kernel rather than all", .list = &options.entries},
                 {"export-differentiable", 0, NULL, "also keep each differentiable function",
                  .flag = &options.export_differentiable},
@@ -18,10 +16,7 @@ static int parse(int argc, char **argv) {
                 {"skip-test-types", 0, NULL, "ignore type_conformance in TEST_INPUT comments, as sdc does",
                  .flag = &options.skips_test_types});
     const char **paths = parse_command_line(&command, argc, argv);
-    Module *module = load_operands(paths, &options);
-    if (scalar_layout)
-        use_scalar_layout(module);
-    write_ir(&output, module);
+    write_ir(&output, load_operands(paths, &options));
     return 0;
 }
 

@@ -26,7 +26,8 @@ void flush_diagnostics(void);
 typedef struct {
     const char *name;     // the long form, or NULL
     char letter;          // the short form, or 0
-    const char *argument; // its name in the help, or NULL if it takes none; in brackets if it may be left out
+    const char *argument; // its name in the help, or NULL if it takes none; in brackets if it may be left out.
+                          // Two names stand for two words, which are given on with a space between them
     const char *help;
     bool *flag;         // set
     bool *cleared;      // unset
@@ -49,8 +50,8 @@ typedef struct {
 void add_options(Command *command, const Option *options, size_t count);
 // Adds -D, -I, --conformance and the matrix layouts.
 void add_frontend_options(Command *command, FrontendOptions *options);
-// Adds the two spellings of what asks for use_scalar_layout().
-void add_scalar_layout_option(Command *command, bool *wanted);
+// Adds the -fvk options that move bindings and change layouts, and -profile.
+void add_host_options(Command *command, HostOptions *options);
 // Adds what steers legalisation.
 void add_legalize_options(Command *command, LegalizeOptions *options);
 // Answers --help and --version, ends the tool on a wrong call, and otherwise returns the operands.

@@ -35,8 +35,7 @@ static void leave_input_of_pass(void *unused) {
     FrontendOptions frontend = watched->frontend;
     frontend.files_read = NULL;
     Module *module = load_module(&frontend);
-    if (watched->scalar_layout)
-        use_scalar_layout(module);
+    apply_host_options(module, &frontend.host);
     PassOptions options = watched->driver.options;
     options.checkpoint_report = NULL;
     if (options.gate)

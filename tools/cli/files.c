@@ -18,7 +18,11 @@ Module *load_operands(const char **paths, FrontendOptions *options) {
         arrput(options->inputs, (SourceInput){.path = path});
     if (!paths)
         arrput(options->inputs, (SourceInput){.path = "-"});
-    return load_module(options);
+    Module *module = load_module(options);
+    apply_host_options(module, &options->host);
+    if (is_precise_mode(options)) // which IR from a file may lack
+        set_attribute_flag(&module->attributes, ATTR_PRECISE);
+    return module;
 }
 
 bool is_standard_output(const char *path) { return !path || equal(path, "-"); }

@@ -125,8 +125,6 @@ Module *inspector_load(Inspector *inspector, const char **paths, FrontendOptions
     inspector->finished = NULL;
     begin_stage(inspector);
     Module *module = load_operands(paths, options);
-    if (inspector->scalar_layout)
-        use_scalar_layout(module);
     inspector->frontend = *options;
     show_stage(inspector, "parse", module);
     return module;

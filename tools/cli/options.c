@@ -98,6 +98,8 @@ static void make_getopt_tables(const Command *command, Text *letters, struct opt
     arrput(*words, (struct option){0});
 }
 
+static bool takes_two_words(const Option *option) { return option->argument && strchr(option->argument, ' '); }
+
 const char **parse_command_line(Command *command, int argc, char **argv) {
     static bool help, version;
     ADD_OPTIONS(command, {"help", 'h', NULL, "print this help", .flag = &help},
@@ -119,6 +121,10 @@ const char **parse_command_line(Command *command, int argc, char **argv) {
             usage_error("option '%s' needs an argument", word);
         else if (!option || (command->single_dash && !is_spelled_out(option, code, word)))
             usage_error("unknown option '%s'", word);
+        else if (takes_two_words(option) && optind == argc)
+            usage_error("option '%s' needs two arguments", word);
+        else if (takes_two_words(option))
+            apply(option, format("%s %s", optarg, argv[optind++]));
         else
             apply(option, optarg ? optarg : "");
     }
@@ -147,11 +153,22 @@ uint64_t option_number(const char *option, const char *argument, uint64_t least,
     return number;
 }
 
-void add_scalar_layout_option(Command *command, bool *wanted) {
+void add_host_options(Command *command, HostOptions *options) {
     ADD_OPTIONS(
         command,
-        {"fvk-use-scalar-layout", 0, NULL, "SPIR-V: align what buffers hold only to its scalars", .flag = wanted},
-        {"force-glsl-scalar-layout", 0, NULL, "likewise", .flag = wanted});
+        {"fvk-use-scalar-layout", 0, NULL, "SPIR-V: align what buffers hold only to its scalars",
+         .flag = &options->scalar_layout},
+        {"force-glsl-scalar-layout", 0, NULL, "likewise", .flag = &options->scalar_layout},
+        {"fvk-use-c-layout", 0, NULL, "SPIR-V: lay buffers out as C does", .flag = &options->c_layout},
+        {"fvk-use-dx-layout", 0, NULL, "SPIR-V: lay buffers out as Direct3D does", .flag = &options->dx_layout},
+        {"fvk-b-shift", 0, "N SPACE", "add N to the bindings of `b` registers in SPACE, or in `all`",
+         .list = &options->shifts[CLASS_B]},
+        {"fvk-t-shift", 0, "N SPACE", "likewise for `t`", .list = &options->shifts[CLASS_T]},
+        {"fvk-u-shift", 0, "N SPACE", "likewise for `u`", .list = &options->shifts[CLASS_U]},
+        {"fvk-s-shift", 0, "N SPACE", "likewise for `s`", .list = &options->shifts[CLASS_S]},
+        {"fvk-bind-globals", 0, "N SET", "the binding of the loose uniforms", .value = &options->globals_binding},
+        {"profile", 0, "NAME", "a shader model such as cs_5_0, or a version such as spirv_1_4",
+         .list = &options->profiles});
 }
 
 void add_legalize_options(Command *command, LegalizeOptions *options) {

@@ -7,7 +7,7 @@
 
 // The arguments that need a second look.
 typedef struct {
-    const char **targets, **entries, **outputs, **stages, **profiles;
+    const char **targets, **entries, **outputs, **stages, **capabilities;
     const char *optimization, *debug, *line_mode, *language, *warnings_as_errors;
     bool print_version, no_codegen;
     const char *grad, **wrt;
@@ -19,27 +19,27 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {"target", 0, "TARGET", "spirv, spirv-asm, c, cpp, cuda, hlsl, metal, wgsl or torch-binding",
                  .list = &words->targets},
                 {"entry", 0, "NAME", "compile this kernel rather than all", .list = &words->entries},
+                {"specialize", 0, "TYPE", "a generic argument of the last -entry", .value = NULL},
                 {"stage", 0, "compute", "the only stage", .list = &words->stages},
                 {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
     add_frontend_options(command, &options->frontend);
-    add_scalar_layout_option(command, &options->inspector.scalar_layout);
-    ADD_OPTIONS(command,
-                {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
-                {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
-                {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
-                {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
-                {"profile", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->profiles},
-                {"capability", 0, "NAME", "likewise", .list = &words->profiles},
-                {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
-                {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
-                 .flag = &options->emit.keep_entry_names},
-                {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
-                {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
-                {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
-                {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
-                {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
-                {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
-                {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
+    add_host_options(command, &options->frontend.host);
+    ADD_OPTIONS(
+        command, {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
+        {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
+        {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
+        {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
+        {"capability", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->capabilities},
+        {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
+        {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
+         .flag = &options->emit.keep_entry_names},
+        {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
+        {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
+        {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
+        {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
+        {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
+        {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
+        {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
 }
 
 static void add_idle_options(Command *command) {
@@ -62,6 +62,16 @@ static void check_choice(const char *option, const char *word, const char *choic
         usage_error("'%s%s' is not supported; the choices are:%.*s", option, word, (int)strlen(choices) - 1, choices);
 }
 
+static void choose_spirv_version(EmitOptions *emit, const char **names) {
+    FOR_EACH (name, names)
+        FOR_EACH_OF (part, split_text(name, '+')) {
+            if (strncmp(part, "spirv_1_", strlen("spirv_1_")) != 0)
+                continue;
+            uint32_t version = spirv_version_named(part + strlen("spirv_"));
+            emit->spirv_version = MAX(emit->spirv_version, version ? version : spirv_version_named("1.3"));
+        }
+}
+
 static void read_settings(SdcOptions *options, const Words *words) {
     FOR_EACH (stage, words->stages)
         check_choice("-stage ", stage, " compute ");
@@ -73,12 +83,28 @@ static void read_settings(SdcOptions *options, const Words *words) {
     options->emit.debug_lines = words->debug && !is_one_of(words->debug, " 0 none ");
     options->emit.omit_line_directives = words->line_mode && equal(words->line_mode, "none");
     options->warnings_are_errors = words->warnings_as_errors && equal(words->warnings_as_errors, "all");
-    FOR_EACH (profile, words->profiles) {
-        const char **parts = split_text(profile, '+');
-        FOR_EACH (part, parts)
-            if (strncmp(part, "spirv_", strlen("spirv_")) == 0)
-                options->emit.spirv_version =
-                    MAX(options->emit.spirv_version, spirv_version_named(part + strlen("spirv_")));
+    choose_spirv_version(&options->emit, options->frontend.host.profiles);
+    choose_spirv_version(&options->emit, words->capabilities);
+}
+
+// `-entry k -specialize A -specialize 3` is `-entry k<A,3>`, so the order of the words matters.
+static void specialize_entries(const char **entries, int argc, char **argv) {
+    uint32_t entry_count = 0;
+    for (int i = 1; i < argc; i++) {
+        const char *option = argv[i] + strspn(argv[i], "-");
+        if (option == argv[i])
+            continue;
+        entry_count += equal(option, "entry") || strncmp(option, "entry=", strlen("entry=")) == 0;
+        bool is_joined = strncmp(option, "specialize=", strlen("specialize=")) == 0;
+        if (!equal(option, "specialize") && !is_joined)
+            continue;
+        if (!entry_count || entry_count > LEN(entries))
+            usage_error("-specialize must follow the -entry that it is for");
+        const char *entry = entries[entry_count - 1], *type = is_joined ? strchr(option, '=') + 1 : argv[i + 1];
+        size_t length = strlen(entry);
+        bool has_arguments = length && entry[length - 1] == '>';
+        entries[entry_count - 1] =
+            format("%.*s%c%s>", (int)(length - has_arguments), entry, has_arguments ? ',' : '<', type);
     }
 }
 
@@ -174,6 +200,7 @@ void parse_sdc_options(SdcOptions *options, int argc, char **argv) {
         usage_error("no input file");
     read_settings(options, &words);
     read_gradient(&options->inspector.driver.options, &words);
+    specialize_entries(words.entries, argc, argv);
     options->jobs = make_jobs(&words);
     if (options->reflection && (LEN(options->jobs) > 1 || options->jobs[0].target == TARGET_COUNT))
         usage_error("-reflection-json needs one target and one output");

@@ -43,6 +43,24 @@ Text emitter_command(const SdcOptions *options, const Job *job) {
     return command;
 }
 
+static void append_pair(Text *command, const char *option, const char *pair) {
+    if (!pair)
+        return;
+    append_option(command, option, intern_span(pair, strcspn(pair, " ")));
+    append_shell_word(command, strchr(pair, ' ') + 1);
+}
+
+static void append_host_options(Text *command, const HostOptions *host) {
+    append_flag(command, "--fvk-use-scalar-layout", host->scalar_layout);
+    append_flag(command, "--fvk-use-c-layout", host->c_layout);
+    append_flag(command, "--fvk-use-dx-layout", host->dx_layout);
+    for (RegisterClass letter = 0; letter < REGISTER_CLASS_COUNT; letter++)
+        FOR_EACH (shift, host->shifts[letter])
+            append_pair(command, format("--fvk-%c-shift", "btus"[letter]), shift);
+    append_pair(command, "--fvk-bind-globals", host->globals_binding);
+    append_each(command, "--profile", host->profiles);
+}
+
 // Standard input cannot be looked at, since the pipe has yet to read it.
 static bool may_have_test_types(const char **paths) {
     FOR_EACH (path, paths) {
@@ -67,7 +85,7 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_flag(&command, "--skip-test-types", may_have_test_types(options->paths));
     append_flag(&command, "--allow-lost-derivatives", frontend->allow_lost_derivatives);
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
-    append_flag(&command, "--fvk-use-scalar-layout", options->inspector.scalar_layout);
+    append_host_options(&command, &frontend->host);
     bool looks_like_option = false;
     FOR_EACH (path, options->paths)
         looks_like_option |= path[0] == '-' && path[1];

@@ -30,8 +30,10 @@ typedef struct {
 
 static Memory device_memory(const Storage *s) {
     Memory memory = memory_under(s->l, target_info[s->l->target].native_rules, NULL);
-    if (s->l->target == TARGET_SPIRV)
-        memory.wanted = memory.native = LAYOUT_SCALAR;
+    if (s->l->target == TARGET_SPIRV) {
+        memory.wanted = spirv_pointer_rules(s->l->module);
+        memory.native = LAYOUT_SCALAR;
+    }
     return memory;
 }
 

@@ -13,7 +13,7 @@ static uint64_t native_stride(Memory memory, Type *type) { return layout_stride(
 Memory memory_under(const Legalizer *l, LayoutRules wanted, Attribute *attributes) {
     Layout layout = layout_with_attributes((Layout){wanted, false}, l->module->attributes);
     layout = layout_with_attributes(layout, attributes);
-    bool is_native = wanted == LAYOUT_D3D_CONSTANT || wanted == LAYOUT_METAL_ARGUMENTS;
+    bool is_native = (wanted == LAYOUT_D3D_CONSTANT && l->target == TARGET_HLSL) || wanted == LAYOUT_METAL_ARGUMENTS;
     LayoutRules native = is_native ? wanted : target_info[l->target].native_rules;
     return (Memory){.wanted = wanted, .native = native, .column_major = layout.column_major};
 }
