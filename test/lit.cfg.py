@@ -19,7 +19,7 @@ config.name = "sd"
 insistence = {"force_execute_external": True} if lit.__versioninfo__ >= (23,) else {}
 config.test_format = lit.formats.ShTest(execute_external=True, **insistence)
 config.suffixes = [".slang", ".sdir", ".test"]
-config.excludes = ["Inputs", "bench", "fuzz", "judges", "programs", "unit"]
+config.excludes = ["Inputs", "bench", "fuzz", "programs", "unit"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test" / "output")
 

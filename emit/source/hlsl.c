@@ -6,7 +6,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include <ctype.h>
+
 // clang-format off
+static const Snippet snippets[] = {
+    {"SD_PRINT", "#ifdef __spirv__\n#define SD_PRINT printf\n#else\n#define SD_PRINT(...)\n#endif\n"},
+    {0},
+};
+
 #define ATOMIC(op, name) {op, INT32S | INT64S | STATEMENT, name "($*0, $1, $R);"}
 #define INT16S (1 << TYPE_I16 | 1 << TYPE_U16)
 
@@ -125,11 +132,43 @@ static bool is_half_function(Emitter *e, Value *inst) {
     return rule && islower((unsigned char)rule->code[0]);
 }
 
+static bool is_heap_element(Value *address) {
+    return address->op == OP_ADDRESS && address->operands[0]->op == OP_GLOBAL &&
+           is_in_heap(address->operands[0]->global);
+}
+
+// DXC crashes on a cast of a heap's element, so a function gives it its type.
+static const char *heap_resource(Emitter *e, Value *load) {
+    require_direct3d_12(e, "a descriptor heap");
+    Value *address = load->operands[0];
+    const char *type = type_text(e, load->type);
+    Text word = NULL;
+    for (const char *letter = type; *letter; letter++)
+        text_append_span(&word, isalnum((unsigned char)*letter) ? letter : "_", 1);
+    const char *name = JOIN("sd_heap_", keep_text(word));
+    if (first_definition(e, name))
+        define_helper(e, name, type_is_constant_buffer(load->type) ? load->type->element : load->type,
+                      (Type *[]){T_U32}, 1,
+                      FILL(e, "$0 found = $1[NonUniformResourceIndex(a)];\nreturn found;", type,
+                           global_place(e, address->operands[0]->global)));
+    return JOIN(name, "(", *spelling(e, address, 0), ")");
+}
+
+static const char *print_function(Emitter *e) {
+    if (is_for_direct3d_11(e))
+        return "printf";
+    if (first_definition(e, "printf"))
+        report_warning(e->place, "Direct3D 12 has no printf, so this prints only if DXC compiles it to SPIR-V");
+    return use_snippet(e, "SD_PRINT");
+}
+
 // Direct3D takes all the threads of a wave to choose the same resource, unless it is told otherwise.
 static const char *resource_element(Emitter *e, Value *address, const char *const *operands) {
     Type *element = address->type->element;
     Value *index = address->operands[1];
-    if (!type_is_resource(element) || is_constant(index))
+    if (is_heap_element(address))
+        *spelling(e, address, 0) = operands[1];
+    if (!type_is_resource(element) || is_constant(index) || is_heap_element(address))
         return NULL;
     require_direct3d_12(e, "choosing among resources at run time");
     if (!e->uniformity.values)
@@ -153,9 +192,7 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
         return FILL(e, "($0)$1", type_text(e, inst->type), rule_text(e, inst, operands));
     switch (inst->op) {
     case OP_LOAD:
-        if (type_is_resource(inst->type) && is_in_heap(pointer_root(inst->operands[0])->global))
-            return FILL(e, "(($0)$1)", type_text(e, inst->type), place_of(operands[0]));
-        return NULL;
+        return type_is_resource(inst->type) && is_heap_element(inst->operands[0]) ? heap_resource(e, inst) : NULL;
     case OP_ADDRESS: return resource_element(e, inst, operands);
     case OP_BYTE_ELEMENT:
         *spelling(e, inst, 0) = operands[0];
@@ -165,7 +202,7 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
         return inst->operands[0]->type->element == T_VOID ? FILL(e, "$0.GetDimensions($1);", operands[0], e->result)
                                                           : NULL;
     case OP_REM: return kind_is_signed(inst->type->kind) ? rule_text(e, inst, operands) : NULL; // never `%`
-    case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
+    case OP_PRINT: return JOIN(print_function(e), "(", print_arguments(e, inst, operands), ")");
     default: return NULL;
     }
 }
@@ -247,6 +284,7 @@ const Dialect hlsl_dialect = {
                 "float", "double"},
     .literals = {[TYPE_I16] = "(int16_t)$0", "$0", "$0ll", NULL, "(uint16_t)$0", "$0u", "$0ull", "$0h", "$0f", "$0l"},
     .rules = {rules, shader_math_rules, vector_operators},
+    .snippets = {snippets},
     C_LIKE_SYNTAX,
     .precise = "precise $0 $1",
     .structure = "\nstruct $0 {\n$1};\n",

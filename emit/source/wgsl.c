@@ -5,7 +5,7 @@
 // clang-format off
 static const Snippet snippets[] = {
     {"<f16>", "enable f16;\n"},
-    {"<subgroups>", "enable subgroups;\n"},
+    {"<subgroups>", "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n"},
     {"sd_float_from_bits", // a constant expression may not be infinite
      "fn sd_float_from_bits(bits: u32) -> f32 {\n    return bitcast<f32>(bits);\n}\n"},
     {0},

@@ -40,6 +40,14 @@ static void check_type(Checker *checker, Type *type) {
         check_type(checker, field.type);
 }
 
+// Its first instruction is `OpName ...` or `id = OpName ...`, which no expression of another target is.
+static bool is_spirv_assembly(const char *code) {
+    size_t head = strcspn(code, "=(;");
+    const char *op = code[head] == '=' ? code + head + 1 : code;
+    op += strspn(op, " \n");
+    return strncmp(op, "Op", 2) == 0 && op[2] >= 'A' && op[2] <= 'Z' && op[strcspn(op, " ;(")] != '(';
+}
+
 static void check_inst(Checker *checker, Value *inst) {
     if (op_has(inst->op, TRAIT_TEXTURE))
         require(checker, HAS_TEXTURES, "textures");
@@ -57,6 +65,8 @@ static void check_inst(Checker *checker, Value *inst) {
         if (!inst->text[0])
             fail(checker->loc, "this __target_switch has no case for the target '%s'",
                  target_info[checker->l->target].name);
+        if (checker->l->target != TARGET_SPIRV && is_spirv_assembly(inst->text))
+            fail_unsupported(checker->l, checker->loc, "spirv_asm; put it under 'case spirv:' of a __target_switch");
         break;
     case OP_PRINT: require(checker, HAS_PRINT, "printf"); break;
     default: break;

@@ -31,17 +31,19 @@ static Value *repack(Builder *b, Value *held, Value *value, Value *shift) {
 
 static Value *exchange_loop(Builder *b, Value *atomic, Value *pointer, Value *shift) {
     Value *first_guess = build1(b, OP_ATOMIC_LOAD, pointer);
+    // The loop carries and compares bits: so it ends on a NaN too, and DXC accepts it in groupshared memory.
+    Type *held = first_guess->type, *bits = unsigned_like(held);
+    Value *first_bits = build_bitcast(b, bits, first_guess);
     Value *loop = build_control(b, OP_LOOP, 0, NULL);
-    Value *expected = loop_add_carried(loop, first_guess);
+    Value *expected_bits = loop_add_carried(loop, first_bits);
     Builder body = builder_in(b, loop, 0);
+    Value *expected = build_bitcast(&body, held, expected_bits);
     Op op = atomic->op == OP_ATOMIC_ADD ? OP_ADD : atomic->op == OP_ATOMIC_MIN ? OP_MIN : OP_MAX;
     Value *wanted = build2(&body, op, unpack(&body, atomic->type, expected, shift), atomic->operands[1]);
     Value *found = build3(&body, OP_ATOMIC_COMPARE_EXCHANGE, pointer, expected, repack(&body, expected, wanted, shift));
-    // By bits, so that the loop ends on a NaN too.
-    Type *bits = unsigned_like(found->type);
     Value *found_bits = build_bitcast(&body, bits, found);
-    build_next(&body, build2(&body, OP_NE, found_bits, build_bitcast(&body, bits, expected)), 1, &found);
-    return unpack(b, atomic->type, loop->control->results[0], shift);
+    build_next(&body, build2(&body, OP_NE, found_bits, expected_bits), 1, &found_bits);
+    return unpack(b, atomic->type, build_bitcast(b, held, loop->control->results[0]), shift);
 }
 
 Value *build_exchange_loop(Builder *b, Value *atomic, Value *pointer) {

@@ -32,6 +32,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
         resolve_shared_pointers(l);
     if (options.checked)
         insert_bounds_checks(l);
+    prove_barriers_uniform(l);
     order_coherent_accesses(l);
     if (l->has_atomics)
         expand_float_atomics(l);

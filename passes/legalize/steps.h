@@ -49,6 +49,7 @@ void load_from_argument_buffers(Legalizer *l);
 void apply_storage_types(Legalizer *l);
 void resolve_group_size(Legalizer *l);
 void check_demands(Legalizer *l);
+void prove_barriers_uniform(Legalizer *l);
 void order_coherent_accesses(Legalizer *l);
 void expand_double_basics(Legalizer *l);
 void flag_precise_callees(Legalizer *l);

@@ -13,7 +13,8 @@
 // OWN-DAG: OpDecorate %Texture2D_view DescriptorSet 7
 // OWN-DAG: OpDecorate %Texture2D_view Binding 3
 // OWN-DAG: OpDecorate %SamplerState_view Binding 4
-// HLSL: ((Texture2D<float4>)ResourceDescriptorHeap[{{.*}}).SampleLevel(((SamplerState)SamplerDescriptorHeap[
+// HLSL: Texture2D<float4> found = ResourceDescriptorHeap[
+// HLSL: SamplerState found = SamplerDescriptorHeap[
 
 struct Tint { float4 colour; }
 

@@ -263,6 +263,9 @@ static Value *rewrite(void *data, Builder *b, Value *inst) {
     Storage *s = data;
     if (is_access(inst))
         return rewrite_access(s, b, inst);
+    Value *cast = inst->op == OP_BITCAST && !(inst->flags & VALUE_PRECISE) ? inst->operands[0] : NULL;
+    if (cast && cast->op == OP_BITCAST && cast->operands[0]->type == inst->type && kind_is_int(inst->type->kind))
+        return cast->operands[0]; // the bits that an atomic on a float has given
     if (inst->op == OP_ELEMENT) {
         rewrite_element(s, b, inst);
     } else if (inst->op == OP_ADDRESS) {
