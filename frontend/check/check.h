@@ -137,6 +137,7 @@ typedef struct {
     Expr *type_name;           // the name that a declaration's type begins with
     Decl *sizable_variable;    // whose type is being checked, if a specialisation constant may give its size
     const char *declared_name; // and that declaration's own, while its type is checked
+    uint32_t alias_modifiers;  // of the aliases that this type has named so far
     Term **call_types;         // of the arguments, while the name of a function is looked up
 } Scope;
 

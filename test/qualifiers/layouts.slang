@@ -8,6 +8,7 @@
 //TEST_INPUT: set spaced = ubuffer(data=[0 1 2 3 4 5 6 7])
 //TEST_INPUT: set holder = { ubuffer(data=[0 1 2 3 4 5]), ubuffer(data=[0 1 2 3]) }
 //TEST_INPUT: set byPragma = ubuffer(data=[0 1 2 3])
+//TEST_INPUT: set camera = cbuffer(data=[0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15])
 //TEST_INPUT: set pushed = cbuffer(data=[7])
 
 struct Placed { int first; [[vk::offset(32)]] int2 origin; int last; [[vk::offset(8)]] int early; }
@@ -25,10 +26,14 @@ struct Holder {
 }
 uniform Holder holder;
 [[vk::push_constant]] int pushed;
+typedef column_major int2x3 Columns;
+typealias Renamed = Columns;
+struct Camera { Renamed view; int focal; }
+ConstantBuffer<Camera> camera;
 #pragma pack_matrix(column_major)
 StructuredBuffer<int2x2> byPragma;
 
-//TEST_INPUT: set y = out ubuffer(data=[0], count=6, stride=4)
+//TEST_INPUT: set y = out ubuffer(data=[0], count=7, stride=4)
 RWStructuredBuffer<int> y;
 
 [shader("compute")] [numthreads(1, 1, 1)]
@@ -45,4 +50,6 @@ void computeMain() {
     y[4] = byPragma[0][0][1];
     // CHECK-NEXT: 7
     y[5] = pushed;
+    // CHECK-NEXT: 4
+    y[6] = camera.view[0][1];
 }

@@ -85,14 +85,17 @@ static bool is_sizable(const Decl *decl) {
            ((decl->modifiers & (MOD_GROUPSHARED | MOD_STATIC)) || is_callable(decl->parent));
 }
 
-// `no_diff` on the type, or in the alias that names it, becomes the declaration's.
+// `no_diff` on the type, and a modifier of an alias that it names, becomes the declaration's.
 static Term *check_declared_type(Checker *c, Decl *decl) {
     for (c->scope.type_name = decl->type_expr; c->scope.type_name->base && c->scope.type_name->kind != EXPR_MEMBER;)
         c->scope.type_name = c->scope.type_name->base;
     c->scope.declared_name = decl->name;
     c->scope.sizable_variable = is_sizable(decl) ? decl : NULL;
+    c->scope.alias_modifiers = 0;
     Expr *type = check_any(c, decl->type_expr);
     c->scope.declared_name = NULL;
+    uint32_t overridden = decl->modifiers & MOD_MATRIX_ORDER ? MOD_MATRIX_ORDER : 0;
+    decl->modifiers |= c->scope.alias_modifiers & ~overridden;
     if (info(decl)->size_formula && !(decl->modifiers & MOD_GROUPSHARED)) // only a global can have such a size
         decl->modifiers |= MOD_STATIC;
     if (decl->type_expr->kind == EXPR_NO_DIFF || (type->flags & EXPR_IS_UNDIFFERENTIATED))

@@ -139,6 +139,8 @@ static Expr *single_member_expr(Checker *c, Loc loc, Expr *base, Member member, 
         type->base = base && !base->type ? base->base : base;
         type->members = LEN(decl->generics) ? members : NULL;
         type->flags = decl->modifiers & MOD_NO_DIFF ? EXPR_IS_UNDIFFERENTIATED : 0;
+        if (decl->kind == DECL_ALIAS)
+            c->scope.alias_modifiers |= decl->modifiers & MOD_OF_TYPES;
         return type;
     }
     }
