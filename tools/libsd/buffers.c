@@ -5,8 +5,8 @@
 
 // ---- Allocations ----
 
-// Vulkan and WebGPU take long to allocate, and loops ask for the same sizes again and again. Work runs in order, so a
-// spare can be handed out while its last use is under way.
+// Vulkan and WebGPU take long to allocate, the host takes long to touch new pages, and loops ask for the same sizes
+// again and again. Work runs in order, so a spare can be handed out while its last use is under way. CUDA has a pool.
 enum { MOST_SPARES = 256, MOST_SPARE_BYTES = 256 << 20 };
 
 static Allocation *take_spare(SdDevice *device, uint32_t index) {
@@ -26,7 +26,7 @@ Allocation *device_allocate(SdDevice *device, uint64_t size) {
 }
 
 void device_release(SdDevice *device, Allocation *allocation) {
-    if (backend_of(device)->memory != MEMORY_IN_BUFFERS || allocation->size > MOST_SPARE_BYTES) {
+    if (backend_of(device)->memory == MEMORY_ADDRESSED || allocation->size > MOST_SPARE_BYTES) {
         backend_of(device)->release(device->processor, allocation);
         return;
     }

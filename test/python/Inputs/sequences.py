@@ -1,4 +1,4 @@
-"""Random sequences of launches on overlapping views: a tape's gradient must agree with its tangents and with differences.
+"""Random launches on overlapping views: a tape's gradient must agree with its tangents and with differences.
 
     sequences.py DEVICE FIRST_SEED COUNT
 
@@ -7,6 +7,7 @@ Every 50 seeds share a random program. Half the sequences get a budget so small 
 
 import functools
 import random
+import re
 import sys
 
 import numpy as np
@@ -30,7 +31,7 @@ KERNEL(fill, 4, StructuredBuffer) { if (i < n) y[i] = T(0.25) * T(i % 3); }
 KERNEL(linear, 4, StructuredBuffer) { if (i < n) y[i] = T(0.5) * (a[i] - b[i]) + T(0.25) * y[i]; }
 // The inputs are apart from the output.
 KERNEL(gather, 4, StructuredBuffer) { if (i < n) y[i] = f2(a[order[i] % n], b[(i + 1) % n], k); }
-KERNEL(scatter, 4, StructuredBuffer) { if (i < n) InterlockedAdd(y[order[i] % n], T(0.25) * f3(a[i], b[n - 1 - i], k)); }
+KERNEL(scatter, 4, StructuredBuffer) { if (i < n) InterlockedAdd(y[order[i] % n], f3(a[i], b[n - 1 - i], k) / 4); }
 // Any overlap will do.
 KERNEL(serial, 1, StructuredBuffer) { if (i == 0) for (uint j = 0; j < n; j++) y[j] = f4(a[j], b[n - 1 - j], k); }
 KERNEL(shared, 4, StructuredBuffer) {
@@ -42,6 +43,7 @@ KERNEL(shared, 4, StructuredBuffer) {
 KERNEL(rows, 4, StructuredBuffer) { y[4 * row + 4 + i] = f1(y[4 * row + i], y[4 * row + (i + 1) % 4], k); }
 KERNEL(shuffle, 4, StructuredBuffer) { if (i < n) order[i] = (5 * order[i] + i + row) % 23; }
 """
+STEPS = [*re.findall(r"^KERNEL\((\w+)", PROGRAM, re.MULTILINE), "copy", "clear"]
 
 
 def expression(chance, depth):
@@ -76,7 +78,7 @@ def view_apart(chance, other):
 
 
 def make_step(chance):
-    kernel = chance.choice("map update fill linear gather scatter serial shared rows shuffle copy clear".split())
+    kernel = chance.choice(STEPS)
     n = {"shared": GROUP, "rows": LENGTH}.get(kernel) or chance.choice([1, 3, 4, 8, 11, LENGTH])
     y = any_view(chance, n)
     if kernel in ("map", "update", "linear"):
