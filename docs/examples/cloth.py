@@ -25,18 +25,19 @@ void step(int2 at: SV_DispatchThreadID, uniform StructuredBuffer<float> size, un
 flat = np.stack(np.meshgrid(np.arange(16) - 7.5, np.arange(16)), -1).astype(np.float32)
 target = flat.copy()
 target[..., 0] *= 1 - 0.3 * np.sin(flat[..., 1] / 2.6)
-size, momentum, shapes = np.ones((16, 16, 9), np.float32), 0, []
+lengths, momentum, shapes = np.ones((16, 16, 9), np.float32), 0, []
 
 for turn in range(100):
-    x, spare, v = flat.copy(), flat.copy(), np.zeros_like(flat)
+    size, x, spare, v = sd.array(lengths), sd.array(flat), sd.array(flat), sd.zeros(flat.shape)
     with sd.Tape(size) as tape:
         for _ in range(200):
             module.step((16, 16), size=size, x=x, v=v, next=spare)
             x, spare = spare, x
-    momentum = 0.9 * momentum + tape.gradient(x, 2 * (x - target))
-    size -= 1e-3 * momentum
-    shapes.append(x)
-    print(f"\rturn {turn + 1}: loss {np.sum((x - target) ** 2):9.3f}", end="", flush=True)
+    error = x.numpy() - target
+    momentum = 0.9 * momentum + tape.gradient(x, 2 * error).numpy()
+    lengths -= 1e-3 * momentum
+    shapes.append(x.numpy())
+    print(f"\rturn {turn + 1}: loss {np.sum(error**2):9.3f}", end="", flush=True)
 
 cloths = [shapes[0] + (9, 1), shapes[-1] + (29, 1), target + (51, 1)]
 lines = [" ".join(f"{a:.2f}" for a in line.flat) for cloth in cloths for line in (*cloth, *cloth.swapaxes(0, 1))]

@@ -170,7 +170,7 @@ static bool find_derivatives(TapeObject *self, SdDevice *device, const Borrowed 
     }
     PyMem_Free(seeds);
     PyMem_Free(of_inputs);
-    return done && warn_of(sd_messages());
+    return done;
 }
 
 static PyObject *tape_sweep(PyObject *object, PyObject *arguments) {
@@ -184,8 +184,9 @@ static PyObject *tape_sweep(PyObject *object, PyObject *arguments) {
     Borrowed arrays;
     bool done = borrow_all(&arrays, pairs) && is_free(self) &&
                 find_derivatives(self, device_or_null(device), &arrays, is_forward);
+    PyObject *warnings = done ? PyUnicode_FromFormat("%s", sd_messages()) : NULL;
     return_all(&arrays);
-    return done ? Py_NewRef(Py_None) : NULL;
+    return warnings;
 }
 
 static PyObject *tape_statistics(PyObject *object, PyObject *unused) {

@@ -1,4 +1,4 @@
-"""Times four training steps through sd.Tape, with no rule and no annotation, beside their forms with hand-written rules.
+"""Times four training steps through sd.Tape, with no annotation, beside their forms with hand-written rules.
 
 Both run through the package on one device, and must give the same loss and gradients. TRAINING is the folder with
 train.py, which makes the tasks' inputs, and the kernels with rules.

@@ -174,6 +174,14 @@ class Jax(unittest.TestCase):
 
         self.check(scanned, *self.inputs)
 
+    def test_a_tape_takes_its_arrays_as_inputs(self):
+        (_, w, k), x = self.inputs, sd.array(X, device=DEVICE)
+        with sd.Tape(w, k) as tape:
+            simulate(x, {"w": w, "k": k}, steps=1)
+        dw, dk = tape.gradient(x)
+        self.assertIsInstance(dw, jax.Array)
+        assert_allclose([*dw, dk], [*X, np.sum(X * np.cos(K * X))])
+
     def test_a_second_derivative_is_an_error(self):
         self.assertRaisesRegex(NotImplementedError, "second derivative", jax.hessian(self.loss), *self.inputs)
 

@@ -9,12 +9,14 @@ import functools
 import random
 import re
 import sys
+import warnings
 
 import numpy as np
 import sd
 
 ARRAYS, LENGTH, GROUP = 3, 24, 4
 SEQUENCES_OF_A_PROGRAM = 50
+warnings.filterwarnings("ignore", "no launch has used")
 
 # Each kernel has three buffers and a uniform. The comments say which overlaps leave it free of races.
 PROGRAM = """

@@ -242,6 +242,12 @@ class Refusals(unittest.TestCase):
         with sd.Tape(), self.assertRaisesRegex(sd.Error, "holds pointers"):
             module.chase(1, pointers=np.zeros((1, 1), np.uint64), y=floats(0))
 
+    def test_an_input_that_no_launch_has_used(self):
+        x, k = floats(1, 2, 3, 4), floats(0.5)
+        with sd.Tape(k) as tape:
+            module.sway(4, x=x, k=k[0])
+        self.assertWarnsRegex(sd.KernelWarning, "no launch has used the tape's input 1", tape.gradient, x)
+
     def test_arguments(self):
         x = floats(1, 2, 3, 4)
         for value, why in ((0.5, "must be an array"), (np.arange(3), "no derivative"), (x[::-1], "reversed")):

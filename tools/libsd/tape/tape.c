@@ -226,6 +226,19 @@ static void refuse_if_changed(const Call *call) {
     stop_if_errors();
 }
 
+static void warn_of_unused_inputs(const Call *call) {
+    FOR_EACH (input, call->tape->inputs) {
+        bool is_used = !input.view.size || is_seeded(call, input.view);
+        FOR_SEGMENTS(segment, segments_overlapping(call->tape->history.segments, input.view))
+        is_used |= segment->step != 0;
+        if (!is_used)
+            report_warning(
+                NO_LOC,
+                "no launch has used the tape's input %u; a copy of it, or a number taken from it, has no derivative",
+                input_index + 1);
+    }
+}
+
 static void differentiate(void *data) {
     const Call *call = data;
     SdTape *tape = call->tape;
@@ -244,7 +257,7 @@ static void differentiate(void *data) {
     for (;;) {
         run_sweep(tape, call->mode == MODE_FWD ? sweep_forward : sweep_backward, call->ends);
         if (!error_count())
-            return;
+            break;
         const char *messages = intern(context_take_diagnostics(tape->context));
         // Later launches may have overflowed as well.
         while (!wait_for_device(tape->device) && strstr(sd_messages(), OVERFLOW_WORDS))
@@ -254,6 +267,7 @@ static void differentiate(void *data) {
             require(false);
         }
     }
+    warn_of_unused_inputs(call);
 }
 
 static bool find_derivatives(SdTape *tape, Derivatives ends, Mode mode) {

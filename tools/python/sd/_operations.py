@@ -75,6 +75,10 @@ def put_together(tree: Any, arrays: Sequence[Any]) -> Any:
 
 class _OpTape(Tape):
     @staticmethod
+    def _warn(said: str) -> None:
+        """An op may well leave an argument unused."""
+
+    @staticmethod
     def _owner_of(value: Any) -> object:
         if _is_tensor(value) and value.requires_grad:
             raise ArgumentError("a kernel is given a tensor that requires a gradient; make it an argument of the op")

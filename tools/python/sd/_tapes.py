@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, _describe_on_device, _scalars, array, empty
 from ._devices import device as open_device
-from ._native import ArgumentError, Device
+from ._native import ArgumentError, Device, KernelWarning
 
 
 class TapeStatistics(NamedTuple):
@@ -66,7 +67,12 @@ class Tape(_native.Tape):
     ) -> None:
         pairs = [y.pair(value) for y, other in zip(outputs, of_outputs, strict=True) for value in (y.array, other)]
         pairs += [x.pair(value) for x, value in zip(self._inputs, of_inputs, strict=True)]
-        self._sweep(_gpu_of(outputs + self._inputs), pairs, forward)
+        if said := self._sweep(_gpu_of(outputs + self._inputs), pairs, forward):
+            self._warn(said)
+
+    @staticmethod
+    def _warn(said: str) -> None:
+        warnings.warn(said.strip().removeprefix("warning: "), KernelWarning, stacklevel=4)
 
     @property
     def statistics(self) -> TapeStatistics:
