@@ -296,6 +296,7 @@ interface __Bytes {
     E __read<E>(uint offset);
     static uint __unit<E>() { return sizeof(E); } // the size of its own elements, if it has any
     uint64_t __cudaAddress() { __intrinsic_asm "(uint64_t)$0.data"; }
+    uint __lowBitsOfAddress() { return 0; } // a buffer must start at a multiple of 16 bytes
 }
 
 interface __WritableBytes : __Bytes {
@@ -352,6 +353,7 @@ extension<T, L> RWStructuredBuffer<T, L> : __WritableBytes {
 extension<T, let access : Access, L> Ptr<T, access, AddressSpace.Device, L> : __WritableBytes {
     static const bool __holdsNumbers = false;
     uint64_t __cudaAddress() { return uint64_t(this); }
+    uint __lowBitsOfAddress() { return uint(uint64_t(this)); }
     static uint __unit<E>() { return sizeof(T); }
     E __read<E>(uint offset) { return *(E*)(uint64_t(this) + offset); }
     void __write<E>(uint offset, E value) { *(E*)(uint64_t(this) + offset) = value; }

@@ -134,12 +134,6 @@ struct __WarpMatrix<let ROWS : int, let COLUMNS : int> {
     uint64_t address;
     uint stride;
 
-    [ForceInline] bool suitsTensorCores(uint elementSize) {
-        let isAligned = COLUMNS % 4 != 0 || (uint(address) | stride) % (4 * elementSize) == 0;
-        let isShared = WaveGetActiveMask() == ~0u && WaveActiveAllEqual(address) && WaveActiveAllEqual(stride);
-        return isShared && isAligned && __cudaArchitecture() >= 800;
-    }
-
     [ForceInline] uint rowAt(uint slot) { return __elementAt(WaveGetLaneIndex() / 4, slot); }
     [ForceInline] uint columnAt(uint tile) { return 16 * tile + WaveGetLaneIndex() % 4 * 4; }
     [ForceInline] bool has(uint row, uint column) {
@@ -222,6 +216,15 @@ struct __WarpMatrix<let ROWS : int, let COLUMNS : int> {
 
 // ---- The choice at run time. The loops stay out of line, so that their arrays need no memory on the usual path ----
 
+[ForceInline] bool __suitsTensorCores<B : __Bytes>(__StoredMatrix<B> matrix, uint rows, uint columns) {
+    let stride = matrix.strideFor(rows, columns), rowLength = matrix.isByRows() ? columns : rows;
+    let lowBits = matrix.memory.__lowBitsOfAddress() | matrix.offset | stride;
+    let isAligned = rowLength % 4 != 0 || lowBits % (4 * __sizeOf(matrix.type)) == 0;
+    let isShared = WaveGetActiveMask() == ~0u && WaveActiveAllEqual(matrix.memory.__cudaAddress()) &&
+                   WaveActiveAllEqual(matrix.offset) && WaveActiveAllEqual(stride);
+    return isShared && isAligned && __cudaArchitecture() >= 800;
+}
+
 [noinline] T[M] __productAlone<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(T[K] x, __StoredMatrix<B> matrix) {
     T y[M];
     [loop] for (int row = 0; row < M; row++) {
@@ -253,15 +256,14 @@ struct __Packed<T : __BuiltinArithmeticType, let N : int> {
 
 [ForceInline] T[M] __productOnCuda<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(T[K] x, __StoredMatrix<B> matrix) {
     let address = matrix.memory.__cudaAddress() + matrix.offset;
-    let rows = __WarpMatrix<M, K>(address, matrix.strideFor(M, K));
-    let columns = __WarpMatrix<K, M>(address, matrix.strideFor(M, K));
+    let stride = matrix.strideFor(M, K);
     __Packed<T, M> y;
-    if (matrix.isByRows() && rows.suitsTensorCores(2))
-        y = __Packed<T, M>(__warpProduct<M, false>(x, rows));
-    else if (!matrix.isByRows() && columns.suitsTensorCores(2))
-        y = __Packed<T, M>(__warpProduct<M, true>(x, columns));
-    else
+    if (!__suitsTensorCores(matrix, M, K))
         y = __Packed<T, M>(__productAlone<M>(x, matrix));
+    else if (matrix.isByRows())
+        y = __Packed<T, M>(__warpProduct<M, false>(x, __WarpMatrix<M, K>(address, stride)));
+    else
+        y = __Packed<T, M>(__warpProduct<M, true>(x, __WarpMatrix<K, M>(address, stride)));
     return y.unpack();
 }
 
@@ -273,9 +275,9 @@ struct __Packed<T : __BuiltinArithmeticType, let N : int> {
 }
 
 [ForceInline] void __outerProductByRows<E : __BuiltinFloatingPointType, T : __BuiltinArithmeticType, let M : int, let N : int>(
-    T[M] a, T[N] b, uint64_t address, uint stride) {
+    T[M] a, T[N] b, uint64_t address, uint stride, bool isFast) {
     let matrix = __WarpMatrix<M, N>(address, stride);
-    if (matrix.suitsTensorCores(sizeof(E)))
+    if (isFast)
         __warpOuterProduct<E>(a, b, matrix);
     else
         __outerProductAlone<E>(a, b, matrix);
@@ -285,15 +287,15 @@ struct __Packed<T : __BuiltinArithmeticType, let N : int> {
     T[M] a, T[N] b, __StoredMatrix<B> matrix) {
     let address = matrix.memory.__cudaAddress() + matrix.offset;
     let stride = matrix.strideFor(M, N);
-    let isHalf = matrix.type == CoopVecComponentType.Float16;
+    let isHalf = matrix.type == CoopVecComponentType.Float16, isFast = __suitsTensorCores(matrix, M, N);
     if (!isHalf && matrix.type != CoopVecComponentType.Float32)
         __outerProductInLoops(a, b, matrix);
     else if (isHalf && matrix.isByRows())
-        __outerProductByRows<half>(a, b, address, stride);
+        __outerProductByRows<half>(a, b, address, stride, isFast);
     else if (isHalf)
-        __outerProductByRows<half>(b, a, address, stride);
+        __outerProductByRows<half>(b, a, address, stride, isFast);
     else if (matrix.isByRows())
-        __outerProductByRows<float>(a, b, address, stride);
+        __outerProductByRows<float>(a, b, address, stride, isFast);
     else
-        __outerProductByRows<float>(b, a, address, stride);
+        __outerProductByRows<float>(b, a, address, stride, isFast);
 }

@@ -112,6 +112,15 @@ static void differentiate_kernel(Derivation *d, const char **wrt) {
     kernel->flags &= ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD);
 }
 
+// What is kept for the sweep would be sized by the constants' defaults, whatever the host chose.
+static void refuse_specialised_sizes(Module *module, Function *kernel) {
+    bool has_one = has_attribute(kernel->attributes, ATTR_SPECIALISED_SIZE);
+    FOR_EACH (global, module->globals)
+        has_one |= has_attribute(global->attributes, ATTR_SPECIALISED_SIZE);
+    if (has_one)
+        fail(kernel->loc, "cannot differentiate a kernel where a specialisation constant sizes the group or an array");
+}
+
 void pass_grad(Module *module, const PassOptions *options) {
     Function *primal = chosen_kernel(module, options);
     const char **wrt = pass_list(options, "wrt");
@@ -119,6 +128,7 @@ void pass_grad(Module *module, const PassOptions *options) {
         fail(NO_LOC, "name the parameters to differentiate with respect to, with --wrt");
     if (has_attribute(module->attributes, ATTR_STRIPPED) || has_attribute(module->attributes, ATTR_TARGET))
         fail(NO_LOC, "this module has lost its rules and its `detach`; run sd-grad before sd-opt and sd-legalize");
+    refuse_specialised_sizes(module, primal);
     Mode mode = pass_flag(options, "forward") ? MODE_FWD : MODE_BWD;
     pin_kernel(primal);
     Function *kernel = copy_kernel(primal, mode);
