@@ -93,7 +93,10 @@ bool may_speculate(Value *inst) {
                (is_constant(divisor) && type_is_scalar(divisor->type) && divisor->bits && divisor->bits != UINT64_MAX);
     }
     case OP_EXTRACT:
-    case OP_INSERT: return is_constant(value_resolve(inst->operands[1]));
+    case OP_INSERT: {
+        Value *index = value_resolve(inst->operands[1]);
+        return is_constant(index) && index->bits < type_member_count(inst->operands[0]->type);
+    }
     case OP_LOAD:
         return value_resolve(inst->operands[0])->op == OP_GLOBAL && inst->operands[0]->type->space == SPACE_UNIFORM;
     case OP_VAR:

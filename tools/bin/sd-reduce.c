@@ -1,4 +1,4 @@
-#define _GNU_SOURCE // for nftw()
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for nftw()
 #include "tools/cli/cli.h"
 #include "tools/workbench/check/reduce.h"
 
