@@ -1,4 +1,5 @@
 // sd-run: runs a kernel of a Slang program, or of IR at any stage.
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "tools/cli/kernel_inputs.h"
@@ -9,6 +10,7 @@ enum { DEFAULT_TIMED_RUNS = 10, MAX_TIMED_RUNS = 1000000 };
 typedef struct {
     FrontendOptions frontend;
     KernelInputs inputs;
+    const char **loads, **plugin_paths, **pass_options;
     const char *device, *entry, *level, *timed_runs, *seed, *profile;
     const char **saves, **prints;
     bool hex, list_devices;
@@ -24,19 +26,25 @@ static const char **read_settings(Settings *s, int argc, char **argv) {
                 {"entry", 'e', "NAME", "the kernel; by default computeMain, or the only one", .value = &s->entry},
                 {NULL, 'O', "[LEVEL]", "0 to optimise nothing, as on interp without --profile", .value = &s->level});
     add_input_options(&command, &s->inputs);
-    ADD_OPTIONS(
-        &command,
-        {"load", 0, "NAME=FILE", "fill a buffer, texture or uniform from a .npy file", .list = &s->inputs.loads},
-        {"random", 0, "[=SEED]", "fill the other inputs with random numbers", .value = &s->seed},
-        {"save", 0, "NAME=FILE", "write it to a .npy file after the run", .list = &s->saves},
-        {"print", 0, "NAME", "print this buffer too", .list = &s->prints},
-        {"hex", 0, NULL, "print buffers as 32-bit words", .flag = &s->hex},
-        {"time", 0, "[=RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
-        {"trace", 0, NULL, "interp: print values by source line", .flag = &s->trace.show_values},
-        {"stop-at-nan", 0, NULL, "interp: fail where a NaN first appears", .flag = &s->trace.stop_at_nan},
-        {"profile", 0, "[=json]", "interp: count what each source line costs", .value = &s->profile});
+    ADD_OPTIONS(&command,
+                {"load", 0, "NAME=FILE", "fill a parameter from a .npy file; or with FILE.so, add a plug-in",
+                 .list = &s->loads},
+                {"option", 0, "PASS.NAME[=VALUE]", "set an option in every run of a pass", .list = &s->pass_options},
+                {"random", 0, "[=SEED]", "fill the other inputs with random numbers", .value = &s->seed},
+                {"save", 0, "NAME=FILE", "write it to a .npy file after the run", .list = &s->saves},
+                {"print", 0, "NAME", "print this buffer too", .list = &s->prints},
+                {"hex", 0, NULL, "print buffers as 32-bit words", .flag = &s->hex},
+                {"time", 0, "[=RUNS]", "time the kernel over this many further runs (10)", .value = &s->timed_runs},
+                {"trace", 0, NULL, "interp: print values by source line", .flag = &s->trace.show_values},
+                {"stop-at-nan", 0, NULL, "interp: fail where a NaN first appears", .flag = &s->trace.stop_at_nan},
+                {"profile", 0, "[=json]", "interp: count what each source line costs", .value = &s->profile});
     add_frontend_options(&command, &s->frontend);
     const char **operands = parse_command_line(&command, argc, argv);
+    FOR_EACH (load, s->loads)
+        if (fnmatch("*.so", load, 0) == 0)
+            arrput(s->plugin_paths, load);
+        else
+            arrput(s->inputs.loads, load);
     check_pairs(s->saves);
     check_report_format("--profile", s->profile);
     return operands;
@@ -111,6 +119,15 @@ static void write_results(const Settings *s, const Kernel *kernel, Text printed)
     write_output(NULL, printed);
 }
 
+static void run_custom_pipeline(const Settings *s, Module *module, bool optimize) {
+    Driver driver = {0};
+    load_plugins(&driver, s->plugin_paths);
+    set_pass_options(&driver, s->pass_options);
+    run_pass_list(&driver, module, standard_pipeline(&driver, optimize));
+    module_forget_effects(module);
+    module_verify(module);
+}
+
 static int run(int argc, char **argv) {
     Settings s = {.device = "interp", .frontend = {.row_major = true, .skips_other_stages = true}};
     const char **paths = read_settings(&s, argc, argv);
@@ -130,7 +147,10 @@ static int run(int argc, char **argv) {
         arrput(s.frontend.entries, s.entry);
     Module *module = load_operands(paths, &s.frontend);
     promise_no_overlap(find_entry(module, s.entry));
-    prepare_module(module, s.entry, device, optimize);
+    bool is_custom = s.plugin_paths || s.pass_options;
+    if (is_custom)
+        run_custom_pipeline(&s, module, optimize);
+    prepare_module(module, s.entry, device, optimize && !is_custom);
     if (s.profile) // so that there are tapes to count
         housekeep(NULL, module, TAKES_CORE | FEATURE_EARLY_EXITS);
     Kernel kernel = kernel_create(module, s.entry);

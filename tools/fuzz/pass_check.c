@@ -53,7 +53,7 @@ static void before_pass(const Pass *pass, Module *module, void *data) {
     (void)module;
     Examination *examination = data;
     (void)snprintf(examination->finding->pass, sizeof examination->finding->pass, "%s", pass_text(pass));
-    describe(examination->finding, FINDING_CRASH, "ended the process");
+    describe(examination->finding, FINDING_CRASH, "crashed, or ended the process");
     limit_time(examination->milliseconds);
 }
 

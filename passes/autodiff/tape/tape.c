@@ -34,8 +34,9 @@ static Value *tape_of(Taper *t, Value *value) {
         if (type_is_local_pointer(value->type) || type_leaf_count(type) > MAX_ARRAY_COUNT)
             fail(value_definer(value)->loc, "a tape cannot hold addresses, or more than the limit of %d scalars",
                  MAX_ARRAY_COUNT);
-        const char *name = value->name ? value->name : op_info[value_definer(value)->op].name;
-        Builder start = {t->function->body, t->function->body->first, value_definer(value)->loc, VALUE_TAPE};
+        Value *source = value->op == OP_PARAM ? enclosing_loop(value) : value_definer(value);
+        const char *name = value->name ? value->name : op_info[source->op].name;
+        Builder start = {t->function->body, t->function->body->first, source->loc, VALUE_TAPE};
         t->tapes[value->id] = build_var(&start, type, format("%s_tape", name));
     }
     return t->tapes[value->id];
