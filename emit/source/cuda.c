@@ -352,7 +352,9 @@ static void write_entry(Emitter *e, Function *entry) {
             if (global->address->type->space == SPACE_UNIFORM)
                 e->needs[entry->id] |= NEEDS_CONTEXT;
     }
+    write_line(e, "\nnamespace sd_kernels {"); // where it may have the name of a function of the library
     write_definition(e, entry, JOIN("extern \"C\" __global__ ", bounds), restricted_pointers(e, entry));
+    write_line(e, "}\nusing namespace sd_kernels;");
     e->dialect = dialect;
 }
 
@@ -388,6 +390,7 @@ const Dialect cuda_dialect = {
     .nonfinite = "__uint_as_float($0)",
     .has_addresses = true,
     .has_arrow = true,
+    .has_headers = true,
     .spell = spell,
     .global_place = global_place,
     .special = special,

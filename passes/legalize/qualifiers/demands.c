@@ -1,4 +1,5 @@
-// What a kernel demands of a target or a device that code cannot give it: a size of wave, and formats of texels.
+// What a kernel demands of a target or a device that code cannot give it: a size of wave, formats of texels, and
+// an order of matrices.
 #include "passes/legalize/steps.h"
 
 #include <stdlib.h>
@@ -48,7 +49,8 @@ void trap_on_wrong_wave_size(Function *entry) {
     Builder b = {entry->body, entry->body->first, entry->loc, 0};
     Value *size = build_exact(&b, OP_LANE_COUNT, T_U32, 0, NULL);
     Value *is_narrow = build2(&b, OP_LT, size, constant_int(T_U32, needed.least));
-    Value *check = build_if(&b, build2(&b, OP_OR, is_narrow, build2(&b, OP_GT, size, constant_int(T_U32, needed.most))));
+    Value *check =
+        build_if(&b, build2(&b, OP_OR, is_narrow, build2(&b, OP_GT, size, constant_int(T_U32, needed.most))));
     Builder wrong = builder_in(&b, check, 0);
     build_text(&wrong, OP_TRAP, T_VOID, "this device's waves do not have the size that [WaveSize] asks for", 0, NULL);
     finish_if(&b, check, NULL, NULL);
@@ -60,7 +62,8 @@ static void check_wave_size(const Legalizer *l, Function *entry) {
     if (!needed.most || l->target == TARGET_HLSL)
         return;
     if (l->target == TARGET_SPIRV || l->target == TARGET_WGSL)
-        report_warning(entry->loc, "%s cannot say [WaveSize], so the host must ask for that size when it makes the pipeline",
+        report_warning(entry->loc,
+                       "%s cannot say [WaveSize], so the host must ask for that size when it makes the pipeline",
                        target_info[l->target].title);
     else if (needed.least > WARP_SIZE || needed.most < WARP_SIZE)
         fail_unsupported(l, entry->loc, format("the [WaveSize] of this kernel: its waves have %d lanes", WARP_SIZE));
@@ -79,12 +82,34 @@ static void check_surface_format(const Legalizer *l, Type *type, Attribute *attr
         check_surface_format(l, field.type, field.attributes, loc);
 }
 
+static bool asks_for_columns(Type *type, Attribute *attributes) {
+    type = innermost(type);
+    bool found = type->kind == TYPE_MATRIX && layout_with_attributes((Layout){0}, attributes).column_major;
+    FOR_EACH (field, type->fields)
+        found |= asks_for_columns(field.type,
+                                  has_attribute(field.attributes, ATTR_MATRIX_LAYOUT) ? field.attributes : attributes);
+    return found;
+}
+
+// Where a kernel's parameters are passed by value, slangc's hosts give a matrix row by row.
+static void check_matrix_parameters(const Legalizer *l, Function *entry) {
+    FOR_EACH (attributes, entry->param_attributes) {
+        Value *param = function_params(entry)[attributes_index];
+        if (asks_for_columns(param->type, attributes))
+            fail_unsupported(
+                l, entry->loc,
+                format("'column_major' in the kernel's parameter '%s', which is passed by value", param->name));
+    }
+}
+
 void check_demands(Legalizer *l) {
     bool touches_surfaces = l->target == TARGET_CUDA && (l->has_op[OP_TEXTURE_STORE] || l->has_op[OP_TEXTURE_LOAD]);
     FOR_EACH_OF (global, touches_surfaces ? l->module->globals : NULL)
         check_surface_format(l, global_type(global), global->attributes, global->loc);
     FOR_EACH (function, l->module->functions) {
         check_wave_size(l, function);
+        if (function->flags & FUNCTION_ENTRY && !lacks(l, HAS_RESOURCE_VALUES))
+            check_matrix_parameters(l, function);
         FOR_EACH_OF (attributes, touches_surfaces ? function->param_attributes : NULL)
             check_surface_format(l, function_params(function)[attributes_index]->type, attributes, function->loc);
     }
