@@ -15,7 +15,6 @@ typedef struct {
     SourceInput *inputs;
     const char **defines; // "NAME" or "NAME=VALUE"
     const char **include_paths;
-    const char **capabilities; // of the target, by slangc's names, perhaps several joined by `+`
     const char **conformances; // "Type:Interface=ID", beside those in TEST_INPUT comments
     // With no entries, the roots are the kernels and exports or, if there are none, every plain function.
     const char **entries;
@@ -27,7 +26,7 @@ typedef struct {
     bool export_differentiable;  // also export each differentiable function that is not generic
     bool skips_other_stages;     // for tools that write no code: entry points of other stages are then no error
     bool skips_test_types;       // leave out the conformances in TEST_INPUT comments
-    HostOptions host;            // not for the front end: what loads a module applies them, to IR too
+    HostOptions host;            // what loads a module applies them, to IR too; the front end reads only `profiles`
     const char ***files_read;    // unless NULL, receives each path that was read
 } FrontendOptions;
 

@@ -144,7 +144,7 @@ static Value *builtin_move_pointer(BuiltinCall *call) {
 
 static Value *builtin_has_capability(BuiltinCall *call) {
     const char *wanted = find_annotation(call->reference->decl->annotations, "__builtin")->arguments[1]->name;
-    FOR_EACH (given, call->m->c->options->capabilities)
+    FOR_EACH (given, call->m->c->options->host.profiles)
         FOR_EACH_OF (name, split_text(given, '+'))
             if (equal(name, wanted))
                 return constant_bool(true);

@@ -85,7 +85,8 @@ void resolve_target_switches(Legalizer *l) {
         if (resolver.decided)
             simplify_function(function);
         bool may_ask = l->target == TARGET_CUDA && resolver.decided && l->has_op[OP_TARGET_CODE] && !l->calls_entry;
-        while (may_ask && function->flags & FUNCTION_ENTRY && decide_warp_tests(function)) {}
+        while (may_ask && function->flags & FUNCTION_ENTRY && decide_warp_tests(function)) {
+        }
         any |= resolver.decided;
     }
     module_forget_effects(l->module);

@@ -8,6 +8,10 @@
 // RUN: sdc %s -target cuda -entry small -o - | grep __ballot_sync
 // RUN: sdc %s -target cuda -entry various -o - | grep __all_sync
 // KNOWN: mma.sync
+
+// SPIR-V uses the extension only on request.
+// RUN: sdc %s -target spirv -entry whole -capability spvCooperativeVectorNV -o - | grep -a SPV_NV_cooperative_vector
+// RUN: sdc %s -target spirv -entry whole -o - | not grep -a SPV_NV_cooperative_vector
 StructuredBuffer<float> weights, inputs;
 RWStructuredBuffer<float> outputs;
 ByteAddressBuffer halves;

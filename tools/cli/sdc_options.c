@@ -24,22 +24,23 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {NULL, 'o', "FILE", "write the code there, or to standard output for -", .list = &words->outputs});
     add_frontend_options(command, &options->frontend);
     add_host_options(command, &options->frontend.host);
-    ADD_OPTIONS(
-        command, {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
-        {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
-        {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
-        {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
-        {"capability", 0, "NAME", "spirv_1_N picks the version; others have no effect", .list = &words->capabilities},
-        {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
-        {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
-         .flag = &options->emit.keep_entry_names},
-        {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
-        {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
-        {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
-        {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
-        {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
-        {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
-        {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
+    ADD_OPTIONS(command,
+                {NULL, 'O', "[LEVEL]", "0 skips the clean-up; 1 to 3 are alike", .value = &words->optimization},
+                {NULL, 'g', "[LEVEL]", "record source lines in SPIR-V, unless LEVEL is 0", .value = &words->debug},
+                {"reflection-json", 0, "FILE", "describe the host interface", .value = &options->reflection},
+                {"depfile", 0, "FILE", "list the files read, as a rule for make", .value = &options->depfile},
+                {"capability", 0, "NAME", "spirv_1_N or spvCooperativeVectorNV; others have no effect",
+                 .list = &words->capabilities},
+                {"line-directive-mode", 0, "MODE", "`none` leaves out #line", .value = &words->line_mode},
+                {"fvk-use-entrypoint-name", 0, NULL, "do not name a lone SPIR-V kernel `main`",
+                 .flag = &options->emit.keep_entry_names},
+                {"no-codegen", 0, NULL, "only check the source", .flag = &words->no_codegen},
+                {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
+                {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
+                {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
+                {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
+                {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
+                {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
 }
 
 static void add_idle_options(Command *command) {
@@ -85,6 +86,10 @@ static void read_settings(SdcOptions *options, const Words *words) {
     options->warnings_are_errors = words->warnings_as_errors && equal(words->warnings_as_errors, "all");
     choose_spirv_version(&options->emit, options->frontend.host.profiles);
     choose_spirv_version(&options->emit, words->capabilities);
+    FOR_EACH (capability, words->capabilities)
+        FOR_EACH_OF (part, split_text(capability, '+'))
+            if (strncmp(part, "spv", strlen("spv")) == 0) // the core library may ask for it
+                arrput(options->frontend.host.profiles, part);
 }
 
 // `-entry k -specialize A -specialize 3` is `-entry k<A,3>`, so the order of the words matters.
