@@ -103,6 +103,12 @@ class PyTorch(unittest.TestCase):
         op = sd.torch_op(simulate, budget=100)
         self.check(lambda *x: torch.utils.checkpoint.checkpoint(loss_through, op, *x, use_reentrant=False), 40)
 
+    def test_an_argument_may_be_left_alone(self):
+        x, w, _ = self.inputs
+        same, constant = sd.torch_op(lambda x, w, c: (x, c))(x, w, w.detach())
+        dx, dw = torch.autograd.grad((same * constant).sum(), (x, w))
+        self.assertEqual((dx.tolist(), dw.tolist()), (W.tolist(), [0] * 4))
+
     def test_a_run_goes_with_its_graph(self):
         loss = loss_through(self.op, *self.inputs)
         waiting = len(sd._operations.waiting)

@@ -98,7 +98,7 @@ class Gradients(unittest.TestCase):
         table = floats([1, 0], [2, 0], [3, 0])
         with sd.Tape(table[:, 0]) as tape:
             module.columns(3, source=table[:, 0], target=table[:, 1])
-        assert_array_equal(tape.gradient(table[:, 1], [1, 10, 100]), [2, 40, 600])
+        assert_array_equal(tape.gradient(table[:, 1], floats([1, 7], [10, 7], [100, 7])[:, 0]), [2, 40, 600])
 
     def test_a_loop_gets_more_room_by_itself(self):
         x = floats(0.1, 0.2, 0.3, 0.4)

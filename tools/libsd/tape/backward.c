@@ -119,6 +119,8 @@ static void sweep_history(Sweep *sweep, History *history, uint32_t end) {
 void sweep_backward(void *data) {
     Sweep *sweep = data;
     SdTape *tape = sweep->tape;
+    FOR_EACH (input, tape->inputs)
+        offer_as_shadow(sweep, input.view, sweep->ends.of_inputs[input_index]);
     for (uint32_t i = 0; i < sweep->ends.output_count; i++) {
         SdSeed seed = sweep->ends.of_outputs[i];
         plant(sweep, seed.output, seed.seed, seed.scalar);

@@ -2,7 +2,7 @@
 // from it, and a shadow of each that has derivatives.
 #include "tools/libsd/tape/sweep.h"
 
-enum { COPY_ALIGNMENT = 64 };
+enum { COPY_ALIGNMENT = 64, WIDEST_LOAD = 16 };
 
 struct Mirror {
     SdView work;
@@ -10,6 +10,7 @@ struct Mirror {
     // then takes their place. At first they are the caller's memory.
     Saved pending;
     SdView shadow; // from when it first gets a derivative
+    SdView offer;  // the caller's memory for the result, if that can be the shadow
 };
 
 static Mirror *mirror_of(const Sweep *sweep, SdView view) { return &sweep->mirrors[find_region(sweep->regions, view)]; }
@@ -86,7 +87,7 @@ SdView shadow_view(Sweep *sweep, SdView view) {
         return view;
     Mirror *mirror = mirror_of(sweep, view);
     if (!mirror->shadow.size) {
-        mirror->shadow = room_for_region(sweep, mirror);
+        mirror->shadow = mirror->offer.size ? mirror->offer : room_for_region(sweep, mirror);
         clear_bytes(sweep->tape, mirror->shadow);
     }
     return view_in_copy(view, home_of(sweep, mirror), mirror->shadow);
@@ -175,11 +176,26 @@ void plant(Sweep *sweep, SdView memory, SdView derivative, SdScalar scalar) {
     give_room_back(tape, on_device);
 }
 
+void offer_as_shadow(Sweep *sweep, SdView memory, SdView result) {
+    const SdDevice *device = sweep->tape->device;
+    if (!memory.size || (result.place == SD_ON_HOST) != uses_host_memory(device) ||
+        find_region(sweep->regions, result) >= 0)
+        return;
+    for (uint32_t i = 0; i < sweep->ends.output_count; i++)
+        if (sd_views_overlap(result, sweep->ends.of_outputs[i].seed))
+            return;
+    const Region *region = &sweep->regions[find_region(sweep->regions, memory)];
+    uint64_t alignment =
+        backend_of(device)->memory == MEMORY_IN_BUFFERS ? device->processor->binding_alignment : WIDEST_LOAD;
+    if (memory.size == region->view.size && region->aligned == memory.start && result.start % alignment == 0)
+        mirror_of(sweep, memory)->offer = result;
+}
+
 void harvest(Sweep *sweep, SdView memory, SdView derivative) {
-    if (has_shadow(sweep, memory))
-        copy_bytes(sweep->tape, derivative, shadow_view(sweep, memory));
-    else
+    if (!has_shadow(sweep, memory))
         clear_bytes(sweep->tape, derivative);
+    else if (!view_contains(derivative, shadow_view(sweep, memory)))
+        copy_bytes(sweep->tape, derivative, shadow_view(sweep, memory));
 }
 
 void run_sweep(SdTape *tape, void (*body)(void *sweep), Derivatives ends) {

@@ -39,6 +39,8 @@ void prepare_view(Sweep *sweep, SdView view, Treatment treatment);
 
 bool has_shadow(const Sweep *sweep, SdView view);
 SdView shadow_view(Sweep *sweep, SdView view);
+// Spares harvest() a copy, where the result can serve as the shadow of a whole region.
+void offer_as_shadow(Sweep *sweep, SdView memory, SdView result);
 // Adds to the memory's shadow.
 void plant(Sweep *sweep, SdView memory, SdView derivative, SdScalar scalar);
 void harvest(Sweep *sweep, SdView memory, SdView derivative);

@@ -114,13 +114,15 @@ class Call(NamedTuple):
 
     def run(self, arrays: Sequence[Any], device: Device, tangents: bool = False) -> Run:
         """Takes contiguous arrays of any library."""
-        copies = [_copy(value, device) for value in arrays]
-        inputs = itertools.compress(copies, self.varied)
-        return self._run(_OpTape(*inputs, **{**self.options, "tangents": tangents}), copies)
+        inputs = {i: _copy(value, device) for i, value in enumerate(arrays) if self.varied[i]}
+        tape = _OpTape(*inputs.values(), **{**self.options, "tangents": tangents})
+        with tape:  # so that it knows the others too, which may be returned as they are
+            copies = [inputs[i] if i in inputs else _copy(value, device) for i, value in enumerate(arrays)]
+        return self._run(tape, copies)
 
-    def rehearse(self, forms: Sequence[Form], device: Device) -> tuple[Any, list[Form]]:
-        """The result without its arrays, and their forms. No kernel runs."""
-        run = self._run(_Rehearsal(check=False), [zeros(*form, device) for form in forms])
+    def rehearse(self, forms: Sequence[Form]) -> tuple[Any, list[Form]]:
+        """The result without its arrays, and their forms. No kernel runs, and the arrays are the host's."""
+        run = self._run(_Rehearsal(check=False), [zeros(*form, "cpu") for form in forms])
         return run.result, [(y.shape, y.dtype) for y in run.outputs]
 
     def _run(self, tape: Tape, arrays: list[Array]) -> Run:

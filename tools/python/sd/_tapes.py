@@ -189,7 +189,8 @@ class _Operand:
             if shape != self.shape and np.prod(shape) != 1:
                 raise ArgumentError(f"{self.what} has shape {self.shape}, but its {noun} has {shape}")
             is_in_reach = device is None or device is self.device
-            if is_in_reach and (shape, dtype, _byte_strides(given, dtype)) == (self.shape, self.dtype, self.strides):
+            is_dense = self.strides is None and _byte_strides(given, dtype) is None
+            if is_in_reach and is_dense and (shape, dtype) == (self.shape, self.dtype):
                 return given
         if _is_tensor(self.array):
             torch = sys.modules["torch"]

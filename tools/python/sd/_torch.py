@@ -63,10 +63,9 @@ def _backward(call: Call, tensors: Sequence[Tensor], ticket: Tensor, seeds: Sequ
 
 def _rehearse(call: Call, tensors: Sequence[Tensor]) -> tuple[Any, list[Tensor]]:
     forms = [(tuple(map(int, x.shape)), np.dtype(str(x.dtype).removeprefix("torch."))) for x in tensors]
-    place = _place_of(tensors)
     with torch.utils._python_dispatch._disable_current_modes():
-        result, outputs = call.rehearse(forms, open_device(place))
-    return result, [_empty(*form, place) for form in outputs]
+        result, outputs = call.rehearse(forms)
+    return result, [_empty(*form, _place_of(tensors)) for form in outputs]
 
 
 @torch.library.custom_op("sd::forward", mutates_args=())
