@@ -1,5 +1,6 @@
 // --check-each and --verify-each: the options, and what is said when a pass fails them.
 #include "tools/cli/inspector.h"
+#include "tools/driver/support.h"
 
 #include <stdlib.h>
 
@@ -78,11 +79,39 @@ static void check_legalization(const Checks *checks, const Pass *pass, const Pas
     stop_if_errors();
 }
 
+typedef struct {
+    Checks *checks;
+    Module *module;
+} Restart;
+
+static void start_checker(void *data) {
+    Restart *restart = data;
+    restart->checks->checker = checker_start(restart->module, restart->checks->options);
+}
+
+// Makes a module that is legal for C the one that later passes are compared with. No pass follows for other targets.
+static void check_on_from(Checks *checks, Module *module) {
+    checks->checker = NULL;
+    flush_diagnostics();
+    const char *refusal = module_target(module) == TARGET_C ? attempt(start_checker, &(Restart){checks, module}) : NULL;
+    if (refusal)
+        report_warning(NO_LOC, "--check-each goes no further than this: %s", refusal);
+}
+
+// The threads of such a kernel take their turns in another order than the interpreter's own.
+static bool has_lockstep_kernel(Module *module) {
+    FOR_EACH (function, module->functions)
+        if (has_attribute(function->attributes, ATTR_LOCKSTEP))
+            return true;
+    return false;
+}
+
 void check_input(Checks *checks, Module *module) {
     checks->checker = NULL;
     if (checks->verify_each || checks->check_each)
         verify(module);
-    if (!checks->check_each || module_target(module) != TARGET_COUNT)
+    checks->target = module_target(module);
+    if (!checks->check_each || (checks->target != TARGET_COUNT && checks->target != TARGET_C))
         return;
     flush_diagnostics();
     checks->checker = checker_start(module, checks->options);
@@ -99,14 +128,22 @@ void check_pass(Checks *checks, const Pass *pass, Module *module, const PassOpti
     if (!checks->checker)
         return;
     flush_diagnostics();
-    if (module_target(module) != TARGET_COUNT) {
-        if (!pass->is_plugin)
+    if (module_target(module) != checks->target) {
+        checks->target = module_target(module);
+        bool is_legalization = equal(pass->name, "legalize") && !pass->is_plugin;
+        if (is_legalization)
             check_legalization(checks, pass, options);
-        checks->checker = NULL;
-        return;
+        if (is_legalization || pass->is_plugin) {
+            check_on_from(checks, module);
+            return;
+        }
     }
     Fault fault = checker_advance(checks->checker, module);
-    if (fault.kind) {
+    if (fault.kind && !pass->is_optimization && !pass->is_plugin && has_lockstep_kernel(module)) {
+        report_warning(NO_LOC, "the results change in '%s', as they may if threads race or use atomics: %s", pass->name,
+                       fault.description);
+        check_on_from(checks, module);
+    } else if (fault.kind) {
         report_fault(pass, fault);
         blame(checks, pass, options, fault);
     }

@@ -13,6 +13,7 @@ typedef struct {
     const char *seed, *tolerance;
     CheckOptions options;
     Checker *checker; // NULL unless results are being compared
+    Target target;    // that the module checked last is legal for, or TARGET_COUNT
 } Checks;
 
 typedef struct {
