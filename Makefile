@@ -71,7 +71,7 @@ $(BUILD)/gen/spirv_grammar.inc: $(BUILD)/gen/index_grammar
 	@$< $(SPIRV_GRAMMARS) > $@
 
 $(BUILD)/obj/frontend/syntax/core_library.o: $(BUILD)/gen/core_index.inc
-$(BUILD)/obj/emit/source/c_wide.o: emit/source/c_wide.inc
+$(BUILD)/obj/emit/source/c_wide.o: $(wildcard emit/source/*.inc)
 $(BUILD)/obj/emit/spirv/assembly.o: $(BUILD)/gen/spirv_grammar.inc
 
 # sd-view holds its page.

@@ -30,13 +30,20 @@ PathStep path_step(const Value *access, uint32_t operand, Type *from) {
     if (step.op == OP_ADDRESS)
         step.to = member_at(step.from, step.index);
     else
-        step.to = step.op == OP_BYTE_ELEMENT ? accessed_type(access)->element : step.from;
+        step.to = step.op == OP_BYTE_ELEMENT ? accessed_scalar(access) : step.from;
     return step;
 }
 
 // ---- Checking ----
 
 static bool is_word(const Type *type) { return type->kind == TYPE_I32 || type->kind == TYPE_U32; }
+
+static bool holds_run(PathStep last, uint32_t count) {
+    for (uint64_t i = 1; last.op == OP_ADDRESS && last.from->kind == TYPE_STRUCT && i < count; i++)
+        if (last.index->bits + i >= LEN(last.from->fields) || last.from->fields[last.index->bits + i].type != T_F32)
+            return false;
+    return true;
+}
 
 static const char *access_fault(Value *access) {
     if (access->operand_count <= path_start(access))
@@ -49,9 +56,12 @@ static const char *access_fault(Value *access) {
         return "its root is a buffer, a pointer or a constant array of scalars";
     if (access->op != OP_GATHER && (is_table || root->space == SPACE_UNIFORM || root->space == SPACE_READONLY))
         return "its root must be writable";
-    if (access->operands[ACCESS_MASK]->type != type_wide(T_BOOL) || accessed->kind != TYPE_WIDE)
+    if (access->operands[ACCESS_MASK]->type != type_wide(T_BOOL) ||
+        (accessed->kind != TYPE_WIDE && !type_is_run(accessed)))
         return "its mask and its value are wide vectors";
-    if (access->op == OP_SCATTER_ADD && (accessed->element != T_F32 || root->space == SPACE_LOCAL))
+    if (type_is_run(accessed) && root->space == SPACE_LOCAL)
+        return "a run cannot be in a variable or a table";
+    if (access->op == OP_SCATTER_ADD && (accessed_scalar(access) != T_F32 || root->space == SPACE_LOCAL))
         return "it adds f32 to memory that is not local";
     for (uint32_t i = path_start(access); i < access->operand_count; i++) {
         PathStep step = path_step(access, i, reached);
@@ -59,8 +69,10 @@ static const char *access_fault(Value *access) {
             !is_word(is_wide(step.index) ? step.index->type->element : step.index->type))
             return "an index of its path does not fit";
         reached = step.to;
+        if (i + 1 == access->operand_count && !holds_run(step, accessed_count(access)))
+            return "a run must lie in fields that are floats";
     }
-    return reached == accessed->element ? NULL : "its path must lead to a scalar of its type";
+    return reached == accessed_scalar(access) ? NULL : "its path must lead to a scalar of its type";
 }
 
 // The result types that follow from the operands are checked as those of all ops are.
@@ -80,12 +92,14 @@ static const char *own_fault(Value *inst) {
     else if (inst->op == OP_ANY_LANE)
         fits &= first->element == T_BOOL;
     else
-        fits &= first->element == (inst->op == OP_SUM_LANES ? T_F32 : T_I32);
+        fits &= first->element == T_I32;
     return fits ? NULL : "it does not apply to these operands";
 }
 
-// A wide vector is a value, a variable or an element of one.
-static bool is_allowed(const Type *type) {
+// A wide vector is a value, part of a run, a variable or an element of one.
+static bool is_allowed(const Value *inst, const Type *type) {
+    if (type_is_run(type))
+        return inst->op == OP_CONSTRUCT || inst->op == OP_EXTRACT || op_info[inst->op].shape == SHAPE_WIDE;
     if (type_is_local_pointer(type))
         type = type->element->kind == TYPE_ARRAY ? type->element->element : type->element;
     return type->kind == TYPE_WIDE;
@@ -100,8 +114,8 @@ static bool takes_wide_values(const Value *inst) {
     case SHAPE_TERMINATOR:
     case SHAPE_WIDE: return true;
     default:
-        return inst->op == OP_SELECT || inst->op == OP_VAR || inst->op == OP_ADDRESS || inst->op == OP_LOAD ||
-               inst->op == OP_STORE;
+        return inst->op == OP_CONSTRUCT || inst->op == OP_EXTRACT || inst->op == OP_SELECT || inst->op == OP_VAR ||
+               inst->op == OP_ADDRESS || inst->op == OP_LOAD || inst->op == OP_STORE;
     }
 }
 
@@ -111,7 +125,7 @@ const char *wide_fault(Function *function, Value *inst) {
         Type *type = i < inst->operand_count ? inst->operands[i]->type : inst->type;
         if (!type_involves_wide(type))
             continue;
-        if (!is_allowed(type) || !takes_wide_values(inst))
+        if (!is_allowed(inst, type) || !takes_wide_values(inst))
             return "it cannot have a wide vector there";
         involved = true;
     }

@@ -14,9 +14,21 @@ enum { ACCESS_ROOT, ACCESS_MASK, ACCESS_VALUE };
 static inline uint32_t path_start(const Value *access) {
     return access->op == OP_GATHER ? ACCESS_VALUE : ACCESS_VALUE + 1;
 }
-// The wide vector that is read or written.
+// What is read or written: a wide vector, or a run, which is an array of `f32xN` for floats that lie side by side.
 static inline Type *accessed_type(const Value *access) {
     return access->op == OP_GATHER ? access->type : access->operands[ACCESS_VALUE]->type;
+}
+
+enum { MAX_RUN = 4 };
+static inline bool type_is_run(const Type *type) {
+    return type->kind == TYPE_ARRAY && type->count > 1 && type->count <= MAX_RUN && type->element->kind == TYPE_WIDE &&
+           type->element->element->kind == TYPE_F32;
+}
+static inline uint32_t accessed_count(const Value *access) {
+    return type_is_run(accessed_type(access)) ? accessed_type(access)->count : 1;
+}
+static inline Type *accessed_scalar(const Value *access) {
+    return type_is_run(accessed_type(access)) ? T_F32 : accessed_type(access)->element;
 }
 
 // What one index of a path does in each lane.

@@ -17,6 +17,10 @@ static const Snippet snippets[] = {
      "#if SD_LANES > 1\nstatic __attribute__((noinline, noreturn, cold)) void sd_too_large(void) {\n"
      "    ${SD_TRAP}(\"a buffer of 2^31 scalars or more needs -DSD_LANES=1\");\n    __builtin_trap();\n}\n"
      "#define sd_check_size(buffer, scalars) ((buffer).count > INT32_MAX / (scalars) ? sd_too_large() : (void)0)\n#endif\n"},
+    {"sd_add_atomically",
+     "static inline void sd_add_atomically(float* total, float term) {\n"
+     "    float old, desired;\n    __atomic_load(total, &old, __ATOMIC_RELAXED);\n    do\n        desired = old + term;\n"
+     "    while (!__atomic_compare_exchange(total, &old, &desired, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));\n}\n"},
     {"half", "typedef struct {\n    uint16_t bits;\n} half;\n"},
     {"sd_from_half",
      "static inline float sd_from_half(${half} a) {\n"
@@ -78,6 +82,8 @@ static const Rule rules[] = {
 static const char *spell(Emitter *e, Type *type) {
     if (type->kind == TYPE_HANDLE)
         unsupported(e, NO_LOC, type->name);
+    if (type_is_run(type))
+        return JOIN("sd_run", decimal(type->count));
     if (type->kind == TYPE_WIDE)
         return wide_type_text(type);
     if (!type_is_aggregate(type) || type->count == 0)
@@ -111,6 +117,23 @@ static const char *punned_place(Emitter *e, Value *pointer, const char *text) {
     return FILL(e, "*($0*)$1", name, text);
 }
 
+// Legalisation leaves those that add a float, or a vector of them to floats that lie side by side.
+static const char *accumulate_text(Emitter *e, Value *sum, const char *const *operands) {
+    Type *types[] = {sum->operands[0]->type, sum->operands[1]->type};
+    if (types[0]->element != T_F32)
+        unsupported(e, sum->loc, JOIN("'accumulate' on ", type_name(types[0]->element)));
+    const char *name = JOIN("sd_accumulate_", type_word(e, types[1]));
+    if (first_definition(e, name)) {
+        Text body = NULL;
+        for (uint32_t i = 0; i < type_lane_count(types[1]); i++) {
+            const char *term = types[1] == T_F32 ? "b" : member_text(e, types[1], "b", NULL, i);
+            text_append(&body, FILL(e, "if ($0 != 0)\n    ${sd_add_atomically}(a + $1, $0);\n", term, decimal(i)));
+        }
+        define_helper(e, name, T_VOID, types, COUNT_OF(types), keep_text(body));
+    }
+    return JOIN(name, "(", comma_list(operands, COUNT_OF(types)), ")");
+}
+
 static const char *special(Emitter *e, Value *inst, const char *const *operands) {
     const char *wide = wide_text(e, inst, operands);
     if (wide)
@@ -122,6 +145,9 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
         return inst->op == OP_LOAD ? place : JOIN(place, " = ", operands[1]);
     }
     switch (inst->op) {
+    case OP_ACCUMULATE: return accumulate_text(e, inst, operands);
+    case OP_FENCE:
+        return e->has_sum_table ? JOIN("sd_flush_sums(context->sums), ", rule_text(e, inst, operands)) : NULL;
     case OP_PRINT: return JOIN(use_snippet(e, "SD_PRINT"), "(", print_arguments(e, inst, operands), ")");
     case OP_TRAP: return JOIN(use_snippet(e, "SD_TRAP"), "(", string_literal(inst->text), ")");
     default: return NULL;
@@ -133,8 +159,8 @@ static void write_globals(Emitter *e) {
     const char *shared = define_global_struct(e, SPACE_SHARED, "SdShared");
     const char *fields =
         JOIN("    ", type_text(e, type_vector(T_U32, 3)),
-             " thread_id, group_id, group_size, group_count;\n    uint32_t group_span;\n", "    const ",
-             params ? params : "void", "* params;\n", shared ? "    SdShared* shared;\n" : "");
+             " thread_id, group_id, group_size, group_count;\n    uint32_t group_span;\n    struct SdSums* sums;\n",
+             "    const ", params ? params : "void", "* params;\n", shared ? "    SdShared* shared;\n" : "");
     text_append(&e->types, FILL(e, e->dialect->structure, "SdContext", fields));
 }
 

@@ -94,11 +94,14 @@ static void write_part(Wrapper *w) {
     open_export(w, "_Part", "ComputeVaryingInput *input, const uint32_t groups[3]");
     declare_context(w, "groups[0]", "groups[1]", "groups[2]");
     write_line(e, "context.group_span = 1;");
+    bool has_vectors = is_vectorized(w->kernel) && !e->options->scalar;
+    bool has_table = has_vectors && uses_sum_table(w->kernel);
+    if (has_table)
+        write_line(e, "#if SD_LANES > 1\nSdSums sums;\nsd_begin_sums(context.sums = &sums);\n#endif");
     open_scope(e, "for (uint32_t z = input->startGroupID.z; z < input->endGroupID.z; z++)");
     open_scope(e, "for (uint32_t y = input->startGroupID.y; y < input->endGroupID.y; y++)");
     open_scope(e, "for (uint32_t x = input->startGroupID.x; x < input->endGroupID.x; x += context.group_span)");
     set_ids(e, "group_id", "x", "y", "z");
-    bool has_vectors = is_vectorized(w->kernel) && !e->options->scalar;
     if (has_vectors) {
         write_line(e, "#if SD_LANES > 1");
         write_group(w, w->kernel);
@@ -107,8 +110,11 @@ static void write_part(Wrapper *w) {
     write_group(w, w->scalar);
     if (has_vectors)
         write_line(e, "#endif");
-    for (int scope = 0; scope < 4; scope++)
+    for (int axis = 0; axis < 3; axis++)
         close_scope(e);
+    if (has_table)
+        write_line(e, "#if SD_LANES > 1\nsd_flush_sums(&sums);\n#endif");
+    close_scope(e);
 }
 
 static void write_thread(Wrapper *w) {
@@ -132,6 +138,7 @@ static void write_entry_points(Wrapper *w) {
     Emitter *e = w->e;
     const char *name = public_name(e, w->kernel);
     write_part(w);
+    write_line(e, "\n#ifndef SD_PART_ONLY");
 
     open_export(w, "", "ComputeVaryingInput *input");
     write_line(e, "const uint32_t groups[3] = {input->endGroupID.x, input->endGroupID.y, input->endGroupID.z};");
@@ -145,6 +152,7 @@ static void write_entry_points(Wrapper *w) {
     close_scope(e);
 
     write_thread(w);
+    write_line(e, "#endif");
 }
 
 static bool have_same_parameters(Function *a, Function *b) {
@@ -168,9 +176,13 @@ static void write_c_function(Emitter *e, Function *function) {
     if (!is_vectorized(function)) {
         write_function(e, function);
     } else if (!e->options->scalar) {
-        use_wide_vectors(e);
+        use_wide_prelude(e, PRELUDE_VECTORS);
         write_line(e, "\n#if SD_LANES > 1");
+        e->has_sum_table = uses_sum_table(function);
+        if (e->has_sum_table)
+            e->needs[function->id] |= NEEDS_CONTEXT;
         write_function(e, function);
+        e->has_sum_table = false;
         write_line(e, "#endif");
     }
 }

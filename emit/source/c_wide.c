@@ -2,15 +2,20 @@
 #include "emit/source/source.h"
 #include "ir/wide.h"
 
-__asm__(".pushsection .rodata\n"
-        "wide_prelude: .incbin \"emit/source/c_wide.inc\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char wide_prelude[] __attribute__((visibility("hidden")));
+#define EMBED(symbol, path)                                                                   \
+    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+    extern const char symbol[] __attribute__((visibility("hidden"))) // NOLINT(bugprone-macro-parentheses)
+EMBED(c_wide_prelude, "emit/source/c_wide.inc");
+EMBED(c_runs_prelude, "emit/source/c_runs.inc");
+EMBED(c_sums_prelude, "emit/source/c_sums.inc");
 
-void use_wide_vectors(Emitter *e) {
-    if (first_definition(e, "SD_LANES"))
-        text_append(&e->prelude, JOIN("\n", wide_prelude));
+void use_wide_prelude(Emitter *e, WidePrelude last) {
+    const char *const preludes[] = {c_wide_prelude, c_runs_prelude, c_sums_prelude};
+    for (; e->wide_preludes <= last; e->wide_preludes++) {
+        if (e->wide_preludes == PRELUDE_SUMS)
+            use_snippet(e, "sd_add_atomically");
+        text_append(&e->prelude, JOIN("\n", preludes[e->wide_preludes]));
+    }
 }
 
 // ---- Types and constants ----
@@ -181,7 +186,6 @@ static const char *own_op_text(Emitter *e, Value *inst, const char *const *opera
     case OP_STEPS: return FILL(e, "($0)sd_steps($1, $2)", type_text(e, inst->type), operands[0], operands[1]);
     case OP_GET_LANE: return lane_of(e, inst->operands[0]->type, operands[0], operands[1]);
     case OP_ANY_LANE: return JOIN("sd_any(", operands[0], ")");
-    case OP_SUM_LANES: return JOIN("sd_sum_lanes(", operands[0], ")");
     case OP_MAX_LANE: return JOIN("sd_max_lane(", operands[0], ")");
     default: return wide_access_text(e, inst, operands);
     }

@@ -18,7 +18,13 @@
 #if SD_LANES > 1
 #if SD_LANES == SD_NATIVE_LANES && defined(__SSE2__)
 #define SD_X86 SD_LANES
+// GCC takes longer to read <immintrin.h> than to compile a small kernel, so it gets the built-ins behind that.
+#ifdef __clang__
 #include <immintrin.h>
+#define SD_X86_CALL(intrinsic, builtin) intrinsic
+#else
+#define SD_X86_CALL(intrinsic, builtin) builtin
+#endif
 #else
 #define SD_X86 0
 #endif
@@ -72,6 +78,10 @@ SD_VECTOR(u64, uint64_t, sd_i64s)
 SD_VECTOR(f32, float, sd_i32s)
 SD_VECTOR(f64, double, sd_i64s)
 
+typedef struct { sd_f32s at[2]; } sd_run2;
+typedef struct { sd_f32s at[3]; } sd_run3;
+typedef struct { sd_f32s at[4]; } sd_run4;
+
 // Nothing is fused or reordered across these two.
 SD_INLINE sd_f32s sd_pin_f32s(sd_f32s x) {
 #if SD_X86
@@ -103,11 +113,12 @@ SD_INLINE sd_u32s sd_steps(uint32_t first, int32_t stride) { return first + sd_l
 
 SD_INLINE uint32_t sd_bits(sd_mask mask) {
 #if SD_X86 == 16
-    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+    return SD_X86_CALL(_mm512_test_epi32_mask((__m512i)mask, (__m512i)mask),
+        __builtin_ia32_ptestmd512(mask, mask, 0xffff));
 #elif SD_X86 == 8
-    return (uint32_t)_mm256_movemask_ps((__m256)mask);
+    return (uint32_t)SD_X86_CALL(_mm256_movemask_ps((__m256)mask), __builtin_ia32_movmskps256((sd_f32s)mask));
 #elif SD_X86 == 4
-    return (uint32_t)_mm_movemask_ps((__m128)mask);
+    return (uint32_t)SD_X86_CALL(_mm_movemask_ps((__m128)mask), __builtin_ia32_movmskps((sd_f32s)mask));
 #elif SD_NEON
     return vaddvq_u32((uint32x4_t)((sd_u32s)mask & (1u << sd_lane_numbers())));
 #else
@@ -161,10 +172,12 @@ SD_MEMORY(i64, int64_t)
 
 SD_INLINE sd_i32s sd_gather(const void *base, sd_i32s index, sd_mask mask) {
 #if SD_X86 == 16
-    return (sd_i32s)_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), sd_bits(mask), (__m512i)index, base, 4);
+    return (sd_i32s)SD_X86_CALL(_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), sd_bits(mask), (__m512i)index, base, 4),
+        __builtin_ia32_gathersiv16si(sd_splat_i32(0), base, index, sd_bits(mask), 4));
 #elif SD_X86 == 8
-    return (sd_i32s)_mm256_mask_i32gather_epi32(_mm256_setzero_si256(), (const int *)base, (__m256i)index,
-                                                (__m256i)mask, 4);
+    return (sd_i32s)SD_X86_CALL(_mm256_mask_i32gather_epi32(_mm256_setzero_si256(), (const int *)base, (__m256i)index,
+                                                (__m256i)mask, 4),
+        __builtin_ia32_gathersiv8si(sd_splat_i32(0), (const int *)base, index, mask, 4));
 #else
     int32_t words[SD_LANES] = {0};
     SD_FOR_ACTIVE(mask) memcpy(&words[lane], (const int32_t *)base + index[lane], 4);
@@ -180,26 +193,34 @@ SD_OUTLINE void sd_scatter(void *base, sd_i32s index, sd_i32s x, sd_mask mask) {
     }
 }
 
+// Some processors do not fetch ahead of masked accesses, so these two avoid them where they can.
 SD_INLINE sd_i32s sd_load_active(const void *from, sd_mask mask) {
+    if (__builtin_expect(sd_all(mask), 1))
+        return sd_load_i32(from);
 #if SD_X86 == 16
-    return (sd_i32s)_mm512_maskz_loadu_epi32(sd_bits(mask), from);
+    return (sd_i32s)SD_X86_CALL(_mm512_maskz_loadu_epi32(sd_bits(mask), from),
+        __builtin_ia32_loaddqusi512_mask((const int *)from, sd_splat_i32(0), sd_bits(mask)));
 #elif SD_X86 == 8
-    return (sd_i32s)_mm256_maskload_epi32((const int *)from, (__m256i)mask);
+    return (sd_i32s)SD_X86_CALL(_mm256_maskload_epi32((const int *)from, (__m256i)mask),
+        __builtin_ia32_maskloadd256((const sd_i32s *)from, mask));
 #else
-    return sd_all(mask) ? sd_load_i32(from) : sd_gather(from, (sd_i32s)sd_lane_numbers(), mask);
+    return sd_gather(from, (sd_i32s)sd_lane_numbers(), mask);
 #endif
 }
 
 SD_INLINE void sd_store_active(void *to, sd_i32s x, sd_mask mask) {
-#if SD_X86 == 16
-    _mm512_mask_storeu_epi32(to, sd_bits(mask), (__m512i)x);
-#elif SD_X86 == 8
-    _mm256_maskstore_epi32((int *)to, (__m256i)mask, (__m256i)x);
-#else
-    if (sd_all(mask))
+    if (__builtin_expect(sd_all(mask), 1)) {
         sd_store_i32(to, x);
-    else
-        sd_scatter(to, (sd_i32s)sd_lane_numbers(), x, mask);
+        return;
+    }
+#if SD_X86 == 16
+    SD_X86_CALL(_mm512_mask_storeu_epi32(to, sd_bits(mask), (__m512i)x),
+        __builtin_ia32_storedqusi512_mask((int *)to, x, sd_bits(mask)));
+#elif SD_X86 == 8
+    SD_X86_CALL(_mm256_maskstore_epi32((int *)to, (__m256i)mask, (__m256i)x),
+        __builtin_ia32_maskstored256((sd_i32s *)to, mask, x));
+#else
+    sd_scatter(to, (sd_i32s)sd_lane_numbers(), x, mask);
 #endif
 }
 
@@ -226,17 +247,6 @@ SD_INLINE void sd_write(void *base, sd_i32s index, sd_i32s x, sd_mask mask) {
         sd_scatter(base, index, x, mask);
 }
 
-SD_OUTLINE void sd_scatter_add(float *base, sd_i32s index, sd_f32s x, sd_mask mask) {
-    for (uint32_t left = sd_bits(mask); left; left &= left - 1) {
-        int lane = __builtin_ctz(left);
-        float *total = base + index[lane], old, desired;
-        __atomic_load(total, &old, __ATOMIC_RELAXED);
-        do
-            desired = old + x[lane];
-        while (!__atomic_compare_exchange(total, &old, &desired, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
-    }
-}
-
 // ---- Arithmetic on `float` ----
 
 SD_INLINE sd_f32s sd_abs_lanes(sd_f32s x) { return (sd_f32s)((sd_i32s)x & INT32_MAX); }
@@ -247,11 +257,11 @@ SD_INLINE sd_f32s sd_copysign_lanes(sd_f32s x, sd_f32s sign) {
 
 SD_INLINE sd_f32s sd_sqrt_lanes(sd_f32s x) {
 #if SD_X86 == 16
-    return (sd_f32s)_mm512_sqrt_ps((__m512)x);
+    return (sd_f32s)SD_X86_CALL(_mm512_sqrt_ps((__m512)x), __builtin_ia32_sqrtps512_mask(x, x, -1, 4));
 #elif SD_X86 == 8
-    return (sd_f32s)_mm256_sqrt_ps((__m256)x);
+    return (sd_f32s)SD_X86_CALL(_mm256_sqrt_ps((__m256)x), __builtin_ia32_sqrtps256(x));
 #elif SD_X86 == 4
-    return (sd_f32s)_mm_sqrt_ps((__m128)x);
+    return (sd_f32s)SD_X86_CALL(_mm_sqrt_ps((__m128)x), __builtin_ia32_sqrtps(x));
 #elif SD_NEON
     return (sd_f32s)vsqrtq_f32((float32x4_t)x);
 #else
@@ -289,15 +299,6 @@ SD_INLINE sd_f32s sd_round_lanes(sd_f32s x) {
     sd_f32s whole = sd_trunc_lanes(x), part = sd_abs_lanes(x - whole), half = whole * 0.5f;
     sd_mask away = (sd_mask)(part > 0.5f) | ((sd_mask)(part == 0.5f) & (sd_mask)(sd_trunc_lanes(half) != half));
     return sd_select_f32(away, whole + sd_copysign_lanes(sd_splat_f32(1.0f), x), whole);
-}
-
-SD_INLINE float sd_sum_lanes(sd_f32s x) {
-    float parts[SD_LANES];
-    sd_store_f32(parts, x);
-    for (int width = SD_LANES / 2; width; width /= 2)
-        for (int lane = 0; lane < width; lane++)
-            parts[lane] += parts[lane + width];
-    return parts[0];
 }
 
 // ---- Functions: from glibc's libmvec where it has them, which -lm links, and otherwise lane by lane ----

@@ -72,7 +72,7 @@ static const char *add_wide_index(Emitter *e, Addresses *at, PathStep step, cons
 }
 
 static Type *stored_type(Value *access) {
-    Type *lane = accessed_type(access)->element;
+    Type *lane = accessed_scalar(access);
     if (lane != T_BOOL)
         return lane;
     return type_involves_wide(access->operands[ACCESS_ROOT]->type) ? T_I32 : type_scalar(TYPE_U8);
@@ -133,8 +133,82 @@ static const char *store_text(const Addresses *at, const char *bits, const char 
     return JOIN(helper, suffix, "(", at->base, ", ", index_text(*at), ", ", bits, ", ", mask, ")");
 }
 
+// ---- Sums ----
+
+typedef enum { THROUGH_TABLE, ATOMICALLY, PLAINLY } SumWay;
+
+static SumWay way_of(const Value *sum) {
+    if (sum->operands[ACCESS_ROOT]->type->space == SPACE_SHARED) // belongs to one call
+        return PLAINLY;
+    return sum->flags & VALUE_ORDERED ? ATOMICALLY : THROUGH_TABLE;
+}
+
+bool uses_sum_table(Function *function) {
+    FOR_INSTS_DEEP (inst, function->body)
+        if (inst->op == OP_SCATTER_ADD && way_of(inst) == THROUGH_TABLE)
+            return true;
+    return false;
+}
+
+// ---- Runs and sums: each kind gets a function, in which all that is known of it is a constant ----
+
+// As c_runs.inc takes it.
+static uint32_t small_stride(Value *access, const Addresses *at) {
+    return !at->index && at->stride >= accessed_count(access) && at->stride <= MAX_RUN ? (uint32_t)at->stride : 0;
+}
+
+static bool has_one_address(Value *access, const Addresses *at) {
+    return access->op == OP_SCATTER_ADD && !at->index && !at->stride;
+}
+
+static void define_run_helper(Emitter *e, const char *name, Value *access, const Addresses *at) {
+    static const char *const ways[] = {"SD_THROUGH_TABLE", "SD_ATOMICALLY", "SD_PLAINLY"};
+    bool is_sum = access->op == OP_SCATTER_ADD, loads = access->op == OP_GATHER;
+    uint32_t count = accessed_count(access), stride = small_stride(access, at);
+    use_wide_prelude(e, is_sum ? PRELUDE_SUMS : PRELUDE_RUNS);
+    const char *run = count == 1 ? "sd_f32s run" : JOIN("sd_run", decimal(count), " run");
+    const char *parts = JOIN(count == 1 ? "&run, " : "run.at, ", decimal(count));
+    const char *index = stride ? format("(sd_i32s)sd_steps(0, %u)", stride) : "index";
+    const char *call = has_one_address(access, at) ? format("sd_add_common(%s, (float*)base, mask", parts)
+                                                   : format("sd_%s_run(%s, %u, (float*)base, %s, mask",
+                                                            op_info[access->op].name, parts, stride, index);
+    call = JOIN(call, is_sum ? JOIN(", sums, ", ways[way_of(access)]) : "", ");");
+    text_printf(&e->helpers, "\n#if SD_LANES > 1\n%s %.*s %s(const void* base, %s%s%ssd_mask mask%s) {\n",
+                stride ? "static inline" : "SD_OUTLINE", loads ? (int)strcspn(run, " ") : 4, loads ? run : "void", name,
+                stride || has_one_address(access, at) ? "" : "sd_i32s index, ", loads ? "" : run, loads ? "" : ", ",
+                is_sum ? ", SdSums* sums" : "");
+    text_append(&e->helpers, loads ? JOIN("    ", run, ";\n    ", call, "\n    return run;") : JOIN("    ", call));
+    text_append(&e->helpers, "\n}\n#endif\n");
+}
+
+static const char *run_text(Emitter *e, Value *access, Addresses at, const char *const *operands) {
+    static const char *const ways[] = {"", "_atomically", "_plainly"};
+    bool is_sum = access->op == OP_SCATTER_ADD, is_float = accessed_scalar(access) == T_F32;
+    uint32_t stride = small_stride(access, &at);
+    bool takes_index = !stride && !has_one_address(access, &at);
+    const char *name =
+        JOIN("sd_", op_info[access->op].name, decimal(accessed_count(access)),
+             takes_index ? "_anywhere" : JOIN("_by", decimal(stride)), is_sum ? ways[way_of(access)] : "");
+    if (first_definition(e, name))
+        define_run_helper(e, name, access, &at);
+    const char *arguments[5] = {at.base};
+    uint32_t count = 1;
+    if (takes_index)
+        arguments[count++] = index_text(at);
+    if (access->op != OP_GATHER)
+        arguments[count++] = is_float ? operands[ACCESS_VALUE] : FILL(e, "(sd_f32s)$0", operands[ACCESS_VALUE]);
+    arguments[count++] = operands[ACCESS_MASK];
+    if (is_sum)
+        arguments[count++] = way_of(access) == THROUGH_TABLE ? "context->sums" : "NULL";
+    const char *cast = access->op == OP_GATHER && !is_float ? JOIN("(", type_text(e, access->type), ")") : "";
+    return JOIN(cast, name, "(", comma_list(arguments, count), ")");
+}
+
 const char *wide_access_text(Emitter *e, Value *access, const char *const *operands) {
     Addresses at = find_addresses(e, access, operands);
+    bool is_interleaved = small_stride(access, &at) > 1 && kind_bits(at.stored->kind) == 32;
+    if (access->op == OP_SCATTER_ADD || accessed_count(access) > 1 || is_interleaved)
+        return run_text(e, access, at, operands);
     const char *mask = operands[ACCESS_MASK];
     bool all_active = constant_equals(access->operands[ACCESS_MASK], 1);
     bool is_byte_bool = type_is_bool(accessed_type(access)) && at.stored != T_I32;
@@ -143,8 +217,6 @@ const char *wide_access_text(Emitter *e, Value *access, const char *const *opera
         return is_byte_bool ? JOIN("SD_MASK(", bits, " != 0)") : JOIN("(", type_text(e, access->type), ")", bits);
     }
     const char *value = operands[ACCESS_VALUE];
-    if (access->op == OP_SCATTER_ADD)
-        return JOIN("sd_scatter_add(", at.base, ", ", index_text(at), ", ", value, ", ", mask, ")");
     const char *bits = is_byte_bool ? FILL(e, "__builtin_convertvector($0 & 1, sd_i8s)", value)
                                     : FILL(e, "(sd$0s)$1", bits_suffix(at.stored), value);
     return store_text(&at, bits, mask, all_active);

@@ -168,6 +168,8 @@ struct Emitter {
     struct Spelling *spellings; // of functions, globals, fields and tables
     struct Definition *defined;
     uint32_t scope, temporaries, tables;
+    uint32_t wide_preludes; // how many are there
+    bool has_sum_table;     // the function being written
 };
 
 // ---- The whole program (source.c) ----
@@ -324,7 +326,11 @@ void emit_c(Text *out, Module *module, const EmitOptions *options);
 static inline bool is_vectorized(const Function *function) {
     return has_attribute(function->attributes, ATTR_VECTORIZED);
 }
-void use_wide_vectors(Emitter *e); // puts c_wide.inc in the prelude, once
+// c_wide.inc, c_runs.inc and c_sums.inc. Each needs those before it.
+typedef enum { PRELUDE_VECTORS, PRELUDE_RUNS, PRELUDE_SUMS } WidePrelude;
+void use_wide_prelude(Emitter *e, WidePrelude last);
+// Whether some of its sums wait in the table of c_sums.inc, which the context then points to.
+bool uses_sum_table(Function *function);
 const char *wide_type_text(Type *type);
 const char *wide_constant_text(Emitter *e, Value *constant);
 // Whether an operand is an index of a path that steps by a constant. wide_text() takes the text of its first lane.

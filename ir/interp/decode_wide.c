@@ -6,7 +6,7 @@ static void emit_op(Decoder *d, Op op, TypeKind kind, Register to, Register a, R
     emit(d, (Code){DO_EVAL, op, kind, .to = to, .a = a, .b = b, .c = a, .cost = EVAL_COST});
 }
 
-// Combines the two halves until one lane is left, as the C target does.
+// Combines the two halves until one lane is left.
 static void decode_reduction(Decoder *d, Value *inst, Op op) {
     Register lanes = operand(d, 0);
     for (uint32_t width = WIDE_LANES / 2; width; width /= 2) {
@@ -29,11 +29,12 @@ static Value *stand_in(Decoder *d, Value *access, Op op, Type *type, Value *firs
     return value;
 }
 
-static Value *lane_of(Decoder *d, Value *access, Value *value, uint32_t lane) {
-    if (!is_wide(value))
+// `part` picks one wide vector of a run.
+static Value *lane_of(Decoder *d, Value *access, Value *value, uint32_t part, uint32_t lane) {
+    if (!type_involves_wide(value->type))
         return value;
-    Value *scalar = stand_in(d, access, OP_PARAM, value->type->element, NULL, NULL);
-    d->notes[scalar->id].first = registers_of(d, value) + lane;
+    Value *scalar = stand_in(d, access, OP_PARAM, is_wide(value) ? value->type->element : T_F32, NULL, NULL);
+    d->notes[scalar->id].first = registers_of(d, value) + part * WIDE_LANES + lane;
     return scalar;
 }
 
@@ -43,15 +44,38 @@ static Value *decode_stand_in(Decoder *d, Value *access, Op op, Type *type, Valu
     return d->inst;
 }
 
-static Value *decode_path(Decoder *d, Value *access, uint32_t lane) {
+// Gives the index of the float that is `part` further on than the last step of a path leads.
+static Value *index_in_run(Decoder *d, Value *access, PathStep step, Value *index, uint32_t part) {
+    Value *distance = constant_int(index->type, step.op == OP_BYTE_ELEMENT ? part * sizeof(float) : part);
+    if (!is_constant(index))
+        return decode_stand_in(d, access, OP_ADD, index->type, index, distance);
+    return constant_bits(index->type, index->bits + distance->bits);
+}
+
+static Value *decode_path(Decoder *d, Value *access, uint32_t part, uint32_t lane) {
     Value *pointer = access->operands[ACCESS_ROOT];
     PathStep step = {0};
     for (uint32_t i = path_start(access); i < access->operand_count; i++) {
         step = path_step(access, i, step.to);
+        Value *index = lane_of(d, access, step.index, 0, lane);
+        if (part && i + 1 == access->operand_count)
+            index = index_in_run(d, access, step, index, part);
         Type *type = step.op == OP_EXTRACT ? step.to : type_pointer(pointer->type->space, step.to);
-        pointer = decode_stand_in(d, access, step.op, type, pointer, lane_of(d, access, step.index, lane));
+        pointer = decode_stand_in(d, access, step.op, type, pointer, index);
     }
     return pointer;
+}
+
+static void decode_scalar_access(Decoder *d, Value *access, uint32_t part, uint32_t lane) {
+    Value *reached = decode_path(d, access, part, lane);
+    if (access->op != OP_GATHER) {
+        Value *value = lane_of(d, access, access->operands[ACCESS_VALUE], part, lane);
+        decode_stand_in(d, access, access->op == OP_SCATTER ? OP_STORE : OP_ACCUMULATE, T_VOID, reached, value);
+        return;
+    }
+    if (reached->op != OP_EXTRACT)
+        reached = decode_stand_in(d, access, OP_LOAD, accessed_scalar(access), reached, NULL);
+    copy_value(d, registers_of(d, access) + part * WIDE_LANES + lane, reached);
 }
 
 static void decode_access(Decoder *d, Value *access) {
@@ -60,15 +84,8 @@ static void decode_access(Decoder *d, Value *access) {
         copy_value(d, to, constant_zero(access->type));
     for (uint32_t lane = 0; lane < WIDE_LANES; lane++) {
         uint32_t skip = emit(d, (Code){DO_JUMP_UNLESS, .a = mask + lane});
-        Value *reached = decode_path(d, access, lane);
-        if (access->op == OP_GATHER) {
-            if (reached->op != OP_EXTRACT)
-                reached = decode_stand_in(d, access, OP_LOAD, access->type->element, reached, NULL);
-            copy_value(d, to + lane, reached);
-        } else {
-            Op op = access->op == OP_SCATTER ? OP_STORE : OP_ACCUMULATE;
-            decode_stand_in(d, access, op, T_VOID, reached, lane_of(d, access, access->operands[ACCESS_VALUE], lane));
-        }
+        for (uint32_t part = 0; part < accessed_count(access); part++)
+            decode_scalar_access(d, access, part, lane);
         jump_here(d, skip);
     }
     d->inst = access;
@@ -92,7 +109,6 @@ void decode_wide_op(Decoder *d, Value *inst) {
         emit(d, (Code){DO_EXTRACT, .to = define(d, inst), .a = first, .b = second, .c = WIDE_LANES, .size = 1});
         break;
     case OP_ANY_LANE: decode_reduction(d, inst, OP_OR); break;
-    case OP_SUM_LANES: decode_reduction(d, inst, OP_ADD); break;
     case OP_MAX_LANE: decode_reduction(d, inst, OP_MAX); break;
     default: decode_access(d, inst);
     }

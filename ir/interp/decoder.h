@@ -4,6 +4,7 @@
 #define SD_IR_INTERP_DECODER_H
 
 #include "ir/interp/machine.h"
+#include "ir/wide.h"
 
 // Something that a loop keeps for each iteration: a value, or the history of an inner loop.
 typedef struct {
@@ -112,7 +113,7 @@ static inline void copy_value(Decoder *d, Register to, Value *value) {
 
 static inline void observe(Decoder *d, Value *value, Value *holder) {
     if (d->interp->options.observe && holder->type->kind != TYPE_VOID && holder->type->kind != TYPE_POINTER &&
-        holder->type->kind != TYPE_WIDE)
+        !type_involves_wide(holder->type))
         emit(d, (Code){DO_OBSERVE, .a = registers_of(d, holder), .inst = value});
 }
 

@@ -350,7 +350,7 @@ static void split_contents(Splitter *s, Block *region) {
         s->refusal = too_deep;
     for (Value *inst = region->first; inst != region->last && !s->refusal; inst = inst->next) {
         s->b.loc = inst->loc;
-        s->b.flags = inst->flags & (VALUE_PREFIX | VALUE_PRECISE);
+        s->b.flags = inst->flags & (VALUE_PREFIX | VALUE_PRECISE | VALUE_MERGED | VALUE_ORDERED);
         Item *item = s->items[inst->id] = split_inst(s, inst);
         s->budget--;
         pay_for_copy(s, inst->type);

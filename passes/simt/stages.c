@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     uint32_t threads;
+    bool has_sums; // that wait for a barrier
     Uniformity uniformity;
     Facts *facts; // by id in the kernel
     Value *thread;
@@ -245,6 +246,12 @@ static void copy_collective_loop(Lockstep *l, Value *inst) {
     l->mask = outer_mask;
 }
 
+static void copy_barrier(Lockstep *l) {
+    close_stage(l);
+    if (l->has_sums)
+        build_exact(&l->group, OP_FENCE, T_VOID, 0, NULL);
+}
+
 static uint32_t wave_count(Lockstep *l) { return (l->threads + WAVE_SIZE - 1) / WAVE_SIZE; }
 
 static Value *current_wave(Lockstep *l) {
@@ -304,7 +311,7 @@ static void copy_contents(Lockstep *l, Block *region) {
         else if (inst->op == OP_LOOP)
             copy_collective_loop(l, inst);
         else if (inst->op == OP_BARRIER)
-            close_stage(l);
+            copy_barrier(l);
         else if (inst->op == OP_WAVE_READ)
             copy_wave_read(l, inst);
         else
@@ -355,8 +362,10 @@ static void gather_facts(Lockstep *l, Function *kernel) {
     find_collectives(l, kernel->body);
     FOR_EACH (param, function_params(kernel))
         facts_of(l, param)->cost = 1;
-    FOR_INSTS_DEEP (inst, kernel->body)
+    FOR_INSTS_DEEP (inst, kernel->body) {
         facts_of(l, inst)->cost = recomputing_cost(l, inst);
+        l->has_sums |= inst->op == OP_ACCUMULATE;
+    }
 }
 
 static bool outlives_stage(Lockstep *l, Value *value) { return value->op == OP_VAR && facts_of(l, value)->collective; }

@@ -58,7 +58,6 @@ static const Rule *rule_of_op(Op op) {
     case OP_STEPS:
     case OP_GET_LANE:
     case OP_ANY_LANE:
-    case OP_SUM_LANES:
     case OP_MAX_LANE:
     case OP_GATHER:
     case OP_SCATTER:

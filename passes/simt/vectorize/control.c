@@ -28,8 +28,8 @@ static bool may_run_idle(const Vectorizer *v, Block *region) {
     enum { MOST_COST = 12 };
     uint32_t cost = 0;
     for (Value *inst = region->first; inst != region->last; inst = inst->next) {
-        bool heeds_mask = (inst->op == OP_LOAD || inst->op == OP_STORE) && varies(v, inst->operands[0]) &&
-                          !is_local_pointer(inst->operands[0]);
+        bool heeds_mask = (inst->op == OP_LOAD || inst->op == OP_STORE || inst->op == OP_ACCUMULATE) &&
+                          varies(v, inst->operands[0]) && !is_local_pointer(inst->operands[0]);
         cost += op_info[inst->op].cost;
         if (cost > MOST_COST || (!heeds_mask && !may_speculate(inst)))
             return false;
@@ -255,7 +255,7 @@ static void vectorize_inst(Vectorizer *v, Value *inst) {
         vectorize_access(v, inst);
     else if (inst->op == OP_EXTRACT)
         vectorize_table_read(v, inst);
-    else if (!is_pointer_step(inst))
+    else if (!is_pointer_step(inst) && inst->op != OP_CONSTRUCT) // what uses these takes their operands
         vectorize_lanewise(v, inst);
 }
 

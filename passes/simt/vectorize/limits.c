@@ -23,7 +23,9 @@ static bool fits_path(const Vectorizer *v, const Value *step) {
 
 static bool fits_access(const Vectorizer *v, const Value *access) {
     Value *pointer = access->operands[0];
-    if (pointer->type->kind != TYPE_POINTER || access->op == OP_ACCUMULATE)
+    if (pointer->type->kind != TYPE_POINTER)
+        return false;
+    if (access->op == OP_ACCUMULATE && pointer->type->element != T_F32)
         return false;
     bool has_path =
         is_pointer_step(pointer) || (same_in_lanes(v, pointer) && first_step_from(pointer->type) == OP_OFFSET);
@@ -39,6 +41,8 @@ static bool has_vector_form(const Vectorizer *v, const Value *inst) {
         return fits_path(v, inst);
     if (op_has(inst->op, TRAIT_ACCESSES))
         return fits_access(v, inst);
+    if (inst->op == OP_CONSTRUCT) // for the terms of a sum; no other use of it has a vector form
+        return inst->type->kind == TYPE_VECTOR && inst->type->element == T_F32;
     if (inst->op == OP_EXTRACT)
         return is_constant(inst->operands[0]) && inst->operands[0]->type->kind == TYPE_ARRAY && fits_lanes(v, inst);
     if (shape != SHAPE_SAME && shape != SHAPE_COMPARE && shape != SHAPE_CAST && inst->op != OP_SELECT)

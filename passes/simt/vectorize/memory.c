@@ -58,8 +58,7 @@ static void add_path(Vectorizer *v, Value *access, Value *pointer, bool is_last_
 }
 
 // `value` is NULL for a `gather`.
-static Value *build_access(Vectorizer *v, Op op, Value *pointer, Value *value) {
-    Type *type = value ? T_VOID : type_wide(pointer->type->element);
+static Value *build_access(Vectorizer *v, Op op, Type *type, Value *pointer, Value *value) {
     Value *access = build_exact(&v->b, op, type, value ? 3 : 2, (Value *[]){pointer, v->mask, value});
     add_path(v, access, pointer, true);
     if (is_in_wide_variable(v, pointer)) {
@@ -74,7 +73,62 @@ void vectorize_table_read(Vectorizer *v, Value *extract) {
     set_copy(v, extract, build_exact(&v->b, OP_GATHER, type_wide(extract->type), COUNT_OF(operands), operands));
 }
 
-// ---- Atomics ----
+// ---- Loads and stores ----
+
+static Type *run_type(Type *scalar, uint32_t length) {
+    return length == 1 ? type_wide(scalar) : type_array(type_wide(scalar), length);
+}
+
+static Value *build_run(Vectorizer *v, Value **parts, uint32_t length) {
+    return length == 1 ? parts[0] : build_construct(&v->b, run_type(T_F32, length), parts);
+}
+
+// The first load of a run makes all of them.
+static void load_run(Vectorizer *v, Value *load) {
+    if (v->is_in_run[load->id])
+        return;
+    Run run = find_run(v, load);
+    Value *loaded = build_access(v, OP_GATHER, run_type(load->type, run.length), load->operands[0], NULL);
+    for (uint32_t i = 0; i < run.length; i++) {
+        if (!run.accesses[i])
+            continue;
+        set_copy(v, run.accesses[i], run.length == 1 ? loaded : build_extract(&v->b, loaded, i));
+        v->is_in_run[run.accesses[i]->id] = true;
+    }
+}
+
+// The last store of a run makes all of them.
+static void store_run(Vectorizer *v, Value *store) {
+    if (!v->is_in_run[store->id]) {
+        Run *found = NEW(Run);
+        *found = find_run(v, store);
+        for (uint32_t i = 0; i < found->length; i++)
+            v->is_in_run[found->accesses[i]->id] = true;
+        v->ending_runs[found->accesses[found->length - 1]->id] = found;
+    }
+    Run *run = v->ending_runs[store->id];
+    if (!run)
+        return;
+    Value *parts[MAX_RUN];
+    for (uint32_t i = 0; i < run->length; i++)
+        parts[i] = wide_copy_of(v, run->accesses[i]->operands[1]);
+    build_access(v, OP_SCATTER, T_VOID, run->accesses[0]->operands[0], build_run(v, parts, run->length));
+}
+
+// ---- Sums and atomics ----
+
+// For an `accumulate`, or an atomic sum whose result is unused.
+static void add_in_lanes(Vectorizer *v, Value *sum) {
+    Value *terms = sum->operands[1], *parts[MAX_RUN];
+    uint32_t length = type_lane_count(terms->type);
+    for (uint32_t i = 0; i < length; i++)
+        if (length == 1 || terms->op == OP_CONSTRUCT)
+            parts[i] = wide_copy_of(v, length == 1 ? terms : terms->operands[i]);
+        else
+            parts[i] = build1(&v->b, OP_SPLAT, build_extract(&v->b, copy_of(v, terms), i));
+    Value *access = build_access(v, OP_SCATTER_ADD, T_VOID, sum->operands[0], build_run(v, parts, length));
+    access->flags |= sum->op == OP_ACCUMULATE ? sum->flags & VALUE_ORDERED : VALUE_ORDERED;
+}
 
 static Value *copy_in_lane(Vectorizer *v, Value *value, Value *lane) {
     if (same_in_lanes(v, value))
@@ -112,29 +166,17 @@ static void run_lane_by_lane(Vectorizer *v, Value *atomic) {
     set_copy(v, atomic, arrlast(lanes.loop->control->results));
 }
 
-static void vectorize_atomic(Vectorizer *v, Value *atomic) {
-    if (atomic->op != OP_ATOMIC_ADD || atomic->type != T_F32 || v->uses[atomic->id]) {
-        run_lane_by_lane(v, atomic);
-        return;
-    }
-    Value *pointer = atomic->operands[0], *terms = wide_copy_of(v, atomic->operands[1]);
-    if (!same_in_lanes(v, pointer)) {
-        build_access(v, OP_SCATTER_ADD, pointer, terms);
-        return;
-    }
-    // How gradients of shared parameters are gathered: one update serves all lanes.
-    Value *sum = build1(&v->b, OP_SUM_LANES, build_blend(&v->b, v->mask, terms, constant_zero(terms->type)));
-    build2(&v->b, OP_ATOMIC_ADD, copy_of(v, pointer), sum);
-}
-
 void vectorize_access(Vectorizer *v, Value *access) {
     Value *pointer = access->operands[0];
-    if (op_info[access->op].shape == SHAPE_ATOMIC)
-        vectorize_atomic(v, access);
+    bool only_adds = access->op == OP_ATOMIC_ADD && access->type == T_F32 && !v->uses[access->id];
+    if (only_adds || access->op == OP_ACCUMULATE)
+        add_in_lanes(v, access);
+    else if (op_info[access->op].shape == SHAPE_ATOMIC)
+        run_lane_by_lane(v, access);
     else if (is_in_wide_variable(v, pointer) && same_in_lanes(v, pointer->operands[1]))
         access_wide_element(v, access);
     else if (access->op == OP_LOAD)
-        set_copy(v, access, build_access(v, OP_GATHER, pointer, NULL));
+        load_run(v, access);
     else
-        build_access(v, OP_SCATTER, pointer, wide_copy_of(v, access->operands[1]));
+        store_run(v, access);
 }

@@ -8,12 +8,16 @@ static Block *vectorized_body(Vectorizer *v, Function *kernel) {
     v->mask = all_lanes();
     v->uses = count_uses(kernel, v->uniformity.id_count);
     v->declared_under = NEW_SCRATCH(Value *, v->uniformity.id_count);
+    v->is_in_run = NEW_SCRATCH(bool, v->uniformity.id_count);
+    v->ending_runs = NEW_SCRATCH(Run *, v->uniformity.id_count);
     FOR_EACH (param, function_params(kernel))
         cloner_map(&v->copies, param, body->params[param_index]);
     vectorize_contents(v, kernel->body);
     clone_inst(&v->copies, &v->b, kernel->body->last);
     scratch_free(v->uses);
     scratch_free(v->declared_under);
+    scratch_free(v->is_in_run);
+    scratch_free(v->ending_runs);
     return body;
 }
 

@@ -16,7 +16,9 @@ typedef struct {
     Value *mask; // true in all lanes if no branch or loop has narrowed it
     // By id:
     uint32_t *uses;
-    Value **declared_under; // the mask where a variable was declared
+    Value **declared_under;   // the mask where a variable was declared
+    bool *is_in_run;          // the access is made together with another
+    struct Run **ending_runs; // the stores that this store is the last of
 } Vectorizer;
 
 static inline bool varies(const Vectorizer *v, const Value *value) {
@@ -42,10 +44,19 @@ Value *build_steps(Builder *b, Value *first, int32_t stride);
 Value *build_blend(Builder *b, Value *mask, Value *inside, Value *outside);
 void vectorize_lanewise(Vectorizer *v, Value *inst);
 
+// ---- runs.c ----
+
+typedef struct Run {
+    Value *accesses[MAX_RUN]; // NULL for a float that no load wants
+    uint32_t length;
+} Run;
+// Takes a load or a store that varies. The run may be that access alone.
+Run find_run(const Vectorizer *v, Value *first);
+
 // ---- memory.c ----
 
 void vectorize_variable(Vectorizer *v, Value *variable);
-void vectorize_access(Vectorizer *v, Value *access); // a load, a store or an atomic
+void vectorize_access(Vectorizer *v, Value *access); // a load, a store, a sum or an atomic
 void vectorize_table_read(Vectorizer *v, Value *extract);
 
 // ---- control.c ----
