@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     uint32_t threads;
-    bool has_sums; // that wait for a barrier
+    bool has_sums; // outside shared memory, which a barrier must make visible
     Uniformity uniformity;
     Facts *facts; // by id in the kernel
     Value *thread;
@@ -364,7 +364,7 @@ static void gather_facts(Lockstep *l, Function *kernel) {
         facts_of(l, param)->cost = 1;
     FOR_INSTS_DEEP (inst, kernel->body) {
         facts_of(l, inst)->cost = recomputing_cost(l, inst);
-        l->has_sums |= inst->op == OP_ACCUMULATE;
+        l->has_sums |= inst->op == OP_ACCUMULATE && inst->operands[0]->type->space != SPACE_SHARED;
     }
 }
 

@@ -14,6 +14,7 @@ enum {
     SHORT_PART_THREADS = 256,
     MOST_LANES = 16,
     STACK_SAFETY_FACTOR = 4,
+    SUM_TABLE_BYTES = 1 << 17, // see emit/source/c_sums.inc
 };
 static const double LONG_JOB_SECONDS = 20e-6;
 
@@ -91,7 +92,7 @@ static uint64_t bound_stack(Module *module, uint32_t group_threads) {
     }
     FOR_EACH (global, module->globals)
         shared += bytes_of(global->address->type->element);
-    return (uint64_t)MIN((largest * threads + shared) * STACK_SAFETY_FACTOR, 1e18);
+    return (uint64_t)MIN((largest * threads + shared) * STACK_SAFETY_FACTOR + SUM_TABLE_BYTES, 1e18);
 }
 
 static bool has_op_where(Module *module, bool (*holds)(const Value *inst)) {
