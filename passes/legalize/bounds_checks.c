@@ -21,6 +21,7 @@ Value *guard_access(Builder *b, Value *access, Value *condition) {
     Value *branch = build_if(b, condition);
     Builder then = builder_in(b, branch, 0);
     Value *copy = build_exact(&then, access->op, access->type, access->operand_count, access->operands);
+    copy->flags = access->flags;
     if (access->type != T_VOID)
         return finish_if(b, branch, copy, constant_zero(access->type));
     inst_remove(access);
@@ -51,7 +52,7 @@ static Value *check(void *data, Builder *b, Value *inst) {
             inst->operands[1] = clamp_index(b, inst->operands[1], type->count);
     } else if ((inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(inst->type)) {
         return guard_division(b, inst);
-    } else if (is_access(inst)) {
+    } else if (is_access(inst) || (inst->op == OP_ACCUMULATE && inst->operands[1]->type == T_F32)) {
         Value *root = pointer_root(inst->operands[0]);
         if (is_buffer_element(root) && root->type->space != SPACE_UNIFORM)
             return guard_access(b, inst, in_bounds(b, root));

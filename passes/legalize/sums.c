@@ -1,5 +1,5 @@
-// Runs the passes on sums if they have not run, and turns each `accumulate` that they leave into atomics. Only CUDA
-// keeps one, for a vector of floats.
+// Runs the passes on sums if they have not run, and turns each `accumulate` that they leave into atomics. CUDA keeps
+// those of a vector of floats, and C all those of floats.
 #include "passes/simt/sums/sums.h"
 #include "passes/legalize/steps.h"
 
@@ -13,16 +13,20 @@ static Value *build_lane_address(Builder *b, Value *pointer, uint32_t lane) {
     return build(b, pointer->op, pointer->type, 2, (Value *[]){pointer->operands[0], index});
 }
 
-static void add_by_lane(Builder *b, Value *pointer, Value *terms) {
+static void add_by_lane(const Legalizer *l, Builder *b, Value *pointer, Value *terms) {
     for (uint32_t lane = 0; lane < terms->type->count; lane++) {
         Value *term = build_extract(b, terms, lane);
+        if (l->target == TARGET_C && term->type == T_F32) {
+            build2(b, OP_ACCUMULATE, build_lane_address(b, pointer, lane), term);
+            continue;
+        }
         Builder then = build_arms(b, build_is_nonzero(b, term)).then;
         build2(&then, OP_ATOMIC_ADD, build_lane_address(&then, pointer, lane), term);
     }
 }
 
-// The bounds checks that come later look at atomics only.
-static void check_wide_sum(Builder *b, Value *sum) {
+// The bounds checks that come later look at sums of one scalar only.
+static void check_wide_sum(const Legalizer *l, Builder *b, Value *sum) {
     Value *pointer = sum->operands[0], *element = pointer_root(pointer);
     if (element->op != OP_ELEMENT)
         return;
@@ -31,7 +35,9 @@ static void check_wide_sum(Builder *b, Value *sum) {
     Value *has_room = build2(b, OP_LE, needed, build2(b, OP_SUB, length, index));
     Arms arms = build_arms(b, build2(b, OP_AND, build2(b, OP_LT, index, length), has_room));
     inst_move(sum, arms.then.block, arms.then.before);
-    add_by_lane(&arms.otherwise, pointer, sum->operands[1]);
+    arms.otherwise.flags = sum->flags & VALUE_ORDERED;
+    if (element == pointer)
+        add_by_lane(l, &arms.otherwise, pointer, sum->operands[1]);
 }
 
 static Value *lower(void *data, Builder *b, Value *inst) {
@@ -41,15 +47,15 @@ static Value *lower(void *data, Builder *b, Value *inst) {
     Value *pointer = inst->operands[0], *terms = inst->operands[1];
     Builder at = {b->block, inst, inst->loc, inst->flags & VALUE_ADJOINT};
     bool is_wide = pointer->type->element == T_F32 && (terms->type->count == 2 || terms->type->count == 4);
-    if (is_wide && l->target == TARGET_CUDA) {
-        if (l->options.checked)
-            check_wide_sum(&at, inst);
+    if (l->target == TARGET_C ? pointer->type->element == T_F32 : is_wide && l->target == TARGET_CUDA) {
+        if (l->options.checked && terms->type != T_F32)
+            check_wide_sum(l, &at, inst);
         return NULL;
     }
     if (type_is_scalar(terms->type))
         build2(&at, OP_ATOMIC_ADD, pointer, terms);
     else
-        add_by_lane(&at, pointer, terms);
+        add_by_lane(l, &at, pointer, terms);
     inst_remove(inst);
     return NULL;
 }

@@ -46,9 +46,7 @@ void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds) {
         Value *address = build_term_address(&b, &terms[i], NULL, NULL), *lanes[QUAD];
         for (uint32_t lane = 0; lane < width; lane++)
             lanes[lane] = terms[i + lane].value;
-        if (!s->model->skips_zeros)
-            build_merged(&b, &terms[i], address, lanes[0]);
-        else if (width == 1)
+        if (width == 1)
             add_term(&b, &terms[i], address, lanes[0]);
         else
             build_merged(&b, &terms[i], address, build_construct(&b, type_vector(T_F32, width), lanes));

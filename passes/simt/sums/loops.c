@@ -23,7 +23,7 @@ static Value *start_sum(const SumModel *model, Value *loop, Value *sum) {
     Value *pointer = rebuild_outside(&after, loop_body(loop), sum->operands[0]);
     Value *total = build_load(&after, variable);
     // If no iteration has added anything, the address may not exist.
-    if (!model->skips_zeros) {
+    if (model->is_processor) {
         Value *is_live = constant_bool(false);
         for (uint32_t lane = 0; lane < type_lane_count(total->type); lane++) {
             Value *term = type_is_scalar(total->type) ? total : build_extract(&after, total, lane);

@@ -73,7 +73,12 @@ static void add_batch(Merger *m, Batch batch) {
     Site s = {m->model, batch.way == WAY_STENCIL ? &m->strides : &m->uniformity, builder_before(batch.last)};
     sort_terms(&s.b, batch.terms);
     switch (batch.way) {
-    case WAY_ALONE: add_directly(&s, batch.terms, LEN(batch.terms), NULL); break;
+    case WAY_ALONE:
+        if (m->model->is_processor)
+            add_on_processor(&s, batch.terms, LEN(batch.terms));
+        else
+            add_directly(&s, batch.terms, LEN(batch.terms), NULL);
+        break;
     case WAY_COMMON: add_at_common_addresses(&s, batch.terms, LEN(batch.terms)); break;
     case WAY_STENCIL: add_along_stencil(&s, batch.terms); break;
     case WAY_NEIGHBOURS: add_with_equal_neighbours(&s, batch.terms); break;

@@ -25,7 +25,7 @@ static SumModel target_model(Module *module, Target target) {
 
 SumModel sum_model(Module *module, const PassOptions *options) {
     SumModel model = target_model(module, options->target);
-    model.skips_zeros = options->target != TARGET_C;
+    model.is_processor = options->target == TARGET_C;
     if (model.shared_bytes && options->legalize.shared_bytes)
         model.shared_bytes = options->legalize.shared_bytes;
     return model;

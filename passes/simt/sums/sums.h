@@ -17,7 +17,7 @@ enum { TILE_LANES = 32 };
 
 typedef struct {
     uint32_t shared_bytes; // for one group; 0 if its threads do not run at once, so that a barrier is dear
-    bool skips_zeros;      // a test for zero takes less than an atomic
+    bool is_processor;     // the target tests for zeros and joins runs itself: see processor.c
     bool has_waves;        // the passes may bring in wave ops
     bool wave_is_tile;     // a wave has exactly TILE_LANES lanes
     bool has_wide_atomics; // one instruction adds 2 or 4 aligned floats
@@ -169,6 +169,9 @@ void add_term(Builder *b, const Term *term, Value *address, Value *value);
 void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds);
 // The same, in as few memory transactions as it can. The lanes that share the work must be together here.
 void add_in_runs(Site *s, const Term *terms, uint32_t count, Value *adds);
+
+// processor.c: takes the place of add_directly() for C.
+void add_on_processor(Site *s, const Term *terms, uint32_t count);
 
 // common.c: for at most TILE_LANES sorted terms whose addresses the wave is expected to share.
 void add_at_common_addresses(Site *s, const Term *terms, uint32_t count);
