@@ -2,11 +2,8 @@
 #include "emit/source/source.h"
 #include "ir/target/bindings.h"
 
-#include "ir/target/bindings.h"
 #include <ctype.h>
 #include <stdlib.h>
-
-#include <ctype.h>
 
 // clang-format off
 static const Snippet snippets[] = {

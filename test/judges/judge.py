@@ -28,7 +28,7 @@ def compile_all(build: Path, sources: list[Path], target: str) -> list[Shader]:
     """Leaves out what sdc refuses, and what has no kernel."""
     shaders = []
     for source in sources:
-        command = [build / "bin" / "sdc", source, "-target", target, "-line-directive-mode", "none"]
+        command = [str(build / "bin" / "sdc"), str(source), "-target", target, "-line-directive-mode", "none"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode == 0 and target == "hlsl":
             entries = re.findall(r"^\[numthreads.*\nvoid (\w+)", done.stdout, re.MULTILINE)
@@ -44,7 +44,7 @@ def ask_dxc(build: Path, folder: Path, shaders: list[Shader]) -> list[Verdict]:
         (folder / f"{number}.hlsl").write_text(shader.code)
         requests.append(f"{number}.hlsl\t-E\t{shader.entry}\t-T\tcs_6_6\t-enable-16bit-types\t-no-warnings\n")
     environment = {**os.environ, "WINEDEBUG": "-all", "WINEPREFIX": str(build / "judges" / "wine")}
-    command = ["wine", build / "judges" / "slangpy" / "run-dxc.exe"]
+    command = ["wine", str(build / "judges" / "slangpy" / "run-dxc.exe")]
     verdicts: list[Verdict] = []
     while len(verdicts) < len(shaders):
         rest = "".join(requests[len(verdicts) :]).encode()
@@ -95,7 +95,7 @@ def main() -> int:
         shaders = compile_all(build, sources, target)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             verdicts = ask(build, Path(folder), shaders)
-        for shader, verdict in zip(shaders, verdicts):
+        for shader, verdict in zip(shaders, verdicts, strict=True):
             if verdict.error:
                 print(f"{name} refuses {shader.source} {shader.entry}: {verdict.error}")
         errors = sum(verdict.error is not None for verdict in verdicts)
