@@ -153,4 +153,4 @@ def check(seed: int, devices: list[str]) -> bool:
 
 if __name__ == "__main__":
     first, count = int(sys.argv[1]), int(sys.argv[2])
-    sys.exit(not all([check(seed, sys.argv[3:]) for seed in range(first, first + count)]))
+    sys.exit(sum(not check(seed, sys.argv[3:]) for seed in range(first, first + count)) > 0)

@@ -1,0 +1,55 @@
+"""The tasks through sd's Python package, which checks bounds and can use any device and every core."""
+# mypy: disable-error-code="import-not-found, import-untyped"
+
+from pathlib import Path
+from typing import Any
+
+from compiled import HERE, kernel_buffers, kernel_results, launches
+from inputs import Arrays, Step, Task
+
+
+def run_launches(module: Any, task: Task, buffers: Arrays, kernels: tuple[str, ...]) -> None:
+    names = {"splats": ("tilesAcross",)}.get(task.name, ("side", "step"))
+    for kernel, groups, threads, numbers in launches(task):
+        if kernel in kernels:
+            module[kernel](groups * threads, **buffers, **dict(zip(names, numbers, strict=False)))
+
+
+def with_package(task: Task, device: str, scratch: Path, on: str = "") -> Step:
+    """The kernels with their own rules, on the device `on` if that is given."""
+    import sd
+
+    module = sd.load(HERE / "tasks" / f"{task.name}.slang", device=on or device)
+    kept, cleared = kernel_buffers(task)
+    buffers = {name: sd.array(array, device=module.device) for name, array in kept.items()}
+    buffers |= {name: sd.array(array.ravel(), device=module.device) for name, array in cleared.items()}
+
+    def run() -> None:
+        for name in cleared:
+            sd.assign(buffers[name], 0)
+        run_launches(module, task, buffers, ("train", "forward", "score", "backward"))
+
+    def read() -> Arrays:
+        return kernel_results(task, {name: buffers[name].numpy().reshape(a.shape) for name, a in cleared.items()})
+
+    return Step(run, read, module.device.wait)
+
+
+def with_tape(task: Task, device: str, scratch: Path) -> Step:
+    """The kernels with no rule and no annotation, through sd.Tape."""
+    import sd
+
+    module = sd.load(HERE / "plain" / f"{task.name}.slang", device=device)
+    buffers = {name: sd.array(array, device=module.device) for name, array in kernel_buffers(task)[0].items()}
+    buffers["loss"] = sd.zeros(1, device=module.device)
+    inputs = {name: buffers[name][: len(array)] for name, array in task.parameters.items()}
+    results: Arrays = {}
+
+    def run() -> None:
+        sd.assign(buffers["loss"], 0)
+        with sd.Tape(*inputs.values(), check=False) as tape:
+            run_launches(module, task, buffers, ("train", "forward", "score"))
+        gradients = tape.gradient(buffers["loss"])
+        results.update(zip(inputs, gradients if len(inputs) > 1 else [gradients], strict=True), loss=buffers["loss"])
+
+    return Step(run, lambda: {name: array.numpy() for name, array in results.items()}, module.device.wait)
