@@ -3,7 +3,7 @@
 // thread's arrays is loaded an iteration ahead.
 #include "passes/simt/sums/sums.h"
 
-enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 8, MAX_PAIR_SIZE = 2048 };
+enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 8, MAX_PAIR_SIZE = 2048, MAX_KEPT = 64 };
 
 static bool is_row_loop(Value *loop) {
     bool reads_weights = false;
@@ -30,14 +30,72 @@ static void load_ahead(FormTable *forms, Value *loop, Value *load) {
     Step step = {.index = pointer->operands[1]};
     read_index(forms, &step);
     Value *counter = step.form && !step.form->symbols[1] && step.form->factors[0] == 1 ? step.form->symbols[0] : NULL;
-    int32_t growth = 0;
-    if (!counter || counter->block != body || !is_counter(counter, &growth) || is_written_in(body, array))
+    if (!counter || counter->op != OP_PARAM || counter->block != body || is_written_in(body, array))
         return;
+    Step following = {.index = *region_yield(body, counter->index)};
+    read_index(forms, &following);
+    if (following.form != step.form)
+        return;
+    int32_t growth = following.constant;
     Builder before = builder_before(loop), start = {body, body->first, load->loc, 0};
     Value *first = build_clamped_load(&before, array, loop->operands[counter->index], (uint32_t)step.constant);
     value_add_operand(body->last,
                       build_clamped_load(&start, array, counter, (uint32_t)step.constant + (uint32_t)growth));
     value_replace(load, loop_add_carried(loop, first));
+}
+
+// The array of a pointer to one of its scalars at a constant index, or NULL.
+static Value *array_at_constant(Value *pointer) {
+    if (pointer->op != OP_ADDRESS || pointer->operands[0]->op != OP_VAR || !is_constant(pointer->operands[1]))
+        return NULL;
+    Type *type = pointer->operands[0]->type->element;
+    bool fits = type->kind == TYPE_ARRAY && type->count <= MAX_KEPT && pointer->operands[1]->bits < type->count;
+    return fits && type_is_scalar(type->element) ? pointer->operands[0] : NULL;
+}
+
+static bool is_only_at_constants(Block *body, Value *array) {
+    FOR_INSTS_DEEP (inst, body)
+        for (uint32_t i = 0; i < inst->operand_count && inst->op != OP_ADDRESS; i++) {
+            Value *pointer = inst->operands[i];
+            bool is_plain = (inst->op == OP_LOAD || inst->op == OP_STORE) && array_at_constant(pointer);
+            if (is_local_pointer(pointer) && pointer_root(pointer) == array && !is_plain)
+                return false;
+        }
+    return true;
+}
+
+static void keep_array(Value *loop, Value *array) {
+    Builder before = builder_before(loop), after = builder_after(loop);
+    bool is_written = is_written_in(loop_body(loop), array);
+    Value *kept[MAX_KEPT] = {0};
+    FOR_INSTS_DEEP (inst, loop_body(loop)) {
+        if ((inst->op != OP_LOAD && inst->op != OP_STORE) || array_at_constant(inst->operands[0]) != array)
+            continue;
+        uint32_t index = (uint32_t)inst->operands[0]->operands[1]->bits;
+        if (!kept[index]) {
+            kept[index] = build_var(&before, array->type->element->element, array->name);
+            build_store(&before, kept[index], build_load(&before, build_address(&before, array, index)));
+            if (is_written)
+                build_store(&after, build_address(&after, array, index), build_load(&after, kept[index]));
+        }
+        inst->operands[0] = kept[index];
+    }
+}
+
+// Other loops index the layer's input and its adjoint at run time, so they lie in memory. This one need not leave them
+// there.
+static void keep_in_registers(Value *loop) {
+    Block *body = loop_body(loop);
+    Value *refused = NULL;
+    FOR_INSTS_DEEP (inst, body) {
+        Value *array = inst->op == OP_LOAD ? array_at_constant(inst->operands[0]) : NULL;
+        if (!array || array == refused || is_inside(body, array))
+            continue;
+        if (is_only_at_constants(body, array))
+            keep_array(loop, array);
+        else
+            refused = array;
+    }
 }
 
 static void overlap_rows(Function *kernel) {
@@ -47,7 +105,12 @@ static void overlap_rows(Function *kernel) {
             arrput(loops, inst);
     if (!loops)
         return;
+    FOR_EACH (loop, loops)
+        keep_in_registers(loop);
+    promote_variables(kernel);
     FOR_EACH (loop, loops) {
+        if (!loop->block) // it was dead
+            continue;
         TripCount trips = loop_trip_count(loop);
         if (trips.exact && trips.most % ROWS_AT_ONCE == 0 &&
             ROWS_AT_ONCE * block_size(loop_body(loop)) <= MAX_PAIR_SIZE)
@@ -59,7 +122,7 @@ static void overlap_rows(Function *kernel) {
     FormTable forms = {0};
     function_number(kernel);
     FOR_EACH (loop, loops)
-        if (loop->block) // unless it was dead
+        if (loop->block)
             FOR_INSTS (inst, loop_body(loop))
                 if (inst->op == OP_LOAD && type_is_scalar(type_lane(inst->type)))
                     load_ahead(&forms, loop, inst);

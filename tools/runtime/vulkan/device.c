@@ -44,6 +44,7 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
     shader_adapt_to_processor(dispatch->entry, vk->properties.deviceName);
     LegalizeOptions options = {.checked = true,
                                .portable_atomics = !has_needed_atomics(vk, dispatch->module),
+                               .shared_bytes = vk->properties.limits.maxComputeSharedMemorySize,
                                .buffer_rules = dispatch->buffer_rules};
     Shader shader = shader_prepare(dispatch, vk->target, options);
     check_shared_memory(vk, dispatch->entry);
