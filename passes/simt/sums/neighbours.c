@@ -55,7 +55,7 @@ void add_with_equal_neighbours(Site *s, Term *terms) {
     Value *is_live = build_is_live(s, terms, LEN(terms));
     Value *joins = build2(b, OP_AND, is_live, build_neighbour_fits(s, keys, build_tile_ballot(s, is_live), -1));
     sum_runs(s, terms, build_tile_ballot(s, joins));
-    add_in_runs(s, terms, LEN(terms), build2(b, OP_AND, is_live, build1(b, OP_NOT, joins)));
+    add_directly(s, terms, LEN(terms), build2(b, OP_AND, is_live, build1(b, OP_NOT, joins)));
     arrfree(keys);
 }
 

@@ -10,8 +10,7 @@ static bool is_row_loop(Value *loop) {
     FOR_INSTS_DEEP (inst, loop_body(loop)) {
         if (inst->op == OP_LOOP)
             return false;
-        reads_weights |= inst->op == OP_LOAD && inst->flags & VALUE_PREFER_RECOMPUTE &&
-                         inst->operands[0]->type->space == SPACE_SHARED;
+        reads_weights |= is_staged_load(inst);
     }
     return reads_weights && !(effects_of(loop) & EFFECT_CONVERGENT) && loop_trip_count(loop).most >= MIN_TRIPS;
 }

@@ -324,11 +324,22 @@ static uint64_t most_reads(Block *region) {
     return MIN(count, MIN_READS);
 }
 
+bool is_staged_load(const Value *inst) {
+    return inst->op == OP_LOAD && inst->flags & VALUE_PREFER_RECOMPUTE && inst->operands[0]->type->space == SPACE_SHARED;
+}
+
+static bool has_staged_loads(Function *kernel) {
+    FOR_INSTS_DEEP (inst, kernel->body)
+        if (is_staged_load(inst))
+            return true;
+    return false;
+}
+
 void pass_stage_weights(Module *module, const PassOptions *options) {
     if (options->target == TARGET_C || !target_has(options->target, HAS_BUFFER_LENGTH))
         return;
     FOR_EACH (kernel, module->functions) {
-        if (!(kernel->flags & FUNCTION_ENTRY) || most_reads(kernel->body) < MIN_READS)
+        if (!(kernel->flags & FUNCTION_ENTRY) || most_reads(kernel->body) < MIN_READS || has_staged_loads(kernel))
             continue;
         SumModel model = sum_model(module, options);
         Stager s = {.kernel = kernel};

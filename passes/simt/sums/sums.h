@@ -127,10 +127,9 @@ typedef struct {
 
 // `uniformity` says which roots need no key.
 Key *find_keys(const Uniformity *uniformity, const Term *terms, uint32_t count);
-// The index of a step, or the address of a term, for the lane that has these keys.
+// The index of a step for the lane that has these keys.
 Value *build_index(Builder *b, const Step *step, const Key *keys);
-// `extra`, unless NULL, is a `u32` number of scalars to go on by within a run.
-Value *build_term_address(Builder *b, const Term *term, const Key *keys, Value *extra);
+Value *build_term_address(Builder *b, const Term *term);
 Value *build_step_into(Builder *b, const Step *step, Value *parent, Value *index);
 
 // ---- Waves (waves.c) ----
@@ -151,8 +150,6 @@ Value *build_tile_ballot(Site *s, Value *condition);
 Value *build_is_whole(Site *s);
 // The value in another lane of a whole wave.
 Value *build_exchange(Site *s, Value *value, Value *lane);
-// Exchanges `values[i]` of lane j with `values[j]` of lane i, in each run of `size` lanes of a whole wave.
-void build_transpose(Site *s, Value **values, uint32_t size);
 // Whether any of the terms is not zero.
 Value *build_is_live(Site *s, const Term *terms, uint32_t count);
 // The highest lane where `condition` holds; there must be one.
@@ -167,8 +164,6 @@ Value *build_keys_match(Site *s, const Key *keys, const Key *others, int32_t dis
 // atomics.c: each lane adds its own sorted terms, if `adds` holds or is NULL.
 void add_term(Builder *b, const Term *term, Value *address, Value *value);
 void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds);
-// The same, in as few memory transactions as it can. The lanes that share the work must be together here.
-void add_in_runs(Site *s, const Term *terms, uint32_t count, Value *adds);
 
 // processor.c: takes the place of add_directly() for C.
 void add_on_processor(Site *s, const Term *terms, uint32_t count);
@@ -209,6 +204,9 @@ Value *build_column(Builder *b, Block *body, Value *column);
 Value *build_are_finite(Builder *b, Value **columns);
 // A value of `region` as `outer` sees it through the branches between: zero in the threads that do not get there.
 Value *lift_to(Block *outer, Block *region, Value *value);
+
+// staging.c: a load of weights that have been copied to shared memory.
+bool is_staged_load(const Value *inst);
 
 // ---- Groups (groups.c) ----
 

@@ -234,15 +234,9 @@ Value *build_step_into(Builder *b, const Step *step, Value *parent, Value *index
     return build(b, step->op, step->type, 2, (Value *[]){parent, index});
 }
 
-Value *build_term_address(Builder *b, const Term *term, const Key *keys, Value *extra) {
+Value *build_term_address(Builder *b, const Term *term) {
     Value *pointer = term->root;
-    for (uint32_t i = 0; i < term->depth; i++) {
-        Value *index = build_index(b, &term->steps[i], keys);
-        if (extra && i == term->depth - 1) {
-            Value *distance = build2(b, OP_MUL, extra, constant_u32(scalar_step(term)));
-            index = build2(b, OP_ADD, index, build_convert(b, index->type, distance));
-        }
-        pointer = build_step_into(b, &term->steps[i], pointer, index);
-    }
+    for (const Step *step = term->steps; step < term->steps + term->depth; step++)
+        pointer = build_step_into(b, step, pointer, step->index);
     return pointer;
 }

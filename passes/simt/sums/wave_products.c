@@ -19,6 +19,23 @@ typedef struct {
     Value *list;        // if not: a variable with the columns
 } Operand;
 
+// Exchanges `values[i]` of lane j with `values[j]` of lane i.
+static void build_transpose(Site *s, Value **values) {
+    Builder *b = &s->b;
+    for (uint32_t bit = 1; bit < TILE_LANES; bit *= 2) {
+        Value *is_upper = build_is_nonzero(b, build2(b, OP_AND, build_lane(s), constant_u32(bit)));
+        Value *partner = build2(b, OP_XOR, build_lane(s), constant_u32(bit));
+        for (uint32_t i = 0; i < TILE_LANES; i++) {
+            if (i & bit)
+                continue;
+            Value *low = values[i], *high = values[i + bit];
+            Value *received = build_exchange(s, build3(b, OP_SELECT, is_upper, low, high), partner);
+            values[i] = build3(b, OP_SELECT, is_upper, received, low);
+            values[i + bit] = build3(b, OP_SELECT, is_upper, high, received);
+        }
+    }
+}
+
 static Operand prepare_operand(const Site *outer, Value *loop, Value **columns) {
     Site s = site_at(outer, builder_before(loop));
     Type *type = columns[0]->type;
@@ -37,7 +54,7 @@ static Operand prepare_operand(const Site *outer, Value *loop, Value **columns) 
         Value *tile[TILE_LANES];
         for (uint32_t i = 0; i < TILE_LANES; i++)
             tile[i] = first + i < LEN(columns) ? columns[first + i] : zero;
-        build_transpose(&fast, tile, TILE_LANES);
+        build_transpose(&fast, tile);
         for (uint32_t i = 0; i < TILE_LANES; i++)
             arrput(operand.transposed, add_branch_result(arms.branch, tile[i], zero));
     }

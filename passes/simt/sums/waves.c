@@ -27,22 +27,6 @@ Value *build_exchange(Site *s, Value *value, Value *lane) {
     return build2(&s->b, OP_WAVE_READ, value, lane);
 }
 
-void build_transpose(Site *s, Value **values, uint32_t size) {
-    Builder *b = &s->b;
-    for (uint32_t bit = 1; bit < size; bit *= 2) {
-        Value *is_upper = build_is_nonzero(b, build2(b, OP_AND, build_lane(s), constant_u32(bit)));
-        Value *partner = build2(b, OP_XOR, build_lane(s), constant_u32(bit));
-        for (uint32_t i = 0; i < size; i++) {
-            if (i & bit)
-                continue;
-            Value *low = values[i], *high = values[i + bit];
-            Value *received = build_exchange(s, build3(b, OP_SELECT, is_upper, low, high), partner);
-            values[i] = build3(b, OP_SELECT, is_upper, received, low);
-            values[i + bit] = build3(b, OP_SELECT, is_upper, high, received);
-        }
-    }
-}
-
 Value *build_is_live(Site *s, const Term *terms, uint32_t count) {
     Value *is_live = constant_bool(false);
     for (uint32_t i = 0; i < count; i++)
