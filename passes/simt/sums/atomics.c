@@ -42,7 +42,7 @@ void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds) {
     Builder b = adds ? build_arms(&s->b, adds).then : s->b;
     for (uint32_t i = 0, width = 1; i < count; i += width) {
         width = atomic_width(s, terms + i, count - i);
-        Value *address = build_term_address(&b, &terms[i], NULL, NULL), *lanes[QUAD];
+        Value *address = build_term_address(&b, &terms[i]), *lanes[QUAD];
         for (uint32_t lane = 0; lane < width; lane++)
             lanes[lane] = terms[i + lane].value;
         if (width == 1)

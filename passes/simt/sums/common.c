@@ -110,7 +110,7 @@ void add_at_common_addresses(Site *s, const Term *terms, uint32_t count) {
     if (count <= MAX_SEPARATE_TERMS) {
         for (const Term *term = terms; term < terms + count; term++) {
             Value *total = reduce_alone(&live, term->value, agree, is_leader);
-            add_term(b, term, build_term_address(b, term, NULL, NULL), total);
+            add_term(b, term, build_term_address(b, term), total);
         }
     } else {
         Arms arms = build_arms(b, build2(b, OP_AND, agree, build_is_whole(&live)));

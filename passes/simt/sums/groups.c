@@ -8,7 +8,7 @@ enum {
     MAX_KERNEL_COST = 4096,
     UNKNOWN_TRIPS = 16,
     MAX_STAGED_BYTES = 128, // for each thread: a line of the cache
-    ASSUMED_THREADS = 256, // of a CUDA kernel whose host chooses
+    ASSUMED_THREADS = 256,  // of a CUDA kernel whose host chooses
     SHARED_ALIGNMENT = 32,
 };
 
@@ -176,7 +176,8 @@ static bool sum_in_groups(Function *kernel, const SumModel *model) {
         bytes += threads * lanes * kind_bits(type_lane(type)->kind) / 8;
     }
     // Many sums lie in many lines of the cache, whose atomics do not wait for one another.
-    bool is_worth = found && bytes <= threads * MAX_STAGED_BYTES && bytes + LEN(found) * SHARED_ALIGNMENT <= free_shared_bytes(kernel, model);
+    bool is_worth = found && bytes <= threads * MAX_STAGED_BYTES &&
+                    bytes + LEN(found) * SHARED_ALIGNMENT <= free_shared_bytes(kernel, model);
     if (is_worth) {
         GroupSum *sums = NULL;
         FOR_EACH (sum, found)

@@ -325,7 +325,8 @@ static uint64_t most_reads(Block *region) {
 }
 
 bool is_staged_load(const Value *inst) {
-    return inst->op == OP_LOAD && inst->flags & VALUE_PREFER_RECOMPUTE && inst->operands[0]->type->space == SPACE_SHARED;
+    return inst->op == OP_LOAD && inst->flags & VALUE_PREFER_RECOMPUTE &&
+           inst->operands[0]->type->space == SPACE_SHARED;
 }
 
 static bool has_staged_loads(Function *kernel) {

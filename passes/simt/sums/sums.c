@@ -14,7 +14,8 @@ static SumModel target_model(Module *module, Target target) {
     switch (target) {
     case TARGET_CUDA: return (SumModel){48 * KIB, .has_waves = true, .wave_is_tile = true, .has_wide_atomics = true};
     case TARGET_SPIRV:
-    case TARGET_METAL: return (SumModel){16 * KIB, .has_waves = true}; // the least that a device may have
+    case TARGET_METAL:
+        return (SumModel){16 * KIB, .has_waves = true}; // the least that a device may have
     // Wave ops would raise the shader model that the host must ask for.
     case TARGET_HLSL: return (SumModel){32 * KIB, .has_waves = uses_waves(module)};
     // They are optional in WGSL, and refused where its own analysis finds that lanes may have parted.
