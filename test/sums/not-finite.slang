@@ -1,7 +1,7 @@
 // A thread that skips a row of a dense layer adds nothing to it, although its inputs are not finite. A NaN that is added
 // reaches its own weights and no others. Groups of 32 multiply over the wave, and groups of 64 over the group.
 // RUN: for threads in 32 64; do sd-run -DTHREADS=$threads %s > %t.wanted && FileCheck %s < %t.wanted && \
-// RUN:   sd-opt -DTHREADS=$threads %s -p opt,sums -t cuda -o %t.sdir && grep -q 'columns' %t.sdir && \
+// RUN:   sd-parse -DTHREADS=$threads %s | sd-opt -p opt,sums -t cuda -o %t.sdir && grep -q 'columns' %t.sdir && \
 // RUN:   sd-run %t.sdir | cmp - %t.wanted || exit 1; done
 
 //TEST_INPUT: set data = ubuffer(data=[0.0 1.0], stride=4)

@@ -20,6 +20,15 @@ Value *add_branch_result(Value *branch, Value *when_true, Value *when_false) {
     return control_add_result(branch, when_true->type);
 }
 
+bool may_do_anything(const Value *inst) {
+    if (inst->op != OP_TARGET_CODE)
+        return false;
+    bool only_computes = type_is_scalar(type_lane(inst->type)) && inst->operand_count > 0;
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        only_computes &= type_is_scalar(type_lane(inst->operands[i]->type));
+    return !only_computes;
+}
+
 static bool is_fixed_uniform(Value *pointer) {
     if (pointer->type->space != SPACE_UNIFORM)
         return false;

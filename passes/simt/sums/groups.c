@@ -35,11 +35,13 @@ uint32_t free_shared_bytes(Function *function, const SumModel *model) {
     if (!(function->flags & FUNCTION_ENTRY) || has_attribute(function->attributes, ATTR_SPECIALISED_SIZE))
         return 0;
     FOR_EACH (other, module->functions)
-        FOR_INSTS_DEEP (inst, other->body) {
-            // The user's own code may declare shared memory too.
-            if ((inst->op == OP_CALL && inst->callee == function) || inst->op == OP_TARGET_CODE)
+        FOR_INSTS_DEEP (inst, other->body)
+            if ((inst->op == OP_CALL && inst->callee == function) || may_do_anything(inst))
                 return 0;
-        }
+    // The user's own code may declare shared memory too.
+    if (has_attribute(module->attributes, ATTR_PRELUDE) &&
+        strstr(attribute_text(module->attributes, ATTR_PRELUDE), "shared"))
+        return 0;
     uint64_t taken = 0;
     FOR_EACH (global, module->globals) {
         bool is_used = false;

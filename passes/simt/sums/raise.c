@@ -52,8 +52,10 @@ static bool is_candidate(const Raiser *r, const Value *inst) {
 static Observers own_observers(const Raiser *r, const Value *inst) {
     if (inst->op == OP_CALL)
         return r->of_function[inst->callee->id];
-    if (inst->op == OP_FENCE || inst->op == OP_TARGET_CODE)
+    if (inst->op == OP_FENCE || may_do_anything(inst))
         return ACCESSES_ANY | WATCHES_ANY;
+    if (inst->op == OP_TARGET_CODE)
+        return ACCESSES_ANY;
     bool only_adds = inst->op == OP_ACCUMULATE || (inst->op == OP_ATOMIC_ADD && !r->is_used[inst->id]);
     if (only_adds || !is_outside_access(inst))
         return 0;

@@ -58,6 +58,8 @@ static inline Value *build_is_nonzero(Builder *b, Value *x) { return build2(b, O
 static inline bool is_inside(const Block *region, Value *value) {
     return is_local_value(value) && block_contains(region, value_block(value));
 }
+// Whether it is inline target code, other than a function from numbers to a number such as `__expf`.
+bool may_do_anything(const Value *inst);
 // Whether an instruction may run again anywhere that its operands are known.
 bool can_repeat(Value *inst);
 // Whether a value can be worked out from what is defined outside `region`, and a copy at `b` that is.
