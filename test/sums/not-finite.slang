@@ -21,7 +21,7 @@ void computeMain(uint t : SV_GroupIndex) {
         x[k] = float(t + k + 1) / data[t == 3 && k == 5 ? 0 : 1];
     [loop] for (uint row = 0; row < 8; row++) {
         float scale = t == 9 && row == 2 ? data[0] / data[0] : float(row + 1);
-        if (t != 3 || row == 6)
+        if (t % 29 != 3 || row == 6)
             [ForceUnroll] for (uint k = 0; k < 16; k++)
                 InterlockedAdd(sums[row * 16 + k], scale * x[k]);
     }

@@ -19,7 +19,7 @@ void add_on_processor(Site *s, const Term *terms, uint32_t count) {
     for (uint32_t i = 0, length = 1; i < count; i += length) {
         length = may_start_run(&terms[i]) ? run_length(terms + i, MIN(count - i, MAX_RUN)) : 1;
         Builder b = s->b;
-        Value *address = build_term_address(&b, &terms[i], NULL, NULL), *values[MAX_RUN];
+        Value *address = build_term_address(&b, &terms[i]), *values[MAX_RUN];
         uint32_t flags = VALUE_MERGED;
         for (uint32_t part = 0; part < length; part++) {
             values[part] = terms[i + part].value;
