@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
     Driver driver;
     IrOutput output; // where --stop-after writes
-    bool scalar_layout;
 
     const char **plugin_paths, **pass_options, **print_after;
     const char *stop_after, *time_passes, *stats, *report, *max_rewrites;

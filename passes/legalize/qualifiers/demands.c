@@ -108,6 +108,9 @@ void check_demands(Legalizer *l) {
         check_surface_format(l, global_type(global), global->attributes, global->loc);
     FOR_EACH (function, l->module->functions) {
         check_wave_size(l, function);
+        if (l->target == TARGET_CUDA && has_attribute(function->attributes, ATTR_RECONVERGES) && uses_waves(function))
+            report_warning(function->loc,
+                           "CUDA cannot say [MaximallyReconverges]; only a barrier makes lanes meet again");
         if (function->flags & FUNCTION_ENTRY && !lacks(l, HAS_RESOURCE_VALUES))
             check_matrix_parameters(l, function);
         FOR_EACH_OF (attributes, touches_surfaces ? function->param_attributes : NULL)
