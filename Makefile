@@ -98,10 +98,11 @@ $(call programs_in,$(BUILD)/bin,$(wildcard tools/bin/*/*.c)): LINK_FIRST += -Wl,
 $(BUILD)/bin/sdc: SPIRV_TOOLS :=
 
 $(BUILD)/lib/libsd.so $(BUILD)/python/sd/_native.abi3.so: JANSSON := -ljansson
+# It is never unloaded, since its pool of threads outlasts every call.
 $(BUILD)/lib/libsd.so: $(call objects,$(call sources_in,tools/libsd)) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=tools/libsd/exports.map $^ $(LIBRARIES) -o $(@D)/$(SONAME)
+	@$(LINK) -shared -Wl,-soname,$(SONAME),-z,nodelete,--version-script=tools/libsd/exports.map $^ $(LIBRARIES) -o $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
 # Takes the prefix, and the two folders of headers. pkg-config needs a backslash before a space or a quote.

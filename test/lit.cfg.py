@@ -40,7 +40,7 @@ compiler = lit_config.params.get("cc", "cc")
 preload = ""
 if "address" in compiler:
     sanitizer = subprocess.check_output([compiler.split()[0], "-print-file-name=libasan.so"], text=True).strip()
-    preload = f"LD_PRELOAD={sanitizer}"
+    preload = f"LD_PRELOAD={sanitizer} ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1"
     config.available_features.add("asan")
 
 config.substitutions += [
