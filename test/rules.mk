@@ -97,7 +97,7 @@ docs: tools $(BUILD)/test/bin/op-table $(BUILD)/test/bin/vocabulary-table
 
 find_files = $(sort $(shell find ir frontend passes emit tools test docs -name '$(1)' -not -path '*/Inputs/*'))
 C_FILES = $(call find_files,*.c)
-PYTHON_LINTERS = $(if $(and $(shell command -v ruff),$(shell command -v mypy)),,$(VENV)/bin/)
+PYTHON_LINTERS = $(VENV)/bin/
 
 lint: lint-format lint-scripts lint-c
 
@@ -106,13 +106,13 @@ lint-format: | $(AFTER_DEPS)
 	@! grep -rnE '#include "(frontend|passes|emit|tools)/' ir frontend passes emit | grep -vE '^(\w+)/.*#include "\1/'
 
 $(VENV)/bin/: | $(AFTER_DEPS)
-	python3 -m venv $(VENV) && $(VENV)/bin/pip install --quiet ruff mypy
+	python3 -m venv $(VENV) && $(VENV)/bin/pip install --quiet ruff mypy numpy hatchling
 
 lint-scripts: $(PYTHON_LINTERS) | $(AFTER_DEPS)
 	shellcheck .ci/run tools/completion.bash $(call find_files,*.sh)
-	$(PYTHON_LINTERS)ruff check --quiet test docs
-	$(PYTHON_LINTERS)ruff format --quiet --check test docs
-	$(PYTHON_LINTERS)mypy --strict test/bench
+	$(PYTHON_LINTERS)ruff check --quiet tools test docs
+	$(PYTHON_LINTERS)ruff format --quiet --check tools test docs
+	$(PYTHON_LINTERS)mypy --strict tools/python/sd tools/python/build_hook.py test/bench
 
 # A file is checked again when its object would be built again. `make lint-c LINT=passes` checks one folder.
 LINT :=

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import sd
-import torch  # type: ignore[import-not-found]
+import torch
 
 BURST = 200  # few enough that the GPU's queue never fills, which would make the host wait
 

@@ -16,7 +16,6 @@ enum {
     STACK_SAFETY_FACTOR = 4,
     SUM_TABLE_BYTES = 1 << 17, // see emit/source/c_sums.inc
 };
-static const double LONG_JOB_SECONDS = 20e-6;
 
 // Returns the message of a trap, or NULL.
 typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *globals);
@@ -186,17 +185,17 @@ static void launch(Processor *processor, Program *program, const uint32_t groups
     Launch launch = {.job = {run_part, .stack_bytes = kernel->stack_bytes}, .kernel = kernel, .groups = groups};
     // One thread keeps what is printed in the order of the groups.
     launch.job.most_threads = kernel->prints ? 1 : ((Cpu *)processor)->cores;
-    launch.job.is_long = kernel->seconds_per_group < 0 ? group_count * kernel->group_threads > SHORT_PART_THREADS
-                                                       : group_count * kernel->seconds_per_group > LONG_JOB_SECONDS;
+    launch.job.is_long = kernel->seconds_per_group < 0
+                             ? group_count * kernel->group_threads > SHORT_PART_THREADS
+                             : group_count * kernel->seconds_per_group > WORTH_SHARING_SECONDS;
     cut_into_parts(&launch, group_count);
     char *output = NULL;
     size_t output_size = 0;
     if (kernel->prints && !(launch.output = open_memstream(&output, &output_size)))
         fail(NO_LOC, "out of memory");
 
-    double start = seconds_now();
     int error = run_job(&launch.job);
-    kernel->seconds_per_group = (seconds_now() - start) / group_count;
+    kernel->seconds_per_group = launch.job.seconds / group_count;
 
     if (launch.output) {
         fclose(launch.output);

@@ -14,6 +14,9 @@ void *load_c_code(Text source, const char *flags, const char *symbol);
 
 // ---- pool.c ----
 
+// About what it takes to wake a thread.
+#define WORTH_SHARING_SECONDS 20e-6
+
 // Parts of some work, which any thread may run in any order.
 typedef struct Job {
     // Returns false to stop the job.
@@ -22,6 +25,7 @@ typedef struct Job {
     uint32_t most_threads;
     uint64_t stack_bytes; // what a part may need
     bool is_long;         // so that it is worth waking other threads before the first part
+    double seconds;       // set by run_job(): about what one thread would have taken
 } Job;
 
 uint32_t core_count(void);

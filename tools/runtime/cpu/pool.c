@@ -15,8 +15,8 @@ enum {
     WORKER_STACK_BYTES = 1 << 28, // variables live there; pages that are not touched cost nothing
     STACK_MARGIN = 1 << 16,
 };
-// Waking a thread takes about the first. For the second a thread stays awake, since launches tend to come in a row.
-static const double WORTH_SHARING_SECONDS = 20e-6, SPIN_SECONDS = 50e-6;
+// A thread stays awake this long after a job, since launches tend to come in a row.
+static const double SPIN_SECONDS = 50e-6;
 
 typedef struct {
     Job *job;
@@ -48,9 +48,20 @@ static bool run_next_part(Progress *progress) {
     return part < job->parts;
 }
 
-static void run_remaining_parts(Progress *progress) {
+// Returns how many this thread has run.
+static uint64_t run_remaining_parts(Progress *progress) {
+    uint64_t count = 0;
     while (run_next_part(progress))
-        continue;
+        count++;
+    return count;
+}
+
+// The caller's share shows what a part takes.
+static void work_and_measure(Progress *progress) {
+    double start = seconds_now();
+    uint64_t count = run_remaining_parts(progress);
+    if (count)
+        progress->job->seconds = (seconds_now() - start) / (double)count * (double)progress->job->parts;
 }
 
 // Spins for a while, until the counter is zero or is not.
@@ -148,7 +159,7 @@ static int share(Progress *progress, bool caller_works) {
     if (!error)
         offer(progress, workers);
     if (caller_works)
-        run_remaining_parts(progress);
+        work_and_measure(progress);
     wait_for_workers(caller_works);
     pthread_mutex_unlock(&pool.owner);
     return caller_works ? 0 : error;
@@ -169,7 +180,7 @@ static uint64_t stack_room(void) {
     return here > lowest && here < highest ? here - lowest : 0; // a coroutine has a stack of its own
 }
 
-int run_job(Job *job) {
+static int run_parts(Job *job, double start) {
     Progress progress = {job, 0};
     if (job->stack_bytes + STACK_MARGIN > stack_room())
         return share(&progress, false);
@@ -177,9 +188,17 @@ int run_job(Job *job) {
         run_remaining_parts(&progress);
         return 0;
     }
-    double start = seconds_now();
     while (!job->is_long && seconds_now() - start < WORTH_SHARING_SECONDS)
         if (!run_next_part(&progress))
             return 0;
     return share(&progress, true);
+}
+
+int run_job(Job *job) {
+    double start = seconds_now();
+    job->seconds = 0;
+    int error = run_parts(job, start);
+    if (job->seconds == 0)
+        job->seconds = seconds_now() - start;
+    return error;
 }
