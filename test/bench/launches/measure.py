@@ -91,10 +91,10 @@ def main() -> None:
         return
     totals: dict[str, float] = {}
     rounds = [{name: one_round(name, totals) for name in LIBRARIES} for _ in range(options.rounds)]
-    print(f"{'':44}{'sd':>14}{'Warp':>14}{'ratio':>8}")
+    print(f"{'':44}{'sd':>16}{'Warp':>16}{'ratio':>8}")
     for row in rounds[0]["sd"]:
         ours, theirs = (min(figures[name][row] for figures in rounds) for name in LIBRARIES)
-        print(f"{row:44}{ours * 1e6:>11,.1f} µs{theirs * 1e6:>11,.1f} µs{theirs / ours:>7.1f}x")
+        print(f"{row:44}{ours * 1e6:>13,.1f} µs{theirs * 1e6:>13,.1f} µs{theirs / ours:>7.1f}x")
 
 
 if __name__ == "__main__":

@@ -103,13 +103,15 @@ class Processes(unittest.TestCase):
     def test_a_kernel_may_need_more_stack_than_its_caller_has(self):
         source = """[shader("compute")] [numthreads(1, 1, 1)]
         void deep(uniform RWStructuredBuffer<int> x) {
-            int room[4000000];
-            for (int i = 0; i < x[0]; i++) room[i] = i;
-            x[1] = room[x[1]];
+            ELEMENT room[16000000], more[16000000];
+            for (int i = 0; i < x[0]; i++) room[i] = more[i] = i;
+            x[1] = int(room[x[1]] + more[x[1]]);
         }"""
         x = np.array([4_000_000, 77], np.int32)
-        sd.load(source, "cpu").deep(1, x=x)
-        self.assertEqual(x[1], 77)
+        sd.load(source, "cpu", defines={"ELEMENT": "int"}).deep(1, x=x)
+        self.assertEqual(x[1], 154)
+        too_deep = sd.load(source, "cpu", defines={"ELEMENT": "int64_t"}).deep
+        self.assertRaisesRegex(sd.CompileError, "variables take 244 MiB", too_deep, 1, x=x)
 
     @unittest.skipIf(SANITIZED, "the sanitizer holds on to what is freed")
     def test_launches_do_not_grow_memory(self):

@@ -12,8 +12,6 @@ enum {
     PARTS_PER_THREAD = 8,
     FEW_THREADS = 256, // up to here, optimising a single run takes longer than it saves
     SHORT_PART_THREADS = 256,
-    MOST_LANES = 16,
-    STACK_SAFETY_FACTOR = 4,
     SUM_TABLE_BYTES = 1 << 17, // see emit/source/c_sums.inc
 };
 
@@ -69,31 +67,6 @@ static Processor *open_cpu(uint32_t index) {
 
 // ---- Compiling ----
 
-static double bytes_of(Type *type) { return (double)type_leaf_count(type) * sizeof(double); }
-
-// A bound that holds even if every call is inlined, and every value has a place of its own for each thread that is
-// under way.
-static uint64_t bound_stack(Module *module, uint32_t group_threads) {
-    module_number(module);
-    double *frames = NEW_ARRAY(double, LEN(module->functions)), largest = 0, shared = 0;
-    uint32_t threads = MOST_LANES;
-    FOR_EACH_OF (function, module_call_order(module)) {
-        double *frame = &frames[function->id];
-        FOR_INSTS_DEEP (inst, function->body) {
-            *frame += bytes_of(inst->op == OP_VAR ? inst->type->element : inst->type);
-            *frame += inst->op == OP_CALL ? frames[inst->callee->id] : 0;
-            FOR_EACH (result, is_control(inst) ? inst->control->results : NULL)
-                *frame += 2 * bytes_of(result->type);
-            if (op_info[inst->op].effects & EFFECT_CONVERGENT || op_info[inst->op].shape == SHAPE_LANE)
-                threads = MAX(group_threads, 2 * MOST_LANES);
-        }
-        largest = MAX(largest, *frame);
-    }
-    FOR_EACH (global, module->globals)
-        shared += bytes_of(global->address->type->element);
-    return (uint64_t)MIN((largest * threads + shared) * STACK_SAFETY_FACTOR + SUM_TABLE_BYTES, 1e18);
-}
-
 static bool has_op_where(Module *module, bool (*holds)(const Value *inst)) {
     FOR_EACH (function, module->functions)
         FOR_INSTS_DEEP (inst, function->body)
@@ -125,7 +98,7 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
     rename_entry(dispatch->entry, "kernel");
     legalize(dispatch->module, TARGET_C, (LegalizeOptions){.checked = true, .buffer_rules = dispatch->buffer_rules});
     kernel->prints = has_op_where(dispatch->module, is_print);
-    kernel->stack_bytes = bound_stack(dispatch->module, kernel->group_threads);
+    kernel->stack_bytes = bound_stack(dispatch->entry, kernel->group_threads);
     const char *flags = choose_flags(dispatch, kernel->group_threads);
     pass_vectorize(dispatch->module, &(PassOptions){0});
 

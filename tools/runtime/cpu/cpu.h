@@ -2,7 +2,17 @@
 #ifndef SD_TOOLS_RUNTIME_CPU_CPU_H
 #define SD_TOOLS_RUNTIME_CPU_CPU_H
 
-#include "ir/context.h"
+#include "ir/ir.h"
+
+enum {
+    MOST_LANES = 16,
+    WORKER_STACK_BYTES = 1 << 28, // variables live there; pages that are not touched cost nothing
+};
+
+// ---- stack.c ----
+
+// More bytes of stack than the legalised kernel can need. Fails if its variables alone would not fit a worker's.
+uint64_t bound_stack(Function *entry, uint32_t group_threads);
 
 // ---- compiler.c ----
 

@@ -12,7 +12,6 @@
 
 enum {
     MAX_THREADS = 256,
-    WORKER_STACK_BYTES = 1 << 28, // variables live there; pages that are not touched cost nothing
     STACK_MARGIN = 1 << 16,
 };
 // A thread stays awake this long after a job, since launches tend to come in a row.
