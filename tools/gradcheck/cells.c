@@ -61,6 +61,9 @@ static uint32_t *cells_within(const Launches *all, const char *path) {
 static uint32_t *cells_named(const Launches *all, const char *name) {
     const View *view = view_named(all, name);
     uint32_t *found = cells_within(all, view ? view->buffer : name);
+    FOR_EACH (binding, all->data.bindings)
+        if (!found && binding->global && has_attribute(binding->global->attributes, ATTR_CBUFFER))
+            found = cells_within(all, format("%s.%s", binding->name, name));
     if (found)
         return found;
     Text names = NULL;
@@ -104,6 +107,9 @@ static void link_gradient(Launches *all, Mode mode, const char *pair) {
     Place *places = make_room(buffer, LEN(cells));
     FOR_EACH (cell, cells)
         all->cells[cell].gradients[mode] = places[cell_index];
+    Binding *in_reference = binding_find(all->launches[REFERENCE].kernel.bindings, buffer->name);
+    if (in_reference) // which may work out the gradient too
+        binding_resize(in_reference, binding_size(buffer));
     arrfree(places);
     arrfree(cells);
 }
