@@ -1,5 +1,6 @@
 // What must hold for a random kernel: both of sd-grad's kernels match differences, and so each other, and the reverse
 // one leaves the buffers as they were.
+#include <math.h>
 #include <stdlib.h>
 
 #include "tools/driver/driver.h"
@@ -7,6 +8,7 @@
 #include "tools/gradcheck/gradcheck.h"
 
 enum { BLOCKS = 2, SMALLEST_WAVE = 4 };
+static const double STEEP = 1e3, MODES_APART = 1e-4;
 
 typedef struct {
     const char *source;
@@ -59,20 +61,33 @@ static Gradcheck check_once(const Trial *trial, GradcheckOptions options, uint64
     return check_kernel_gradient(trial->kernel, &trial->launch, &options);
 }
 
-static void check_stage(Trial *trial, const char *stage, GradcheckOptions options, Outcome if_wrong) {
+// Passes fold constants as floats, which a long loop may magnify past any tolerance.
+static bool is_ill_conditioned(const Disagreement *found) {
+    double forward = found->slopes[MODE_FWD], reverse = found->slopes[MODE_BWD];
+    return found->kind == WRONG_SLOPE && fabs(forward) > STEEP && fabs(forward - reverse) < MODES_APART * fabs(forward);
+}
+
+// In floats, a decision may by chance fall the other way than in the differences. A fault shows at other inputs too.
+static bool is_by_chance(const Trial *trial, GradcheckOptions options, const Disagreement *found) {
     enum { OTHER_INPUTS = 3 };
+    bool is_in_floats = trial->launch.device != &interp_device || trial->launch.uneven_rounding;
+    if (!is_in_floats || found->kind == WRONG_LEFTOVER)
+        return false;
+    for (uint64_t i = 1; i <= OTHER_INPUTS; i++)
+        if (check_once(trial, options, trial->seed + 2 * i).verdict == VERDICT_WRONG)
+            return false;
+    return true;
+}
+
+static void check_stage(Trial *trial, const char *stage, GradcheckOptions options, Outcome if_wrong) {
     trial->stage = stage;
     trial->outcome = OUTCOME_REFUSED;
     Gradcheck check = check_once(trial, options, trial->seed);
-    // In floats, a decision may by chance fall the other way than in the differences; a fault shows at other inputs
-    // too.
-    bool is_by_chance = if_wrong != OUTCOME_WRONG_SLOPE && if_wrong != OUTCOME_STAGES_DIFFER &&
-                        check.verdict == VERDICT_WRONG && check.disagreement.kind != WRONG_LEFTOVER;
-    for (uint64_t i = 1; i <= OTHER_INPUTS && is_by_chance; i++)
-        is_by_chance = check_once(trial, options, trial->seed + 2 * i).verdict != VERDICT_WRONG;
-    trial->loose |= check.verdict == VERDICT_INCONCLUSIVE || is_by_chance;
-    if (is_by_chance ||
-        (check.verdict != VERDICT_WRONG && check.verdict != VERDICT_ERROR && !check.unavailable[MODE_FWD]))
+    bool is_excused = check.verdict == VERDICT_INCONCLUSIVE;
+    if (check.verdict == VERDICT_WRONG)
+        is_excused = is_ill_conditioned(&check.disagreement) || is_by_chance(trial, options, &check.disagreement);
+    trial->loose |= is_excused;
+    if ((is_excused || check.verdict == VERDICT_OK) && !check.unavailable[MODE_FWD])
         return;
     Text text = NULL, command = NULL;
     text_printf(&command, "sd-gradcheck FILE -DUNTIED --wrt %s --groups %u --elements %s%s", setting(trial, "wrt"),

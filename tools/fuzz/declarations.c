@@ -25,7 +25,7 @@ const Template declarations[] = {
      "RWStructuredBuffer<uint> trail;\n"
      "static int decided, calls;\n"
      "#ifdef REPLAY\n"
-     "[Differentiable] bool noted(bool c) { int k = decided++; return (trail[k / 32] >> k % 32 & 1) != 0; }\n"
+     "[Differentiable] bool noted(bool c) { int k = decided++; return (trail[k / 32 % 384] >> k % 32 & 1) != 0; }\n"
      "[Differentiable] int notedIndex(int i) { return noted(false) ? 2 : 1; }\n"
      "[Differentiable] float notedStep(float x) { return noted(false) ? 2.0 : 1.0; }\n"
      "#define unnoted(c) false\n"
