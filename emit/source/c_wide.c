@@ -116,6 +116,15 @@ static Rule find_wide_rule(Value *inst) {
     return (Rule){inst->op, F32, JOIN("sd_", op_info[inst->op].name, "_lanes", arguments)};
 }
 
+// For an op whose usual rule may round otherwise than the scalar one.
+static Rule find_precise_rule(const Value *inst) {
+    if (inst->type->element == T_F32 && inst->op == OP_FMA)
+        return (Rule){OP_FMA, F32, "sd_fused_lanes($0, $1, $2)"};
+    if (inst->type->element == T_F32 && inst->op == OP_EXP)
+        return (Rule){OP_EXP, F32, "${sd_precise_exp_lanes}($0)"};
+    return (Rule){0};
+}
+
 static const char *expand_wide_rule(Emitter *e, Rule rule, Value *inst, const char *const *operands) {
     const char *suffix = helper_suffix(operand_type(inst)->element), *arguments[7] = {0};
     for (uint32_t i = 0; i < inst->operand_count; i++)
@@ -166,7 +175,7 @@ static const char *pinned(Type *type, const char *vector) {
 static const char *elementwise_text(Emitter *e, Value *inst, const char *const *operands) {
     Rule rule = find_wide_rule(inst);
     if (is_precise(inst) && !(rule.kinds & PRECISE))
-        rule = (Rule){0};
+        rule = find_precise_rule(inst);
     if (!rule.code || rule.kinds & BODY)
         return helper_call(e, rule, inst, operands);
     if (!is_precise(inst))

@@ -270,6 +270,18 @@ SD_INLINE sd_f32s sd_sqrt_lanes(sd_f32s x) {
 #endif
 }
 
+// Rounds once, on every processor.
+SD_INLINE sd_f32s sd_fused_lanes(sd_f32s a, sd_f32s b, sd_f32s c) {
+#if SD_X86 == 16 || (SD_X86 && defined(__FMA__))
+    __asm__("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b));
+#elif SD_NEON
+    c = (sd_f32s)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
+#else
+    SD_FOR_LANES c[lane] = fmaf(a[lane], b[lane], c[lane]);
+#endif
+    return c;
+}
+
 // Saturates, and a NaN gives 0.
 SD_INLINE sd_i32s sd_to_i32_lanes(sd_f32s x) {
     sd_mask fits = (sd_mask)(sd_abs_lanes(x) < 2147483648.0f);

@@ -8,6 +8,30 @@ const Snippet c_precise_snippets[] = {
      "#ifdef __SSE2_MATH__\n#define SD_PIN(x) __asm__(\"\" : \"+x\"(x))\n"
      "#elif defined(__aarch64__)\n#define SD_PIN(x) __asm__(\"\" : \"+w\"(x))\n"
      "#else\n#define SD_PIN(x) __asm__(\"\" : \"+m\"(x))\n#endif\n"},
+    {"SD_EXP_STEPS",
+     "// exp(x) is 2^n * y, where n ends up in the low bits of m. Scalars and vectors take these same steps.\n"
+     "#define SD_EXP_STEPS(PIN, x, m, y, n, r) \\\n"
+     "    PIN(x); m = x * 1.44269504f; PIN(m); m += 12582912.0f; PIN(m); n = m - 12582912.0f; PIN(n); \\\n"
+     "    r = n * 0.693145752f; PIN(r); x -= r; PIN(x); r = n * 1.42860677e-6f; PIN(r); r = x - r; PIN(r); \\\n"
+     "    y = r * (1.0f / 5040); PIN(y); y += 1.0f / 720; PIN(y); y *= r; PIN(y); y += 1.0f / 120; PIN(y); \\\n"
+     "    y *= r; PIN(y); y += 1.0f / 24; PIN(y); n = r * r; PIN(n); y *= n; PIN(y); \\\n"
+     "    x = r * (1.0f / 6); PIN(x); x += 0.5f; PIN(x); y += x; PIN(y); y *= n; PIN(y); y += r; PIN(y); y += 1.0f; PIN(y)\n"},
+    {"sd_precise_exp",
+     "static inline float sd_precise_exp(float a) {\n"
+     "    float x = a < -104.0f ? -104.0f : a > 89.0f ? 89.0f : a, m, y, n, r, scales[2];\n"
+     "    ${SD_EXP_STEPS}(${SD_PIN}, x, m, y, n, r);\n"
+     "    uint32_t biased;\n    memcpy(&biased, &m, 4);\n    biased += 254u - 0x4b400000u;\n"
+     "    uint32_t bits[2] = {biased / 2 << 23, (biased - biased / 2) << 23};\n    memcpy(scales, bits, 8);\n"
+     "    y *= scales[0];\n    SD_PIN(y);\n    y *= scales[1];\n    SD_PIN(y);\n    return y;\n}\n"},
+    {"sd_precise_exp_lanes",
+     "#if SD_LANES > 1\n#define SD_PIN_LANES(x) x = sd_pin_f32s(x)\n"
+     "SD_INLINE sd_f32s sd_precise_exp_lanes(sd_f32s a) {\n"
+     "    sd_mask vanishes = SD_MASK(a < -104.0f); // an underflow is slow\n"
+     "    sd_f32s x = sd_select_f32(SD_MASK(a > 89.0f), sd_splat_f32(89.0f), (sd_f32s)((sd_i32s)a & ~vanishes)), m, y, n, r;\n"
+     "    ${SD_EXP_STEPS}(SD_PIN_LANES, x, m, y, n, r);\n"
+     "    sd_u32s biased = (sd_u32s)m + (254u - 0x4b400000u);\n"
+     "    y = sd_pin_f32s(y * (sd_f32s)(biased / 2 << 23)) * (sd_f32s)((biased - biased / 2) << 23);\n"
+     "    return (sd_f32s)((sd_i32s)y & ~vanishes);\n}\n#endif\n"},
     {0},
 };
 
