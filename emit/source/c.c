@@ -50,6 +50,7 @@ static const Rule rules[] = {
     {OP_MIN,   REALS, "$0 < $1 || $1 != $1 ? $0 : $1"}, // fmin() would be a call
     {OP_MAX,   REALS, "$0 > $1 || $1 != $1 ? $0 : $1"},
     {OP_EXP,   F32 | PRECISE, "${sd_precise_exp}($0)"}, // libm and libmvec round differently
+    {OP_MULZ,  REALS, "$0 == 0 ? 0 : $0 * $1"},
     {OP_RSQRT, REALS, "1 / sqrt$F($0)"},
     {OP_POPCOUNT, INTS, "($T)__builtin_popcountll(($U)$0)"},
     {OP_CLZ,      INTS, "($T)($0 ? __builtin_clzll(($U)$0) - (64 - $B) : $B)"},

@@ -59,6 +59,8 @@ static const Rule wide_rules[] = {
     {OP_REM, INTS,              "$0 % $1"},
     {OP_NEG, NUMBERS,           "-$0"},
     {OP_FMA, F32,               "$0 * $1 + $2"},
+    {OP_MULZ, F32,              "sd_mulz_lanes($0, $1)"},
+    {OP_MULZ, F64 | BODY,       "sd_select_$5(SD_MASK($0 == 0), sd_splat_$5(0), $0 * $1)"},
     {OP_AND, SCALARS,           "$0 & $1"},
     {OP_OR,  SCALARS,           "$0 | $1"},
     {OP_XOR, SCALARS,           "$0 ^ $1"},
@@ -120,6 +122,8 @@ static Rule find_wide_rule(Value *inst) {
 static Rule find_precise_rule(const Value *inst) {
     if (inst->type->element == T_F32 && inst->op == OP_FMA)
         return (Rule){OP_FMA, F32, "sd_fused_lanes($0, $1, $2)"};
+    if (inst->op == OP_MULZ)
+        return (Rule){OP_MULZ, FLOATS | BODY, "sd_pin_$5s(sd_select_$5(SD_MASK($0 == 0), sd_splat_$5(0), $0 * $1))"};
     if (inst->type->element == T_F32 && inst->op == OP_EXP)
         return (Rule){OP_EXP, F32, "${sd_precise_exp_lanes}($0)"};
     return (Rule){0};

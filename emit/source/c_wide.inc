@@ -270,6 +270,17 @@ SD_INLINE sd_f32s sd_sqrt_lanes(sd_f32s x) {
 #endif
 }
 
+// Clears the other factor and not the product, which can then still fuse with a sum.
+SD_INLINE sd_f32s sd_mulz_lanes(sd_f32s x, sd_f32s y) {
+#if SD_X86 == 16
+    sd_i32s table = sd_splat_i32(0x800); // for a zero, 0; for any other class of float, no change
+    return x * (sd_f32s)SD_X86_CALL(_mm512_fixupimm_ps((__m512)y, (__m512)x, (__m512i)table, 0),
+                                    __builtin_ia32_fixupimmps512_mask(y, x, table, 0, -1, 4));
+#else
+    return x * (sd_f32s)((sd_i32s)y & SD_MASK(x != 0));
+#endif
+}
+
 // Rounds once, on every processor.
 SD_INLINE sd_f32s sd_fused_lanes(sd_f32s a, sd_f32s b, sd_f32s c) {
 #if SD_X86 == 16 || (SD_X86 && defined(__FMA__))

@@ -283,7 +283,7 @@ static const struct {
     uint32_t targets;
     Expansion *expand;
 } expansions[OP_COUNT] = {
-    [OP_MULZ] = {EVERYWHERE, expand_mulz},
+    [OP_MULZ] = {EVERYWHERE & ~ON(C), expand_mulz},
     [OP_NONZERO] = {EVERYWHERE, expand_nonzero},
     [OP_RECIP] = {EVERYWHERE, expand_recip},
     [OP_CLAMP] = {EVERYWHERE, expand_clamp},

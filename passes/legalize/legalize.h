@@ -4,7 +4,7 @@
 //
 // - The module has the attribute `target`, and only what entry points and exports reach. No entry point is called, but
 //   from a `torch_entry` function.
-// - No `mulz`, `nonzero`, `clamp`, `detach` or `target_is`. Each `target_code` is for this target.
+// - No `nonzero`, `clamp`, `detach` or `target_is`, and `mulz` only in C. Each `target_code` is for this target.
 // - No type or op that the target has no Capability for: those are errors here. `trap` is dropped instead.
 // - No empty struct.
 // - Only SPIR-V and HLSL need heed `coherent` and `volatile`, and only on globals. Elsewhere the accesses are atomic.

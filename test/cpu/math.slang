@@ -3,9 +3,9 @@
 // RUN: env SD_CPU_FLAGS=-O1 sd-run --device cpu --groups 256,1,1 %s | FileCheck %s
 // RUN: bash %S/Inputs/agree.sh --hex --entry exact %s
 // CHECK: type: uint32_t
-// CHECK-COUNT-20: {{^[1-4]$}}
+// CHECK-COUNT-22: {{^[1-4]$}}
 
-//TEST_INPUT: set worst = out ubuffer(data=[0], count=20, stride=4)
+//TEST_INPUT: set worst = out ubuffer(data=[0], count=22, stride=4)
 //TEST_INPUT: set output = out ubuffer(data=[0], count=512, stride=4)
 RWStructuredBuffer<Atomic<uint>> worst;
 RWStructuredBuffer<float> output;
@@ -27,6 +27,9 @@ void computeMain(uint3 id : SV_DispatchThreadID)
     float low = wide - 70.0; // reaches where exp gives 0
     MEASURE(0, exp, wide);
     MEASURE(1, exp, low);
+    precise float pinned = exp(1.4 * wide), pinnedLow = exp(low);
+    measure(20, pinned, exp(double(1.4 * wide)));
+    measure(21, pinnedLow, exp(double(low)));
     MEASURE(2, exp2, wide);
     MEASURE(3, log, positive);
     MEASURE(4, log2, positive);

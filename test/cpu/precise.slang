@@ -10,7 +10,7 @@ RWStructuredBuffer<float> output;
 void computeMain(uint id : SV_DispatchThreadID)
 {
     precise float x = id * 0.173 + 0.01;
-    precise float results[6] = { x * x - 1.7 / x, exp(-x) + log(x), sin(x) * tanh(x), pow(x, 1.3), fma(x, x, -3.1),
+    precise float results[6] = { x * x - 1.7 / x, exp(20 * x - 115), sin(x) * tanh(x) + log(x), pow(x, 1.3), fma(x, x, -3.1),
                                  rsqrt(x) + float(double(x) * x - 0.3l) };
     for (int i = 0; i < 6; i++)
         output[64 * i + id] = results[i];
