@@ -8,9 +8,9 @@ const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = 
 const char optimization_steps[] = "strip-derivatives,inline,simplify,memory,unroll(budget=2048 rounds=2 simplified),"
                                   "promote,simplify,dce,sink,prune";
 
-const char sum_steps[] =
-    "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,sum-in-groups,converge-sums,"
-    "merge-sums,overlap-rows";
+const char sum_steps[] = "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,sum-after-loops,"
+                         "sum-in-groups,converge-sums,"
+                         "merge-sums,overlap-rows";
 
 static const char *parse_arguments(Pass *pass, const char *text) {
     pass->arguments = NULL;

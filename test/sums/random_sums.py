@@ -76,8 +76,8 @@ class Kernel:
 
     def layer(self, counters: list[str]) -> list[str]:
         x, row, columns = self.name("x"), self.name("row"), self.random.choice([9, 16, 32, 40])
-        rows = self.random.choice(["5", "10", "16", "min(r, 12)"])
-        place = self.random.choice([f"{row} * {columns} + k", f"k * 16 + {row}"])
+        rows = self.random.choice(["5", "10", "16", "28", "min(r, 12)"])
+        place = self.random.choice([f"{row} * {columns} + k", f"k * 28 + {row}"])
         first = self.random.choice(["0", "g", "r % 2"])
         guard = self.random.choice(["true", "scale != 0.0", self.condition(counters)])
         return [
@@ -119,7 +119,7 @@ class Kernel:
         width, height = self.random.choice(GROUPS)
         threads = width * height
         data = " ".join(str(self.random.randrange(self.random.choice([3, 64]))) for _ in range(256))
-        weights = " ".join(f"{self.random.randrange(4)}.0" for _ in range(700))
+        weights = " ".join(f"{self.random.randrange(4)}.0" for _ in range(1200))
         lines = [*self.block([], 0), "InterlockedAdd(seen[1024 + mine], y);"]
         if self.uses_tile:
             each, wait = f"for (int k = int(local); k < 512; k += {threads})", "GroupMemoryBarrierWithGroupSync();"

@@ -49,6 +49,7 @@ bool can_repeat(Value *inst) {
 static bool is_function_parameter(const Value *value) { return value->op == OP_PARAM && !value->block->owner; }
 
 static bool can_rebuild(const Block *region, Value *value, int *budget) {
+    value = value_resolve(value);
     if (!is_inside(region, value) || is_function_parameter(value))
         return true;
     if (--*budget < 0 || !can_repeat(value))
@@ -62,6 +63,7 @@ static bool can_rebuild(const Block *region, Value *value, int *budget) {
 bool can_rebuild_outside(const Block *region, Value *value) { return can_rebuild(region, value, &(int){MAX_REBUILT}); }
 
 Value *rebuild_outside(Builder *b, const Block *region, Value *value) {
+    value = value_resolve(value);
     if (!is_inside(region, value) || is_function_parameter(value))
         return value;
     Value *copy = value_new(value->op, value->type, value->operand_count, value->operands);

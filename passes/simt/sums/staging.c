@@ -7,6 +7,7 @@
 
 enum {
     WIDTH = 4,
+    MIN_LAYER = 1024,           // loads; a smaller layer stays in the cache
     MIN_READS = 256,            // by each thread, to pay for the barrier
     MAX_BYTES_PER_THREAD = 256, // with more, shared memory would limit the threads on a processor
     MIN_ROW = 32,               // reads of one load
@@ -313,15 +314,19 @@ static void stage_windows(Stager *s, uint64_t room) {
     simplify_function(s->kernel);
 }
 
-// A quick look, which spares most kernels the analysis.
-static uint64_t most_reads(Block *region) {
-    uint64_t count = 0;
+// The most loads of weights in one nest of loops. This quick look spares most kernels the analysis.
+static uint64_t largest_layer(Block *region) {
+    uint64_t own = 0, nested = 0;
     FOR_INSTS (inst, region) {
-        count += is_weight_load(inst);
-        FOR_REGIONS (inner, inst)
-            count += most_reads(inner) * (inst->op == OP_LOOP ? MIN_READS : 1);
+        own += is_weight_load(inst);
+        FOR_REGIONS (inner, inst) {
+            uint64_t count = largest_layer(inner);
+            if (inst->op == OP_LOOP && count && count < MIN_LAYER)
+                count *= MAX(loop_trip_count(inst).most, 1);
+            nested = MAX(nested, count);
+        }
     }
-    return MIN(count, MIN_READS);
+    return MIN(own + nested, MIN_LAYER);
 }
 
 bool is_staged_load(const Value *inst) {
@@ -340,7 +345,7 @@ void pass_stage_weights(Module *module, const PassOptions *options) {
     if (options->target == TARGET_C || !target_has(options->target, HAS_BUFFER_LENGTH))
         return;
     FOR_EACH (kernel, module->functions) {
-        if (!(kernel->flags & FUNCTION_ENTRY) || most_reads(kernel->body) < MIN_READS || has_staged_loads(kernel))
+        if (!(kernel->flags & FUNCTION_ENTRY) || largest_layer(kernel->body) < MIN_LAYER || has_staged_loads(kernel))
             continue;
         SumModel model = sum_model(module, options);
         Stager s = {.kernel = kernel};

@@ -62,7 +62,8 @@ static inline bool is_inside(const Block *region, Value *value) {
 bool may_do_anything(const Value *inst);
 // Whether an instruction may run again anywhere that its operands are known.
 bool can_repeat(Value *inst);
-// Whether a value can be worked out from what is defined outside `region`, and a copy at `b` that is.
+// Whether a value can be worked out from what is defined outside `region`, and a copy at `b` that is. Both follow
+// replacements, so that a value of the region may be given a stand-in.
 bool can_rebuild_outside(const Block *region, Value *value);
 Value *rebuild_outside(Builder *b, const Block *region, Value *value);
 
