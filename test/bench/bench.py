@@ -76,11 +76,14 @@ def compare(cases: list[Case], options: argparse.Namespace, scratch: Path) -> No
 
 
 def compile_cases(shared: Path) -> list[Case]:
-    groups = [("conformance/reference", "computeMain"), ("bench", "backward")]
+    groups = [
+        (shared / "conformance/reference", "computeMain"),
+        (Path(__file__).resolve().with_name("gradients"), "backward"),
+    ]
     return [
         Case(source.stem, [source, "-entry", entry, "-stage", "compute", *TO_SPIRV])
         for folder, entry in groups
-        for source in sorted((shared / folder).glob("*.slang"))
+        for source in sorted(folder.glob("*.slang"))
     ]
 
 
@@ -154,7 +157,7 @@ def main() -> None:
     cli.add_argument("suites", nargs="+", choices=["compile", "real", "large", "growth"])
     cli.add_argument("--bin", type=absolute, default="build/bin")
     cli.add_argument("--slangc", type=absolute, required=True)
-    cli.add_argument("--shared", type=absolute, default="../shared", help="holds bench/ and conformance/")
+    cli.add_argument("--shared", type=absolute, default="../shared", help="holds conformance/")
     cli.add_argument("--checkouts", type=absolute, default="../real-code", metavar="DIR")
     cli.add_argument("--runs", type=int, default=3, help="timed runs of a command; sdc has five times as many")
     cli.add_argument("--generators", nargs="+", choices=GENERATORS, default=list(GENERATORS))
