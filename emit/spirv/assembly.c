@@ -240,8 +240,17 @@ static void assemble_instruction(Assembler *a) {
         if (operand >= LEN(words) || !starts_with(kind, "IdResult"))
             read_operand(a, kind, &words);
     }
+    Type *wanted = a->inst->type;
+    bool is_strict = type_is_float(wanted) && wanted->kind != TYPE_MATRIX; // integers of either sign mostly mix
+    if (result && equal(result, "result") && is_strict && words && words[0] != type_id(a->w, wanted))
+        fail(a->inst->loc, "this spirv_asm must give '%s'; put its result in a variable of its own type",
+             type_name(wanted));
     if (*instruction->capability)
         spv_need_capability(a->w, enumerant_value(a, "Capability", instruction->capability));
+    if (op == SpvOpRayQueryInitializeKHR && LEN(words) > 1 && a->inst->operand_count > 1 &&
+        a->inst->operands[1]->type == T_U64)
+        words[1] = spv_compute(a->w, SpvOpConvertUToAccelerationStructureKHR,
+                               spv_ray_type_id(a->w, SpvOpTypeAccelerationStructureKHR), WORDS(words[1]));
     if (*instruction->extension)
         spv_need_extension(a->w, instruction->extension);
     place(a, instruction, words, result);

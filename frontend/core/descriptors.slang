@@ -48,7 +48,7 @@ T defaultGetDescriptorFromHandle<T : IOpaqueDescriptor>(
     __target_switch {
     case spirv:
         if (T.kind == DescriptorKind.AccelerationStructure)
-            __unsupported("a handle to an acceleration structure");
+            return __sceneAt<T>(handle.__word);
         break;
     case hlsl: break;
     default: __unsupported("descriptor handles");

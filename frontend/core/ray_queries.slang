@@ -35,6 +35,18 @@ struct RayDesc {
 
 __handle struct RaytracingAccelerationStructure<__Vertex = float3> {}
 
+extension RaytracingAccelerationStructure {
+    __init(uint64_t address) { this = __sceneAt<This>(address); }
+}
+
+T __sceneAt<T>(uint64_t address) {
+    __target_switch {
+    case spirv: break;
+    default: __unsupported("an acceleration structure that is made from an address");
+    }
+    __intrinsic_asm "OpConvertUToAccelerationStructureKHR";
+}
+
 // ---- In the interpreter ----
 
 // The list may come as one row of vertices, or as a row for each triangle.

@@ -119,11 +119,9 @@ interface __Filtered<T> {
     float SampleCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float SampleCmpBias<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float SampleCmpGrad<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
-    float4 GatherCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
     T SampleGrad<A, B, C, D, E, F>(no_diff A a, no_diff B b, no_diff C c, no_diff D d, no_diff E e, no_diff F leastLevel) {
         return __needsOtherSampling<T>();
     }
-    float4 GatherCmpRed<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float4>(); }
     float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float CalculateLevelOfDetailUnclamped<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
 }
@@ -336,21 +334,32 @@ typealias SamplerCubeArrayShadow = SamplerCubeArray<float>;
 
 // ---- Gathering ----
 
-// The four texels that bilinear filtering would blend. Sampling each at its centre keeps the sampler's addressing.
-vector<T.Element, 4> __gather<T : ITexelElement, let channel : int, H, S, let N : int>(
-    H texture, S sampler, vector<float, N> position, int2 offset) {
-    static_assert(channel < T.elementCount, "the texture has no such channel");
+// One of the four texels that bilinear filtering would blend. Sampling it at its centre keeps the sampler's addressing.
+[ForceInline] vector<float, N> __centreOfGathered<H, let N : int>(H texture, vector<float, N> position, int2 offset, int i) {
     let extent = __textureSize<N>(texture, 0);
     let size = float2(extent[0], extent[1]);
     let first = floor(float2(position[0], position[1]) * size - 0.5) + 0.5 + float2(offset);
+    let centre = (first + float2(i == 1 || i == 2, i < 2)) / size;
+    position[0] = centre.x;
+    position[1] = centre.y;
+    return position;
+}
+
+vector<T.Element, 4> __gather<T : ITexelElement, let channel : int, H, S, let N : int>(
+    H texture, S sampler, vector<float, N> position, int2 offset) {
+    static_assert(channel < T.elementCount, "the texture has no such channel");
     vector<T.Element, 4> gathered = {};
     [ForceUnroll] for (int i = 0; i < 4; i++) {
-        let centre = (first + float2(i == 1 || i == 2, i < 2)) / size;
-        position[0] = centre.x;
-        position[1] = centre.y;
-        let texel = __sampleTexel<T>(texture, sampler, position, 0);
+        let texel = __sampleTexel<T>(texture, sampler, __centreOfGathered(texture, position, offset, i), 0);
         gathered[i] = reinterpret<T.Element[T.elementCount]>(texel)[channel];
     }
+    return gathered;
+}
+
+float4 __gatherComparing<H, S, let N : int>(H texture, S sampler, vector<float, N> position, float reference, int2 offset) {
+    float4 gathered = {};
+    [ForceUnroll] for (int i = 0; i < 4; i++)
+        gathered[i] = __filterComparing<float>(texture, sampler, __centreOfGathered(texture, position, offset, i), int2(0), 0.0, reference);
     return gathered;
 }
 
@@ -364,6 +373,12 @@ vector<T.Element, 4> __gatherApart<T : ITexelElement, let channel : int, H, S, l
 }
 
 interface __Gathered<T : ITexelElement, let N : int> {
+    [__no_derivative] float4 GatherCmp(SamplerComparisonState sampler, vector<float, N> position, float reference, int2 offset = 0) {
+        return __gatherComparing(this, sampler, position, reference, offset);
+    }
+    [__no_derivative] float4 GatherCmpRed(SamplerComparisonState sampler, vector<float, N> position, float reference, int2 offset = 0) {
+        return __gatherComparing(this, sampler, position, reference, offset);
+    }
     vector<T.Element, 4> Gather(SamplerState sampler, vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, sampler, position, offset);
     }
@@ -397,6 +412,12 @@ interface __Gathered<T : ITexelElement, let N : int> {
 }
 
 interface __CombinedGathered<T : ITexelElement, let N : int> {
+    [__no_derivative] float4 GatherCmp(vector<float, N> position, float reference, int2 offset = 0) {
+        return __gatherComparing(this, this, position, reference, offset);
+    }
+    [__no_derivative] float4 GatherCmpRed(vector<float, N> position, float reference, int2 offset = 0) {
+        return __gatherComparing(this, this, position, reference, offset);
+    }
     vector<T.Element, 4> Gather(vector<float, N> position, int2 offset = 0) {
         return __gather<T, 0>(this, this, position, offset);
     }

@@ -43,6 +43,31 @@ static Value *use_variable(void *data, Builder *b, Value *inst) {
     return NULL;
 }
 
+static bool is_scene_at_address(const Value *value) {
+    return value->op == OP_TARGET_CODE && type_is_acceleration_structure(value->type);
+}
+
+// Such a scene is no global, so it cannot be chosen by number. What uses it takes the address, for the emitter to
+// convert.
+static void use_addresses(Legalizer *l, Function *function) {
+    Value **scenes = NULL;
+    FOR_INSTS_DEEP (inst, function->body) {
+        if (is_scene_at_address(inst))
+            arrput(scenes, inst);
+        for (uint32_t i = 0; i < inst->operand_count; i++) {
+            if (!is_scene_at_address(inst->operands[i]))
+                continue;
+            if (inst->op != OP_TARGET_CODE || !strstr(inst->text, "OpRayQueryInitializeKHR"))
+                fail_unsupported(l, inst->operands[i]->loc,
+                                 "storing, or choosing among, scenes that are made from addresses");
+            inst->operands[i] = inst->operands[i]->operands[0];
+        }
+    }
+    FOR_EACH (scene, scenes)
+        inst_remove(scene);
+    arrfree(scenes);
+}
+
 static bool makes_query(Function *function) {
     FOR_INSTS_DEEP (inst, function->body)
         if (inst->op == OP_RAY_QUERY)
@@ -65,6 +90,7 @@ void place_ray_queries(Legalizer *l) {
             promote_variables(function);
             simplify_function(function);
         }
+        use_addresses(l, function);
         rewrite_function(function, use_variable, &queries);
     }
     hmfree(queries.variables);

@@ -16,6 +16,7 @@ static Value *resolve(void *data, Builder *b, Value *inst) {
     Resolver *resolver = data;
     Legalizer *l = resolver->l;
     l->has_op[inst->op] = true;
+    l->has_op[OP_RAY_QUERY] |= inst->op == OP_TARGET_CODE && type_is_acceleration_structure(inst->type);
     l->has_atomics |= is_atomic(inst);
     l->has_precise |= (inst->flags & VALUE_PRECISE) != 0;
     l->calls_entry |= inst->op == OP_CALL && inst->callee->flags & FUNCTION_ENTRY;

@@ -47,6 +47,7 @@ void computeMain(uint index : SV_GroupIndex) {
 #ifdef SHADOWS
     // HLSL: SampleCmpLevelZero(nearer_0
     EXPECT(image.SampleCmpLevelZero(nearer, first, 0.5) + ddx_fine(float(index)) > 0);
+    EXPECT(image.GatherCmp(nearer, first, 0.5, int2(1, 0)) > 0);
 #endif
 #ifdef ATOMICS
     // HLSL: InterlockedAdd(counts_0[
