@@ -19,6 +19,7 @@ const Template declarations[] = {
      "static Note jotted;\n"
      "groupshared float board[12];\n"
      "float recall() { return spare; }\n"
+     "[Differentiable] float passOn(float x) { spare = x; return sin(spare); }\n"
      "void jot(float x) { spare = sin(x); }\n", USES_DROPS | USES_EFFECTS},
     // Each of the kernel's three calls has 1,024 bits of the trail.
     {'d',

@@ -234,6 +234,12 @@ const Template templates[] = {
     {'s', "@f = $l; " LOSS_MARK, USES_LOSS},
     {'s', "twist(@f, $t); " LOSS_MARK, USES_LOSS},
     {'s', "@p.grow(); " LOSS_MARK, USES_LOSS | USES_AGGREGATES},
+    {'s', "{ jot($x); @f += 0.25 * recall(); } " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+    {'s', "{ @f += 0.25 * spare; spare = sin($x); } " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+    {'s', "{ board[me + $i % 2] = $x; @f += 0.25 * sin(board[me] + board[me + 1]); } " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+    {'s', "{ diary[me] = $x; @f += 0.25 * sin(diary[me]); } " LOSS_MARK, USES_LOSS | USES_EFFECTS},
+    {'t', "(" LOSS_MARK " passOn($x))", USES_LOSS | USES_EFFECTS},
+    {'t', "(" LOSS_MARK " 0.5 * (spare + diary[me + $i % 2]))", USES_LOSS | USES_EFFECTS},
     {'s', "remembered = $t; " LOSS_MARK, USES_LOSS | USES_EFFECTS},
     {'s', "cells[me + $i % 2] = $t; " LOSS_MARK, USES_LOSS | USES_EFFECTS},
 
