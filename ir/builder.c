@@ -147,6 +147,29 @@ Value *build_control(Builder *b, Op op, uint32_t count, Value *const *operands) 
 }
 
 Value *build_if(Builder *b, Value *condition) { return build_control(b, OP_IF, 1, &condition); }
+Value *build_switch(Builder *b, Value *selector) { return build_control(b, OP_SWITCH, 1, &selector); }
+
+// The default stays last, so it must still be empty.
+Block *switch_add_case(Value *branch, uint32_t label_count, Value *const *labels) {
+    Block *region = branch->control->regions[branch->control->region_count - 1];
+    region->label_count = label_count;
+    for (uint32_t i = 0; i < label_count; i++)
+        value_add_operand(branch, labels[i]);
+    control_add_region(branch);
+    return region;
+}
+
+Value *build_branch_like(Builder *b, const Value *model, Value *selector) {
+    Value *branch = build_control(b, model->op, model->operand_count, model->operands);
+    branch->operands[0] = selector;
+    for (uint32_t i = 0; i < model->control->region_count; i++) {
+        if (i == branch->control->region_count)
+            control_add_region(branch);
+        branch->control->regions[i]->label_count = model->control->regions[i]->label_count;
+    }
+    return branch;
+}
+
 void build_yield(Builder *b, uint32_t count, Value *const *values) { build_exact(b, OP_YIELD, T_VOID, count, values); }
 
 Value *loop_add_carried(Value *loop, Value *initial) {

@@ -56,6 +56,11 @@ void build_return(Builder *b, Value *value); // NULL for none
 // A control op with empty regions, to be filled through builder_in() and closed with a terminator.
 Value *build_control(Builder *b, Op op, uint32_t count, Value *const *operands);
 Value *build_if(Builder *b, Value *condition);
+// A `switch` that has only its default region. switch_add_case() gives it another, for these labels.
+Value *build_switch(Builder *b, Value *selector);
+Block *switch_add_case(Value *branch, uint32_t label_count, Value *const *labels);
+// A branch of the same kind as `model`, with the same labels, on another selector.
+Value *build_branch_like(Builder *b, const Value *model, Value *selector);
 void build_yield(Builder *b, uint32_t count, Value *const *values);
 // Adds a carried value to a `loop` or `reverse`: operand, parameter and result. Returns the parameter.
 Value *loop_add_carried(Value *loop, Value *initial);

@@ -37,6 +37,7 @@ static void copy_control(const Cloner *cloner, const Builder *b, Value *copy, co
     for (uint32_t i = 0; i < original->region_count; i++) {
         if (i == copy->control->region_count)
             control_add_region(copy);
+        copy->control->regions[i]->label_count = original->regions[i]->label_count;
         copy_region(cloner, builder_in(b, copy, i), original->regions[i]);
     }
     FOR_EACH (result, original->results) {
@@ -50,7 +51,7 @@ static void copy_control(const Cloner *cloner, const Builder *b, Value *copy, co
 // Copies only the region that an `if` takes, if that is known and runs to its end.
 static bool clone_taken_region(const Cloner *cloner, Builder *b, Value *branch) {
     Value *condition = cloner_lookup(cloner, branch->operands[0]);
-    Block *taken = is_constant(condition) ? branch->control->regions[!condition->bits] : NULL;
+    Block *taken = is_constant(condition) ? taken_region(branch, condition) : NULL;
     if (!taken || taken->last->op != OP_YIELD)
         return false;
     clone_contents(cloner, b, taken);
@@ -62,7 +63,7 @@ static bool clone_taken_region(const Cloner *cloner, Builder *b, Value *branch) 
 Value *clone_inst(const Cloner *cloner, Builder *b, Value *inst) {
     enum { FEW = 8 };
     prefetch_ahead(inst, 1);
-    if (inst->op == OP_IF && clone_taken_region(cloner, b, inst))
+    if (is_branch(inst) && inst->op != OP_DISPATCH && clone_taken_region(cloner, b, inst))
         return NULL;
     Value *few[FEW], **operands = inst->operand_count <= FEW ? few : NEW_SCRATCH(Value *, inst->operand_count);
     for (uint32_t i = 0; i < inst->operand_count; i++)

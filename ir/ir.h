@@ -78,7 +78,7 @@ typedef struct {
     Loc loc;
 } Global;
 
-// The parts of `if`, `loop`, `block` and `reverse`.
+// The parts of an op with regions.
 typedef struct {
     Block **regions; // ends with NULL. The second is the else of an `if`
     uint32_t region_count;
@@ -119,6 +119,8 @@ struct Block {
     Value *first, *last;
     Value *owner;       // NULL for a function's body
     Block *next_region; // of the same owner
+    // In a `switch`: its labels are this many of the operands, after the selector and the earlier regions' labels.
+    uint32_t label_count;
     Value **params;
 };
 
@@ -147,7 +149,7 @@ struct Module {
     Global **globals; // uniforms are in declaration order
     Attribute *attributes;
     struct UsedName *used_names, *used_struct_names;
-    bool is_lowered; // module_features() has found no early exits; whatever adds one must clear this
+    bool is_lowered; // module_features() has found no high IR; whatever adds some must clear this
 };
 
 // Instructions lie in memory much as they do in the program. A walk over a function that is larger than the cache
@@ -174,6 +176,10 @@ static inline bool prefetch_ahead(const Value *inst, int direction) {
     for (Block *region = is_control(inst) ? (inst)->control->regions[0] : NULL; region; region = region->next_region)
 
 static inline bool is_control(const Value *value) { return op_info[value->op].shape == SHAPE_CONTROL; }
+// It runs one of its regions, which its first operand picks.
+static inline bool is_branch(const Value *value) {
+    return value->op == OP_IF || value->op == OP_SWITCH || value->op == OP_DISPATCH;
+}
 static inline bool is_terminator(const Value *value) { return op_info[value->op].shape == SHAPE_TERMINATOR; }
 static inline bool is_constant(const Value *value) { return value->op == OP_CONSTANT; }
 // Constants and globals belong to no function.
@@ -213,6 +219,8 @@ uint32_t last_id_within(Value *inst);
 Value *block_add_param(Block *block, Type *type, const char *name);
 Block *control_add_region(Value *control);
 Value *control_add_result(Value *control, Type *type);
+// The region that an `if` or a `switch` runs when its first operand is this constant.
+Block *taken_region(const Value *branch, const Value *selector);
 // What a region's terminator hands to result or parameter `index` of its owner.
 Value **region_yield(Block *region, uint32_t index);
 bool block_contains(const Block *outer, const Block *inner); // true if they are the same
@@ -275,6 +283,8 @@ typedef enum {
     FEATURE_BWD_REQUESTS = 1 << 2,
     FEATURE_UNPLANNED = 1 << 3,
     FEATURE_PLANNED = 1 << 4,
+    FEATURE_DISPATCH = 1 << 5,
+    FEATURE_HIGH_IR = FEATURE_EARLY_EXITS | FEATURE_DISPATCH,
     FEATURE_REQUESTS = FEATURE_FWD_REQUESTS | FEATURE_BWD_REQUESTS,
 } Feature;
 uint32_t module_features(Module *module);

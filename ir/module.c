@@ -259,13 +259,16 @@ uint32_t module_features(Module *module) {
             features |= FEATURE_UNPLANNED;
         if (function->flags & FUNCTION_PLANNED)
             features |= FEATURE_PLANNED;
-        if (module->is_lowered || features & FEATURE_EARLY_EXITS)
+        if (module->is_lowered)
             continue;
-        FOR_INSTS_DEEP (inst, function->body)
+        FOR_INSTS_DEEP (inst, function->body) {
             if (inst->op == OP_BLOCK || (inst->op == OP_RETURN && inst->block != function->body))
                 features |= FEATURE_EARLY_EXITS;
+            if (inst->op == OP_DISPATCH)
+                features |= FEATURE_DISPATCH;
+        }
     }
-    module->is_lowered = !(features & FEATURE_EARLY_EXITS);
+    module->is_lowered = !(features & FEATURE_HIGH_IR);
     return features;
 }
 

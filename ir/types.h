@@ -103,6 +103,10 @@ static inline bool type_is_aggregate(const Type *type) {
 static inline bool type_is_resource(const Type *type) { return type->kind == TYPE_BUFFER || type->kind == TYPE_HANDLE; }
 static inline bool type_can_be_wide(const Type *type) { return type_is_scalar(type) && type->kind != TYPE_F16; }
 static inline bool type_has_lanes(const Type *type) { return type->kind == TYPE_VECTOR || type->kind == TYPE_WIDE; }
+// A struct whose first field is a tag: tag i says that field i + 1 has a value. The pass `dispatch` makes it plain.
+static inline bool type_is_union(const Type *type) {
+    return type->kind == TYPE_STRUCT && has_attribute(type->attributes, ATTR_UNION);
+}
 static inline bool type_is_local_pointer(const Type *type) {
     return type->kind == TYPE_POINTER && type->space == SPACE_LOCAL;
 }

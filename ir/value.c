@@ -106,6 +106,21 @@ Value *control_add_result(Value *control, Type *type) {
     return result;
 }
 
+Block *taken_region(const Value *branch, const Value *selector) {
+    if (branch->op == OP_IF)
+        return branch->control->regions[!selector->bits];
+    Block *otherwise = NULL;
+    Value **label = branch->operands + 1;
+    FOR_REGIONS (region, branch) {
+        for (uint32_t i = 0; i < region->label_count; i++)
+            if ((*label++)->bits == selector->bits)
+                return region;
+        if (!region->label_count)
+            otherwise = region;
+    }
+    return otherwise;
+}
+
 Value **region_yield(Block *region, uint32_t index) {
     return &region->last->operands[index + (region->last->op == OP_NEXT)];
 }

@@ -236,7 +236,7 @@ static void verify_terminator(const Verifier *v, Value *inst) {
     Value *owner = inst->block->owner;
     require(v, !inst->next, "it must end its region");
     if (inst->op == OP_YIELD) {
-        require(v, owner && owner->op != OP_LOOP, "it ends a region of 'if', 'block' or 'reverse'");
+        require(v, owner && owner->op != OP_LOOP, "it ends a region of a branch, a 'block' or a 'reverse'");
         verify_handed_values(v, inst, 0);
     } else if (inst->op == OP_NEXT) {
         require(v, owner && owner->op == OP_LOOP, "it ends the region of a 'loop'");
@@ -266,7 +266,7 @@ static void verify_retraced(const Verifier *v, Value *value) {
     for (Block *block = value_block(value); block->owner; block = block_parent(block))
         require(v, block->owner->op != OP_REVERSE, "it refers to a value of a 'reverse', not to a primal one");
     for (Block *block = value_block(value); block->owner; block = block_parent(block)) {
-        if (block->owner->op == OP_IF)
+        if (is_branch(block->owner))
             continue;
         if (block_contains(block, v->inst->block))
             return;
@@ -275,6 +275,28 @@ static void verify_retraced(const Verifier *v, Value *value) {
             around = block_parent(around);
         require(v, around->owner != NULL, "it refers to a value in a loop that no enclosing 'reverse' retraces");
     }
+}
+
+static void verify_labels(const Verifier *v, Value *inst) {
+    require(v, inst->operand_count && is_index(inst->operands[0]->type), "the selector is i32 or u32");
+    uint64_t label_count = 0, default_count = 0;
+    FOR_REGIONS (region, inst) {
+        label_count += region->label_count;
+        default_count += region->label_count == 0;
+    }
+    require(v, label_count == inst->operand_count - 1 && default_count == 1,
+            "one region is the default, and the others have labels");
+    struct {
+        Value *key;
+        bool value;
+    } *seen = NULL;
+    for (uint32_t i = 1; i < inst->operand_count; i++) {
+        Value *label = inst->operands[i];
+        require(v, is_constant(label) && hmgeti(seen, label) < 0, "its labels are different constants");
+        require_type(v, label, inst->operands[0]->type);
+        hmput(seen, label, true);
+    }
+    hmfree(seen);
 }
 
 static void verify_control(const Verifier *v, Value *inst) {
@@ -287,6 +309,13 @@ static void verify_control(const Verifier *v, Value *inst) {
                 "its region has the wrong number of parameters");
     if (inst->op == OP_IF)
         require_type(v, inst->operands[0], T_BOOL);
+    if (inst->op == OP_SWITCH)
+        verify_labels(v, inst);
+    if (inst->op == OP_DISPATCH)
+        require(v,
+                type_is_union(inst->operands[0]->type) &&
+                    control->region_count + 1 == LEN(inst->operands[0]->type->fields),
+                "it takes a union, and has a region for each type in it");
     if (!carries)
         return;
     require(v, LEN(control->results) == inst->operand_count, "it needs a result for each operand");
@@ -488,6 +517,8 @@ void verify_as_read(Module *module, TextPosition *positions, Loc fallback) {
     Type **structs = module_structs(module);
     verify_structs(structs, fallback);
     FOR_EACH (type, structs) {
+        if (type_is_union(type) && (!LEN(type->fields) || type->fields[0].type != T_U32))
+            fail(fallback, "the union %s must begin with a tag of type u32", type_name(type));
         verify_attributes(type->attributes, OF_STRUCT, type_name(type), fallback);
         FOR_EACH (field, type->fields)
             verify_attributes(field.attributes, OF_DATA, field.name, fallback);

@@ -1,7 +1,7 @@
 // Lists of passes: those that sdc runs, and the text that any list is written in.
 #include "passes/registry.h"
 
-const char standard_stages[] = "lower,grad,fwd,bwd,checkpoint,tape,opt";
+const char standard_stages[] = "dispatch,lower,grad,fwd,bwd,checkpoint,tape,opt";
 
 const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = "lockstep(cooperating)";
 

@@ -224,11 +224,40 @@ static void write_insert(Writer *w, Value *inst, const char **operands) {
 
 static void write_region(Writer *w, Block *region);
 
-static void write_if(Writer *w, Value *inst) {
-    Emitter *e = w->e;
-    FOR_EACH (result, inst->control->results)
+static void declare_results(Writer *w, Value *branch) {
+    FOR_EACH (result, branch->control->results)
         if (w->plans[result->id].user)
             give_variable(w, result, true, NULL);
+}
+
+static const char *labels_text(Emitter *e, Value *const *labels, uint32_t count) {
+    Text text = NULL;
+    text_append(&text, count ? "case " : "default");
+    for (uint32_t i = 0; i < count; i++)
+        text_printf(&text, "%s%s", !i ? "" : e->target == TARGET_WGSL ? ", " : ": case ", constant_text(e, labels[i]));
+    text_append(&text, ":");
+    return text;
+}
+
+static void write_switch(Writer *w, Value *inst) {
+    Emitter *e = w->e;
+    Value **labels = inst->operands + 1;
+    declare_results(w, inst);
+    write_location(e, inst->loc);
+    open_scope(e, JOIN("switch (", value_text(w, inst->operands[0]), ")"));
+    FOR_REGIONS (region, inst) {
+        open_scope(e, labels_text(e, labels, region->label_count));
+        labels += region->label_count;
+        write_region(w, region);
+        write_line(e, "break;");
+        close_scope(e);
+    }
+    close_scope(e);
+}
+
+static void write_if(Writer *w, Value *inst) {
+    Emitter *e = w->e;
+    declare_results(w, inst);
     Block **regions = inst->control->regions;
     bool has_results = LEN(inst->control->results) > 0;
     bool has_else = has_results || regions[1]->first != regions[1]->last;
@@ -336,6 +365,7 @@ static void write_statement(Writer *w, Value *inst) {
     switch (inst->op) {
     case OP_VAR: w->plans[inst->id].text = JOIN("&", declare(e, inst->type->element, inst->name, true, NULL)); break;
     case OP_IF: write_if(w, inst); break;
+    case OP_SWITCH: write_switch(w, inst); break;
     case OP_LOOP: write_loop(w, inst); break;
     case OP_NEXT: write_next(w, inst); break;
     case OP_YIELD: write_yield(w, inst); break;

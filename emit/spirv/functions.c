@@ -43,6 +43,42 @@ static void write_if(Writer *w, Value *inst) {
     }
 }
 
+static void write_switch(Writer *w, Value *inst) {
+    uint32_t region_count = inst->control->region_count;
+    Id merge = new_id(w), *blocks = NEW_ARRAY(Id, region_count), *words = NULL;
+    Value **label = inst->operands + 1;
+    arrput(words, spv_value_id(w, inst->operands[0]));
+    arrput(words, 0); // the default
+    for (uint32_t i = 0; i < region_count; i++) {
+        blocks[i] = new_id(w);
+        if (!inst->control->regions[i]->label_count)
+            words[1] = blocks[i];
+        for (uint32_t k = 0; k < inst->control->regions[i]->label_count; k++) {
+            arrput(words, (uint32_t)(*label++)->bits);
+            arrput(words, blocks[i]);
+        }
+    }
+    spv_put(w, SECTION_CODE, SpvOpSelectionMerge, WORDS(merge, SpvSelectionControlMaskNone));
+    spv_put(w, SECTION_CODE, SpvOpSwitch, LEN(words), words);
+    for (uint32_t i = 0; i < region_count; i++) {
+        begin_block(w, blocks[i]);
+        write_contents(w, inst->control->regions[i]);
+        spv_put(w, SECTION_CODE, SpvOpBranch, WORDS(merge));
+        blocks[i] = w->label; // where it ends
+    }
+    begin_block(w, merge);
+    FOR_EACH (result, inst->control->results) {
+        arrfree(words);
+        for (uint32_t i = 0; i < region_count; i++) {
+            Id value = spv_value_id(w, *region_yield(inst->control->regions[i], result_index));
+            arrput(words, value);
+            arrput(words, blocks[i]);
+        }
+        define(w, result, spv_compute(w, SpvOpPhi, type_id(w, result->type), LEN(words), words));
+    }
+    arrfree(words);
+}
+
 bool spv_differs_in_group(Writer *w, Value *value) {
     if (!w->uniformity.values)
         w->uniformity = find_uniformity(w->function, (WaveModel){0});
@@ -115,6 +151,8 @@ static void write_contents(Writer *w, Block *region) {
         note_location(w, inst->loc);
         if (inst->op == OP_IF)
             write_if(w, inst);
+        else if (inst->op == OP_SWITCH)
+            write_switch(w, inst);
         else if (inst->op == OP_LOOP)
             write_loop(w, inst);
         else if (inst->op != OP_VAR)

@@ -115,10 +115,10 @@ static void dispatch_arm(Mono *m, Deferred *self, uint32_t index) {
 static void write_dispatch(Mono *m, Deferred *self) {
     Term *reference = self->instance->reference;
     int telling = telling_parameter(m->c, reference, (uint32_t)opened_argument(m, reference));
-    Value *tag = telling < 0
-                     ? function_params(self->function)[0]
-                     : build_extract(builder(m), load_place(m, parameter_places(m, self->instance)[telling]), 0);
-    branch_on_tag(m, tag, 0, LEN(self->from->as_union->arms), dispatch_arm, self);
+    Value *selector = function_params(self->function)[0]; // a tag, if no value tells
+    if (telling >= 0)
+        selector = load_place(m, parameter_places(m, self->instance)[telling]);
+    dispatch_on(m, selector, dispatch_arm, self);
 }
 
 void defer_dispatch(Mono *m, Instance *instance) {

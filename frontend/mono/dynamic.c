@@ -1,6 +1,5 @@
-// Interface values. Each is a struct of a tag and one field for each type that the program ever puts in it, so
-// autodiff and the optimiser need know nothing of them, and arms that a value cannot hold fold away.
-// Since instances keep adding arms, the functions that branch on a tag are written last.
+// Interface values. Each is a union of the types that the program ever puts in it: a tag, and a field for each.
+// Since instances keep adding arms, the functions that dispatch on one are written last.
 #include "frontend/mono/mono.h"
 
 Term *root_interface(Term *type) {
@@ -72,6 +71,7 @@ Type *lower_union(Mono *m, Term *type) {
     u->type = type;
     u->lowered = type->lowered = module_add_struct(m->module, term_name(type));
     set_attribute_flag(&u->lowered->attributes, ATTR_INTERFACE);
+    set_attribute_flag(&u->lowered->attributes, ATTR_UNION);
     type_add_field(u->lowered, "tag", T_U32);
     hmput(m->unions, u->lowered, u);
     u->root = union_of(m, root_interface(type));
@@ -110,19 +110,30 @@ Value *inject(Mono *m, Union *u, uint32_t index, Value *value) {
                  : tagged;
 }
 
-// A binary search, so that many arms do not nest deeply. Each arm returns.
-void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, EmitArm *emit_arm, Deferred *self) {
-    if (count == 1)
-        emit_arm(m, self, first);
-    if (count <= 1)
-        return;
-    Value *branch = build_if(builder(m), build2(builder(m), OP_LT, tag, constant_bits(T_U32, first + count / 2)));
-    for (int region = 0; region < 2; region++) {
-        Builder outer = enter_region(m, branch, region);
-        branch_on_tag(m, tag, region ? first + count / 2 : first, region ? count - count / 2 : count / 2, emit_arm,
-                      self);
+static void emit_arms(Mono *m, Value *branch, EmitArm *emit_arm, Deferred *self) {
+    for (uint32_t arm = 0; arm < branch->control->region_count; arm++) {
+        Builder outer = enter_region(m, branch, arm);
+        emit_arm(m, self, arm);
         leave_region(m, outer, NULL);
     }
+}
+
+// Each arm returns.
+void dispatch_on(Mono *m, Value *selector, EmitArm *emit_arm, Deferred *self) {
+    uint32_t count = LEN(self->from->as_union->arms);
+    if (count == 1)
+        emit_arm(m, self, 0);
+    if (count <= 1)
+        return;
+    bool is_tag = selector->type == T_U32;
+    Value *branch = build_control(builder(m), is_tag ? OP_SWITCH : OP_DISPATCH, 1, &selector);
+    for (uint32_t tag = 0; tag + 1 < count; tag++) {
+        if (is_tag)
+            switch_add_case(branch, 1, (Value *[]){constant_bits(T_U32, tag)});
+        else
+            control_add_region(branch);
+    }
+    emit_arms(m, branch, emit_arm, self);
 }
 
 Function *deferred_function(Mono *m, Deferred wanted, const char *verb, Type *result, Type *param, Type *second) {
@@ -159,8 +170,7 @@ static void convert_arm(Mono *m, Deferred *self, uint32_t index) {
 }
 
 static void write_conversion(Mono *m, Deferred *self) {
-    Value *tag = build_extract(builder(m), function_params(self->function)[0], 0);
-    branch_on_tag(m, tag, 0, LEN(self->from->as_union->arms), convert_arm, self);
+    dispatch_on(m, function_params(self->function)[0], convert_arm, self);
 }
 
 Value *convert_dynamic(Mono *m, Value *value, Term *from, Term *to) {
@@ -185,8 +195,7 @@ static void test_arm(Mono *m, Deferred *self, uint32_t index) {
 }
 
 static void write_type_test(Mono *m, Deferred *self) {
-    branch_on_tag(m, build_extract(builder(m), function_params(self->function)[0], 0), 0,
-                  LEN(self->from->as_union->arms), test_arm, self);
+    dispatch_on(m, function_params(self->function)[0], test_arm, self);
 }
 
 Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted) {
@@ -202,7 +211,7 @@ static void constant_arm(Mono *m, Deferred *self, uint32_t index) {
 }
 
 static void write_constant(Mono *m, Deferred *self) {
-    branch_on_tag(m, function_params(self->function)[0], 0, LEN(self->from->as_union->arms), constant_arm, self);
+    dispatch_on(m, function_params(self->function)[0], constant_arm, self);
 }
 
 Value *select_by_tag(Mono *m, Value *object, Term *constant, Term *type) {

@@ -264,9 +264,22 @@ void store_laid_out(Mono *m, Value *address, Layout layout, Value *value);
 void emit_statement(Mono *m, Stmt *stmt);
 void emit_throw(Mono *m, Stmt *handler, Value *error);
 // Appends to a region of a control op until leave_region().
-Builder enter_region(Mono *m, Value *control, int region);
+Builder enter_region(Mono *m, Value *control, uint32_t region);
 void leave_region(Mono *m, Builder outer, Value *yielded);
 void end_then(Mono *m, Value *branch, Builder outer); // leaves the first region of an `if` that has no else
+// Opens a `block` if anything will break out of it.
+typedef struct {
+    Value *block;
+    Builder outer;
+} Escape;
+Escape begin_escape(Mono *m, bool is_needed);
+void end_escape(Mono *m, Escape escape);
+// Runs the deferred statements after the first `defer_count`, and forgets them.
+void end_scope(Mono *m, uint32_t defer_count);
+
+// ---- switches.c ----
+
+void emit_switch(Mono *m, Stmt *stmt);
 
 // ---- precise.c ----
 
@@ -320,7 +333,8 @@ Term *type_for_arm(Checker *c, Term *type, Term *arm);
 Value *inject(Mono *m, Union *u, uint32_t index, Value *value);
 int known_tag(const Value *value); // of what inject() made, whose third operand is the contents; otherwise -1
 typedef void EmitArm(Mono *m, Deferred *self, uint32_t index);
-void branch_on_tag(Mono *m, Value *tag, uint32_t first, uint32_t count, EmitArm *emit_arm, Deferred *self);
+// Branches on a union of `self->from`, or on the tag of one.
+void dispatch_on(Mono *m, Value *selector, EmitArm *emit_arm, Deferred *self);
 // `second`, the type of another parameter, may be NULL.
 Function *deferred_function(Mono *m, Deferred wanted, const char *verb, Type *result, Type *param, Type *second);
 void write_deferred(Mono *m);

@@ -210,8 +210,7 @@ static void pack_arm(Mono *m, Deferred *self, uint32_t index) {
 }
 
 static void write_packing(Mono *m, Deferred *self) {
-    branch_on_tag(m, build_extract(builder(m), function_params(self->function)[0], 0), 0,
-                  LEN(self->from->as_union->arms), pack_arm, self);
+    dispatch_on(m, function_params(self->function)[0], pack_arm, self);
 }
 
 static Value *unpack(Mono *m, Value *record, Term *interface) {

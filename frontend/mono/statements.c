@@ -4,7 +4,7 @@
 // Lowering and autodiff add levels of their own.
 enum { MAX_SOURCE_DEPTH = MAX_REGION_DEPTH - 112 };
 
-Builder enter_region(Mono *m, Value *control, int region) {
+Builder enter_region(Mono *m, Value *control, uint32_t region) {
     Builder outer = m->f.b;
     if (++m->f.depth > MAX_SOURCE_DEPTH)
         mono_fail(m, "branches and loops nest deeper than the limit of %d regions", MAX_SOURCE_DEPTH);
@@ -35,7 +35,7 @@ static void run_defers(Mono *m, uint32_t count) {
     m->f.defers = all;
 }
 
-static void end_scope(Mono *m, uint32_t defer_count) {
+void end_scope(Mono *m, uint32_t defer_count) {
     run_defers(m, defer_count);
     arrsetlen(m->f.defers, defer_count);
 }
@@ -56,18 +56,12 @@ static Exit exit_of(Mono *m, const Stmt *target) {
     return m->f.exits[i];
 }
 
-// Opens a `block` if anything will break out of it.
-typedef struct {
-    Value *block;
-    Builder outer;
-} Escape;
-
-static Escape begin_escape(Mono *m, bool is_needed) {
+Escape begin_escape(Mono *m, bool is_needed) {
     Value *block = is_needed ? build_control(builder(m), OP_BLOCK, 0, NULL) : NULL;
     return (Escape){block, block ? enter_region(m, block, 0) : m->f.b};
 }
 
-static void end_escape(Mono *m, Escape escape) {
+void end_escape(Mono *m, Escape escape) {
     if (escape.block)
         leave_region(m, escape.outer, NULL);
 }
@@ -196,83 +190,6 @@ static void emit_loop(Mono *m, Stmt *stmt) {
     } else if (enters->bits) {
         emit_iterations(m, stmt, whole.block);
     }
-    end_escape(m, whole);
-}
-
-// ---- Switches: a flat run of `if`s, one for each group of cases ----
-
-static Value *matches_case(Mono *m, Value *selector, const Stmt *label) {
-    if (!selector)
-        return build_text(builder(m), OP_TARGET_IS, T_BOOL, label->expr->name, 0, NULL);
-    Term *value = concrete(m, label->term);
-    return build2(builder(m), OP_EQ, selector, constant_bits(selector->type, term_bits(value, selector->type->kind)));
-}
-
-static Value *matches_label(Mono *m, Stmt *stmt, Value *selector, const Stmt *label) {
-    if (label->expr)
-        return matches_case(m, selector, label);
-    Value *any = constant_bool(false);
-    FOR_EACH (other, stmt->statements)
-        if (other->kind == STMT_CASE && other->expr)
-            any = build2(builder(m), OP_OR, any, matches_case(m, selector, other));
-    return build1(builder(m), OP_NOT, any);
-}
-
-// A variable declared under one case is in scope under the next.
-static void hoist_variables(Mono *m, Stmt *stmt) {
-    FOR_EACH (inner, stmt->statements) {
-        FOR_EACH_OF (decl, inner->kind == STMT_DECLS && stmt->kind == STMT_SWITCH ? inner->decls : NULL) {
-            if (decl->kind != DECL_VARIABLE || (decl->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
-                continue;
-            info(decl)->is_hoisted = true;
-            info(decl)->place = temporary_place(m, concrete(m, info(decl)->type), NULL, decl->name);
-        }
-    }
-}
-
-static uint32_t emit_case_body(Mono *m, Stmt **statements, uint32_t next) {
-    uint32_t defer_count = LEN(m->f.defers);
-    for (; next < LEN(statements) && statements[next]->kind != STMT_CASE; next++)
-        emit_statement(m, statements[next]);
-    end_scope(m, defer_count);
-    return next;
-}
-
-// Empty target code makes a target that reaches it report the missing case.
-static void require_target_case(Mono *m, Stmt *stmt) {
-    FOR_EACH (label, stmt->statements)
-        if (label->kind == STMT_CASE && !label->expr)
-            return;
-    Value *branch = build_if(builder(m), matches_label(m, stmt, NULL, &(Stmt){0}));
-    Builder outer = enter_region(m, branch, 0);
-    build_text(builder(m), OP_TARGET_CODE, T_VOID, "", 0, NULL);
-    end_then(m, branch, outer);
-}
-
-static void emit_switch(Mono *m, Stmt *stmt) {
-    Builder *b = builder(m);
-    Value *selector = stmt->kind == STMT_SWITCH ? emit(m, stmt->expr) : NULL, *falls_in = constant_bool(false);
-    if (!selector && stmt->loc.line)
-        require_target_case(m, stmt);
-    hoist_variables(m, stmt);
-    Escape whole = begin_escape(m, stmt->is_left);
-    arrput(m->f.exits, ((Exit){stmt, whole.block, NULL, LEN(m->f.defers)}));
-    for (uint32_t next = 0; next < LEN(stmt->statements) && !has_ended(m);) {
-        Value *taken = falls_in;
-        for (; next < LEN(stmt->statements) && stmt->statements[next]->kind == STMT_CASE; next++)
-            taken = build2(b, OP_OR, taken, matches_label(m, stmt, selector, stmt->statements[next]));
-        if (is_zero(taken)) {
-            while (next < LEN(stmt->statements) && stmt->statements[next]->kind != STMT_CASE)
-                next++;
-            continue;
-        }
-        Value *branch = build_if(b, taken);
-        Builder outer = enter_region(m, branch, 0);
-        next = emit_case_body(m, stmt->statements, next);
-        falls_in = has_ended(m) || !selector ? constant_bool(false) : taken;
-        end_then(m, branch, outer);
-    }
-    (void)arrpop(m->f.exits);
     end_escape(m, whole);
 }
 

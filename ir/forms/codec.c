@@ -170,11 +170,15 @@ static void transfer_control(Codec *c, Value *inst, uint32_t depth) {
     bool is_loop = inst->op == OP_LOOP;
     control->max_iters = transfer_number(c, "max_iters", control->max_iters, is_loop ? UINT32_MAX : 0);
     control->capacity = transfer_number(c, "capacity", control->capacity, is_loop ? MAX_ARRAY_COUNT : 0);
-    uint32_t regions = inst->op == OP_IF ? 2 : 1;
-    if (enter_list(c, "regions", regions) != regions)
-        fail(c->stream->loc, "'%s' has %u regions", op_info[inst->op].name, regions);
-    FOR_REGIONS (region, inst) {
+    uint32_t regions = enter_list(c, "regions", control->region_count);
+    bool has_any_number = inst->op == OP_SWITCH || inst->op == OP_DISPATCH;
+    if (has_any_number ? !regions : regions != control->region_count)
+        fail(c->stream->loc, "'%s' has %u regions", op_info[inst->op].name, control->region_count);
+    for (uint32_t i = 0; i < regions; i++) {
+        Block *region = i < control->region_count ? control->regions[i] : control_add_region(inst);
         enter_object(c);
+        if (inst->op == OP_SWITCH)
+            region->label_count = transfer_number(c, "labels", region->label_count, inst->operand_count);
         transfer_block(c, region, NULL, depth + 1);
         leave(c);
     }

@@ -247,9 +247,40 @@ static void parse_loop_head(Parser *p, Value *loop) {
         loop->control->capacity = scan_count(s, MAX_ARRAY_COUNT);
 }
 
+static void parse_labels(Parser *p, Value *branch, Block *region, uint32_t index) {
+    Scanner *s = &p->scanner;
+    if (branch->op == OP_DISPATCH) {
+        Type *held = scan_type(s), *whole = branch->operands[0]->type;
+        if (index + 1 >= LEN(whole->fields) || whole->fields[index + 1].type != held)
+            fail(scan_loc(s), "the cases of a 'dispatch' are the types in its union, in order");
+        return;
+    }
+    do {
+        value_add_operand(branch, parse_operand(p));
+        region->label_count++;
+    } while (scan_accept(s, ","));
+}
+
+// Each region follows the last one's `}` on the same line: `case 1, 2 {` or `default {`.
+static void parse_cases(Parser *p, Value *branch, uint32_t depth) {
+    Scanner *s = &p->scanner;
+    for (uint32_t index = 0;; index++) {
+        bool has_labels = scan_accept(s, "case");
+        if (!has_labels && (branch->op != OP_SWITCH || !scan_accept(s, "default"))) {
+            if (!index)
+                scan_expected(s, "'case'");
+            return;
+        }
+        Block *region = index ? control_add_region(branch) : branch->control->regions[0];
+        if (has_labels)
+            parse_labels(p, branch, region, index);
+        parse_block(p, region, depth + 1);
+    }
+}
+
 static void parse_control(Parser *p, Value *inst, Loc start, uint32_t depth) {
     Scanner *s = &p->scanner;
-    if (inst->op == OP_IF) {
+    if (is_branch(inst)) {
         value_add_operand(inst, parse_operand(p));
         for (const char *separator = "->"; scan_accept(s, separator); separator = ",")
             control_add_result(inst, scan_type(s));
@@ -257,8 +288,11 @@ static void parse_control(Parser *p, Value *inst, Loc start, uint32_t depth) {
         parse_loop_head(p, inst);
     }
     parse_trailer(p, inst, start);
+    if (inst->op == OP_SWITCH || inst->op == OP_DISPATCH)
+        parse_cases(p, inst, depth);
     FOR_REGIONS (region, inst) {
-        if (region == inst->control->regions[0] || scan_accept(s, "else"))
+        bool is_case = inst->op == OP_SWITCH || inst->op == OP_DISPATCH;
+        if (!is_case && (region == inst->control->regions[0] || scan_accept(s, "else")))
             parse_block(p, region, depth + 1);
         Builder end = builder_at_end(region, NO_LOC);
         if (inst->op != OP_LOOP && (!region->last || !is_terminator(region->last)))
@@ -380,11 +414,13 @@ static void parse_function(Parser *p) {
     skip_body(s);
 }
 
-static void parse_struct(Parser *p) {
+static void parse_struct(Parser *p, bool is_union) {
     Scanner *s = &p->scanner;
     scan_expect(s, "$");
     Type *type = scanner_define_struct(s, scan_name(s));
     parse_attributes(s, &type->attributes);
+    if (is_union)
+        set_attribute_flag(&type->attributes, ATTR_UNION);
     scan_expect(s, "{");
     while (scan_blank_lines(s), !scan_accept(s, "}")) {
         if (LEN(type->fields))
@@ -411,7 +447,9 @@ static void parse_declaration(Parser *p) {
     if (scan_accept(s, "func")) {
         parse_function(p);
     } else if (scan_accept(s, "struct")) {
-        parse_struct(p);
+        parse_struct(p, false);
+    } else if (scan_accept(s, "union")) {
+        parse_struct(p, true);
     } else if (scan_accept(s, "global")) {
         scan_expect(s, "@");
         const char *name = scan_name(s);
@@ -429,7 +467,7 @@ static void parse_declaration(Parser *p) {
     } else if (scan_accept(s, "module")) {
         parse_attributes(s, &s->module->attributes);
     } else {
-        scan_expected(s, "'func', 'struct', 'global', 'locate' or 'module'");
+        scan_expected(s, "'func', 'struct', 'union', 'global', 'locate' or 'module'");
     }
     end_line(s);
 }

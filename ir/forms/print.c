@@ -220,7 +220,7 @@ static void indent(Printer *p, uint32_t depth) {
 
 static void print_control_head(Printer *p, Value *inst) {
     Control *control = inst->control;
-    if (inst->op == OP_IF) {
+    if (is_branch(inst)) {
         print_operand(p, " ", inst->operands[0]);
         FOR_EACH (result, control->results)
             print_type(p, result_index ? ", " : " -> ", result->type);
@@ -263,6 +263,20 @@ static void print_operation(Printer *p, Value *inst) {
 // A `yield` with nothing to say is left out.
 static bool is_implicit(const Value *inst) { return inst->op == OP_YIELD && !inst->operand_count; }
 
+static void print_region_head(Printer *p, Value *inst, uint32_t index, uint32_t first_label) {
+    uint32_t label_count = inst->control->regions[index]->label_count;
+    Type *selector = inst->operand_count ? inst->operands[0]->type : T_VOID;
+    if (inst->op == OP_IF && index)
+        put(p, " else");
+    else if (inst->op == OP_DISPATCH && index + 1 < LEN(selector->fields))
+        print_type(p, " case ", selector->fields[index + 1].type);
+    else if (inst->op == OP_SWITCH && !label_count)
+        put(p, " default");
+    for (uint32_t i = 0; i < label_count && first_label + i < inst->operand_count; i++)
+        print_operand(p, i ? ", " : " case ", inst->operands[first_label + i]);
+    put(p, " {\n");
+}
+
 static void print_block(Printer *p, Block *block, uint32_t depth);
 
 static void print_inst(Printer *p, Value *inst, uint32_t depth) {
@@ -282,11 +296,12 @@ static void print_inst(Printer *p, Value *inst, uint32_t depth) {
     if (!is_terminator(inst))
         print_marks(p, inst->flags, value_flag_names, NULL);
     print_location(p, recorded_location(inst), p->function->loc);
+    uint32_t index = 0, first_label = 1;
     FOR_REGIONS (region, inst) {
-        bool is_else = region != inst->control->regions[0];
-        if (is_else && region->first && is_implicit(region->first))
+        if (inst->op == OP_IF && index && region->first && is_implicit(region->first))
             break;
-        put(p, is_else ? " else {\n" : " {\n");
+        print_region_head(p, inst, index++, first_label);
+        first_label += region->label_count;
         print_block(p, region, depth + 1);
         indent(p, depth);
         put(p, "}");
@@ -336,8 +351,10 @@ static void print_function(Printer *p, Function *function) {
 }
 
 static void print_struct(Printer *p, Type *type) {
-    text_printf(p->out, "struct %s", type_name(type));
-    print_marks(p, 0, NULL, type->attributes);
+    Attribute *attributes = type->attributes;
+    set_attribute_text(&attributes, ATTR_UNION, NULL);
+    text_printf(p->out, "%s %s", type_is_union(type) ? "union" : "struct", type_name(type));
+    print_marks(p, 0, NULL, attributes);
     put(p, " {");
     FOR_EACH (field, type->fields) {
         text_printf(p->out, "%s %s: %s", field_index ? "," : "", quoted_if_needed(field.name), type_name(field.type));

@@ -106,6 +106,44 @@ static void decode_if(Decoder *d, Value *inst) {
     jump_here(d, skip_else);
 }
 
+// Gives a jump that is taken unless the selector, or the union's tag, is the label.
+static uint32_t jump_unless_equal(Decoder *d, Value *branch, Value *label) {
+    Register is_equal = new_registers(d, 1);
+    d->inst = branch;
+    emit(d, (Code){DO_EVAL, OP_EQ, label->type->kind, .to = is_equal, .a = operand(d, 0), .b = registers_of(d, label),
+                   .c = is_equal});
+    return emit(d, (Code){DO_JUMP_UNLESS, .a = is_equal});
+}
+
+// Tests each label in turn. Then come the regions, in order, each with a jump to the end.
+static void decode_switch(Decoder *d, Value *inst) {
+    uint32_t region_count = inst->control->region_count, **entries = NEW_ARRAY(uint32_t *, region_count), *exits = NULL;
+    uint32_t next_label = 1, otherwise = region_count - 1;
+    define_results(d, inst);
+    for (uint32_t i = 0; i < region_count; i++) {
+        uint32_t label_count = inst->op == OP_DISPATCH ? 1 : inst->control->regions[i]->label_count;
+        otherwise = label_count ? otherwise : i;
+        for (; label_count; label_count--) {
+            Value *label = inst->op == OP_DISPATCH ? constant_bits(T_U32, i) : inst->operands[next_label++];
+            uint32_t next_test = jump_unless_equal(d, inst, label), entry = emit(d, (Code){.opcode = DO_JUMP});
+            arrput(entries[i], entry);
+            jump_here(d, next_test);
+        }
+    }
+    uint32_t default_entry = emit(d, (Code){.opcode = DO_JUMP});
+    arrput(entries[otherwise], default_entry);
+    for (uint32_t i = 0; i < region_count; i++) {
+        FOR_EACH (entry, entries[i])
+            jump_here(d, entry);
+        decode_region(d, inst->control->regions[i]);
+        uint32_t exit = emit(d, (Code){.opcode = DO_JUMP});
+        arrput(exits, exit);
+    }
+    FOR_EACH (exit, exits)
+        jump_here(d, exit);
+    arrfree(exits);
+}
+
 static void decode_next(Decoder *d, Value *next, uint32_t top) {
     Interpreter *interp = d->interp;
     Value *loop = next->block->owner;
@@ -180,6 +218,8 @@ static void decode_break(Decoder *d, Value *inst) {
 bool decode_control_op(Decoder *d, Value *inst) {
     switch (inst->op) {
     case OP_IF: decode_if(d, inst); break;
+    case OP_SWITCH:
+    case OP_DISPATCH: decode_switch(d, inst); break;
     case OP_LOOP: decode_loop(d, inst); break;
     case OP_REVERSE: decode_reverse(d, inst); break;
     case OP_BLOCK: decode_block(d, inst); break;

@@ -110,7 +110,8 @@ static void visit(Activity *a, Value *inst) {
     case OP_DROP:
     case OP_BITCAST:
     case OP_ADDRESS:
-    case OP_IF: break;
+    case OP_IF:
+    case OP_SWITCH: break;
     case OP_STORE: connect(a, operands[1], operands[0]); break;
     case OP_CALL: visit_call(a, inst); break;
     case OP_LOOP:

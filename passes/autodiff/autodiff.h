@@ -154,9 +154,10 @@ static inline bool has_scalar_rule(const Value *inst) {
 
 // A part of the reverse sweep that runs under one condition: a region's, or that `root`'s adjoint is not zero.
 typedef struct Zone {
-    struct Zone *parent, *other_arm;
-    Value *root;     // NULL for a region's zone
-    Value **adopted; // instructions from before it whose adjoints all come from within it, last first
+    struct Zone *parent, *first_arm;
+    uint32_t arm_count; // of its branch; 0 if it is not an arm
+    Value *root;        // NULL for a region's zone
+    Value **adopted;    // instructions from before it whose adjoints all come from within it, last first
     uint32_t depth;
     bool is_loop;
     bool is_risky; // has a rule that could turn a zero into a NaN

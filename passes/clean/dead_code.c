@@ -96,7 +96,7 @@ static void spread(Liveness *l, Block *region) {
     FOR_INSTS_REVERSED (inst, region) {
         for (uint32_t i = is_control(inst) ? LEN(inst->control->results) : 0; i--;)
             visit(l, inst->control->results[i]);
-        for (int i = is_control(inst) ? 1 + (inst->op == OP_IF) : 0; i--;)
+        for (uint32_t i = is_control(inst) ? inst->control->region_count : 0; i--;)
             spread(l, inst->control->regions[i]);
         visit(l, inst);
     }

@@ -155,9 +155,9 @@ static void fold_region(Folder *f, Block *region) {
         next = inst->next;
         prefetch_ahead(inst, 1);
         resolve_operands(inst);
-        if (inst->op == OP_IF && is_constant(inst->operands[0]) && may_rewrite(inst, "take one arm of")) {
+        if (is_branch(inst) && is_constant(inst->operands[0]) && may_rewrite(inst, "take one arm of")) {
             Value *previous = inst->previous;
-            replace_with_arm(inst, inst->control->regions[!inst->operands[0]->bits]);
+            replace_with_arm(inst, taken_region(inst, inst->operands[0]));
             next = instruction_after(region, previous);
         } else if (is_control(inst)) {
             fold_control(f, inst);

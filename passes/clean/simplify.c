@@ -28,7 +28,7 @@ static void hoist_rewrite(Simplifier *simplifier, Value *control) {
 static void every_rewrite(Simplifier *simplifier, Value *control) {
     if (control->op == OP_IF) {
         flatten_branch(simplifier, control);
-    } else {
+    } else if (control->op == OP_LOOP) {
         hoist_invariants(control);
         if (may_rewrite(control, "simplify"))
             simplify_loop(simplifier, control);

@@ -24,19 +24,21 @@ enum { NO_EXIT = UINT32_MAX };
 typedef struct {
     Block *block;
     uint32_t depth;
-} Place;
+} Position;
 
 // How far the lowering of a run of instructions has come.
 typedef struct {
-    Place base;         // where the run began
-    Place end;          // where the next instruction goes
+    Position base;      // where the run began
+    Position end;       // where the next instruction goes
     bool mixed;         // paths that have exited reach `end` too
     bool unreachable;   // every path has exited
     uint32_t outermost; // the outermost scope that a path has left, or NO_EXIT
 } Flow;
 
-static Flow flow_at(Place place) { return (Flow){.base = place, .end = place, .outermost = NO_EXIT}; }
-static Builder builder_at(Place place, Loc loc) { return (Builder){place.block, place.block->last, loc, 0}; }
+static Flow flow_at(Position position) { return (Flow){.base = position, .end = position, .outermost = NO_EXIT}; }
+static Builder builder_at(Position position, Loc loc) {
+    return (Builder){position.block, position.block->last, loc, 0};
+}
 
 // Returns where to put code that must run only if nothing has exited.
 static Builder continue_flow(Lowering *l, Flow *flow, Loc loc) {
@@ -53,7 +55,7 @@ static Builder continue_flow(Lowering *l, Flow *flow, Loc loc) {
             Builder inside = builder_in(&b, guard, arm);
             build_yield(&inside, 0, NULL);
         }
-        flow->end = (Place){guard->control->regions[0], flow->end.depth + 1};
+        flow->end = (Position){guard->control->regions[0], flow->end.depth + 1};
         flow->mixed = false;
     }
     l->moved |= flow->end.block != flow->base.block;
@@ -121,7 +123,7 @@ static Value *take_instructions(Block *region) {
 }
 
 static Flow lower_region(Lowering *l, Block *region, uint32_t depth) {
-    Flow flow = flow_at((Place){region, depth});
+    Flow flow = flow_at((Position){region, depth});
     lower_run(l, &flow, take_instructions(region), region->last);
     if (flow.unreachable) {
         Value *owner = region->owner;
@@ -136,25 +138,33 @@ static Flow lower_region(Lowering *l, Block *region, uint32_t depth) {
     return flow;
 }
 
-static void lower_if(Lowering *l, Flow *flow, Value *branch) {
-    Block **regions = branch->control->regions;
-    Flow arms[2];
-    for (int i = 0; i < 2; i++) {
-        arms[i] = lower_region(l, regions[i], flow->end.depth + 1);
-        flow->outermost = MIN(flow->outermost, arms[i].outermost);
+static void lower_branch(Lowering *l, Flow *flow, Value *branch) {
+    Block *open_region = NULL; // one whose end some path reaches
+    Flow open_arm = {0};
+    uint32_t open_count = 0;
+    bool has_exits = false;
+    FOR_REGIONS (region, branch) {
+        Flow arm = lower_region(l, region, flow->end.depth + 1);
+        flow->outermost = MIN(flow->outermost, arm.outermost);
+        has_exits |= arm.outermost != NO_EXIT;
+        if (arm.unreachable)
+            continue;
+        open_region = region;
+        open_arm = arm;
+        open_count++;
     }
-    if (arms[0].unreachable == arms[1].unreachable) {
-        flow->unreachable = arms[0].unreachable;
-        flow->mixed = arms[0].outermost != NO_EXIT || arms[1].outermost != NO_EXIT;
+    if (open_count != 1) {
+        flow->unreachable = open_count == 0;
+        flow->mixed = has_exits;
         return;
     }
-    int open = arms[0].unreachable;
     FOR_EACH (result, branch->control->results)
-        value_replace(result, *region_yield(regions[open], result->index));
+        value_replace(result, *region_yield(open_region, result->index));
     arrfree(branch->control->results);
-    regions[0]->last->operand_count = regions[1]->last->operand_count = 0;
-    flow->end = arms[open].end;
-    flow->mixed = arms[open].mixed;
+    FOR_REGIONS (region, branch)
+        region->last->operand_count = 0;
+    flow->end = open_arm.end;
+    flow->mixed = open_arm.mixed;
 }
 
 static void lower_loop(Lowering *l, Flow *flow, Value *loop) {
@@ -207,8 +217,8 @@ static void lower_instruction(Lowering *l, Flow *flow, Value *inst) {
         return;
     }
     inst_insert(b.block, b.before, inst);
-    if (inst->op == OP_IF)
-        lower_if(l, flow, inst);
+    if (is_branch(inst))
+        lower_branch(l, flow, inst);
     else if (inst->op == OP_LOOP)
         lower_loop(l, flow, inst);
 }
@@ -302,7 +312,7 @@ static void remove_early_exits(Function *function) {
     if (function->result != T_VOID)
         l.result = build_var(&b, function->result, NULL);
     open_scope(&l, &b, NULL);
-    Flow flow = flow_at((Place){body, 0});
+    Flow flow = flow_at((Position){body, 0});
     lower_run(&l, &flow, first, final);
     close_scope(&l);
     arrfree(l.scopes);

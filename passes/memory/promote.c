@@ -234,25 +234,34 @@ static void list_written_cells(Promotion *p, Value *control) {
 
 static void promote_region(Promotion *p, Block *region);
 
-static void promote_if(Promotion *p, Value *branch, uint32_t first_merge) {
-    Block **arms = branch->control->regions;
-    promote_region(p, arms[0]);
-    for (uint32_t i = first_merge; i < LEN(p->merges); i++) {
-        Merge *merge = &p->merges[i];
-        Value *before = merge->value;
-        merge->value = merge->cell->value;
-        merge->cell->value = before;
+// Gives the cell a result of the branch, unless all arms leave it the same value. `ends` has that of each arm.
+static void merge_cell(Value *branch, Part *cell, Value *const *ends) {
+    uint32_t arm_count = branch->control->region_count, same = 1;
+    while (same < arm_count && ends[same] == ends[0])
+        same++;
+    cell->value = ends[0];
+    if (same == arm_count)
+        return;
+    for (uint32_t arm = 0; arm < arm_count; arm++)
+        value_add_operand(branch->control->regions[arm]->last, ends[arm]);
+    cell->value = control_add_result(branch, cell->type);
+    cell->value->name = part_name(cell);
+}
+
+static void promote_branch(Promotion *p, Value *branch, uint32_t first_merge) {
+    size_t arm_count = branch->control->region_count, cell_count = LEN(p->merges) - first_merge;
+    Value **ends = NEW_SCRATCH(Value *, arm_count * cell_count + 1);
+    for (size_t arm = 0; arm < arm_count; arm++) {
+        promote_region(p, branch->control->regions[arm]);
+        for (size_t i = 0; i < cell_count; i++) {
+            Merge before = p->merges[first_merge + i];
+            ends[i * arm_count + arm] = before.cell->value;
+            before.cell->value = before.value;
+        }
     }
-    promote_region(p, arms[1]);
-    for (uint32_t i = first_merge; i < LEN(p->merges); i++) {
-        Part *cell = p->merges[i].cell;
-        if (cell->value == p->merges[i].value)
-            continue;
-        value_add_operand(arms[0]->last, p->merges[i].value);
-        value_add_operand(arms[1]->last, cell->value);
-        cell->value = control_add_result(branch, cell->type);
-        cell->value->name = part_name(cell);
-    }
+    for (size_t i = 0; i < cell_count; i++)
+        merge_cell(branch, p->merges[first_merge + i].cell, ends + i * arm_count);
+    scratch_free(ends);
 }
 
 static void promote_loop(Promotion *p, Value *loop, uint32_t first_merge) {
@@ -305,7 +314,7 @@ static void promote_region(Promotion *p, Block *region) {
         } else if (is_control(inst)) {
             uint32_t first_merge = LEN(p->merges);
             list_written_cells(p, inst);
-            (inst->op == OP_IF ? promote_if : promote_loop)(p, inst, first_merge);
+            (is_branch(inst) ? promote_branch : promote_loop)(p, inst, first_merge);
             arrsetlen(p->merges, first_merge);
         } else if (part_of(p, inst)) {
             promote_pointer(inst, part_of(p, inst));

@@ -19,7 +19,7 @@ static KernelSummary summarise(Function *function, const KernelSummary *callees)
             own = callees[inst->callee->id];
         summary.cooperates |= own.cooperates || op_info[inst->op].shape == SHAPE_LANE;
         summary.obstacle = summary.obstacle ? summary.obstacle : own.obstacle;
-        summary.has_calls |= inst->op == OP_CALL;
+        summary.needs_flattening |= inst->op == OP_CALL || inst->op == OP_SWITCH;
         summary.inlined_size = MIN(summary.inlined_size + own.inlined_size, UINT32_MAX);
     }
     return summary;

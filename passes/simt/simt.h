@@ -19,9 +19,9 @@ enum { WAVE_SIZE = 32 };
 
 // Of a function and all that it calls.
 typedef struct {
-    bool cooperates; // has barriers or wave operations, so its threads cannot run one after another
-    bool has_calls;
-    const char *obstacle; // to vectors, among its instructions
+    bool cooperates;       // has barriers or wave operations, so its threads cannot run one after another
+    bool needs_flattening; // it has calls or switches
+    const char *obstacle;  // to vectors, among its instructions
     uint64_t inlined_size;
 } KernelSummary;
 

@@ -399,10 +399,11 @@ static const char *try_splitting(Block *body, Function *kernel, KernelSummary su
     if (!summary.cooperates && summary.obstacle)
         return summary.obstacle;
     Function *inlined = kernel;
-    if (summary.has_calls) {
+    if (summary.needs_flattening) {
         inlined = clone_function(kernel, format("%s.inlined", kernel->name));
         inlined->flags = 0;
         inline_calls(inlined, is_any_call, NULL);
+        lower_switches(inlined);
     }
     return split_body(body, inlined, !summary.cooperates, budget);
 }
@@ -434,10 +435,10 @@ bool split_kernels(Module *module, const KernelSummary *summaries, bool all) {
     for (uint32_t i = 0, count = LEN(module->functions); i < count; i++) {
         Function *function = module->functions[i];
         bool is_done = has_attribute(function->attributes, ATTR_LOCKSTEP) ||
-                       (has_attribute(function->attributes, ATTR_SPLIT) && !summaries[i].has_calls);
+                       (has_attribute(function->attributes, ATTR_SPLIT) && !summaries[i].needs_flattening);
         if (is_open_kernel(function) && !is_done && (all || summaries[i].cooperates)) {
             split_kernel(function, summaries[i]);
-            has_inlined |= summaries[i].has_calls;
+            has_inlined |= summaries[i].needs_flattening;
         }
     }
     return has_inlined;

@@ -152,7 +152,7 @@ static int run(int argc, char **argv) {
         run_custom_pipeline(&s, module, optimize);
     prepare_module(module, s.entry, device, optimize && !is_custom);
     if (s.profile) // so that there are tapes to count
-        housekeep(NULL, module, TAKES_CORE | FEATURE_EARLY_EXITS);
+        housekeep(NULL, module, TAKES_CORE | FEATURE_HIGH_IR);
     Kernel kernel = kernel_create(module, s.entry);
     if (s.seed)
         fill_at_random(&kernel, *s.seed ? option_number("--random", s.seed, 0, INT64_MAX) : 1, false);

@@ -123,6 +123,8 @@ void housekeep(const Driver *driver, Module *module, uint32_t takes) {
         refuse_requests(module, unwanted);
     if (unwanted && features & FEATURE_EARLY_EXITS && features & (FEATURE_UNPLANNED | FEATURE_PLANNED))
         fail(NO_LOC, "a module with reverse sweeps cannot also have early exits");
+    if (unwanted & FEATURE_DISPATCH)
+        invoke(driver, module, find_pass(driver, "dispatch"));
     if (unwanted & FEATURE_EARLY_EXITS)
         invoke(driver, module, find_pass(driver, "lower"));
     // `tape` takes only planned functions, so removing the plans first needs one for each.

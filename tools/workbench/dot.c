@@ -101,17 +101,23 @@ static const char *instruction_label(const Drawing *d, Value *inst) {
 
 static void draw_block(Drawing *d, Block *block);
 
+static const char *region_title(const Value *inst, uint32_t index) {
+    if (inst->op == OP_IF)
+        return index ? "else" : "then";
+    if (inst->op == OP_SWITCH && !inst->control->regions[index]->label_count)
+        return "default";
+    return is_branch(inst) ? "case" : op_info[inst->op].name;
+}
+
 static void draw_control(Drawing *d, Value *inst) {
     FOR_EACH (result, inst->control->results)
         draw_node(d, result, d->labels[result->id]);
-    FOR_REGIONS (region, inst) {
-        bool is_else = region != inst->control->regions[0];
+    for (uint32_t index = 0; index < inst->control->region_count; index++) {
+        Block *region = inst->control->regions[index];
         if (region->first == region->last && !region->last->operand_count && region->last->op == OP_YIELD)
             continue;
-        text_printf(&d->out, "  subgraph cluster_%s_%d {\n  label=\"%s\"; style=dashed\n", node_name(d, inst), is_else,
-                    is_else             ? "else"
-                    : inst->op == OP_IF ? "then"
-                                        : op_info[inst->op].name);
+        text_printf(&d->out, "  subgraph cluster_%s_%u {\n  label=\"%s\"; style=dashed\n", node_name(d, inst), index,
+                    region_title(inst, index));
         draw_block(d, region);
         text_append(&d->out, "  }\n");
         FOR_EACH (param, region->params) {

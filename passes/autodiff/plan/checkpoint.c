@@ -57,7 +57,7 @@ static void offer_recomputation(Planner *p, Candidate *candidate) {
         candidate->recompute_cost = 0;
         arrput(candidate->inputs, owner->operands[value->index]);
         arrput(candidate->inputs, induction.step);
-    } else if (value->op == OP_RESULT && owner->op == OP_IF) {
+    } else if (value->op == OP_RESULT && is_branch(owner)) {
         candidate->recompute_cost = 2;
         arrput(candidate->inputs, owner->operands[0]);
         FOR_REGIONS (region, owner)
@@ -81,8 +81,8 @@ static uint64_t iterations_around(Planner *p, Value *value) {
 // Storing these bounds how deep recalling recurses, and how many branches each level of a sweep copies.
 static bool ends_chain(const Planner *p, Value *value) {
     uint32_t depth = 0;
-    if (value->op == OP_RESULT && value->owner->op == OP_IF)
-        for (Value *owner = value->owner; owner && owner->op == OP_IF; owner = owner->block->owner)
+    if (value->op == OP_RESULT && is_branch(value->owner))
+        for (Value *owner = value->owner; owner && is_branch(owner); owner = owner->block->owner)
             depth++;
     return p->chain_lengths[value->id] % MAX_CHAIN == MAX_CHAIN - 1 || (depth && depth % MAX_BRANCH_CHAIN == 0);
 }

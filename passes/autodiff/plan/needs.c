@@ -45,7 +45,7 @@ static void spread_liveness(Planner *p, bool *live, Value ***pending, Value *val
         Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
         FOR_REGIONS (region, owner)
             mark_live(live, pending, *region_yield(region, value->index));
-        mark_live(live, pending, owner->operands[owner->op == OP_IF ? 0 : value->index]);
+        mark_live(live, pending, owner->operands[is_branch(owner) ? 0 : value->index]);
     }
     for (uint32_t i = 0; i < value->operand_count; i++)
         mark_live(live, pending, value->operands[i]);

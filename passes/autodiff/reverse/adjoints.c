@@ -38,7 +38,7 @@ void add_to_shadow(Reverse *r, Value *value, Value *part) {
     bool is_first = !shares_shadow(value) && !r->is_touched[value->id] && has_plain_arithmetic(type);
     Value *sum = shadow_of(r, value);
     for (Block *block = r->b.block; is_first && block != sum->block; block = block_parent(block))
-        is_first = block->owner->op == OP_IF;
+        is_first = is_branch(block->owner);
     if (is_first)
         build_store(&r->b, sum, part);
     else
@@ -98,40 +98,56 @@ static Entry *undo_changes(Reverse *r, uint32_t length) {
     return changes;
 }
 
-void build_adjoint_branch(Reverse *r, Value *condition, ArmBody *fill, Value *inst, Value **seeds) {
-    Builder outer = r->b;
-    Value *branch = build_if(&outer, condition);
-    Entry *changes[2];
-    uint32_t first_touched = LEN(r->touched);
-    for (int arm = 0; arm < 2; arm++) {
-        uint32_t length = LEN(r->trail);
-        r->b = builder_in(&outer, branch, arm);
-        fill(r, inst, arm, seeds);
-        changes[arm] = undo_changes(r, length);
-        for (uint32_t i = first_touched; i < LEN(r->touched); i++) // the second arm does not see what the first did
-            r->is_touched[r->touched[i]] = arm;
-        build_yield(&r->b, 0, NULL);
+// Each arm starts from the adjoints before the branch. Returns those that the arm changes.
+static Entry *fill_arm(Reverse *r, Builder arm_start, ArmBody *fill, Value *inst, uint32_t arm, Value **seeds) {
+    uint32_t trail_length = LEN(r->trail), first_touched = LEN(r->touched);
+    r->b = arm_start;
+    fill(r, inst, arm, seeds);
+    build_yield(&r->b, 0, NULL);
+    for (uint32_t i = first_touched; i < LEN(r->touched); i++)
+        r->is_touched[r->touched[i]] = false;
+    return undo_changes(r, trail_length);
+}
+
+// Makes the adjoint a result of the branch, if it is not one yet, and has the arm give its own value for it.
+static void hand_on_change(Reverse *r, Value *branch, Block *arm, Entry change, uint32_t stamp) {
+    Value *primal = change.primal;
+    if (r->stamps[primal->id] != stamp) {
+        Value *before = adjoint_or_zero(r, r->adjoints[primal->id], primal->type);
+        FOR_REGIONS (region, branch)
+            value_add_operand(region->last, before);
+        set_adjoint(r, primal, control_add_result(branch, before->type));
+        r->stamps[primal->id] = stamp;
     }
+    *region_yield(arm, r->adjoints[primal->id]->index) = adjoint_or_zero(r, change.adjoint, primal->type);
+}
+
+static bool does_nothing(const Value *branch) {
+    FOR_REGIONS (region, branch)
+        if (region->first != region->last || region->last->operand_count)
+            return false;
+    return true;
+}
+
+void fill_adjoint_branch(Reverse *r, Value *branch, ArmBody *fill, Value *inst, Value **seeds) {
+    Builder outer = r->b;
+    uint32_t first_touched = LEN(r->touched), arm_count = branch->control->region_count;
+    Entry **changes = NEW_SCRATCH(Entry *, arm_count);
+    for (uint32_t arm = 0; arm < arm_count; arm++)
+        changes[arm] = fill_arm(r, builder_in(&outer, branch, arm), fill, inst, arm, seeds);
+    for (uint32_t i = first_touched; i < LEN(r->touched); i++)
+        r->is_touched[r->touched[i]] = true;
     r->b = outer;
     uint32_t stamp = context_next_stamp();
-    for (int arm = 0; arm < 2; arm++) {
-        FOR_EACH (change, changes[arm]) {
-            Value *before = adjoint_or_zero(r, r->adjoints[change.primal->id], change.primal->type);
-            if (r->stamps[change.primal->id] != stamp) {
-                FOR_REGIONS (region, branch)
-                    value_add_operand(region->last, before);
-                set_adjoint(r, change.primal, control_add_result(branch, before->type));
-            }
-            r->stamps[change.primal->id] = stamp;
-            *region_yield(branch->control->regions[arm], r->adjoints[change.primal->id]->index) =
-                adjoint_or_zero(r, change.adjoint, before->type);
-        }
+    for (uint32_t arm = 0; arm < arm_count; arm++) {
+        FOR_EACH (change, changes[arm])
+            hand_on_change(r, branch, branch->control->regions[arm], change, stamp);
         arrfree(changes[arm]);
     }
-    if (!LEN(branch->control->results) &&
-        block_size(branch->control->regions[0]) + block_size(branch->control->regions[1]) == 2) {
-        inst_remove(branch);
-        if (condition->op == OP_SAVED)
-            inst_remove(condition);
-    }
+    scratch_free(changes);
+    if (!does_nothing(branch))
+        return;
+    inst_remove(branch);
+    if (branch->operands[0]->op == OP_SAVED)
+        inst_remove(branch->operands[0]);
 }

@@ -11,7 +11,7 @@ static void apply_rule(Reverse *r, Value *inst, Value *adjoint) {
     rule_for(r->d, inst)->reverse(r, inst, adjoint);
 }
 
-static void reverse_guarded(Reverse *r, Value *root, int arm, Value **seed) {
+static void reverse_guarded(Reverse *r, Value *root, uint32_t arm, Value **seed) {
     if (arm)
         return;
     bool was_in_guard = r->in_guard;
@@ -36,7 +36,7 @@ static void reverse_scalar(Reverse *r, Value *inst) {
         apply_rule(r, inst, seed);
     Value *guarded_seed = is_harmless ? NULL : seed;
     if (guard && guard->is_risky && r->is_final)
-        build_adjoint_branch(r, build1(&r->b, OP_NONZERO, seed), reverse_guarded, inst, &guarded_seed);
+        fill_adjoint_branch(r, build_if(&r->b, build1(&r->b, OP_NONZERO, seed)), reverse_guarded, inst, &guarded_seed);
     else if (guard)
         reverse_guarded(r, inst, 0, &guarded_seed);
     FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
@@ -60,7 +60,7 @@ static void reverse_region(Reverse *r, Block *region, Value **seeds) {
     inst_remove(anchor);
 }
 
-static void reverse_arm(Reverse *r, Value *branch, int arm, Value **seeds) {
+static void reverse_arm(Reverse *r, Value *branch, uint32_t arm, Value **seeds) {
     reverse_region(r, branch->control->regions[arm], seeds);
 }
 
@@ -154,9 +154,9 @@ static void reverse_inst(Reverse *r, Value *inst) {
     r->b.loc = inst->loc;
     if (is_control(inst) && !has_active_part(r, inst))
         return;
-    if (inst->op == OP_IF) {
+    if (is_branch(inst)) {
         Value **seeds = take_result_adjoints(r, inst);
-        build_adjoint_branch(r, saved(&r->b, operands[0]), reverse_arm, inst, seeds);
+        fill_adjoint_branch(r, build_branch_like(&r->b, inst, saved(&r->b, operands[0])), reverse_arm, inst, seeds);
         arrfree(seeds);
     } else if (inst->op == OP_LOOP) {
         reverse_loop(r, inst);

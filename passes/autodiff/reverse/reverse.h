@@ -48,9 +48,9 @@ Value *take_adjoint(Reverse *r, Value *value);
 Value *adjoint_or_zero(Reverse *r, Value *adjoint, Type *primal);
 // What was written through a pointer takes its adjoint, and what was there before has none.
 Value *take_from_memory(Reverse *r, Value *pointer);
-typedef void ArmBody(Reverse *r, Value *inst, int arm, Value **seeds);
-// Builds an `if` whose results are the adjoints that either arm changes.
-void build_adjoint_branch(Reverse *r, Value *condition, ArmBody *fill, Value *inst, Value **seeds);
+typedef void ArmBody(Reverse *r, Value *inst, uint32_t arm, Value **seeds);
+// Fills the arms of a new branch, whose results are the adjoints that any of them changes.
+void fill_adjoint_branch(Reverse *r, Value *branch, ArmBody *fill, Value *inst, Value **seeds);
 
 // ---- calls.c ----
 

@@ -10,12 +10,13 @@
 typedef struct {
     Value *value;
     Zone *arm;
+    uint64_t counts_arms; // the entry is for the whole branch, whose first arm that is
 } ArmUse;
 
 typedef struct {
     struct {
         ArmUse key;
-        bool value;
+        uint32_t value;
     } * sure_in_arms;
     const bool *active;
     Placement *placements;
@@ -43,15 +44,19 @@ static bool is_movable(const Zoning *z, Value *value) {
     return !write || write->id > value->block->last->id;
 }
 
-// A value that is sure to be used in both arms of a branch is sure to be used around it.
+// Notes that a value is sure to be used in an arm. Returns whether that is now so of all the arms of its branch.
+static bool completes_branch(Zoning *z, Value *value, Zone *arm) {
+    ArmUse in_branch = {value, arm->first_arm, true}, in_arm = {value, arm, false};
+    uint32_t count = hmget(z->sure_in_arms, in_branch) + (hmgeti(z->sure_in_arms, in_arm) < 0);
+    hmput(z->sure_in_arms, in_arm, 1);
+    hmput(z->sure_in_arms, in_branch, count);
+    return count == arm->arm_count;
+}
+
+// A value that is sure to be used in every arm of a branch is sure to be used around it.
 static Zone *widest_sure_zone(Zoning *z, Value *value, Zone *zone, const Zone *home) {
-    while (zone->depth > home->depth && (zone->is_loop || zone->other_arm)) {
-        if (zone->other_arm && hmgeti(z->sure_in_arms, ((ArmUse){value, zone->other_arm})) < 0) {
-            hmput(z->sure_in_arms, ((ArmUse){value, zone}), true);
-            break;
-        }
+    while (zone->depth > home->depth && (zone->is_loop || (zone->arm_count && completes_branch(z, value, zone))))
         zone = zone->parent;
-    }
     return zone;
 }
 
@@ -115,11 +120,11 @@ static void place_block(Zoning *z, Block *block, Zone *zone);
 
 static void place_control(Zoning *z, Value *inst, Zone *outer) {
     bool is_loop = inst->op == OP_LOOP;
-    Zone *zones[] = {new_zone(outer, NULL, is_loop), is_loop ? NULL : new_zone(outer, NULL, false)};
+    Zone *first = NULL;
     FOR_REGIONS (region, inst) {
-        bool is_else = region != inst->control->regions[0];
-        Zone *zone = z->placements[region->last->id].region = zones[is_else];
-        zone->other_arm = zones[!is_else];
+        Zone *zone = z->placements[region->last->id].region = new_zone(outer, NULL, is_loop);
+        zone->first_arm = first = first ? first : zone;
+        zone->arm_count = is_loop ? 0 : inst->control->region_count;
         FOR_EACH (result, inst->control->results) {
             Value *param = is_loop ? region->params[result_index] : NULL;
             if (z->active[result->id] || (param && z->active[param->id]))

@@ -42,11 +42,13 @@ static const Rule *rule_of_op(Op op) {
     case OP_RESULT:
     case OP_CALL:
     case OP_IF:
+    case OP_SWITCH:
     case OP_LOOP:
     case OP_YIELD:
     case OP_NEXT:
     case OP_RETURN:
     // These are gone before a function is differentiated, or come only after.
+    case OP_DISPATCH:
     case OP_BLOCK:
     case OP_BREAK:
     case OP_REVERSE:

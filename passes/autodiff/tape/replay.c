@@ -111,8 +111,8 @@ static Value *copy_loop(Replay *r, Builder *b, Value *loop) {
 }
 
 static void copy_branch(Replay *r, Builder *b, Value *branch) {
-    Value *copy = build_if(b, cloner_lookup(&r->cloner, branch->operands[0]));
-    for (int i = 0; i < 2; i++) {
+    Value *copy = build_branch_like(b, branch, cloner_lookup(&r->cloner, branch->operands[0]));
+    for (uint32_t i = 0; i < branch->control->region_count; i++) {
         Builder arm = builder_in(b, copy, i);
         copy_contents(r, &arm, branch->control->regions[i]);
         build_yield(&arm, 0, NULL);
@@ -120,7 +120,7 @@ static void copy_branch(Replay *r, Builder *b, Value *branch) {
     FOR_EACH (result, branch->control->results) {
         if (!is_wanted(r, result))
             continue;
-        for (int i = 0; i < 2; i++)
+        for (uint32_t i = 0; i < branch->control->region_count; i++)
             value_add_operand(copy->control->regions[i]->last,
                               cloner_lookup(&r->cloner, *region_yield(branch->control->regions[i], result_index)));
         cloner_map(&r->cloner, result, control_add_result(copy, result->type));
@@ -131,7 +131,7 @@ static void copy_contents(Replay *r, Builder *b, Block *region) {
     FOR_INSTS (inst, region) {
         if (!is_wanted(r, inst))
             continue;
-        if (inst->op == OP_IF) {
+        if (is_branch(inst)) {
             copy_branch(r, b, inst);
         } else {
             Value *copy =

@@ -81,12 +81,13 @@ static Value *remember(Taper *t, const Builder *b, const Value *value, Value *co
 
 // One copy of a branch gives all the results of it that the plan works out again.
 static Value *recall_branch_result(Taper *t, Builder *b, Value *wanted) {
-    Value *original = wanted->owner, *branch = build_if(b, recall(t, b, original->operands[0])), **results = NULL;
+    Value *original = wanted->owner, **results = NULL;
+    Value *branch = build_branch_like(b, original, recall(t, b, original->operands[0]));
     FOR_EACH (result, original->control->results)
         if (result == wanted || (result->flags & VALUE_RERUN))
             arrput(results, result);
     arrput(t->open_branches, ((OpenBranch){original, branch}));
-    for (int i = 0; i < 2; i++) {
+    for (uint32_t i = 0; i < original->control->region_count; i++) {
         Builder arm = builder_in(b, branch, i);
         Value **values = NULL;
         FOR_EACH (result, results) {
@@ -129,7 +130,7 @@ static Value *work_out(Taper *t, Builder *b, Value *value) {
     if (value->op == OP_PARAM)
         return recall_induction(t, b, value);
     if (value->op == OP_RESULT)
-        return value->owner->op == OP_IF ? recall_branch_result(t, b, value) : rerun_loop(t, b, value->owner, value);
+        return is_branch(value->owner) ? recall_branch_result(t, b, value) : rerun_loop(t, b, value->owner, value);
     return recall_inst(t, b, value);
 }
 
@@ -141,12 +142,12 @@ static Builder widest_position(Taper *t, const Builder *b, Value *value) {
     uint32_t open = LEN(t->open_branches);
     for (Value *owner = b->block->owner; owner && owner != own_sweep; owner = owner->block->owner) {
         bool is_copy = false;
-        for (uint32_t i = owner->op == OP_IF && !owner->id ? open : 0; i-- && !is_copy;) {
+        for (uint32_t i = is_branch(owner) && !owner->id ? open : 0; i-- && !is_copy;) {
             is_copy = t->open_branches[i].copy == owner;
             if (is_copy && value->id > t->open_branches[i].original->id)
                 return at; // it is inside that branch
         }
-        if (is_copy || owner->op != OP_IF)
+        if (is_copy || !is_branch(owner))
             at = (Builder){owner->block, owner, b->loc, 0};
     }
     return at;
@@ -313,7 +314,7 @@ static void record_primal(Taper *t, Block *region) {
         Builder after = {region, inst->next, inst->loc, VALUE_TAPE};
         if (inst->op == OP_LOOP && (inst->flags & VALUE_STORED))
             record_loop(t, inst, &after);
-        else if (inst->op == OP_IF)
+        else if (is_branch(inst))
             FOR_REGIONS (inner, inst)
                 record_primal(t, inner);
         else if (inst->flags & VALUE_STORED)

@@ -217,7 +217,7 @@ static void remove_sibling(Value **siblings, uint32_t index) {
 // A carried value keeps its first value throughout; the result of an `if` becomes zero.
 static void remove_result(Value *control, uint32_t index) {
     Value *result = control->control->results[index];
-    bool carries = control->op != OP_IF;
+    bool carries = !is_branch(control);
     result->replacement = carries ? control->operands[index] : constant_zero(result->type);
     remove_sibling(control->control->results, index);
     FOR_REGIONS (region, control) {
