@@ -104,8 +104,19 @@ bool type_contains(const Type *type, TypeKind kind) {
     return type_is_aggregate(type) && type->kind != TYPE_STRUCT && type_contains(type->element, kind);
 }
 
+void type_allow_differential(Type *type) {
+    if (type->kind == TYPE_ARRAY)
+        return type_allow_differential(type->element);
+    if (!type_is_reference(type) || type->diff_kind)
+        return;
+    bool is_read_only = type->kind == TYPE_BUFFER && type->space == SPACE_READONLY;
+    type->diff_kind = DIFF_POINTER;
+    type->differential = is_read_only ? type_buffer(SPACE_STORAGE, type->element) : type;
+    type_allow_differential(type->differential);
+}
+
 DiffKind type_diff_kind(Type *type) {
-    if (type->kind == TYPE_STRUCT)
+    if (type->kind == TYPE_STRUCT || type_is_reference(type))
         return type->diff_kind;
     if (type_is_aggregate(type))
         return type_diff_kind(type->element);
@@ -113,7 +124,7 @@ DiffKind type_diff_kind(Type *type) {
 }
 
 Type *type_differential(Type *type) {
-    if (type->kind == TYPE_STRUCT)
+    if (type->kind == TYPE_STRUCT || type_is_reference(type))
         return type->differential;
     if (type->kind != TYPE_ARRAY)
         return type_diff_kind(type) ? type : NULL;

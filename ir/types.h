@@ -65,7 +65,7 @@ struct Type {
     // Structs only:
     Field *fields;
     Attribute *attributes;
-    DiffKind diff_kind;
+    DiffKind diff_kind; // these two also for a reference; see type_allow_differential()
     Type *differential;
     Function *zero, *add; // the user's `dzero() -> D` and `dadd(D, D) -> D`; NULL to go field by field
 };
@@ -107,6 +107,9 @@ static inline bool type_has_lanes(const Type *type) { return type->kind == TYPE_
 static inline bool type_is_union(const Type *type) {
     return type->kind == TYPE_STRUCT && has_attribute(type->attributes, ATTR_UNION);
 }
+static inline bool type_is_reference(const Type *type) {
+    return type_is_resource(type) || (type->kind == TYPE_POINTER && type->space == SPACE_DEVICE);
+}
 static inline bool type_is_local_pointer(const Type *type) {
     return type->kind == TYPE_POINTER && type->space == SPACE_LOCAL;
 }
@@ -133,6 +136,9 @@ uint32_t type_leaf_count(const Type *type);
 // Whether the type, or a member at any depth, has this kind. Does not look through pointers or buffers.
 bool type_contains(const Type *type, TypeKind kind);
 
+// Makes a resource or a device pointer, or an array of them, a DIFF_POINTER type whose differential is the same but
+// writable. Stored IR says so by giving a parameter or a field of the type a derivative.
+void type_allow_differential(Type *type);
 DiffKind type_diff_kind(Type *type);
 Type *type_differential(Type *type); // NULL for DIFF_NONE
 // Whether the differential says more than its members do, so that a pass must not split values of this type

@@ -439,6 +439,8 @@ static void verify_signature(Verifier *v, Function *function) {
         verify_attributes(function_param_attributes(function, param_index), OF_DATA, function->name, loc);
         require(v, !type_involves_wide(param->type), "it cannot take a wide vector");
         require(v, is_storable(carried_type(param)), "a parameter is data or a pointer to data");
+        if (param->flags & VALUE_DIFF)
+            type_allow_differential(carried_type(param));
         require(v, !(param->flags & VALUE_DIFF) || type_diff_kind(carried_type(param)),
                 "a [diff] parameter needs a differentiable type");
         require(v, !(function->flags & FUNCTION_ENTRY) || !type_is_local_pointer(param->type),
@@ -446,6 +448,8 @@ static void verify_signature(Verifier *v, Function *function) {
     }
     require(v, !type_involves_wide(function->result), "it cannot return a wide vector");
     require(v, !type_is_local_pointer(function->result), "it cannot return a local pointer");
+    if (function->flags & FUNCTION_DIFF_RESULT)
+        type_allow_differential(function->result);
     require(v, !(function->flags & FUNCTION_DIFF_RESULT) || type_diff_kind(function->result),
             "diff_result needs a differentiable type");
 }

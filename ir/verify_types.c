@@ -37,6 +37,7 @@ static void verify_differential(Type *type, Loc loc) {
     FOR_EACH (field, type->fields) {
         if (field.differential < 0)
             continue;
+        type_allow_differential(field.type);
         if (!differential || (uint32_t)field.differential >= LEN(differential->fields) ||
             differential->fields[field.differential].type != type_differential(field.type))
             fail(loc, "field '%s' of %s does not map to a field of its differential type", field.name, type_name(type));

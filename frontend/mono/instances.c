@@ -32,6 +32,8 @@ static const char *function_name(Mono *m, Term *reference) {
 }
 
 static bool carries_derivative(const Decl *function, const Decl *part, Type *lowered) {
+    if (is_core(function) && type_is_reference(lowered)) // a buffer's own methods know nothing of its differential
+        return false;
     return type_diff_kind(lowered) &&
            (takes_derivatives_by_type(function) ? !(part->modifiers & MOD_NO_DIFF) : info(part)->diff != DIFF_NONE);
 }

@@ -208,6 +208,15 @@ static Type *lower_uncached(Mono *m, Term *type) {
     }
 }
 
+static void add_reference_differential(Mono *m, Term *type) {
+    type_allow_differential(type->lowered);
+    if (lower_type(m, differential_of(m->c, type)) != type->lowered->differential)
+        mono_fail(m,
+                  "the Differential of '%s' must be the same type, or the writable form of a read-only buffer; "
+                  "otherwise wrap it in a struct",
+                  term_name(type));
+}
+
 Type *lower_type(Mono *m, Term *type) {
     if (type->is_being_lowered)
         mono_fail(m, "'%s' holds itself", term_name(type));
@@ -216,6 +225,8 @@ Type *lower_type(Mono *m, Term *type) {
     if (++m->type_depth > MAX_TYPE_DEPTH)
         mono_fail(m, "types nest deeper than the limit of %d", MAX_TYPE_DEPTH);
     type->lowered = lower_uncached(m, type);
+    if (type_is_reference(type->lowered) && !is_transparent(type) && diff_kind_of(m->c, type) == DIFF_POINTER)
+        add_reference_differential(m, type);
     // Members come before what holds them, so each finds the differentials of its fields known.
     if (m->type_depth == 1) {
         FOR_EACH (structure, m->undifferentiated)

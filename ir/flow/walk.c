@@ -119,9 +119,10 @@ static const Marks *walk_value(Frame *f, Value *inst) {
     default: break;
     }
     Shape shape = op_info[inst->op].shape;
-    if (op_has(inst->op, TRAIT_ADDRESSES) || shape == SHAPE_IDENTITY) // where a differential points is no address
-        return marks_change(f->trees, marks_of(f, operands[0]), shape == SHAPE_IDENTITY ? 0 : DERIVATIVE_MARKS, 0,
-                            NULL);
+    if (shape == SHAPE_IDENTITY || inst->op == OP_OFFSET)
+        return marks_of(f, operands[0]);
+    if (op_has(inst->op, TRAIT_ADDRESSES)) // a place within a differentiable pointer has no differential
+        return marks_change(f->trees, marks_of(f, operands[0]), DERIVATIVE_MARKS, 0, NULL);
     if (op_has(inst->op, TRAIT_ACCESSES))
         return walk_access(f, inst);
     if (shape == SHAPE_SAME || shape == SHAPE_CAST)

@@ -41,6 +41,11 @@ static Value *derivative_argument(Reverse *r, Value *argument) {
     Type *type = carried_type(argument);
     if (type_diff_kind(type) == DIFF_POINTER) {
         Value *differential = is_local_pointer(argument) ? NULL : hmget(r->d->pointer_differentials, argument);
+        if (!differential && type_is_reference(type))
+            fail(r->b.loc,
+                 "this call's rule needs the differential of a %s that has none; pass it in a "
+                 "DifferentialPtrPair, or write 'no_diff' before the call",
+                 type_name(type));
         differential = differential ? saved(&r->b, differential) : adjoint_or_zero(r, NULL, type);
         return is_local_pointer(argument) ? variable_holding(r, differential->type, differential) : differential;
     }

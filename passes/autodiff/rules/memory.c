@@ -58,6 +58,13 @@ const Rule store_rule = {store_forward, store_reverse};
 
 // ---- Buffers, uniforms, textures and shared memory ----
 
+// The differential of a differentiable pointer moves with it, in both modes.
+static Value *offset_forward(const Forward *f, Builder *b, Value *inst) {
+    return build2(b, OP_OFFSET, tangent_or_zero(f, b, inst->operands[0]), inst->operands[1]);
+}
+
+const Rule offset_rule = {offset_forward, no_adjoint};
+
 static Value *written_value(const Value *inst) { return inst->operands[inst->operand_count - 1]; }
 
 static void accumulate(Builder *b, const ShadowedAccess *access, Value *shadow, Value *term) {

@@ -22,7 +22,7 @@ extern const Rule lanewise_rule, convert_rule;
 extern const Rule construct_rule, extract_rule, insert_rule, select_rule;
 // memory.c: the first four for variables, the others for memory that has a shadow outside the function.
 extern const Rule var_rule, address_rule, load_rule, store_rule;
-extern const Rule read_rule, write_rule, sum_rule, barrier_rule;
+extern const Rule offset_rule, read_rule, write_rule, sum_rule, barrier_rule;
 // waves.c
 extern const Rule wave_sum_rule, wave_first_rule, wave_read_rule, wave_extreme_rule, wave_product_rule;
 

@@ -16,6 +16,7 @@ static const Rule *rule_of_op(Op op) {
 
     case OP_VAR: return &var_rule;
     case OP_ADDRESS: return &address_rule;
+    case OP_OFFSET: return &offset_rule;
     case OP_LOAD: return &load_rule;
     case OP_STORE: return &store_rule;
     case OP_BARRIER:
@@ -68,7 +69,6 @@ static const Rule *rule_of_op(Op op) {
     case OP_DETACH:
     case OP_DROP:
     case OP_BITCAST:
-    case OP_OFFSET:
     case OP_ELEMENT:
     case OP_BYTE_ELEMENT:
     case OP_LENGTH:
