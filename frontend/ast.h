@@ -122,7 +122,7 @@ struct Expr {
         };
         struct { // of EXPR_LET and EXPR_STORE; these belong to the monomorphiser
             struct Value *value;
-            struct Place *place;
+            struct Lvalue *place;
         };
     };
 };

@@ -39,18 +39,19 @@ typedef struct Module Module;
     X(TAPE, "tape")                                                                                     \
     X(THREADS, "threads") /* loop: its iterations are threads, which may run in any order or together */
 
-#define FUNCTION_FLAG_LIST(X)                                                                         \
-    X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                          \
-    X(EXPORT, "export")          /* kept, with its signature, although nothing calls it */            \
-    X(FWD, "fwd_differentiable") /* its body may be differentiated in this mode */                    \
-    X(BWD, "bwd_differentiable")                                                                      \
-    X(DIFF_RESULT, "diff_result")                                                                     \
-    X(NO_DERIVATIVE, "no_derivative") /* differentiating a call to it is an error rather than zero */ \
-    X(INLINE, "inline")                                                                               \
-    X(NO_INLINE, "no_inline")                                                                         \
-    X(PREFER_RECOMPUTE, "prefer_recompute") /* inlining hands these two on to the instructions */     \
-    X(PREFER_STORE, "prefer_store")                                                                   \
-    X(UNPLANNED, "unplanned") /* has a reverse sweep and no checkpoint plan */                        \
+#define FUNCTION_FLAG_LIST(X)                                                                                    \
+    X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                                     \
+    X(EXPORT, "export")          /* kept, with its signature, although nothing calls it */                       \
+    X(FWD, "fwd_differentiable") /* its body may be differentiated in this mode */                               \
+    X(BWD, "bwd_differentiable")                                                                                 \
+    X(DIFF_RESULT, "diff_result")                                                                                \
+    X(NO_DERIVATIVE, "no_derivative") /* differentiating a call to it is an error rather than zero */            \
+    X(INLINE, "inline")                                                                                          \
+    X(NO_INLINE, "no_inline")                                                                                    \
+    X(PREFER_RECOMPUTE, "prefer_recompute") /* inlining hands these two on to the instructions */                \
+    X(PREFER_STORE, "prefer_store")                                                                              \
+    X(PREPARED, "prepared")   /* a flattened copy of a function, which one reverse request has for its primal */ \
+    X(UNPLANNED, "unplanned") /* has a reverse sweep and no checkpoint plan */                                   \
     X(PLANNED, "planned")     /* has a plan and no tapes */
 
 // clang-format off

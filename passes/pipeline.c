@@ -1,7 +1,9 @@
 // Lists of passes: those that sdc runs, and the text that any list is written in.
 #include "passes/registry.h"
 
-const char standard_stages[] = "dispatch,lower,grad,fwd,bwd,checkpoint,tape,opt";
+const char standard_stages[] = "dispatch,lower,fwd,prepare,bwd,checkpoint,tape,opt";
+
+const char preparation_steps[] = "flatten-primals,unroll-primals,scalarize-primals,block-loops";
 
 const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = "lockstep(cooperating)";
 
@@ -95,6 +97,11 @@ const Pass **pass_steps(const Pass *pass, const Pass **plugins, const PassOption
 void pass_optimize(Module *module) {
     FOR_EACH_OF (step, passes_in(NULL, optimization_steps))
         apply_pass(step, module, NULL);
+}
+
+void pass_prepare(Module *module, const PassOptions *options) {
+    FOR_EACH_OF (step, passes_in(NULL, preparation_steps))
+        apply_pass(step, module, options);
 }
 
 void pass_sums(Module *module, const PassOptions *options) {

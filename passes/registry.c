@@ -48,7 +48,7 @@ void apply_pass(const Pass *pass, Module *module, const PassOptions *options) {
 
 PassOptions options_of_pass(const PassOptions *options, const char *name) {
     PassOptions own = *options;
-    if (!equal(own.running->name, name))
+    if (!own.running || !equal(own.running->name, name))
         own.running = pass_named(NULL, name);
     return own;
 }

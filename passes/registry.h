@@ -58,7 +58,7 @@ PassOptions options_of_pass(const PassOptions *options, const char *name);
 // ---- Lists of passes (pipeline.c) ----
 
 // What sdc runs between the front end and legalisation, and what `opt` stands for.
-extern const char standard_stages[], optimization_steps[], sum_steps[];
+extern const char standard_stages[], preparation_steps[], optimization_steps[], sum_steps[];
 // What runs between legalisation for C and its emitter, with and without vectors.
 extern const char c_stages[], scalar_c_stages[];
 // Reads a list such as "inline,unroll(budget=64 rounds=2),dce" onto an stb_ds array. Returns NULL, or what is wrong.

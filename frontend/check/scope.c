@@ -11,7 +11,7 @@ Checker *checker_new(const FrontendOptions *options) {
     c->error = NEW(Term);
     c->this_name = intern("this");
     c->core_module = new_decl(DECL_MODULE, NULL, NULL, NO_LOC);
-    info(c->core_module)->path = intern("");
+    info(c->core_module)->file.path = intern("");
     return c;
 }
 
@@ -103,7 +103,7 @@ void adopt(Decl *decl, Decl *parent, Unit *unit) {
     FOR_EACH (member, decl->members) {
         adopt(member, decl, unit);
         info(member)->previous_case = previous_case;
-        info(decl)->has_conversions |= has_annotation(member, "__implicit_conversion");
+        info(decl)->structure.has_conversions |= has_annotation(member, "__implicit_conversion");
         previous_case = member->kind == DECL_ENUM_CASE ? member : previous_case;
     }
 }
@@ -141,7 +141,7 @@ static const Decl *member_owner(const Decl *decl) { return decl->kind == DECL_AC
 
 bool is_requirement(const Decl *decl) {
     const Decl *parent = member_owner(decl)->parent;
-    return parent && parent->kind == DECL_INTERFACE && !info(decl)->derived_from;
+    return parent && parent->kind == DECL_INTERFACE && !info(decl)->derivative.derived_from;
 }
 
 bool is_instance_member(const Decl *decl) {

@@ -10,7 +10,7 @@ static Value *compare_whole(Mono *m, Op op, Value *truths) {
     return all;
 }
 
-static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Place **arguments, Type *result) {
+static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Lvalue **arguments, Type *result) {
     Op op = op_named(annotation->arguments[0]->name);
     Expr *detail = LEN(annotation->arguments) > 1 ? annotation->arguments[1] : NULL;
     if (op_info[op].shape == SHAPE_ATOMIC)
@@ -18,7 +18,7 @@ static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Pl
     Value **operands = NULL;
     FOR_EACH (place, arguments) {
         Value *operand = op == OP_ACCUMULATE && !place_index ? place->value : load_place(m, place);
-        arrput(operands, kept_as(m, declared_keeping(info(reference->decl)->params[place_index]), operand));
+        arrput(operands, kept_as(m, declared_keeping(info(reference->decl)->function.params[place_index]), operand));
     }
     Shape shape = op_info[op].shape;
     if ((shape == SHAPE_SAME || shape == SHAPE_COMPARE) && !op_info[op].effects) {
@@ -39,7 +39,7 @@ static Value *emit_op(Mono *m, const Annotation *annotation, Term *reference, Pl
 typedef struct {
     Mono *m;
     Term *reference, *result;
-    Place **places;
+    Lvalue **places;
     Value **values;
 } BuiltinCall;
 
@@ -224,7 +224,7 @@ static const struct {
     {"nothing", NULL},
 };
 
-Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result) {
+Value *emit_intrinsic(Mono *m, Term *reference, Lvalue **arguments, Type *result) {
     const Annotation *op = find_annotation(reference->decl->annotations, "__op");
     if (op)
         return emit_op(m, op, reference, arguments, result);

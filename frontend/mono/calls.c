@@ -1,7 +1,7 @@
 // Calls. What is passed for output goes by pointer, through a copy if it has no address or might alias another.
 #include "frontend/mono/mono.h"
 
-Place *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference) {
+Lvalue *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference) {
     if (!argument) {
         check_body(m->c, param);
         stop_if_errors();
@@ -11,22 +11,22 @@ Place *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference) {
 }
 
 // A pack passed for output is several places, which come back one by one.
-static Place *pack_place(Mono *m, Expr *pack) {
-    Place *place = value_place(concrete(m, pack->type), NULL);
+static Lvalue *pack_place(Mono *m, Expr *pack) {
+    Lvalue *place = value_place(concrete(m, pack->type), NULL);
     place->kind = PLACE_PACK;
     FOR_EACH (member, pack->arguments)
         arrput(place->arguments, emit_place(m, member));
     return place;
 }
 
-Place **argument_places(Mono *m, Expr *call, Term *reference) {
-    Place **places = NULL;
+Lvalue **argument_places(Mono *m, Expr *call, Term *reference) {
+    Lvalue **places = NULL;
     FOR_EACH (argument, call->arguments) {
-        Decl *param = info(reference->decl)->params[argument_index];
+        Decl *param = info(reference->decl)->function.params[argument_index];
         bool by_reference = argument && is_by_reference(param);
-        Place *place = !by_reference ? argument_value(m, argument, param, reference)
-                       : argument->kind == EXPR_BUILD && argument->type->kind == TERM_PACK ? pack_place(m, argument)
-                                                                                           : emit_place(m, argument);
+        Lvalue *place = !by_reference ? argument_value(m, argument, param, reference)
+                        : argument->kind == EXPR_BUILD && argument->type->kind == TERM_PACK ? pack_place(m, argument)
+                                                                                            : emit_place(m, argument);
         if (argument)
             place->type = by_reference ? place->type : concrete(m, argument->type);
         arrput(places, place);
@@ -40,13 +40,14 @@ bool is_intrinsic(const Decl *function) {
 }
 
 // Memory outside the function is passed as it is, unless a derivative must come back with it.
-static uint64_t address_spaces(Mono *m, Term *reference, Place **arguments, bool is_differentiated) {
+static uint64_t address_spaces(Mono *m, Term *reference, Lvalue **arguments, bool is_differentiated) {
     Decl *function = reference->decl;
     uint64_t spaces = 0;
-    if (LEN(info(function)->rules) || info(function)->derived_from || needs_dispatch(m, reference))
+    if (LEN(info(function)->derivative.rules) || info(function)->derivative.derived_from ||
+        needs_dispatch(m, reference))
         return 0;
-    FOR_EACH (param, info(function)->params) {
-        Place *place = arguments[param_index];
+    FOR_EACH (param, info(function)->function.params) {
+        Lvalue *place = arguments[param_index];
         if (!is_by_reference(param) || place->kind != PLACE_POINTER || param_index >= MAX_SPECIALISED_PARAMS)
             continue;
         if (place->value->type->element != lower_member(m, place->type))
@@ -59,7 +60,7 @@ static uint64_t address_spaces(Mono *m, Term *reference, Place **arguments, bool
     return spaces;
 }
 
-static bool holds_special_pointer(Mono *m, const Place *place) {
+static bool holds_special_pointer(Mono *m, const Lvalue *place) {
     return place->kind == PLACE_VALUE && place->value && is_special_pointer(m, place->type, place->value);
 }
 
@@ -72,7 +73,7 @@ static Term *special_pointer_fact(Mono *m, Type *type) {
 }
 
 // The IR lets no two local pointers of a call refer to one variable, and the address of one cannot go through a copy.
-static void refuse_aliased_address(Mono *m, Place **arguments) {
+static void refuse_aliased_address(Mono *m, Lvalue **arguments) {
     FOR_EACH (place, arguments) {
         if (!holds_special_pointer(m, place) || !is_local_pointer(place->value))
             continue;
@@ -86,20 +87,22 @@ static void refuse_aliased_address(Mono *m, Place **arguments) {
 
 // A callee is written again for each String and each kind of address that it is given, and each type that its interface
 // parameters are known to hold, which are then passed bare. Returns what is known, as Instance has it.
-static Term *unwrap_known(Mono *m, Term *reference, Place ***arguments) {
+static Term *unwrap_known(Mono *m, Term *reference, Lvalue ***arguments) {
     Decl *function = reference->decl;
     bool has_any = false;
     FOR_EACH (place, *arguments)
         has_any |=
             is_interface(place->type) || place->type->builtin == BUILTIN_STRING || holds_special_pointer(m, place);
-    if (!has_any || LEN(info(function)->rules) || info(function)->derived_from || needs_dispatch(m, reference))
+    if (!has_any || LEN(info(function)->derivative.rules) || info(function)->derivative.derived_from ||
+        needs_dispatch(m, reference))
         return NULL;
     Term **known = NULL;
-    Place **bare = NULL;
+    Lvalue **bare = NULL;
     has_any = false;
     FOR_EACH (place, *arguments) {
-        Value *value =
-            place->kind == PLACE_VALUE && !is_by_reference(info(function)->params[place_index]) ? place->value : NULL;
+        Value *value = place->kind == PLACE_VALUE && !is_by_reference(info(function)->function.params[place_index])
+                           ? place->value
+                           : NULL;
         Term *fact = NULL;
         if (is_interface(place->type) && known_tag(value) >= 0) {
             fact = place->type->as_union->arms[known_tag(value)];
@@ -117,7 +120,7 @@ static Term *unwrap_known(Mono *m, Term *reference, Place ***arguments) {
     return has_any ? term_pack(m->c, known, LEN(known)) : NULL;
 }
 
-static bool can_pass_directly(Place *place, Value *param, Value **earlier) {
+static bool can_pass_directly(Lvalue *place, Value *param, Value **earlier) {
     if (place->kind != PLACE_POINTER || place->value->type != param->type)
         return false;
     if (param->type->space != SPACE_LOCAL)
@@ -128,7 +131,7 @@ static bool can_pass_directly(Place *place, Value *param, Value **earlier) {
     return place->writes == KEPT || (place->writes == DROPPED && !(param->flags & VALUE_DIFF));
 }
 
-static void check_for_error(Mono *m, Place *error, const Expr *site) {
+static void check_for_error(Mono *m, Lvalue *error, const Expr *site) {
     Value *outcome = load_place(m, error), *failed = build_if(builder(m), build_extract(builder(m), outcome, 1));
     Builder outer = enter_region(m, failed, 0);
     emit_throw(m, site ? site->handler : NULL, build_extract(builder(m), outcome, 0));
@@ -153,10 +156,10 @@ static void detach_outputs(Mono *m, Decl **params, Value **operands) {
     }
 }
 
-static Value *call_function(Mono *m, Function *callee, Decl **params, Place **arguments, Value **operands,
+static Value *call_function(Mono *m, Function *callee, Decl **params, Lvalue **arguments, Value **operands,
                             bool no_diff) {
     refuse_aliased_address(m, arguments);
-    Place **copies = NEW_ARRAY(Place *, LEN(arguments));
+    Lvalue **copies = NEW_ARRAY(Lvalue *, LEN(arguments));
     FOR_EACH (place, arguments) {
         Value *param = function_params(callee)[LEN(operands)], *operand;
         if (place_index < LEN(params) && !is_by_reference(params[place_index])) {
@@ -198,17 +201,17 @@ static Value *tag_for(Mono *m, Term *reference, const Expr *site) {
 }
 
 // Writes a body, which returns only at its end, into the caller. Its parameters are then the places themselves.
-static Place *emit_in_place(Mono *m, Term *reference, Place **arguments) {
+static Lvalue *emit_in_place(Mono *m, Term *reference, Lvalue **arguments) {
     Decl *decl = reference->decl;
     check_body(m->c, decl);
-    Stmt **statements = info(decl)->body->statements;
-    Place **shadowed = NULL;
-    FOR_EACH (param, info(decl)->params) {
-        arrput(shadowed, info(param)->place);
-        Place *place = arguments[param_index];
-        info(param)->place = info(param)->is_assigned && !is_by_reference(param)
-                                 ? temporary_place(m, place->type, load_place(m, place), param->name)
-                                 : place;
+    Stmt **statements = info(decl)->function.body->statements;
+    Lvalue **shadowed = NULL;
+    FOR_EACH (param, info(decl)->function.params) {
+        arrput(shadowed, info(param)->variable.place);
+        Lvalue *place = arguments[param_index];
+        info(param)->variable.place = info(param)->variable.is_assigned && !is_by_reference(param)
+                                          ? temporary_place(m, place->type, load_place(m, place), param->name)
+                                          : place;
     }
     Frame outer = m->f;
     m->f.reference = reference;
@@ -216,37 +219,38 @@ static Place *emit_in_place(Mono *m, Term *reference, Place **arguments) {
     bool returns = arrlast(statements)->kind == STMT_RETURN;
     for (uint32_t i = 0; i + returns < LEN(statements); i++)
         emit_statement(m, statements[i]);
-    Place *place = returns ? emit_place(m, arrlast(statements)->expr) : value_place(info(decl)->type, NULL);
+    Lvalue *place = returns ? emit_place(m, arrlast(statements)->expr) : value_place(info(decl)->type, NULL);
     m->f.reference = outer.reference;
     m->f.instance = outer.instance;
-    FOR_EACH (param, info(decl)->params)
-        info(param)->place = shadowed[param_index];
+    FOR_EACH (param, info(decl)->function.params)
+        info(param)->variable.place = shadowed[param_index];
     return place;
 }
 
 // [TreatAsDifferentiable] on a plain function, or on the requirement that it is called for, means `no_diff`.
 static bool is_treated_as_constant(Mono *m, Decl *function) {
-    if (info(function)->modes || LEN(info(function)->rules))
+    if (info(function)->derivative.modes || LEN(info(function)->derivative.rules))
         return false;
-    const Term *model = m->f.instance ? info(m->f.instance->reference->decl)->stands_for : NULL;
+    const Term *model = m->f.instance ? info(m->f.instance->reference->decl)->function.stands_for : NULL;
     bool is_witness = model && is_requirement(model->decl);
     if (is_witness && has_annotation(enclosing_type_body(model->decl), "TreatAsDifferentiable"))
         return true;
-    return info(function)->is_treated_as_differentiable;
+    return info(function)->derivative.is_treated_as_differentiable;
 }
 
-Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) {
+Value *emit_call(Mono *m, Term *reference, Lvalue **arguments, const Expr *site) {
     Decl *decl = reference->decl;
     check_header(m->c, decl);
     uint32_t flags = site && (site->flags & EXPR_IS_DIRECT) ? INSTANCE_DIRECT : 0;
-    if (is_intrinsic(decl) && !LEN(info(decl)->rules) && (flags || !is_requirement(decl)))
+    if (is_intrinsic(decl) && !LEN(info(decl)->derivative.rules) && (flags || !is_requirement(decl)))
         return emit_intrinsic(m, reference, arguments, lower_type(m, type_of(m->c, decl, reference)));
-    if (is_core(decl) && LEN(arguments) && is_texel(arguments[0]) && (info(decl)->params[0]->modifiers & MOD_REF))
+    if (is_core(decl) && LEN(arguments) && is_texel(arguments[0]) &&
+        (info(decl)->function.params[0]->modifiers & MOD_REF))
         return load_place(m, emit_in_place(m, reference, arguments));
     Value *result = NULL;
     if (!flags && dispatch_at_once(m, reference, arguments, site, &result))
         return result;
-    if (!decl->body && LEN(info(decl)->rules) && !is_core(decl) && !m->f.is_differentiable &&
+    if (!decl->body && LEN(info(decl)->derivative.rules) && !is_core(decl) && !m->f.is_differentiable &&
         linked_definition(m->c, decl) == decl)
         fail_undefined(m, decl, m->f.b.loc);
     bool no_diff = (site && (site->flags & EXPR_IS_UNDIFFERENTIATED)) || is_treated_as_constant(m, decl);
@@ -261,11 +265,12 @@ Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site) 
             : specialised_instance(m, reference, spaces, flags, unwrap_known(m, reference, &arguments))->function;
     if (site && site->launch)
         emit(m, site->launch);
-    if (!info(decl)->thrown)
-        return call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
-    Term *outcome = builtin_type(m->c, BUILTIN_OPTIONAL, substitute(m->c, info(decl)->thrown, reference), NULL, NULL);
+    if (!info(decl)->function.thrown)
+        return call_function(m, callee, info(decl)->function.params, arguments, operands, no_diff);
+    Term *outcome =
+        builtin_type(m->c, BUILTIN_OPTIONAL, substitute(m->c, info(decl)->function.thrown, reference), NULL, NULL);
     arrput(arguments, temporary_place(m, outcome, constant_zero(lower_type(m, outcome)), NULL));
-    result = call_function(m, callee, info(decl)->params, arguments, operands, no_diff);
+    result = call_function(m, callee, info(decl)->function.params, arguments, operands, no_diff);
     check_for_error(m, arrlast(arguments), site);
     return result;
 }
@@ -276,7 +281,7 @@ static Term *member_of_shape(Checker *c, Term *shape) {
 }
 
 // Calls a scalar function on each row, then on each lane; an op takes whole rows.
-static Value *emit_lifted(Mono *m, Term *reference, Place **arguments, const Expr *site) {
+static Value *emit_lifted(Mono *m, Term *reference, Lvalue **arguments, const Expr *site) {
     Term *shape = NULL;
     FOR_EACH (place, arguments)
         if (is_shaped(place->type))
@@ -286,11 +291,11 @@ static Value *emit_lifted(Mono *m, Term *reference, Place **arguments, const Exp
     Term *result = type_of(m->c, reference->decl, reference);
     Type *lowered = lower_type(m, is_void(result) ? result : with_lane(m->c, shape, result));
     const Annotation *op = find_annotation(reference->decl->annotations, "__op");
-    if (op && shape->builtin == BUILTIN_VECTOR && !LEN(info(reference->decl)->rules))
+    if (op && shape->builtin == BUILTIN_VECTOR && !LEN(info(reference->decl)->derivative.rules))
         return emit_intrinsic(m, reference, arguments, lowered);
     Value **members = NULL;
     for (uint32_t i = 0; i < shape->args[1]->bits; i++) {
-        Place **lanes = NULL;
+        Lvalue **lanes = NULL;
         FOR_EACH (place, arguments)
             arrput(lanes, is_shaped(place->type)
                               ? member_place(m, place, constant_index(i), member_of_shape(m->c, place->type))
@@ -304,13 +309,13 @@ Value *emit_invoke(Mono *m, Expr *call) {
     Term *reference = concrete(m, call->term);
     if (is_error(reference))
         mono_fail(m, "the generic arguments of '%s' are not valid here", call->term->decl->name);
-    Place **arguments = argument_places(m, call, reference);
+    Lvalue **arguments = argument_places(m, call, reference);
     require_one_type(m, reference, call, arguments);
     return (call->flags & EXPR_IS_LIFTED ? emit_lifted : emit_call)(m, reference, arguments, call);
 }
 
 // The IR cannot return a local address, so the body of a `ref` accessor is written where it is used.
-Place *emit_reference(Mono *m, Term *reference, Place **arguments) {
+Lvalue *emit_reference(Mono *m, Term *reference, Lvalue **arguments) {
     Decl *decl = reference->decl;
     Term *type = type_of(m->c, decl, reference);
     if (is_intrinsic(decl)) {
@@ -321,11 +326,11 @@ Place *emit_reference(Mono *m, Term *reference, Place **arguments) {
     }
     check_body(m->c, decl);
     stop_if_errors();
-    Stmt **statements = info(decl)->body ? info(decl)->body->statements : NULL;
+    Stmt **statements = info(decl)->function.body ? info(decl)->function.body->statements : NULL;
     if (!LEN(statements) || arrlast(statements)->kind != STMT_RETURN || !arrlast(statements)->expr ||
         ++m->global_depth > MAX_REGION_DEPTH)
         mono_fail(m, "a 'ref' accessor must end with its only 'return', and may not use itself");
-    Place *place = emit_in_place(m, reference, arguments);
+    Lvalue *place = emit_in_place(m, reference, arguments);
     m->global_depth--;
     return place;
 }

@@ -49,7 +49,7 @@ Function *request_for(Instance *instance, Mode mode) {
     if (instance->requests[mode])
         return instance->requests[mode];
     Function *primal = instance->function;
-    if (info(instance->reference->decl)->is_treated_as_differentiable &&
+    if (info(instance->reference->decl)->derivative.is_treated_as_differentiable &&
         !(primal->flags & (FUNCTION_FWD | FUNCTION_BWD)) && !primal->rules[mode]) {
         // Its derivative is that of a call that lets none through.
         Function *constant = module_add_function(primal->module, format("%s.constant", primal->name), primal->result);
@@ -70,7 +70,7 @@ typedef struct {
     Term *type;
     Role role;
     bool is_output; // comes back through its place
-    Place *place;
+    Lvalue *place;
     Value *primal, *differential; // the IR's arguments; the second may be NULL
     Value *initial;
 } Crossing;
@@ -90,7 +90,8 @@ static Value *from_argument(Mono *m, Value *argument) {
 
 static Crossing begin_crossing(Mono *m, Term *primal, Decl *param, Mode mode) {
     Role role = role_in_derivative(param, mode);
-    bool is_output = mode == MODE_FWD ? is_by_reference(param) : role == ROLE_PAIR && info(param)->diff == DIFF_VALUE;
+    bool is_output =
+        mode == MODE_FWD ? is_by_reference(param) : role == ROLE_PAIR && info(param)->derivative.diff == DIFF_VALUE;
     return (Crossing){type_of(m->c, param, primal), role, is_output, .place = NULL};
 }
 
@@ -114,19 +115,19 @@ static void pass_to_request(Mono *m, Crossing *x, Value *primal_param, Value **p
 }
 
 void emit_derivative_call(Mono *m, Instance *instance) {
-    Decl *derived = instance->reference->decl, *decl = info(derived)->derived_from;
-    Mode mode = info(derived)->mode;
+    Decl *derived = instance->reference->decl, *decl = info(derived)->derivative.derived_from;
+    Mode mode = info(derived)->derivative.mode;
     Term *reference = term_decl(m->c, decl, instance->reference->args), *result_type = type_of(m->c, decl, reference);
     m->f.b.loc = instance->origin;
     Instance *primal = instance_of(m, reference, 0, 0);
     Function *request = request_for(primal, mode);
-    Place **places = parameter_places(m, instance);
+    Lvalue **places = parameter_places(m, instance);
     Value **operands = NULL, **params = function_params(request);
     uint32_t has_tag = needs_tag(m, reference), next = 0;
     if (has_tag)
         arrput(operands, function_params(instance->function)[0]);
     Crossing *crossings = NULL;
-    FOR_EACH (param, info(decl)->params) {
+    FOR_EACH (param, info(decl)->function.params) {
         Crossing x = begin_crossing(m, reference, param, mode);
         x.place = x.role == ROLE_ABSENT ? NULL : places[next++];
         pass_to_request(m, &x, function_params(primal->function)[has_tag + param_index], params, &operands);
@@ -147,13 +148,14 @@ void emit_derivative_call(Mono *m, Instance *instance) {
             store_place(m, x.place,
                         x.role == ROLE_PAIR ? make_pair(m, x.type, value, from_argument(m, x.differential)) : value);
     }
-    emit_return(m, mode == MODE_FWD && info(decl)->diff ? make_pair(m, result_type, result, from_argument(m, last))
-                                                        : result);
+    emit_return(m, mode == MODE_FWD && info(decl)->derivative.diff
+                       ? make_pair(m, result_type, result, from_argument(m, last))
+                       : result);
 }
 
 // ---- Rules ----
 
-static Place *pass_to_rule(Mono *m, Crossing *x) {
+static Lvalue *pass_to_rule(Mono *m, Crossing *x) {
     bool is_given = x->differential && !(x->differential->flags & VALUE_OUT);
     Value *differential = is_given ? from_argument(m, x->differential) : NULL;
     if (x->role == ROLE_SEED)
@@ -175,15 +177,15 @@ static void take_from_rule(Mono *m, const Crossing *x, Mode mode) {
 }
 
 void emit_rule_adaptor(Mono *m, Instance *instance) {
-    Term *signature = info(instance->reference->decl)->stands_for;
-    Decl *decl = info(signature->decl)->derived_from;
-    Mode mode = info(signature->decl)->mode;
+    Term *signature = info(instance->reference->decl)->function.stands_for;
+    Decl *decl = info(signature->decl)->derivative.derived_from;
+    Mode mode = info(signature->decl)->derivative.mode;
     Term *reference = term_decl(m->c, decl, signature->args), *result_type = type_of(m->c, decl, reference);
     Value **params = function_params(instance->function);
     Crossing *crossings = NULL;
-    Place **arguments = NULL;
+    Lvalue **arguments = NULL;
     uint32_t next = 0;
-    FOR_EACH (param, info(decl)->params) {
+    FOR_EACH (param, info(decl)->function.params) {
         Crossing x = begin_crossing(m, reference, param, mode);
         x.primal = params[next++];
         x.differential = function_params(instance->primal)[param_index]->flags & VALUE_DIFF ? params[next++] : NULL;
@@ -192,13 +194,13 @@ void emit_rule_adaptor(Mono *m, Instance *instance) {
         arrput(crossings, x);
     }
     Value *last = next < LEN(params) ? params[next] : NULL;
-    if (mode == MODE_BWD && info(decl)->diff == DIFF_VALUE)
+    if (mode == MODE_BWD && info(decl)->derivative.diff == DIFF_VALUE)
         arrput(arguments,
                value_place(differential_of(m->c, result_type), last ? last : zero_differential(m, result_type)));
     Value *result = emit_call(m, instance->reference, arguments, NULL);
     FOR_EACH (x, crossings)
         take_from_rule(m, &x, mode);
-    bool is_pair = mode == MODE_FWD && info(decl)->diff;
+    bool is_pair = mode == MODE_FWD && info(decl)->derivative.diff;
     if (mode == MODE_FWD && last)
         build_store(builder(m), last,
                     is_pair ? pair_part(m, result_type, result, DIFFERENTIAL) : zero_differential(m, result_type));
@@ -207,18 +209,18 @@ void emit_rule_adaptor(Mono *m, Instance *instance) {
 
 void attach_rules(Mono *m, Instance *instance) {
     Function *function = instance->function;
-    for (RuleKind kind = 0; kind < RULE_KIND_COUNT && LEN(info(instance->reference->decl)->rules); kind++) {
+    for (RuleKind kind = 0; kind < RULE_KIND_COUNT && LEN(info(instance->reference->decl)->derivative.rules); kind++) {
         Decl *thunk = find_custom_rule(m->c, instance->reference, kind);
         stop_if_errors();
         if (!thunk)
             continue;
         Term *reference = self_term(m->c, thunk);
         Function *rule = instance_of(m, reference, 0, 0)->function;
-        check_header(m->c, info(thunk)->implementation);
+        check_header(m->c, info(thunk)->function.implementation);
         // A higher derivative must not quietly be zero.
-        if (!has_derivative(info(thunk)->implementation)) {
+        if (!has_derivative(info(thunk)->function.implementation)) {
             rule->flags = (rule->flags & ~(uint32_t)(FUNCTION_FWD | FUNCTION_BWD)) | FUNCTION_NO_DERIVATIVE;
-            set_attribute_text(&rule->attributes, ATTR_NAME, qualified_name(info(thunk)->implementation));
+            set_attribute_text(&rule->attributes, ATTR_NAME, qualified_name(info(thunk)->function.implementation));
         }
         if (kind == RULE_SUBSTITUTE) {
             function->substitute = rule;

@@ -14,8 +14,8 @@ static Value *convert_for_arm(Mono *m, Value *value, Term *from, Term *to, Union
 
 // The parameter whose value tells what a generic parameter is, or -1.
 static int telling_parameter(Checker *c, Term *reference, uint32_t generic) {
-    Term *param = term_param(c, info(reference->decl)->chain[generic]);
-    FOR_EACH (candidate, info(reference->decl)->params)
+    Term *param = term_param(c, info(reference->decl)->generic.chain[generic]);
+    FOR_EACH (candidate, info(reference->decl)->function.params)
         if (root_interface(info(candidate)->type) == param && (candidate->modifiers & (MOD_IN | MOD_OUT)) != MOD_OUT)
             return (int)candidate_index;
     return -1;
@@ -23,11 +23,11 @@ static int telling_parameter(Checker *c, Term *reference, uint32_t generic) {
 
 // The generic argument that is an interface value's type, to be replaced by each of its arms; or -1.
 static int opened_argument(Mono *m, Term *reference) {
-    Decl *decl = reference->decl, **chain = info(decl)->chain;
+    Decl *decl = reference->decl, **chain = info(decl)->generic.chain;
     for (uint32_t i = reference->count; i--;) {
-        if (!is_dynamic(reference->args[i]) || info(decl)->derived_from)
+        if (!is_dynamic(reference->args[i]) || info(decl)->derivative.derived_from)
             continue;
-        if (is_requirement(decl) && chain[i] == info(enclosing_type_body(decl))->this_param)
+        if (is_requirement(decl) && chain[i] == info(enclosing_type_body(decl))->generic.this_param)
             return (int)i;
         bool is_inferred = chain[i]->parent == decl || chain[i]->parent->kind == DECL_EXTENSION;
         if (is_inferred && LEN(term_param(m->c, chain[i])->bounds) && telling_parameter(m->c, reference, i) >= 0)
@@ -39,13 +39,13 @@ static int opened_argument(Mono *m, Term *reference) {
 bool needs_dispatch(Mono *m, Term *reference) { return opened_argument(m, reference) >= 0; }
 
 bool needs_tag(Mono *m, Term *reference) {
-    if (info(reference->decl)->derived_from)
+    if (info(reference->decl)->derivative.derived_from)
         reference = term_decl(m->c, primal_of(reference->decl), reference->args);
     int opened = opened_argument(m, reference);
     return opened >= 0 && telling_parameter(m->c, reference, (uint32_t)opened) < 0;
 }
 
-static bool hold_same_type(const Expr *call, Place **arguments, uint32_t i, uint32_t k) {
+static bool hold_same_type(const Expr *call, Lvalue **arguments, uint32_t i, uint32_t k) {
     const Expr *first = call->arguments[i], *second = call->arguments[k];
     int tag = known_tag(arguments[i]->value);
     return (tag >= 0 && tag == known_tag(arguments[k]->value)) ||
@@ -53,12 +53,12 @@ static bool hold_same_type(const Expr *call, Place **arguments, uint32_t i, uint
             first->decl == second->decl);
 }
 
-void require_one_type(Mono *m, Term *reference, const Expr *call, Place **arguments) {
+void require_one_type(Mono *m, Term *reference, const Expr *call, Lvalue **arguments) {
     int opened = opened_argument(m, reference);
     int telling = opened < 0 || !is_interface(reference->args[opened])
                       ? -1
                       : telling_parameter(m->c, reference, (uint32_t)opened);
-    Decl **params = telling < 0 ? NULL : info(reference->decl)->params;
+    Decl **params = telling < 0 ? NULL : info(reference->decl)->function.params;
     FOR_EACH (param, params) {
         bool is_input = (param->modifiers & (MOD_IN | MOD_OUT)) != MOD_OUT;
         if ((int)param_index > telling && is_input && info(param)->type->kind == TERM_PARAM &&
@@ -69,7 +69,7 @@ void require_one_type(Mono *m, Term *reference, const Expr *call, Place **argume
     }
 }
 
-static Value *call_for_arm(Mono *m, Term *reference, Place **given, uint32_t index, const Expr *site) {
+static Value *call_for_arm(Mono *m, Term *reference, Lvalue **given, uint32_t index, const Expr *site) {
     Checker *c = m->c;
     Term **args = memcpy(NEW_ARRAY(Term *, reference->count), reference->args, reference->count * sizeof(Term *));
     int opened = opened_argument(m, reference);
@@ -79,9 +79,9 @@ static Value *call_for_arm(Mono *m, Term *reference, Place **given, uint32_t ind
                                       is_requirement(reference->decl)))
             args[i] = type_for_arm(c, args[i], u->root->arms[index]);
     Term *target = term_decl(c, reference->decl, args);
-    Place **passed = NULL;
-    FOR_EACH (param, info(reference->decl)->params) {
-        Place *place = given[param_index];
+    Lvalue **passed = NULL;
+    FOR_EACH (param, info(reference->decl)->function.params) {
+        Lvalue *place = given[param_index];
         Term *type = type_of(c, param, target);
         Value *value =
             type == place->type ? NULL : convert_for_arm(m, load_place(m, place), place->type, type, u->root, index);
@@ -90,7 +90,7 @@ static Value *call_for_arm(Mono *m, Term *reference, Place **given, uint32_t ind
                                                 : value_place(type, value));
     }
     Value *result = emit_call(m, target, passed, site);
-    FOR_EACH (param, info(reference->decl)->params)
+    FOR_EACH (param, info(reference->decl)->function.params)
         if (is_by_reference(param) && passed[param_index] != given[param_index])
             store_place(m, given[param_index],
                         convert_for_arm(m, load_place(m, passed[param_index]), passed[param_index]->type,
@@ -99,7 +99,7 @@ static Value *call_for_arm(Mono *m, Term *reference, Place **given, uint32_t ind
                            u->root, index);
 }
 
-bool dispatch_at_once(Mono *m, Term *reference, Place **arguments, const Expr *site, Value **result) {
+bool dispatch_at_once(Mono *m, Term *reference, Lvalue **arguments, const Expr *site, Value **result) {
     int opened = opened_argument(m, reference);
     int telling = opened < 0 ? -1 : telling_parameter(m->c, reference, (uint32_t)opened);
     int tag = telling >= 0 && arguments[telling]->kind == PLACE_VALUE ? known_tag(arguments[telling]->value) : -1;
@@ -124,7 +124,7 @@ static void write_dispatch(Mono *m, Deferred *self) {
 void defer_dispatch(Mono *m, Instance *instance) {
     Term *opened = instance->reference->args[opened_argument(m, instance->reference)];
     union_of(m, opened);
-    if (LEN(info(instance->reference->decl)->rules)) // each arm has its own
+    if (LEN(info(instance->reference->decl)->derivative.rules)) // each arm has its own
         instance->function->flags |= FUNCTION_FWD | FUNCTION_BWD;
     arrput(m->deferred, ((Deferred){write_dispatch, instance->function, instance, opened, .loc = instance->origin}));
 }

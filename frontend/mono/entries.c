@@ -160,7 +160,7 @@ static void describe_waves(Mono *m, Function *kernel, Term *reference) {
 }
 
 static void check_kernel_signature(Function *kernel, const Decl *decl) {
-    if (kernel->result->kind != TYPE_VOID || info(decl)->thrown)
+    if (kernel->result->kind != TYPE_VOID || info(decl)->function.thrown)
         fail(decl->loc, "the compute kernel '%s' must return void, and cannot throw", decl->name);
     FOR_EACH (param, decl->params)
         if (param->modifiers & MOD_OUT)
@@ -226,7 +226,7 @@ static void collect_functions(Checker *c, Decl *container, Decl ***functions) {
 }
 
 static bool takes_interface(const Decl *function) {
-    FOR_EACH (param, info(function)->params)
+    FOR_EACH (param, info(function)->function.params)
         if (is_dynamic(info(param)->type))
             return true;
     return false;

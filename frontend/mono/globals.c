@@ -50,7 +50,7 @@ void declare_parameters(Mono *m) {
     }
 }
 
-static Place *shader_parameter_place(Mono *m, Decl *decl, Term *type, Global *global) {
+static Lvalue *shader_parameter_place(Mono *m, Decl *decl, Term *type, Global *global) {
     if (decl->modifiers & (MOD_IN | MOD_OUT))
         fail(decl->loc, "a global 'in' or 'out' passes data between stages, and a compute kernel has none");
     if (decl->init && !is_specialisation_constant(decl) && type_leaf_count(global->address->type->element)) {
@@ -83,7 +83,7 @@ static Function *initial_value(Mono *m, Instance *variable, Term *type) {
     return function;
 }
 
-Place *global_place(Mono *m, Term *reference) {
+Lvalue *global_place(Mono *m, Term *reference) {
     Decl *decl = reference->decl;
     check_body(m->c, decl);
     stop_if_errors();
@@ -126,7 +126,7 @@ Place *global_place(Mono *m, Term *reference) {
 // A static local is initialised the first time that its declaration is reached.
 void emit_static_local(Mono *m, Decl *variable) {
     Term *reference = concrete(m, self_term(m->c, variable));
-    Place *place = info(variable)->place = global_place(m, reference);
+    Lvalue *place = info(variable)->variable.place = global_place(m, reference);
     if (!info(variable)->init)
         return;
     bool is_new;

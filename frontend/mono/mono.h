@@ -24,18 +24,18 @@ typedef enum {
 // What becomes of a derivative: it is kept, or Slang's rules drop it, or the user has detached it.
 typedef enum { KEPT, DROPPED, DETACHED } Keeping;
 
-typedef struct Place {
+typedef struct Lvalue {
     PlaceKind kind;
     Term *type;
     Value *value;
-    struct Place *parent, **arguments;
+    struct Lvalue *parent, **arguments;
     Expr *expr;
     Decl *field;
     Term *reference;
     Layout layout;
     Keeping reads, writes;
     bool is_precise;
-} Place;
+} Lvalue;
 
 typedef enum {
     INSTANCE_DIRECT = 1 << 0, // an interface's own body for a requirement
@@ -199,11 +199,11 @@ Instance *instance_of(Mono *m, Term *reference, uint64_t spaces, uint32_t flags)
 Instance *specialised_instance(Mono *m, Term *reference, uint64_t spaces, uint32_t flags, Term *known);
 Instance *find_instance(Term *reference, uint64_t spaces, uint32_t flags, bool *is_new);
 Frame enter_function(Mono *m, Function *function, Instance *instance); // returns the frame to restore
-Place **parameter_places(Mono *m, Instance *instance);
+Lvalue **parameter_places(Mono *m, Instance *instance);
 void emit_return(Mono *m, Value *result);
 void emit_pending(Mono *m);
 void fail_undefined(Mono *m, const Decl *function, Loc use);
-Place *global_place(Mono *m, Term *reference);
+Lvalue *global_place(Mono *m, Term *reference);
 void emit_static_local(Mono *m, Decl *variable);
 void declare_parameters(Mono *m);
 void initialise_statics(Mono *m);
@@ -217,14 +217,14 @@ Function *entry_point(Mono *m, Term *reference);
 
 // ---- places.c, values.c, calls.c, conversions.c, builtins.c, bits.c, statements.c ----
 
-Place *value_place(Term *type, Value *value);
-Place *pointer_place(Term *type, Value *pointer);
-Place *temporary_place(Mono *m, Term *type, Value *value, const char *name);
-Place *emit_place(Mono *m, Expr *expr);
-Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type);
-Place *field_place(Mono *m, Place *object, Decl *field);
-Value *load_place(Mono *m, Place *place);
-void store_place(Mono *m, Place *place, Value *value);
+Lvalue *value_place(Term *type, Value *value);
+Lvalue *pointer_place(Term *type, Value *pointer);
+Lvalue *temporary_place(Mono *m, Term *type, Value *value, const char *name);
+Lvalue *emit_place(Mono *m, Expr *expr);
+Lvalue *member_place(Mono *m, Lvalue *aggregate, Value *index, Term *type);
+Lvalue *field_place(Mono *m, Lvalue *object, Decl *field);
+Value *load_place(Mono *m, Lvalue *place);
+void store_place(Mono *m, Lvalue *place, Value *value);
 // What a declaration's `no_diff` means. In the core library, the user has not asked for it.
 Keeping declared_keeping(const Decl *decl);
 Value *kept_as(Mono *m, Keeping keeping, Value *value);
@@ -241,14 +241,14 @@ Value *gather(Mono *m, Type *type, Value **members);
 void append_lanes(Mono *m, Value ***lanes, Value *value);
 Value *from_lanes(Mono *m, Type *type, Value **lanes, uint32_t *next);
 
-Place *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference); // the default if `argument` is NULL
-Place **argument_places(Mono *m, Expr *call, Term *reference);
+Lvalue *argument_value(Mono *m, Expr *argument, Decl *param, Term *reference); // the default if `argument` is NULL
+Lvalue **argument_places(Mono *m, Expr *call, Term *reference);
 Value *emit_invoke(Mono *m, Expr *call);
 // `site`, which may be NULL, gives the call's flags and what surrounds it.
-Value *emit_call(Mono *m, Term *reference, Place **arguments, const Expr *site);
-Place *emit_reference(Mono *m, Term *reference, Place **arguments);
+Value *emit_call(Mono *m, Term *reference, Lvalue **arguments, const Expr *site);
+Lvalue *emit_reference(Mono *m, Term *reference, Lvalue **arguments);
 bool is_intrinsic(const Decl *function);
-Value *emit_intrinsic(Mono *m, Term *reference, Place **arguments, Type *result);
+Value *emit_intrinsic(Mono *m, Term *reference, Lvalue **arguments, Type *result);
 
 Value *convert(Mono *m, Value *value, Term *from, Term *to);
 Value *convert_lanes(Mono *m, Value *value, Type *to);
@@ -296,7 +296,7 @@ bool is_special_pointer(Mono *m, Term *type, Value *value);
 Value *pointer_address(Mono *m, Value *pointer); // an IR pointer into any memory
 Value *raw_pointer(Mono *m, Value *pointer);     // fails unless it is a device or shared pointer
 Value *as_pointer(Mono *m, Value *address, Term *type);
-Value *address_of_place(Mono *m, Place *place, Term *type);
+Value *address_of_place(Mono *m, Lvalue *place, Term *type);
 Value *move_pointer(Mono *m, Value *pointer, Value *count, Term *type);
 Value *convert_pointer(Mono *m, Value *value, Term *from, Term *to); // one of the two is a pointer
 _Noreturn void fail_escaping_address(Mono *m);
@@ -313,8 +313,8 @@ Value *sizing_constant(Mono *m, Global *constant); // the value of one that give
 Value *heap_element(Mono *m, Term *resource, Term *binding, Value *index);
 Value *retype_resource(Mono *m, Value *untyped, Term *resource);
 void emit_unsupported(Mono *m, const char *feature);
-bool is_texel(const Place *place); // of a texture: it has no address, but atomics work on it
-Value *emit_atomic(Mono *m, Op op, Place **arguments);
+bool is_texel(const Lvalue *place); // of a texture: it has no address, but atomics work on it
+Value *emit_atomic(Mono *m, Op op, Lvalue **arguments);
 
 // ---- strings.c ----
 
@@ -349,9 +349,9 @@ Value *emit_has_type(Mono *m, Value *value, Term *type, Term *wanted);
 bool needs_dispatch(Mono *m, Term *reference);
 bool needs_tag(Mono *m, Term *reference);
 // Such a call goes by the type in one value, so it fails if another for the same parameter might hold a second type.
-void require_one_type(Mono *m, Term *reference, const Expr *call, Place **arguments);
+void require_one_type(Mono *m, Term *reference, const Expr *call, Lvalue **arguments);
 // Makes such a call if the type is known already. Returns whether it did.
-bool dispatch_at_once(Mono *m, Term *reference, Place **arguments, const Expr *site, Value **result);
+bool dispatch_at_once(Mono *m, Term *reference, Lvalue **arguments, const Expr *site, Value **result);
 void defer_dispatch(Mono *m, Instance *instance);
 
 // ---- objects.c ----

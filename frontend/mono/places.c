@@ -1,9 +1,9 @@
 // Reads and writes of variables, members, swizzles and accessors.
 #include "frontend/mono/mono.h"
 
-static Place *new_place(PlaceKind kind, Term *type, Place *parent) {
-    Place *place = NEW(Place);
-    *place = (Place){kind, type, .parent = parent};
+static Lvalue *new_place(PlaceKind kind, Term *type, Lvalue *parent) {
+    Lvalue *place = NEW(Lvalue);
+    *place = (Lvalue){kind, type, .parent = parent};
     if (parent) {
         place->reads = parent->reads;
         place->writes = parent->writes;
@@ -12,19 +12,19 @@ static Place *new_place(PlaceKind kind, Term *type, Place *parent) {
     return place;
 }
 
-Place *value_place(Term *type, Value *value) {
-    Place *place = new_place(PLACE_VALUE, type, NULL);
+Lvalue *value_place(Term *type, Value *value) {
+    Lvalue *place = new_place(PLACE_VALUE, type, NULL);
     place->value = value;
     return place;
 }
 
-Place *pointer_place(Term *type, Value *pointer) {
-    Place *place = new_place(PLACE_POINTER, type, NULL);
+Lvalue *pointer_place(Term *type, Value *pointer) {
+    Lvalue *place = new_place(PLACE_POINTER, type, NULL);
     place->value = pointer;
     return place;
 }
 
-Place *temporary_place(Mono *m, Term *type, Value *value, const char *name) {
+Lvalue *temporary_place(Mono *m, Term *type, Value *value, const char *name) {
     if (value && is_special_pointer(m, type, value))
         fail_escaping_address(m);
     Value *var = build_var(builder(m), lower_member(m, type), name);
@@ -52,8 +52,8 @@ static Keeping field_keeping(const Field *field) {
     return field->differential < 0 ? DROPPED : KEPT;
 }
 
-static Place *same_place(Place *place, Term *type) {
-    Place *alias = memcpy(NEW(Place), place, sizeof(Place));
+static Lvalue *same_place(Lvalue *place, Term *type) {
+    Lvalue *alias = memcpy(NEW(Lvalue), place, sizeof(Lvalue));
     alias->type =
         place->kind == PLACE_VALUE || place->kind == PLACE_POINTER || place->kind == PLACE_PART ? type : place->type;
     return alias;
@@ -61,7 +61,7 @@ static Place *same_place(Place *place, Term *type) {
 
 static bool is_number(const Term *type) { return kind_is_int(type->scalar) || kind_is_float(type->scalar); }
 
-Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
+Lvalue *member_place(Mono *m, Lvalue *aggregate, Value *index, Term *type) {
     Type *whole = lower_type(m, aggregate->type);
     if (is_shaped(aggregate->type) && is_constant(index) && index->bits >= aggregate->type->args[1]->bits)
         mono_fail(m, "index %d is out of bounds for '%s'", (int)index->bits, term_name(aggregate->type));
@@ -74,7 +74,7 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
     else if (index->type != T_I32 && index->type != T_U32)
         index = build_convert(builder(m), T_I32, index);
     if (aggregate->kind == PLACE_LAID_OUT) {
-        Place *part = same_place(aggregate, type);
+        Lvalue *part = same_place(aggregate, type);
         part->type = type;
         part->value = member_address(m, aggregate->value, aggregate->layout, lower_stored(m, aggregate->type), index);
         if (!is_number(type))
@@ -82,7 +82,7 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
         Type *pointer = type_pointer(SPACE_DEVICE, lower_type(m, type));
         return pointer_place(type, build(builder(m), OP_BITCAST, pointer, 1, &part->value));
     }
-    Place *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
+    Lvalue *place = new_place(aggregate->kind == PLACE_POINTER ? PLACE_POINTER : PLACE_PART, type, aggregate);
     place->value = aggregate->kind == PLACE_POINTER ? build2(builder(m), OP_ADDRESS, aggregate->value, index) : index;
     Keeping keeping = whole->kind == TYPE_STRUCT ? field_keeping(&whole->fields[index->bits]) : KEPT;
     place->reads = MAX(place->reads, keeping);
@@ -90,20 +90,20 @@ Place *member_place(Mono *m, Place *aggregate, Value *index, Term *type) {
     return place;
 }
 
-Place *field_place(Mono *m, Place *object, Decl *field) {
+Lvalue *field_place(Mono *m, Lvalue *object, Decl *field) {
     Term *type = type_of(m->c, field, object->type);
     if (is_transparent(object->type))
         return same_place(object, type);
     if (!field->bit_width)
         return member_place(m, object, constant_index(info(field)->index), type);
-    if (!info(field)->bit_backing)
+    if (!info(field)->variable.bit_backing)
         return temporary_place(m, type, constant_zero(lower_type(m, type)), NULL);
-    Place *bits = new_place(PLACE_BITS, type, field_place(m, object, info(field)->bit_backing));
+    Lvalue *bits = new_place(PLACE_BITS, type, field_place(m, object, info(field)->variable.bit_backing));
     bits->field = field;
     return bits;
 }
 
-static Place *variable_place(Mono *m, Expr *expr) {
+static Lvalue *variable_place(Mono *m, Expr *expr) {
     Decl *decl = expr->decl;
     DeclKind home = decl->parent->kind;
     bool is_global = home == DECL_MODULE || home == DECL_NAMESPACE ||
@@ -116,28 +116,28 @@ static Place *variable_place(Mono *m, Expr *expr) {
     }
     if (is_global)
         return global_place(m, concrete(m, expr->term ? expr->term : self_term(m->c, decl)));
-    if (!info(decl)->place)
+    if (!info(decl)->variable.place)
         mono_fail(m, "'%s' has no value here", decl->name);
-    return info(decl)->place;
+    return info(decl)->variable.place;
 }
 
-static Place *storage_place(Mono *m, Expr *expr) {
+static Lvalue *storage_place(Mono *m, Expr *expr) {
     Term *reference = concrete(m, expr->term);
     Decl *storage = reference->decl, *by_reference = find_accessor(storage, "ref");
-    Place **arguments = NULL;
+    Lvalue **arguments = NULL;
     bool has_object = is_instance_member(storage);
     FOR_EACH (argument, expr->arguments) {
-        Decl *param = info(storage)->params[argument_index];
+        Decl *param = info(storage)->function.params[argument_index];
         arrput(arguments,
                has_object && !argument_index ? emit_place(m, argument) : argument_value(m, argument, param, reference));
     }
     bool is_precise = has_object && arguments[0]->is_precise;
     if (by_reference && !is_requirement(storage) && (is_core(storage) || !find_accessor(storage, "set"))) {
-        Place *referred = emit_reference(m, term_member(m->c, by_reference, reference), arguments);
+        Lvalue *referred = emit_reference(m, term_member(m->c, by_reference, reference), arguments);
         referred->is_precise |= is_precise;
         return referred;
     }
-    Place *place = new_place(PLACE_ACCESSOR, concrete(m, expr->type), NULL);
+    Lvalue *place = new_place(PLACE_ACCESSOR, concrete(m, expr->type), NULL);
     place->is_precise = is_precise;
     place->reference = reference;
     place->arguments = arguments;
@@ -151,13 +151,13 @@ bool has_own_layout(const Term *type) {
            !type->args[2]->bits && !is_number(type->args[0]);
 }
 
-static Place *dereference_place(Mono *m, Expr *expr) {
+static Lvalue *dereference_place(Mono *m, Expr *expr) {
     Value *pointer = emit(m, expr->base);
     if (pointer->type->kind == TYPE_BUFFER)
         pointer = build2(builder(m), OP_ELEMENT, pointer, constant_index(0));
     pointer = pointer_address(m, pointer);
     Term *type = concrete(m, expr->base->type);
-    Place *place = pointer_place(type->args[0], pointer);
+    Lvalue *place = pointer_place(type->args[0], pointer);
     if (has_own_layout(type) && pointer->type->space == SPACE_DEVICE) {
         place->kind = PLACE_LAID_OUT;
         place->value = build(builder(m), OP_BITCAST, T_U64, 1, &pointer);
@@ -168,17 +168,17 @@ static Place *dereference_place(Mono *m, Expr *expr) {
     return place;
 }
 
-static Place *derived_place(Mono *m, PlaceKind kind, Expr *expr) {
-    Place *parent = emit_place(m, expr->base);
+static Lvalue *derived_place(Mono *m, PlaceKind kind, Expr *expr) {
+    Lvalue *parent = emit_place(m, expr->base);
     Term *type = concrete(m, expr->type);
     if (kind == PLACE_CONVERTED && parent->type == type)
         return parent;
-    Place *place = new_place(kind, type, parent);
+    Lvalue *place = new_place(kind, type, parent);
     place->expr = expr;
     return place;
 }
 
-static Place *with_precision_of(Mono *m, const Decl *variable, Place *place) {
+static Lvalue *with_precision_of(Mono *m, const Decl *variable, Lvalue *place) {
     if (!(variable->modifiers & MOD_PRECISE))
         return place;
     place->is_precise = true;
@@ -186,7 +186,7 @@ static Place *with_precision_of(Mono *m, const Decl *variable, Place *place) {
     return place;
 }
 
-Place *emit_place(Mono *m, Expr *expr) {
+Lvalue *emit_place(Mono *m, Expr *expr) {
     switch (expr->kind) {
     case EXPR_VARIABLE:
         if (info(expr->decl)->size_formula)
@@ -195,13 +195,13 @@ Place *emit_place(Mono *m, Expr *expr) {
     case EXPR_FIELD: return with_precision_of(m, expr->decl, field_place(m, emit_place(m, expr->base), expr->decl));
     case EXPR_ELEMENT: {
         bool has_open_size = expr->base->kind == EXPR_VARIABLE && info(expr->base->decl)->size_formula;
-        Place *aggregate = (has_open_size ? variable_place : emit_place)(m, expr->base);
+        Lvalue *aggregate = (has_open_size ? variable_place : emit_place)(m, expr->base);
         return member_place(m, aggregate, emit(m, expr->arguments[0]), concrete(m, expr->type));
     }
     case EXPR_EACH: {
         Frame expanding = m->f;
         m->f.is_expanding = false;
-        Place *pack = emit_place(m, expr->base);
+        Lvalue *pack = emit_place(m, expr->base);
         m->f.is_expanding = expanding.is_expanding;
         m->f.pack_index = expanding.pack_index;
         if (m->f.pack_index >= tuple_members(pack->type)->count)
@@ -212,7 +212,7 @@ Place *emit_place(Mono *m, Expr *expr) {
     case EXPR_DEREF: return dereference_place(m, expr);
     case EXPR_STORAGE: return storage_place(m, expr);
     case EXPR_NO_DIFF: {
-        Place *place = same_place(emit_place(m, expr->base), concrete(m, expr->type));
+        Lvalue *place = same_place(emit_place(m, expr->base), concrete(m, expr->type));
         place->reads = place->writes = DETACHED;
         return place;
     }
@@ -221,7 +221,7 @@ Place *emit_place(Mono *m, Expr *expr) {
             return derived_place(m, PLACE_CONVERTED, expr);
         break;
     case EXPR_INVOKE:
-        if (info(expr->term->decl)->returns_place) {
+        if (info(expr->term->decl)->function.returns_place) {
             Term *reference = concrete(m, expr->term);
             return emit_reference(m, reference, argument_places(m, expr, reference));
         }
@@ -233,7 +233,7 @@ Place *emit_place(Mono *m, Expr *expr) {
 
 // ---- Reading and writing ----
 
-static Place *component_place(Mono *m, Place *whole, Term *swizzled, uint32_t position, int component) {
+static Lvalue *component_place(Mono *m, Lvalue *whole, Term *swizzled, uint32_t position, int component) {
     Term *pack = tuple_members(swizzled), *type = pack ? pack->args[position] : swizzled->args[0];
     if (whole->type->builtin == BUILTIN_MATRIX) {
         Term *row = builtin_type(m->c, BUILTIN_VECTOR, type, whole->type->args[2], NULL);
@@ -245,8 +245,8 @@ static Place *component_place(Mono *m, Place *whole, Term *swizzled, uint32_t po
     return member_place(m, whole, constant_index((uint32_t)component), type);
 }
 
-static Value *load_swizzle(Mono *m, Place *place) {
-    Place *whole = place->parent;
+static Value *load_swizzle(Mono *m, Lvalue *place) {
+    Lvalue *whole = place->parent;
     if (whole->kind != PLACE_POINTER || whole->value->type->space == SPACE_LOCAL)
         whole = value_place(whole->type, load_place(m, whole));
     Value **members = NULL;
@@ -255,8 +255,8 @@ static Value *load_swizzle(Mono *m, Place *place) {
     return gather(m, lower_type(m, place->type), members);
 }
 
-static void store_swizzle(Mono *m, Place *place, Value *value) {
-    Place *whole = place->parent;
+static void store_swizzle(Mono *m, Lvalue *place, Value *value) {
+    Lvalue *whole = place->parent;
     if (whole->kind != PLACE_POINTER)
         whole = temporary_place(m, whole->type, load_place(m, whole), NULL);
     for (uint32_t i = 0; i < place->expr->integer; i++)
@@ -266,35 +266,35 @@ static void store_swizzle(Mono *m, Place *place, Value *value) {
         store_place(m, place->parent, load_place(m, whole));
 }
 
-static Value *load_bits(Mono *m, Place *place) {
+static Value *load_bits(Mono *m, Lvalue *place) {
     Builder *b = builder(m);
     Value *word = load_place(m, place->parent);
     Type *type = lower_type(m, place->type), *wide = word->type;
-    uint32_t width = kind_bits(wide->kind), count = info(place->field)->bit_count;
+    uint32_t width = kind_bits(wide->kind), count = info(place->field)->variable.bit_count;
     if (kind_is_signed(type->kind)) // so that shifting right extends the sign
         word = build_convert(b, wide = type_scalar(wide->kind - TYPE_U8 + TYPE_I8), word);
-    word = build2(b, OP_SHL, word, constant_int(wide, width - count - info(place->field)->bit_offset));
+    word = build2(b, OP_SHL, word, constant_int(wide, width - count - info(place->field)->variable.bit_offset));
     return build_convert(b, type, build2(b, OP_SHR, word, constant_int(wide, width - count)));
 }
 
-static void store_bits(Mono *m, Place *place, Value *value) {
+static void store_bits(Mono *m, Lvalue *place, Value *value) {
     Builder *b = builder(m);
     Value *word = load_place(m, place->parent);
-    uint32_t offset = info(place->field)->bit_offset;
-    uint64_t mask = UINT64_MAX >> (64 - info(place->field)->bit_count) << offset;
+    uint32_t offset = info(place->field)->variable.bit_offset;
+    uint64_t mask = UINT64_MAX >> (64 - info(place->field)->variable.bit_count) << offset;
     Value *moved = build2(b, OP_SHL, build_convert(b, word->type, value), constant_int(word->type, offset));
     Value *kept = build2(b, OP_AND, word, constant_bits(word->type, ~mask));
     store_place(m, place->parent, build2(b, OP_OR, kept, build2(b, OP_AND, moved, constant_bits(word->type, mask))));
 }
 
-static Value *call_accessor(Mono *m, Place *place, const char *name, Value *value) {
+static Value *call_accessor(Mono *m, Lvalue *place, const char *name, Value *value) {
     Decl *accessor = find_accessor(place->reference->decl, name),
          *by_reference = find_accessor(place->reference->decl, "ref");
     if (!accessor && by_reference)
         return load_place(m, emit_reference(m, term_member(m->c, by_reference, place->reference), place->arguments));
     if (!accessor)
         mono_fail(m, "'%s' has no '%s' accessor", place->reference->decl->name, name);
-    Place **arguments = NULL;
+    Lvalue **arguments = NULL;
     FOR_EACH (argument, place->arguments)
         arrput(arguments, argument);
     if (value)
@@ -302,7 +302,7 @@ static Value *call_accessor(Mono *m, Place *place, const char *name, Value *valu
     return emit_call(m, term_member(m->c, accessor, place->reference), arguments, place->expr);
 }
 
-static Value *load_raw(Mono *m, Place *place) {
+static Value *load_raw(Mono *m, Lvalue *place) {
     switch (place->kind) {
     case PLACE_VALUE: return place->value;
     case PLACE_POINTER: return repack(m, build_load(builder(m), place->value), lower_member(m, place->type));
@@ -323,14 +323,14 @@ static Value *load_raw(Mono *m, Place *place) {
 }
 
 // Under Slang's rules, memory outside the function has no derivative to drop.
-static Value *kept_in_place(Mono *m, const Place *place, Keeping keeping, Value *value) {
+static Value *kept_in_place(Mono *m, const Lvalue *place, Keeping keeping, Value *value) {
     bool is_outside = place->kind == PLACE_POINTER && place->value->type->space != SPACE_LOCAL;
     return keeping == DROPPED && is_outside ? value : kept_as(m, keeping, value);
 }
 
-Value *load_place(Mono *m, Place *place) { return kept_in_place(m, place, place->reads, load_raw(m, place)); }
+Value *load_place(Mono *m, Lvalue *place) { return kept_in_place(m, place, place->reads, load_raw(m, place)); }
 
-void store_place(Mono *m, Place *place, Value *value) {
+void store_place(Mono *m, Lvalue *place, Value *value) {
     if (!value)
         return;
     if (is_special_pointer(m, place->type, value))

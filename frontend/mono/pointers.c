@@ -57,7 +57,7 @@ static Value *element_pointer(Mono *m, Value *buffer, Value *index) {
     return gather(m, type, (Value *[]){buffer, build_convert(builder(m), T_I32, index)});
 }
 
-Value *address_of_place(Mono *m, Place *place, Term *type) {
+Value *address_of_place(Mono *m, Lvalue *place, Term *type) {
     if (place->kind == PLACE_LAID_OUT)
         return as_pointer(m, build(builder(m), OP_BITCAST, lower_stored(m, type), 1, &place->value), type);
     if (place->kind != PLACE_POINTER)
@@ -75,7 +75,7 @@ static Value *moved_index(Mono *m, Value *index, Value *count) {
 // Its differential moves with it, by the rule of the core library's function.
 static Value *move_differentiable(Mono *m, Value *pointer, Value *count, Term *type) {
     Term *move = term_decl(m->c, core_declarations(m->c, intern("__movedPointer"))[0], &type);
-    Place **arguments = NULL;
+    Lvalue **arguments = NULL;
     arrput(arguments, value_place(type, pointer));
     arrput(arguments,
            value_place(scalar_type(m->c, TYPE_I64), build_convert(builder(m), type_scalar(TYPE_I64), count)));

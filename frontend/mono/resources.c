@@ -54,12 +54,12 @@ void emit_unsupported(Mono *m, const char *feature) {
 
 // ---- Atomics ----
 
-bool is_texel(const Place *place) {
+bool is_texel(const Lvalue *place) {
     return place->kind == PLACE_ACCESSOR && place->reference->decl->kind == DECL_SUBSCRIPT &&
            is_core(place->reference->decl) && is_resource(place->arguments[0]->type);
 }
 
-static Value *atomic_on_scalar(Mono *m, Op op, Place *target, Value **values) {
+static Value *atomic_on_scalar(Mono *m, Op op, Lvalue *target, Value **values) {
     Type *type = lower_type(m, target->type);
     if (!kind_is_int(type->kind) && (!kind_is_float(type->kind) || op_info[op].elements == ELEMENTS_INT))
         mono_fail(m, "'%s' does not apply to '%s'", op_info[op].name, term_name(target->type));
@@ -80,8 +80,8 @@ static Value *atomic_on_scalar(Mono *m, Op op, Place *target, Value **values) {
     return build(builder(m), op, type, LEN(operands), operands);
 }
 
-Value *emit_atomic(Mono *m, Op op, Place **arguments) {
-    Place *target = arguments[0];
+Value *emit_atomic(Mono *m, Op op, Lvalue **arguments) {
+    Lvalue *target = arguments[0];
     Type *type = lower_type(m, target->type);
     Value **values = NULL, *lanes[4];
     for (uint32_t i = 1; i < LEN(arguments); i++)
@@ -92,7 +92,7 @@ Value *emit_atomic(Mono *m, Op op, Place **arguments) {
         Value **parts = NULL;
         FOR_EACH (value, values)
             arrput(parts, build_extract(builder(m), value, lane));
-        Place *scalar = member_place(m, target, constant_index(lane), target->type->args[0]);
+        Lvalue *scalar = member_place(m, target, constant_index(lane), target->type->args[0]);
         lanes[lane] = atomic_on_scalar(m, op, scalar, parts);
     }
     return gather(m, type, lanes);

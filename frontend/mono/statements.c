@@ -79,16 +79,16 @@ static void emit_local(Mono *m, Decl *decl) {
     else if (has_defaults(m, type) || m->c->options->zero_initialize)
         value = default_value(m, type, true);
     Keeping keeping = declared_keeping(decl);
-    if (info(decl)->is_hoisted) {
-        store_place(m, info(decl)->place, value);
-    } else if (value && !info(decl)->is_assigned) {
+    if (info(decl)->variable.is_hoisted) {
+        store_place(m, info(decl)->variable.place, value);
+    } else if (value && !info(decl)->variable.is_assigned) {
         if (is_local_value(value) && !value->name)
             value->name = decl->name;
-        info(decl)->place = value_place(type, kept_as(m, keeping, value));
+        info(decl)->variable.place = value_place(type, kept_as(m, keeping, value));
     } else {
-        info(decl)->place = temporary_place(m, type, NULL, decl->name);
-        info(decl)->place->reads = info(decl)->place->writes = keeping;
-        store_place(m, info(decl)->place, value);
+        info(decl)->variable.place = temporary_place(m, type, NULL, decl->name);
+        info(decl)->variable.place->reads = info(decl)->variable.place->writes = keeping;
+        store_place(m, info(decl)->variable.place, value);
     }
 }
 
@@ -133,7 +133,7 @@ static bool expand_core_loop(Mono *m, Stmt *loop) {
         return false;
     Value *value = emit(m, info(counter)->init);
     for (uint32_t i = 0; !has_ended(m); i++) {
-        info(counter)->place = value_place(concrete(m, info(counter)->type), value);
+        info(counter)->variable.place = value_place(concrete(m, info(counter)->type), value);
         Value *goes_on = emit(m, loop->expr);
         if (!i && (!is_constant(goes_on) || !is_constant(value)))
             return false;
@@ -211,14 +211,14 @@ void emit_throw(Mono *m, Stmt *handler, Value *error) {
         return;
     }
     FOR_EACH (variable, handler->decls)
-        store_place(m, info(variable)->place, error);
+        store_place(m, info(variable)->variable.place, error);
     run_defers(m, exit_of(m, handler).defer_count);
     emit_break(m, exit_of(m, handler).continued);
 }
 
 static void emit_catch(Mono *m, Stmt *stmt) {
     FOR_EACH (variable, stmt->decls)
-        info(variable)->place = temporary_place(m, concrete(m, info(variable)->type), NULL, variable->name);
+        info(variable)->variable.place = temporary_place(m, concrete(m, info(variable)->type), NULL, variable->name);
     Escape whole = begin_escape(m, true), attempt = begin_escape(m, true);
     arrput(m->f.exits, ((Exit){stmt, whole.block, attempt.block, LEN(m->f.defers)}));
     emit_scoped(m, stmt->body);

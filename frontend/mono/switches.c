@@ -33,8 +33,8 @@ static void hoist_variables(Mono *m, Stmt *stmt) {
         FOR_EACH_OF (decl, inner->kind == STMT_DECLS && stmt->kind == STMT_SWITCH ? inner->decls : NULL) {
             if (decl->kind != DECL_VARIABLE || (decl->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
                 continue;
-            info(decl)->is_hoisted = true;
-            info(decl)->place = temporary_place(m, concrete(m, info(decl)->type), NULL, decl->name);
+            info(decl)->variable.is_hoisted = true;
+            info(decl)->variable.place = temporary_place(m, concrete(m, info(decl)->type), NULL, decl->name);
         }
     }
 }

@@ -82,10 +82,20 @@ static void add_differential(Mono *m, Term *type, Type *lowered) {
             info(target)->index < LEN(lowered->differential->fields))
             map_field(lowered, field_index, info(target)->index);
     }
-    if (kind == DIFF_VALUE && !is_core(type->decl)) {
-        lowered->zero = user_method(m, type, "dzero");
-        lowered->add = user_method(m, type, "dadd");
+}
+
+// The methods come last, since their signatures must know that the Differential has a derivative of its own.
+static void add_differentials(Mono *m) {
+    uint32_t mapped = 0;
+    FOR_EACH (type, m->undifferentiated) {
+        for (; mapped < LEN(m->undifferentiated); mapped++)
+            add_differential(m, m->undifferentiated[mapped], m->undifferentiated[mapped]->lowered);
+        if (type->lowered->diff_kind != DIFF_VALUE || tuple_members(type) || is_core(type->decl))
+            continue;
+        type->lowered->zero = user_method(m, type, "dzero");
+        type->lowered->add = user_method(m, type, "dadd");
     }
+    arrfree(m->undifferentiated);
 }
 
 void add_fields(Mono *m, Term *type, Type *lowered, Type *(*lower)(Mono *m, Term *type)) {
@@ -228,11 +238,8 @@ Type *lower_type(Mono *m, Term *type) {
     if (type_is_reference(type->lowered) && !is_transparent(type) && diff_kind_of(m->c, type) == DIFF_POINTER)
         add_reference_differential(m, type);
     // Members come before what holds them, so each finds the differentials of its fields known.
-    if (m->type_depth == 1) {
-        FOR_EACH (structure, m->undifferentiated)
-            add_differential(m, structure, structure->lowered);
-        arrfree(m->undifferentiated);
-    }
+    if (m->type_depth == 1)
+        add_differentials(m);
     if (!--m->type_depth)
         fill_unions(m);
     return type->lowered;

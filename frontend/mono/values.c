@@ -66,7 +66,7 @@ static bool find_defaults(Mono *m, Term *type) {
     if (!is_decl_kind(type, DECL_STRUCT) || is_plain_core_type(type))
         return false;
     fields_of(m->c, type->decl);
-    FOR_EACH (field, info(type->decl)->named_fields)
+    FOR_EACH (field, info(type->decl)->structure.named_fields)
         if (field->init || has_defaults(m, type_of(m->c, field, type)))
             return true;
     return default_initialiser(m->c, NO_LOC, type);
@@ -79,27 +79,27 @@ bool has_defaults(Mono *m, Term *type) {
 }
 
 // In the struct's own terms; an initialiser may read the fields before it.
-static Value *field_default(Mono *m, Place *object, Decl *field) {
+static Value *field_default(Mono *m, Lvalue *object, Decl *field) {
     if (!field->init)
         return default_value(m, type_of(m->c, field, object->type), true);
     check_body(m->c, field);
     stop_if_errors();
-    if (info(field->parent)->this_var)
-        info(info(field->parent)->this_var)->place = object;
+    if (info(field->parent)->function.this_var)
+        info(info(field->parent)->function.this_var)->variable.place = object;
     return emit_in(m, object->type, info(field)->init);
 }
 
 // A field that is not given, or is given as NULL, takes its default.
 static Value *build_struct(Mono *m, Term *type, Value **given) {
     Type *lowered = lower_type(m, type);
-    Decl **stored = fields_of(m->c, type->decl), **fields = info(type->decl)->named_fields;
+    Decl **stored = fields_of(m->c, type->decl), **fields = info(type->decl)->structure.named_fields;
     bool is_plain = LEN(fields) == LEN(stored) && !is_transparent(type);
     FOR_EACH (field, fields) {
         if (field_index == LEN(given))
             arrput(given, NULL);
         is_plain &= !field->bit_width && (given[field_index] || !field->init);
     }
-    Place *object = is_plain ? value_place(type, NULL) : temporary_place(m, type, constant_zero(lowered), NULL);
+    Lvalue *object = is_plain ? value_place(type, NULL) : temporary_place(m, type, constant_zero(lowered), NULL);
     FOR_EACH (field, fields) {
         if (!given[field_index])
             given[field_index] = field_default(m, object, field);
@@ -200,7 +200,7 @@ static Value *bound_value(Mono *m, Expr *binder) {
 }
 
 static Value *emit_store(Mono *m, Expr *expr) {
-    Place *target = expr->place = emit_place(m, expr->base);
+    Lvalue *target = expr->place = emit_place(m, expr->base);
     expr->value = NULL;
     Value *value = emit_precise_if(m, target->is_precise, expr->arguments[0]);
     store_place(m, target, value);
@@ -236,7 +236,7 @@ static Value *emit_pack_part(Mono *m, Expr *expr) {
 static Value *emit_target_code(Mono *m, Expr *expr) {
     Value **operands = NULL;
     FOR_EACH (argument, expr->arguments) {
-        Place *place = emit_place(m, argument->kind == EXPR_ADDRESS ? argument->base : argument);
+        Lvalue *place = emit_place(m, argument->kind == EXPR_ADDRESS ? argument->base : argument);
         arrput(operands,
                argument->kind == EXPR_ADDRESS && place->kind == PLACE_POINTER ? place->value : load_place(m, place));
     }
@@ -282,7 +282,8 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
     case EXPR_LET: expr->value = emit(m, expr->base); return emit(m, expr->arguments[0]);
     case EXPR_BOUND: return bound_value(m, expr->base);
     case EXPR_INVOKE:
-        return info(expr->term->decl)->returns_place ? load_place(m, emit_place(m, expr)) : emit_invoke(m, expr);
+        return info(expr->term->decl)->function.returns_place ? load_place(m, emit_place(m, expr))
+                                                              : emit_invoke(m, expr);
     case EXPR_EXPAND: return emit_expansion(m, expr);
     case EXPR_PACK_PART: return emit_pack_part(m, expr);
     case EXPR_ADDRESS: return address_of_place(m, emit_place(m, expr->base), concrete(m, expr->type));

@@ -90,11 +90,16 @@ Function *derivative_of_call(Derivation *d, Value *call, Mode mode);
 void measure_functions(Autodiff *autodiff);
 // Copies the primal into the request, and inlines, unrolls and scalarises it.
 void prepare_body(Derivation *d);
-// Two of its steps: the inlining, and all that follows the clean-up.
+// Its first steps. `own_params` stand for the primal's in the function that gets the copy.
+void flatten_primal(Derivation *d, Value **own_params);
 void flatten_calls(Derivation *d);
-void shape_body(Derivation *d);
 // Once a rule has been called for them, calls that have one are ordinary code to the checkpoint planner.
 void inline_primal_calls(Derivation *d);
+
+// ---- primals.c ----
+
+// What sd-prepare does after flattening, for a body that it has not seen.
+void shape_body(Derivation *d);
 
 // ---- outline.c ----
 

@@ -56,7 +56,7 @@ typedef struct {
     const char **notes; // what was not done, and why
 } PlannedLoop;
 
-// How to plan: a policy, and the options of `checkpoint` and `bwd`, which override it.
+// How to plan: a policy, and the options of `checkpoint` and `prepare`, which override it.
 typedef struct {
     CheckpointPolicy policy;
     double store_scale; // multiplies the costs of storing

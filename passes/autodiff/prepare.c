@@ -5,7 +5,6 @@ enum {
     SMALL_SIZE = 120,        // a callee of this many instructions is always inlined
     MAX_COPIED_SIZE = 20000, // and so is one whose copies together stay under this
     MAX_BODY_SIZE = 2000000,
-    UNROLL_BUDGET = 1024,
 };
 
 static bool is_cheap_to_copy(const FunctionFacts *facts) {
@@ -160,55 +159,71 @@ void inline_primal_calls(Derivation *d) {
 static bool is_first_call(Value *call, void *first) { return call == first; }
 
 // What is passed for output is worked on in a variable, so that it can become SSA values.
-static void copy_primal(Derivation *d) {
+static void copy_primal(Derivation *d, Value **own_params) {
     Builder b = builder_at_end(d->function->body, d->primal->loc);
-    Value **params = function_params(d->function), **arguments = NULL, **targets = NULL;
-    FOR_EACH (param, function_params(d->primal)) {
-        Value *own = *params++, *argument = own;
-        if (param->flags & VALUE_DIFF)
-            arrput(d->params, ((ParamPair){own, *params++}));
+    Value **arguments = NULL;
+    FOR_EACH (own, own_params) {
+        Value *argument = own;
         if (is_local_pointer(own) && !type_contains(own->type->element, TYPE_ARRAY)) {
             argument = build_var(&b, own->type->element, own->name);
             if (!(own->flags & VALUE_OUT))
                 build_store(&b, argument, build_load(&b, own));
         }
         arrput(arguments, argument);
-        arrput(targets, own);
     }
-    d->result_derivative = params < function_params(d->function) + LEN(function_params(d->function)) ? *params : NULL;
     Value *result = build_call(&b, d->primal, arguments);
-    FOR_EACH (target, targets)
-        if (arguments[target_index] != target)
-            build_store(&b, target, build_load(&b, arguments[target_index]));
+    FOR_EACH (own, own_params)
+        if (arguments[own_index] != own)
+            build_store(&b, own, build_load(&b, arguments[own_index]));
     build_return(&b, result);
     // Whatever its size and its rules for the other mode, this one call is inlined.
     inline_calls(d->function, is_first_call, result);
     arrfree(arguments);
-    arrfree(targets);
 }
 
-void shape_body(Derivation *d) {
-    Function *function = d->function;
-    if (d->mode == MODE_BWD) {
-        if (unroll_loops(function, UNROLL_BUDGET))
-            tidy_function(function);
-        scalarize_function(function);
-        simplify_function(function);
-        FOR_INSTS_DEEP (inst, function->body) {
-            inst->flags &= ~(uint32_t)(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
-            if (inst->op == OP_LOOP)
-                block_long_loop(inst, d->autodiff->planning);
-        }
-    }
-    function_resolve(function);
-}
-
-void prepare_body(Derivation *d) {
-    copy_primal(d);
+void flatten_primal(Derivation *d, Value **own_params) {
+    copy_primal(d, own_params);
     flatten_calls(d);
     check_flattened(d);
     tidy_function(d->function);
-    shape_body(d);
+}
+
+// Gives the request's parameters that stand for the primal's, and pairs them with their derivatives.
+static Value **pair_parameters(Derivation *d) {
+    Value **params = function_params(d->function), **own_params = NULL;
+    uint32_t next = 0;
+    FOR_EACH (param, function_params(d->primal)) {
+        arrput(own_params, params[next++]);
+        if (param->flags & VALUE_DIFF)
+            arrput(d->params, ((ParamPair){arrlast(own_params), params[next++]}));
+    }
+    d->result_derivative = next < LEN(params) ? params[next] : NULL;
+    return own_params;
+}
+
+// Its loops are as the passes of sd-prepare, or the user's own, have left them.
+static void copy_prepared(Derivation *d, Value **own_params) {
+    Cloner cloner = cloner_new();
+    Builder b = builder_at_end(d->function->body, NO_LOC);
+    FOR_EACH (param, function_params(d->primal))
+        cloner_map(&cloner, param, own_params[param_index]);
+    FOR_INSTS (inst, d->primal->body)
+        clone_inst(&cloner, &b, inst);
+    FOR_INSTS_DEEP (inst, d->function->body)
+        inst->flags &= ~(uint32_t)(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
+    scalarize_function(d->function);
+    function_resolve(d->function);
+}
+
+void prepare_body(Derivation *d) {
+    Value **own_params = pair_parameters(d);
+    if (d->mode == MODE_BWD && (d->primal->flags & FUNCTION_PREPARED)) {
+        copy_prepared(d, own_params);
+    } else {
+        flatten_primal(d, own_params);
+        shape_body(d);
+    }
+    arrfree(own_params);
     if (d->mode == MODE_BWD)
         outline_deep_loops(d);
 }

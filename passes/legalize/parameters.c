@@ -15,7 +15,7 @@ typedef struct {
     Node *node;
     Value *data;  // a pointer to its bytes; NULL if it has none
     Value *index; // in the flat arrays; NULL outside any array
-} Place;
+} ParameterPointer;
 
 // An original parameter.
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     // For each value that was loaded as a constant buffer with resources in it: its contents.
     struct {
         Value *key;
-        Place value;
+        ParameterPointer value;
     } * contents;
     Global **made;
     bool nests; // some parameter has a resource inside it
@@ -221,10 +221,11 @@ static void place_group(Binder *binder, const ParameterGroup *group) {
 
 static Value *first_element(Builder *b, Value *buffer) { return build2(b, OP_ELEMENT, buffer, constant_index(0)); }
 
-static Place place_member(Builder *b, Place place, Value *index) {
+static ParameterPointer place_member(Builder *b, ParameterPointer place, Value *index) {
     bool is_struct = place.type->kind == TYPE_STRUCT;
     uint32_t member = is_struct ? (uint32_t)index->bits : 0;
-    Place inner = {type_member(place.type, member), place.node ? place.node->members[member] : NULL, NULL, place.index};
+    ParameterPointer inner = {type_member(place.type, member), place.node ? place.node->members[member] : NULL, NULL,
+                              place.index};
     if (type_has_data(inner.type))
         inner.data = build2(b, OP_ADDRESS, place.data, index);
     if (!is_struct && place.node) {
@@ -236,24 +237,24 @@ static Place place_member(Builder *b, Place place, Value *index) {
     return inner;
 }
 
-static Place place_of(Binder *binder, Builder *b, Value *pointer) {
+static ParameterPointer place_of(Binder *binder, Builder *b, Value *pointer) {
     if (pointer->op == OP_ADDRESS)
         return place_member(b, place_of(binder, b, pointer->operands[0]), pointer->operands[1]);
     if (pointer->op == OP_GLOBAL) {
         Root root = hmget(binder->roots, pointer->global);
-        Place place = {pointer->type->element, root.node, NULL, NULL};
+        ParameterPointer place = {pointer->type->element, root.node, NULL, NULL};
         if (root.field >= 0)
             place.data = build_address(b, first_element(b, build_load(b, root.block->address)), (uint32_t)root.field);
         return place;
     }
     if (hmgeti(binder->contents, pointer->operands[0]) < 0)
         fail_unsupported(binder->l, b->loc, "choosing at run time among constant buffers that hold resources");
-    Place place = hmget(binder->contents, pointer->operands[0]);
+    ParameterPointer place = hmget(binder->contents, pointer->operands[0]);
     place.data = pointer;
     return place;
 }
 
-static Value *load_resource(Binder *binder, Builder *b, Place place) {
+static Value *load_resource(Binder *binder, Builder *b, ParameterPointer place) {
     Global *global = place.node->global;
     Value *resource;
     if (global)
@@ -261,11 +262,12 @@ static Value *load_resource(Binder *binder, Builder *b, Place place) {
     else // only its contents matter, but it needs to be told from others of its type
         resource = build_exact(b, OP_DETACH, place.type, 1, (Value *[]){constant_zero(place.type)});
     if (type_is_constant_buffer(place.type))
-        hmput(binder->contents, resource, ((Place){place.type->element, place.node->members[0], NULL, place.index}));
+        hmput(binder->contents, resource,
+              ((ParameterPointer){place.type->element, place.node->members[0], NULL, place.index}));
     return resource;
 }
 
-static Value *load_place(Binder *binder, Builder *b, Place place) {
+static Value *load_place(Binder *binder, Builder *b, ParameterPointer place) {
     if (!place.node)
         return place.data && type_has_data(place.type) ? build_load(b, place.data) : constant_zero(place.type);
     if (type_is_resource(place.type))

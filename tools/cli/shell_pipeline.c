@@ -106,7 +106,10 @@ static const Pass **passes_run_by(const Driver *driver, const Pass *pass) {
     if (pass->steps)
         FOR_EACH_OF (step, pass_steps(pass, driver->plugins, &driver->options))
             arrput(passes, step);
-    if (pass->is_plugin || equal(pass->name, "fwd") || equal(pass->name, "bwd"))
+    bool differentiates = equal(pass->name, "grad") || equal(pass->name, "fwd") || equal(pass->name, "bwd");
+    if (differentiates)
+        arrput(passes, find_pass(driver, "prepare"));
+    if (pass->is_plugin || differentiates || equal(pass->name, "prepare"))
         arrput(passes, find_pass(driver, "checkpoint"));
     return passes;
 }

@@ -191,20 +191,17 @@ static const Pass **joining_plugins(const Driver *driver, const Pass **stages) {
     return joining;
 }
 
-static bool is_wanted_stage(const Driver *driver, const Pass *stage, bool optimize) {
-    PassOptions own = {.arguments = driver->options.arguments, .running = stage};
-    if (equal(stage->name, "grad"))
-        return pass_option(&own, "wrt") != NULL;
-    return optimize || !equal(stage->name, "opt");
-}
-
 const Pass **standard_pipeline(const Driver *driver, bool optimize) {
     driver = driver ? driver : &default_driver;
     const Pass **stages = listed_passes(driver, standard_stages), **pipeline = NULL;
     const Pass **joining = joining_plugins(driver, stages);
+    PassOptions of_grad = options_of_pass(&driver->options, "grad");
+    bool wants_gradient = pass_option(&of_grad, "wrt") != NULL;
     add_plugins_after(&pipeline, joining, "parse");
     FOR_EACH (stage, stages) {
-        if (is_wanted_stage(driver, stage, optimize))
+        if (equal(stage->name, "fwd") && wants_gradient)
+            arrput(pipeline, find_pass(driver, "grad"));
+        if (optimize || !equal(stage->name, "opt"))
             arrput(pipeline, stage);
         add_plugins_after(&pipeline, joining, stage->name);
     }

@@ -13,24 +13,25 @@ static void place_bit_field(Checker *c, Decl *structure, Decl *field, Decl **bac
     uint32_t count = (uint32_t)MIN(width->bits, bits);
     if (*backing)
         bits = MAX(bits, kind_bits(info(*backing)->type->scalar));
-    if (*backing && (!count || info(*backing)->bit_count + count > bits)) {
+    if (*backing && (!count || info(*backing)->variable.bit_count + count > bits)) {
         *backing = NULL;
         bits = kind_bits(kind);
     }
     if (!count)
         return;
     if (!*backing) {
-        *backing = new_variable(DECL_VARIABLE, format("bits_%u", LEN(info(structure)->fields)), structure, NULL, 0);
-        arrput(info(structure)->fields, *backing);
+        *backing =
+            new_variable(DECL_VARIABLE, format("bits_%u", LEN(info(structure)->structure.fields)), structure, NULL, 0);
+        arrput(info(structure)->structure.fields, *backing);
     }
     info(*backing)->type = scalar_type(c, bits <= 8    ? TYPE_U8
                                           : bits == 16 ? TYPE_U16
                                           : bits == 32 ? TYPE_U32
                                                        : TYPE_U64);
-    info(field)->bit_backing = *backing;
-    info(field)->bit_offset = info(*backing)->bit_count;
-    info(field)->bit_count = count;
-    info(*backing)->bit_count += count;
+    info(field)->variable.bit_backing = *backing;
+    info(field)->variable.bit_offset = info(*backing)->variable.bit_count;
+    info(field)->variable.bit_count = count;
+    info(*backing)->variable.bit_count += count;
 }
 
 // The synthesised constructor is as visible as the fields that must be given, and takes those that are no less so.
@@ -38,25 +39,25 @@ static void find_listed_fields(Decl *structure) {
     DeclInfo *state = info(structure);
     Visibility needed = visibility_of(structure);
     bool has_whole_field = false;
-    FOR_EACH (field, state->named_fields) {
+    FOR_EACH (field, state->structure.named_fields) {
         needed = field->init ? needed : MIN(needed, visibility_of(field));
         has_whole_field |= !field->bit_width;
     }
-    FOR_EACH (field, state->named_fields)
+    FOR_EACH (field, state->structure.named_fields)
         if (visibility_of(field) >= needed && !(field->bit_width && has_whole_field))
-            arrput(state->listed_fields, field);
+            arrput(state->structure.listed_fields, field);
 }
 
 Decl **fields_of(Checker *c, Decl *structure) {
     DeclInfo *state = info(structure);
     check_header(c, structure);
     if (state->progress[STEP_VALUE] != NOT_STARTED)
-        return state->fields;
+        return state->structure.fields;
     state->progress[STEP_VALUE] = IN_PROGRESS;
     if (LEN(state->bases) && is_decl_kind(state->bases[0], DECL_STRUCT)) {
-        state->base_field = new_variable(DECL_VARIABLE, "base", structure, state->bases[0], 0);
-        arrput(state->fields, state->base_field);
-        arrput(state->named_fields, state->base_field);
+        state->structure.base_field = new_variable(DECL_VARIABLE, "base", structure, state->bases[0], 0);
+        arrput(state->structure.fields, state->structure.base_field);
+        arrput(state->structure.named_fields, state->structure.base_field);
     }
     Decl *backing = NULL;
     FOR_EACH (member, structure->members) {
@@ -66,16 +67,16 @@ Decl **fields_of(Checker *c, Decl *structure) {
             place_bit_field(c, structure, member, &backing);
         } else {
             backing = NULL;
-            arrput(state->fields, member);
+            arrput(state->structure.fields, member);
         }
-        if (!member->bit_width || info(member)->bit_backing)
-            arrput(state->named_fields, member);
+        if (!member->bit_width || info(member)->variable.bit_backing)
+            arrput(state->structure.named_fields, member);
     }
-    FOR_EACH (field, state->fields)
+    FOR_EACH (field, state->structure.fields)
         info(field)->index = field_index;
     find_listed_fields(structure);
     state->progress[STEP_VALUE] = FINISHED;
-    return state->fields;
+    return state->structure.fields;
 }
 
 static bool holds(Checker *c, Term *type, bool (*is_wanted)(const Term *type), uint32_t *budget) {
@@ -99,7 +100,7 @@ static bool holds_itself(Checker *c, Term *type, const Decl *structure, uint32_t
     enum { MAX_NESTING = 250 };
     if (type->builtin == BUILTIN_ARRAY || type->builtin == BUILTIN_OPTIONAL)
         return holds_itself(c, type->args[0], structure, depth);
-    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) || info(type->decl)->is_finite)
+    if (!is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) || info(type->decl)->structure.is_finite)
         return false;
     if (depth && type->decl == structure)
         return true;
@@ -109,9 +110,9 @@ static bool holds_itself(Checker *c, Term *type, const Decl *structure, uint32_t
     FOR_EACH_OF (field, fields_of(c, type->decl)) {
         if (holds_itself(c, type_of(c, field, NULL), structure, depth + 1))
             return true;
-        info(type->decl)->is_unsized = is_unsized(c, info(field)->type);
+        info(type->decl)->structure.is_unsized = is_unsized(c, info(field)->type);
     }
-    info(type->decl)->is_finite = true;
+    info(type->decl)->structure.is_finite = true;
     return false;
 }
 
@@ -122,7 +123,7 @@ bool is_unsized(Checker *c, Term *type) {
         return false;
     if (holds_itself(c, type, type->decl, 0))
         fail(type->decl->loc, "'%s' holds itself", type->decl->name);
-    return info(type->decl)->is_unsized;
+    return info(type->decl)->structure.is_unsized;
 }
 
 void check_fields(Checker *c, Decl *structure) {

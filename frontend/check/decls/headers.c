@@ -16,7 +16,7 @@ Term *this_type(Checker *c, Decl *type_body) {
     if (type_body->kind == DECL_EXTENSION)
         return type_of(c, type_body, NULL);
     Term *self = self_term(c, type_body);
-    return type_body->kind == DECL_INTERFACE ? term_param(c, info(type_body)->this_param) : self;
+    return type_body->kind == DECL_INTERFACE ? term_param(c, info(type_body)->generic.this_param) : self;
 }
 
 Term *type_of(Checker *c, Decl *decl, Term *reference) {
@@ -77,7 +77,8 @@ static void check_extension_target(Checker *c, Decl *extension) {
             arrput(field->annotations, annotation);
     }
     if (!is_core(extension) && !is_error(target))
-        arrput(*(target->kind == TERM_DECL ? &info(target->decl)->extensions : &c->blanket_extensions), extension);
+        arrput(*(target->kind == TERM_DECL ? &info(target->decl)->structure.extensions : &c->blanket_extensions),
+               extension);
 }
 
 static bool is_sizable(const Decl *decl) {
@@ -180,20 +181,20 @@ static uint8_t declared_modes(const Decl *decl) {
 
 void find_modes(Decl *function) {
     DeclInfo *state = info(function);
-    state->modes |= declared_modes(function);
+    state->derivative.modes |= declared_modes(function);
     if (function->kind == DECL_ACCESSOR)
-        state->modes |= declared_modes(function->parent);
+        state->derivative.modes |= declared_modes(function->parent);
     Decl *owner = enclosing_type_body(function->parent);
     bool by_interface = owner && owner->kind == DECL_INTERFACE && has_annotation(owner, "TreatAsDifferentiable");
-    state->is_treated_as_differentiable |= has_annotation(function, "TreatAsDifferentiable");
+    state->derivative.is_treated_as_differentiable |= has_annotation(function, "TreatAsDifferentiable");
     if (by_interface || is_differential_method(function))
-        state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
+        state->derivative.modes = 1 << MODE_FWD | 1 << MODE_BWD;
     attach_own_rules(function);
-    if (is_core(function) && !LEN(state->rules) && !state->is_synthesised &&
+    if (is_core(function) && !LEN(state->derivative.rules) && !state->is_synthesised &&
         !has_annotation(function, "__no_derivative") &&
         (!is_requirement(function) || function->body || has_annotation(function, "__op") ||
          has_annotation(function, "__builtin")))
-        state->modes = 1 << MODE_FWD | 1 << MODE_BWD;
+        state->derivative.modes = 1 << MODE_FWD | 1 << MODE_BWD;
 }
 
 // `set(value)` looks like a parameter with a type and no name.
@@ -209,10 +210,10 @@ static bool is_reference_syntax(const Expr *type) {
 
 // An atomic cannot be copied, so what holds one is read where it lies.
 static void pass_atomics_in_place(Checker *c, Decl *function) {
-    FOR_EACH (param, info(function)->params) {
+    FOR_EACH (param, info(function)->function.params) {
         Term *type = info(param)->type;
         bool is_marked = (param->modifiers & MOD_CONSTREF) ||
-                         (param == info(function)->this_var && has_annotation(function, "constref"));
+                         (param == info(function)->function.this_var && has_annotation(function, "constref"));
         if (!is_by_reference(param) && (is_marked ? holds_atomic(c, type) : is_transparent(type)))
             param->modifiers |= MOD_REF | MOD_CONSTREF;
         if (param->modifiers & MOD_GROUPSHARED)
@@ -230,17 +231,18 @@ static void check_signature(Checker *c, Decl *function) {
     }
     if (function->kind == DECL_CONSTRUCTOR) {
         state->type = this_type(c, owner);
-        state->this_var = new_variable(DECL_VARIABLE, "this", function, state->type, 0);
+        state->function.this_var = new_variable(DECL_VARIABLE, "this", function, state->type, 0);
     } else if (is_instance_member(function)) {
-        state->this_var = new_variable(DECL_PARAMETER, "this", function, this_type(c, owner), this_modifiers(function));
-        arrput(state->params, state->this_var);
+        state->function.this_var =
+            new_variable(DECL_PARAMETER, "this", function, this_type(c, owner), this_modifiers(function));
+        arrput(state->function.params, state->function.this_var);
     }
     if (storage) {
         Term *stored = type_of(c, storage, NULL);
         bool is_setter = equal(function->name, "set");
         uint32_t no_diff = storage->modifiers & MOD_NO_DIFF;
         FOR_EACH (param, storage->params)
-            arrput(state->params, param);
+            arrput(state->function.params, param);
         if (is_setter && !LEN(function->params))
             arrput(function->params, new_variable(DECL_PARAMETER, "newValue", function, stored, no_diff));
         const char *untyped = is_setter ? untyped_parameter_name(function->params[0]) : NULL;
@@ -252,15 +254,15 @@ static void check_signature(Checker *c, Decl *function) {
     FOR_EACH (param, function->params) {
         if (is_void(type_of(c, param, NULL)) && !param->name)
             continue; // f(void)
-        arrput(state->params, param);
+        arrput(state->function.params, param);
     }
-    if (function->kind == DECL_FUNCTION && !info(function->parent)->is_lambda)
+    if (function->kind == DECL_FUNCTION && !info(function->parent)->structure.is_lambda)
         state->type = function->type_expr ? check_declared_type(c, function) : scalar_type(c, TYPE_VOID);
     if (function->throws)
-        state->thrown = check_type(c, function->throws);
-    state->returns_place = is_core(function) ? has_annotation(function, "__returnsRef")
-                                             : is_reference_syntax(function->type_expr) &&
-                                                   !name_entry(c, function->type_expr->base->name)->globals;
+        state->function.thrown = check_type(c, function->throws);
+    state->function.returns_place = is_core(function) ? has_annotation(function, "__returnsRef")
+                                                      : is_reference_syntax(function->type_expr) &&
+                                                            !name_entry(c, function->type_expr->base->name)->globals;
     if (!is_core(function))
         pass_atomics_in_place(c, function);
     find_modes(function);
@@ -269,12 +271,12 @@ static void check_signature(Checker *c, Decl *function) {
 static void check_storage_header(Checker *c, Decl *storage) {
     if (is_instance_member(storage)) {
         Term *self = this_type(c, storage->parent);
-        info(storage)->this_var = new_variable(DECL_PARAMETER, "this", storage, self, MOD_CONST);
-        arrput(info(storage)->params, info(storage)->this_var);
+        info(storage)->function.this_var = new_variable(DECL_PARAMETER, "this", storage, self, MOD_CONST);
+        arrput(info(storage)->function.params, info(storage)->function.this_var);
     }
     FOR_EACH (param, storage->params) {
         check_header(c, param);
-        arrput(info(storage)->params, param);
+        arrput(info(storage)->function.params, param);
     }
     info(storage)->type = storage->type_expr ? check_declared_type(c, storage)
                                              : error_expr(c, storage->loc, "'%s' needs a type", storage->name)->type;
@@ -317,7 +319,7 @@ void check_body(Checker *c, Decl *decl) {
     Scope saved = enter_scope(c, is_callable(decl) ? decl : decl->parent);
     if (is_callable(decl)) {
         c->scope.function = decl;
-        info(decl)->body = decl->body ? check_statement(c, decl->body) : NULL;
+        info(decl)->function.body = decl->body ? check_statement(c, decl->body) : NULL;
         info(decl)->has_errors = c->scope.failed;
     } else {
         c->scope.initialised_field = is_instance_member(decl) ? decl : NULL;

@@ -21,7 +21,7 @@ Decl **core_declarations(Checker *c, const char *name) {
         adopt(decl, c->core_module, NULL);
         recognise_builtin(decl);
         if (decl->kind == DECL_NAMESPACE)
-            info(decl)->path = format(".%s", decl->name);
+            info(decl)->file.path = format(".%s", decl->name);
     }
     return entry->core;
 }
@@ -33,8 +33,8 @@ bool is_unscoped_enum(const Decl *decl) {
 
 // The declaration in whose scope a name stands.
 static Decl *home_of(Decl *decl) {
-    if (info(decl)->cbuffer)
-        return info(decl)->cbuffer->parent;
+    if (info(decl)->variable.cbuffer)
+        return info(decl)->variable.cbuffer->parent;
     return decl->kind == DECL_ENUM_CASE ? decl->parent->parent : decl->parent;
 }
 
@@ -44,7 +44,7 @@ Decl **declared_in(Checker *c, const char *path, const char *name) {
 }
 
 static bool reopens_namespace(Checker *c, Decl *decl) {
-    Decl **namesakes = decl->kind == DECL_NAMESPACE ? declared_in(c, info(decl->parent)->path, decl->name) : NULL;
+    Decl **namesakes = decl->kind == DECL_NAMESPACE ? declared_in(c, info(decl->parent)->file.path, decl->name) : NULL;
     return namesakes && arrlast(namesakes)->kind == DECL_NAMESPACE &&
            info(arrlast(namesakes))->unit == info(decl)->unit;
 }
@@ -52,7 +52,7 @@ static bool reopens_namespace(Checker *c, Decl *decl) {
 void declare_global(Checker *c, Decl *decl) {
     if (decl->name && decl->kind != DECL_CBUFFER && !reopens_namespace(c, decl)) {
         NameEntry *entry = name_entry(c, decl->name);
-        const char *path = info(home_of(decl))->path;
+        const char *path = info(home_of(decl))->file.path;
         Decl **namesakes = declared_in(c, path, decl->name);
         arrput(namesakes, decl);
         if (*path)
@@ -82,7 +82,7 @@ void declare_local(Checker *c, Decl *decl) {
         check_error(c, decl->loc, "'%s' is already declared in this scope", decl->name);
         check_note(c, earlier->loc, "the earlier declaration is here");
     }
-    info(decl)->shadowed = earlier;
+    info(decl)->variable.shadowed = earlier;
     info(decl)->index = LEN(c->scope.locals);
     entry->local = decl;
     arrput(c->scope.locals, decl);
@@ -97,16 +97,16 @@ uint32_t begin_block(Checker *c) {
 void end_block(Checker *c, uint32_t outer_start) {
     while (LEN(c->scope.locals) > c->scope.block_start) {
         Decl *local = arrpop(c->scope.locals);
-        name_entry(c, local->name)->local = info(local)->shadowed;
+        name_entry(c, local->name)->local = info(local)->variable.shadowed;
     }
     c->scope.block_start = outer_start;
 }
 
 void check_using(Checker *c, Decl *directive, Decl *container) {
     Expr *target = check_any(c, directive->type_expr);
-    NameEntry *home = container->kind == DECL_NAMESPACE ? name_entry(c, info(container)->path) : NULL;
+    NameEntry *home = container->kind == DECL_NAMESPACE ? name_entry(c, info(container)->file.path) : NULL;
     if (target->kind == EXPR_NAMESPACE)
-        arrput(*(home ? &home->used : &info(container)->used), target->name);
+        arrput(*(home ? &home->used : &info(container)->file.used), target->name);
     else if (!has_failed(target))
         check_error(c, directive->type_expr->loc, "'using' takes a namespace");
 }
@@ -177,9 +177,9 @@ static MemberIndex *member_index(Decl *container) {
     enum { FEW_MEMBERS = 48 };
     if (LEN(container->members) <= FEW_MEMBERS)
         return NULL;
-    if (!info(container)->member_index)
-        info(container)->member_index = NEW(MemberIndex);
-    MemberIndex *index = info(container)->member_index;
+    if (!info(container)->structure.member_index)
+        info(container)->structure.member_index = NEW(MemberIndex);
+    MemberIndex *index = info(container)->structure.member_index;
     for (; index->count < LEN(container->members); index->count++) {
         Decl *member = container->members[index->count];
         index_member(index, member->name);
@@ -277,7 +277,7 @@ static void add_type_members(Checker *c, Member **found, Decl *body, const char 
 }
 
 static void add_from_container(Checker *c, Member **found, Decl *container, const char *name, uint32_t rank) {
-    for (Decl *local = name_entry(c, name)->local; local && !LEN(*found); local = info(local)->shadowed)
+    for (Decl *local = name_entry(c, name)->local; local && !LEN(*found); local = info(local)->variable.shadowed)
         if (home_of(local) == container)
             arrput(*found, ((Member){local, NULL, rank, false}));
     if (!LEN(*found))
@@ -288,15 +288,15 @@ static void add_from_container(Checker *c, Member **found, Decl *container, cons
         add_type_members(c, found, container, name, rank);
     if (container == c->core_module)
         return;
-    if (info(container)->path)
-        add_globals(c, found, info(container)->path, name, rank);
+    if (info(container)->file.path)
+        add_globals(c, found, info(container)->file.path, name, rank);
     if (container->kind != DECL_MODULE) {
-        FOR_EACH (path, info(container)->used)
+        FOR_EACH (path, info(container)->file.used)
             add_globals(c, found, path, name, rank);
         return;
     }
     FOR_EACH (file, info(container)->unit->files)
-        FOR_EACH (path, info(file)->used)
+        FOR_EACH (path, info(file)->file.used)
             add_globals(c, found, path, name, rank);
 }
 

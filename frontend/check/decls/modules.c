@@ -49,7 +49,7 @@ static void expand_cbuffer(Checker *c, Decl *block) {
     block->members = NULL;
     FOR_EACH (member, contents->members) {
         member->parent = contents;
-        info(member)->cbuffer = block;
+        info(member)->variable.cbuffer = block;
         member->modifiers &= ~(uint32_t)(MOD_UNIFORM | MOD_CONST);
         declare_global(c, member);
     }
@@ -66,8 +66,8 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
     if (depth > MAX_IMPORT_DEPTH)
         fail(directive->loc, "imports nest deeper than the limit of %d", MAX_IMPORT_DEPTH);
     if (directive->kind == DECL_INCLUDE) {
-        Decl *file = info(directive)->loaded = load_file(c, unit, (SourceInput){.path = path}, depth + 1);
-        if (!info(file)->implemented && file != unit->files[0]) {
+        Decl *file = info(directive)->file.loaded = load_file(c, unit, (SourceInput){.path = path}, depth + 1);
+        if (!info(file)->file.implemented && file != unit->files[0]) {
             report_error(directive->loc, "'%s' does not say which module it is a part of", directive->name);
             report_note(NO_LOC, "begin it with 'implementing NAME;', or use 'import' or '#include'");
         }
@@ -79,11 +79,11 @@ static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t d
         report_error(imported->importing->loc, "this import leads back to the module that it is in");
         report_note(directive->loc, "the circle closes here");
     }
-    if (info(imported->files[0])->implemented)
+    if (info(imported->files[0])->file.implemented)
         report_error(directive->loc, "'%s' is a part of module '%s'; import that", directive->name,
-                     info(imported->files[0])->implemented);
+                     info(imported->files[0])->file.implemented);
     unit->importing = NULL;
-    info(directive)->loaded = imported->files[0];
+    info(directive)->file.loaded = imported->files[0];
     add_units(&unit->visible, imported->exported);
     if (directive->modifiers & MOD_EXPORTED)
         add_units(&unit->exported, imported->exported);
@@ -98,7 +98,7 @@ static void index_members(Checker *c, Decl *container, uint32_t depth) {
         } else if (decl->kind == DECL_CBUFFER) {
             expand_cbuffer(c, decl);
         } else if (decl->kind == DECL_NAMESPACE) {
-            info(decl)->path = format("%s.%s", info(container)->path, decl->name);
+            info(decl)->file.path = format("%s.%s", info(container)->file.path, decl->name);
             index_members(c, decl, depth);
         }
         if (decl->kind == DECL_VARIABLE || decl->kind == DECL_CBUFFER)
@@ -117,11 +117,11 @@ static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth
     ParsedFile file = parse_file(c->options, input);
     stop_if_errors();
     adopt(file.module, NULL, unit);
-    info(file.module)->path = intern("");
+    info(file.module)->file.path = intern("");
     unit->hides_by_default |= file.module->name != NULL;
     unit->is_public |= (file.module->modifiers & MOD_PUBLIC) != 0;
     unit->members_inherit |= file.is_2026;
-    info(file.module)->implemented = file.implementing;
+    info(file.module)->file.implemented = file.implementing;
     arrput(unit->files, file.module);
     if (depth == 0)
         FOR_EACH (line, file.test_inputs)
@@ -175,8 +175,8 @@ Decl **variables_in_binding_order(Checker *c) {
                     arrput(containers, decl);
             }
             FOR_EACH (decl, container->members)
-                if (info(decl)->loaded)
-                    enqueue(decl->kind == DECL_IMPORT ? &modules : &containers, info(decl)->loaded, stamp);
+                if (info(decl)->file.loaded)
+                    enqueue(decl->kind == DECL_IMPORT ? &modules : &containers, info(decl)->file.loaded, stamp);
         }
     }
     return variables;

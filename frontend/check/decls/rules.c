@@ -9,7 +9,7 @@ void attach_own_rules(Decl *function) {
     for (RuleKind kind = 0; kind < RULE_KIND_COUNT && LEN(function->annotations); kind++) {
         const Annotation *annotation = find_annotation(function->annotations, rule_names[kind][0]);
         if (annotation && LEN(annotation->arguments))
-            arrput(info(function)->rules, ((Rule){kind, annotation->loc, .name = annotation->arguments[0]}));
+            arrput(info(function)->derivative.rules, ((Rule){kind, annotation->loc, .name = annotation->arguments[0]}));
     }
 }
 
@@ -64,12 +64,12 @@ static Expr *rule_candidates(Checker *c, Term *function, Rule *rule) {
 // A rule takes each parameter, in the same direction, and truncates no seed.
 static bool passes_exactly(Checker *c, Expr *call) {
     FOR_EACH (argument, call->arguments) {
-        Decl *param = info(call->term->decl)->params[argument_index];
+        Decl *param = info(call->term->decl)->function.params[argument_index];
         if (!argument)
             return false;
         if (argument->kind == EXPR_CONVERT && diff_kind_of(c, argument->base->type) && !diff_kind_of(c, argument->type))
             return false;
-        bool is_object = param == info(call->term->decl)->this_var;
+        bool is_object = param == info(call->term->decl)->function.this_var;
         if (argument->kind == EXPR_VARIABLE && !is_object && !same_direction(argument->decl, param))
             return false;
     }
@@ -89,11 +89,11 @@ static Expr *call_rule(Checker *c, Term *function, Decl *thunk, Expr *candidates
         return NULL;
     // Only as an argument can `this` bring its derivative, and only a member may do without it.
     if (has_this(thunk) && use != THIS_AS_ARGUMENT &&
-        (info(info(thunk)->this_var)->type != type_of(c, info(function->decl)->this_var, function) ||
+        (info(info(thunk)->function.this_var)->type != type_of(c, info(function->decl)->function.this_var, function) ||
          !is_type_body(callee->members[0].decl->parent)))
         return NULL;
     if (use == THIS_AS_OBJECT)
-        callee->base = variable_expr(c, NO_LOC, info(thunk)->this_var);
+        callee->base = variable_expr(c, NO_LOC, info(thunk)->function.this_var);
     // The rule may repeat the function's own generic parameters, or all those around it, or infer them.
     const uint32_t counts[] = {LEN(function->decl->generics), function->count, 0};
     for (size_t i = LEN(callee->arguments) ? 2 : 0; i < COUNT_OF(counts); i++) {
@@ -125,8 +125,8 @@ static Decl *try_rule(Checker *c, Term *function, Rule *rule) {
         call = NULL;
     }
     if (call) {
-        info(thunk)->implementation = call->term->decl;
-        info(thunk)->modes = 1 << MODE_FWD | 1 << MODE_BWD;
+        info(thunk)->function.implementation = call->term->decl;
+        info(thunk)->derivative.modes = 1 << MODE_FWD | 1 << MODE_BWD;
         finish_thunk(c, thunk, close_lets(lets, call));
     }
     leave_scope(c, saved);
@@ -141,7 +141,7 @@ static bool is_for_instance(const Rule *rule, const Term *function) {
 }
 
 Decl *find_custom_rule(Checker *c, Term *function, RuleKind kind) {
-    Rule *rules = info(function->decl)->rules;
+    Rule *rules = info(function->decl)->derivative.rules;
     for (uint32_t i = LEN(rules); i--;) {
         Decl *thunk =
             rules[i].kind == kind && is_for_instance(&rules[i], function) ? try_rule(c, function, &rules[i]) : NULL;
@@ -159,7 +159,7 @@ static void report_misfit(Checker *c, Decl *function, const Rule *rule) {
                 qualified_name(function), rule->near_miss ? "it returns another type" : "the signature does not fit");
     check_note(c, NO_LOC, "it must be callable as '%s'",
                describe_signature(c, rule_signature(c, function, rule->kind), NULL));
-    if (rule->kind != RULE_SUBSTITUTE && has_this(function) && info(info(function)->this_var)->diff)
+    if (rule->kind != RULE_SUBSTITUTE && has_this(function) && info(info(function)->function.this_var)->derivative.diff)
         check_note(c, NO_LOC,
                    "'this' has a derivative: take its pair first in a static rule, or mark '%s' [NoDiffThis]",
                    function->name);
@@ -180,22 +180,22 @@ static void check_attached_rule(Checker *c, const Rule *rule, const Decl *functi
         check_error(c, rule->loc, "'%s' already has a [%s]", qualified_name(function), own->name);
         check_note(c, own->loc, "it is given here");
     }
-    if (rule->kind == RULE_SUBSTITUTE && info(function)->modes && !has_derivative(rule->function)) {
+    if (rule->kind == RULE_SUBSTITUTE && info(function)->derivative.modes && !has_derivative(rule->function)) {
         check_error(c, rule->loc, "the substitute '%s' must be differentiable", rule->function->name);
         check_note(c, NO_LOC, "mark it [Differentiable]");
     }
 }
 
 void check_rules(Checker *c, Decl *function) {
-    for (uint32_t i = 0; i < LEN(info(function)->rules); i++) {
-        Rule *rule = &info(function)->rules[i];
+    for (uint32_t i = 0; i < LEN(info(function)->derivative.rules); i++) {
+        Rule *rule = &info(function)->derivative.rules[i];
         if (rule->function)
             check_attached_rule(c, rule, function);
         if (rule->function || !check_rule_placement(c, rule, function, NULL))
             continue;
         Decl *thunk = try_rule(c, self_term(c, function), rule);
         if (thunk)
-            check_rule_placement(c, rule, function, info(thunk)->implementation);
+            check_rule_placement(c, rule, function, info(thunk)->function.implementation);
         else if (!has_failed(rule->name))
             report_misfit(c, function, rule);
     }
@@ -224,7 +224,7 @@ static bool attach_to(Checker *c, Decl *function, Expr *named, Member member, Ru
         return false;
     rule->instance = instance && LEN(named->arguments) ? instance : target;
     if (check_rule_placement(c, rule, member.decl, function))
-        arrput(info(member.decl)->rules, *rule);
+        arrput(info(member.decl)->derivative.rules, *rule);
     return true;
 }
 

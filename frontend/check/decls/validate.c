@@ -40,7 +40,7 @@ static bool same_parameters(Checker *c, Decl *a, Decl *b) {
 
 // The globals with its name that may have its parameters. The caller frees the list.
 static Decl **similar_globals(Checker *c, Decl *decl) {
-    Decl **all = declared_in(c, info(decl->parent)->path, decl->name);
+    Decl **all = declared_in(c, info(decl->parent)->file.path, decl->name);
     Term **types = NULL;
     if (LEN(all) > FEW_OVERLOADS) {
         check_header(c, decl);
@@ -142,8 +142,8 @@ static void validate_kernel(Checker *c, Decl *function) {
     if (!is_void(info(function)->type))
         check_error(c, function->loc, "a [CudaKernel] must return void");
     find_parameter_diffs(c, function);
-    FOR_EACH (param, info(function)->params) {
-        if (!has_derivative(function) || info(param)->diff != DIFF_VALUE)
+    FOR_EACH (param, info(function)->function.params) {
+        if (!has_derivative(function) || info(param)->derivative.diff != DIFF_VALUE)
             continue;
         check_error(c, param->loc, "a differentiable kernel cannot return the derivative of '%s'", param->name);
         check_note(c, NO_LOC, "mark it no_diff, or pass a DiffTensorView");
@@ -158,7 +158,7 @@ static void validate_function(Checker *c, Decl *function) {
             check_error(c, param->loc, "this parameter needs a default value, as the one before it has");
     }
     check_rules(c, function);
-    FOR_EACH_OF (param, info(function)->modes ? function->params : NULL)
+    FOR_EACH_OF (param, info(function)->derivative.modes ? function->params : NULL)
         if ((param->modifiers & (MOD_CONSTREF | MOD_NO_DIFF)) == MOD_CONSTREF &&
             diff_kind_of(c, info(param)->type) == DIFF_VALUE)
             check_error(c, param->loc, "the differentiable parameter '%s' cannot be '__constref'; mark it no_diff",
@@ -166,8 +166,8 @@ static void validate_function(Checker *c, Decl *function) {
     if (LEN(function->annotations))
         validate_kernel(c, function);
     check_body(c, function);
-    if (info(function)->gives_value && !info(function)->has_errors && !is_void(info(function)->type) &&
-        function->kind != DECL_CONSTRUCTOR && may_run_past(info(function)->body))
+    if (info(function)->function.gives_value && !info(function)->has_errors && !is_void(info(function)->type) &&
+        function->kind != DECL_CONSTRUCTOR && may_run_past(info(function)->function.body))
         report_warning(function->loc, "'%s' may end without returning a value; it then gives zeros", function->name);
 }
 
@@ -266,7 +266,7 @@ static void join_declaration(Checker *c, Decl *declared) {
         FOR_EACH (param, defined->params)
             param->init = param->init ? param->init : declared->params[param_index]->init;
         defined->modifiers |= declared->modifiers & MOD_PUBLIC;
-        arrfree(info(defined)->rules);
+        arrfree(info(defined)->derivative.rules);
         find_modes(defined);
     }
 }

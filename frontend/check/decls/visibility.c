@@ -10,7 +10,7 @@ Visibility visibility_of(const Decl *decl) {
     DeclKind parent = decl->parent->kind;
     bool inherits = info(decl)->unit->members_inherit || (decl->kind != DECL_VARIABLE && decl->kind != DECL_FUNCTION);
     bool is_public = info(decl)->unit->is_public || decl->kind == DECL_NAMESPACE || parent == DECL_ENUM ||
-                     parent == DECL_INTERFACE || info(decl)->cbuffer ||
+                     parent == DECL_INTERFACE || info(decl)->variable.cbuffer ||
                      (parent == DECL_STRUCT && inherits && visibility_of(decl->parent) == VISIBILITY_PUBLIC);
     return is_public ? VISIBILITY_PUBLIC : VISIBILITY_INTERNAL;
 }

@@ -24,8 +24,8 @@ const char *describe_signature(Checker *c, Decl *function, Term *reference) {
     Text text = NULL;
     text_printf(&text, "%s %s(", term_name(type_of(c, function, reference)), qualified_name(function));
     const char *separator = "";
-    FOR_EACH (param, info(function)->params) {
-        if (param == info(function)->this_var && !info(function)->derived_from)
+    FOR_EACH (param, info(function)->function.params) {
+        if (param == info(function)->function.this_var && !info(function)->derivative.derived_from)
             continue;
         const char *direction = !(param->modifiers & MOD_OUT) ? "" : param->modifiers & MOD_IN ? "inout " : "out ";
         text_printf(&text, "%s%s%s", separator, direction, term_name(type_of(c, param, reference)));
@@ -50,12 +50,14 @@ static Expr *object_for_derivative(Checker *c, Expr *object, Decl *param) {
 static bool gather_arguments(Checker *c, Expr *callee, Decl *function, Expr **given, Expr ***arguments) {
     if (has_this(function)) {
         Expr *object = callee->base && callee->base->type ? callee->base : NULL;
-        bool is_given = !object && info(function)->derived_from && LEN(given) == LEN(info(function)->params);
+        bool is_given =
+            !object && info(function)->derivative.derived_from && LEN(given) == LEN(info(function)->function.params);
         if (!object && !is_given && !(object = implicit_this(c, callee->loc)))
             return false;
         if (object)
-            arrput(*arguments,
-                   info(function)->derived_from ? object_for_derivative(c, object, info(function)->this_var) : object);
+            arrput(*arguments, info(function)->derivative.derived_from
+                                   ? object_for_derivative(c, object, info(function)->function.this_var)
+                                   : object);
     }
     FOR_EACH (argument, given)
         arrput(*arguments, argument);
@@ -99,7 +101,8 @@ static bool match_parameters(Inference *inference, Decl **params, Expr ***argume
 // The vector or matrix whose shape a call of an elementwise function takes, or NULL.
 static Term *lifted_shape(Checker *c, Decl *function, Expr **arguments) {
     Term *shape = NULL;
-    if (is_core(function) && has_annotation(primal_of(function), "__elementwise") && !info(function)->derived_from)
+    if (is_core(function) && has_annotation(primal_of(function), "__elementwise") &&
+        !info(function)->derivative.derived_from)
         FOR_EACH (argument, arguments)
             if (argument && is_shaped(normalise(c, argument->type)) && (!shape || shape->args[1] == term_int(c, 1)))
                 shape = normalise(c, argument->type);
@@ -148,7 +151,7 @@ static Candidate try_candidate(Checker *c, Loc loc, Expr *callee, Member member,
     check_header(c, function);
     Candidate candidate = {member, NEEDS_OBJECT, .inference = begin_inference(c, function, member.owner)};
     Inference *inference = &candidate.inference;
-    Decl **params = info(function)->params;
+    Decl **params = info(function)->function.params;
     Expr **arguments = NULL;
     if (!gather_arguments(c, callee, function, given, &arguments))
         return candidate;
@@ -162,7 +165,7 @@ static Candidate try_candidate(Checker *c, Loc loc, Expr *callee, Member member,
         return candidate;
     }
     Term *shape = lifted_shape(c, function, arguments);
-    if (inference->first_free < LEN(info(function)->chain))
+    if (inference->first_free < LEN(info(function)->generic.chain))
         infer_from_arguments(inference, params, arguments, shape);
     Term *reference = finish_inference(inference);
     if (!reference)
@@ -197,8 +200,8 @@ static uint32_t free_parameter_count(const Decl *function) {
 static bool accepts_parameters_of(Checker *c, Expr *callee, const Candidate *general, const Candidate *specific) {
     Decl *function = specific->member.decl;
     Expr **arguments = NULL;
-    FOR_EACH (param, info(function)->params)
-        if (param != info(function)->this_var)
+    FOR_EACH (param, info(function)->function.params)
+        if (param != info(function)->function.this_var)
             arrput(arguments, new_expr(EXPR_BUILD, NO_LOC, type_of(c, param, specific->member.owner)));
     Expr bare = {.kind = EXPR_OVERLOADS, .loc = callee->loc, .base = callee->base};
     Candidate attempt = try_candidate(c, NO_LOC, &bare, general->member, arguments);
@@ -207,11 +210,11 @@ static bool accepts_parameters_of(Checker *c, Expr *callee, const Candidate *gen
 
 static int compare_numbers(int64_t a, int64_t b) { return (a > b) - (a < b); }
 static uint32_t written_parameter_count(const Decl *function) {
-    return LEN(info(function)->params) - has_this(function);
+    return LEN(info(function)->function.params) - has_this(function);
 }
 
 static bool takes_pack(const Decl *function) {
-    return LEN(info(function)->params) && is_pack(info(arrlast(info(function)->params))->type);
+    return LEN(info(function)->function.params) && is_pack(info(arrlast(info(function)->function.params))->type);
 }
 
 static bool are_in_extensions(const Decl *f, const Decl *g) {
@@ -271,11 +274,11 @@ static void check_kinds_of_outputs(Checker *c, Loc loc, Decl *function) {
 
 static void check_chosen(Checker *c, Expr *callee, Expr *call) {
     Decl *function = call->term->decl;
-    FOR_EACH (param, info(function)->params) {
+    FOR_EACH (param, info(function)->function.params) {
         Expr *argument = call->arguments[param_index];
         if (!is_by_reference(param) || !argument || (argument->flags & EXPR_IS_SCRATCH))
             continue;
-        bool is_object = param == info(function)->this_var;
+        bool is_object = param == info(function)->function.this_var;
         if ((param->modifiers & MOD_REF) && (is_object || (param->modifiers & MOD_CONSTREF))) { // a temporary will do
             bool saved = begin_attempt(c);
             require_lvalue(c, argument, "");
@@ -290,12 +293,13 @@ static void check_chosen(Checker *c, Expr *callee, Expr *call) {
                                               param->modifiers & MOD_IN ? "inout" : "out", param->name));
         }
     }
-    if (c->scope.function && info(c->scope.function)->modes && !(call->flags & EXPR_IS_UNDIFFERENTIATED))
+    if (c->scope.function && info(c->scope.function)->derivative.modes && !(call->flags & EXPR_IS_UNDIFFERENTIATED))
         check_kinds_of_outputs(c, call->loc, function);
     if (!has_this(function) && callee->base) // an interface value tells which type's static function is meant
         call->base = callee->base->type ? callee->base : callee->base->base;
     call->launch = callee->launch;
-    for (Decl *derived = function; info(derived)->derived_from; derived = info(derived)->derived_from)
+    for (Decl *derived = function; info(derived)->derivative.derived_from;
+         derived = info(derived)->derivative.derived_from)
         check_derivable(c, call->loc, derived);
 }
 

@@ -69,7 +69,7 @@ Term *constant_term(Checker *c, Expr *expr) {
     case EXPR_INVOKE: return intrinsic_term(c, expr);
     case EXPR_ELEMENT: return member_of_constant(c, expr->base, constant_term(c, expr->arguments[0]));
     case EXPR_FIELD: { // bit fields make a list's places differ from the struct's
-        Decl **named = info(expr->decl->parent)->named_fields;
+        Decl **named = info(expr->decl->parent)->structure.named_fields;
         uint32_t index = info(expr->decl)->index;
         return index < LEN(named) && named[index] == expr->decl && !expr->decl->bit_width
                    ? member_of_constant(c, expr->base, term_int(c, index))

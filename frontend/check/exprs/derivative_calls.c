@@ -56,23 +56,23 @@ static void make_variant(Checker *c, Decl *variant, uint32_t dimensions) {
 }
 
 static Decl **variants_of(Checker *c, Decl *function) {
-    if (info(function)->variants)
-        return info(function)->variants;
+    if (info(function)->derivative.variants)
+        return info(function)->derivative.variants;
     uint32_t position = 0;
     Decl **namesakes = function->parent == c->core_module ? core_declarations(c, function->name) : NULL;
     while (position < LEN(namesakes) && namesakes[position] != function)
         position++;
     uint32_t shapes = position == LEN(namesakes) ? 0 : has_annotation(function, "__elementwise") ? 3 : 1;
-    arrput(info(function)->variants, function);
+    arrput(info(function)->derivative.variants, function);
     for (uint32_t dimensions = 0; dimensions < shapes; dimensions++) {
         Decl *variant = parse_core_declarations(function->name)[position];
         if (!narrow_to_floats(variant) && !dimensions)
             continue;
         make_variant(c, variant, dimensions);
-        arrsetlen(info(function)->variants, dimensions + 1);
-        info(function)->variants[dimensions] = variant;
+        arrsetlen(info(function)->derivative.variants, dimensions + 1);
+        info(function)->derivative.variants[dimensions] = variant;
     }
-    return info(function)->variants;
+    return info(function)->derivative.variants;
 }
 
 Expr *derivative_expr(Checker *c, Loc loc, Expr *function, Mode mode) {

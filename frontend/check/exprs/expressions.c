@@ -106,16 +106,16 @@ static Expr *check_name(Checker *c, Expr *syntax) {
         return type_expr(syntax->loc, shorthand);
     if (equal(name, "This")) {
         Decl *body = enclosing_type_body(c->scope.container);
-        while (body && info(body)->is_lambda)
+        while (body && info(body)->structure.is_lambda)
             body = enclosing_type_body(body->parent);
         if (body)
             return type_expr(syntax->loc, this_type(c, body));
     }
     Decl *function = c->scope.function;
     if (function && equal(name, "__return_val")) {
-        if (!info(function)->result_var)
-            info(function)->result_var = new_variable(DECL_VARIABLE, name, function, info(function)->type, 0);
-        return variable_expr(c, syntax->loc, info(function)->result_var);
+        if (!info(function)->function.result_var)
+            info(function)->function.result_var = new_variable(DECL_VARIABLE, name, function, info(function)->type, 0);
+        return variable_expr(c, syntax->loc, info(function)->function.result_var);
     }
     Expr *error = error_expr(c, syntax->loc, "'%s' is not declared", name);
     suggest_name(c, NULL, name);
@@ -262,7 +262,7 @@ static Expr *check_call(Checker *c, Expr *syntax) {
                            has_many_overloads ? arguments : check_arguments(c, syntax->arguments, &lets));
     if (callee->kind == EXPR_OVERLOADS && syntax->base->kind == EXPR_NAME)
         arrfree(callee->members);
-    if (call->kind == EXPR_INVOKE && info(call->term->decl)->thrown && !is_tried)
+    if (call->kind == EXPR_INVOKE && info(call->term->decl)->function.thrown && !is_tried)
         return error_expr(c, syntax->loc, "'%s' may throw, so the call needs 'try' before it", call->term->decl->name);
     return close_lets(lets, call);
 }
@@ -272,9 +272,9 @@ static Expr *check_try(Checker *c, Expr *syntax) {
     Expr *call = check_value(c, syntax->base);
     if (has_failed(call))
         return call;
-    if (call->kind != EXPR_INVOKE || !info(call->term->decl)->thrown)
+    if (call->kind != EXPR_INVOKE || !info(call->term->decl)->function.thrown)
         return error_expr(c, syntax->loc, "'try' goes before a call of a function that throws");
-    call->handler = find_handler(c, syntax->loc, substitute(c, info(call->term->decl)->thrown, call->term));
+    call->handler = find_handler(c, syntax->loc, substitute(c, info(call->term->decl)->function.thrown, call->term));
     return call;
 }
 

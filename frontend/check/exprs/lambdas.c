@@ -6,7 +6,7 @@ static Decl *innermost_lambda(Checker *c, const Decl *variable) {
     if (!is_stack_variable || (variable->modifiers & (MOD_STATIC | MOD_GROUPSHARED)))
         return NULL;
     for (Decl *decl = c->scope.container; decl && decl != variable->parent; decl = decl->parent)
-        if (info(decl)->is_lambda)
+        if (info(decl)->structure.is_lambda)
             return decl;
     return NULL;
 }
@@ -22,27 +22,27 @@ Expr *captured_expr(Checker *c, Loc loc, Decl *variable) {
                           : variable_expr(c, loc, variable);
     }
     Decl *field = NULL;
-    FOR_EACH (known, info(lambda)->fields)
-        if (info(known)->captured == variable)
+    FOR_EACH (known, info(lambda)->structure.fields)
+        if (info(known)->variable.captured == variable)
             field = known;
     if (!field) {
         field = new_variable(DECL_VARIABLE, variable->name, lambda, type_of(c, variable, NULL), 0);
-        info(field)->captured = variable;
-        info(field)->index = LEN(info(lambda)->fields);
-        arrput(info(lambda)->fields, field);
-        arrput(info(lambda)->named_fields, field);
+        info(field)->variable.captured = variable;
+        info(field)->index = LEN(info(lambda)->structure.fields);
+        arrput(info(lambda)->structure.fields, field);
+        arrput(info(lambda)->structure.named_fields, field);
     }
-    return field_expr(c, loc, variable_expr(c, loc, info(lambda->members[0])->this_var), field);
+    return field_expr(c, loc, variable_expr(c, loc, info(lambda->members[0])->function.this_var), field);
 }
 
 static Expr *make_lambda(Checker *c, Loc loc, Decl *function) {
     Decl *lambda = new_decl(DECL_STRUCT, format("lambda%u", c->lambda_count++), c->scope.container, loc);
-    info(lambda)->is_lambda = true;
+    info(lambda)->structure.is_lambda = true;
     info(lambda)->progress[STEP_VALUE] = FINISHED;
     arrput(lambda->members, function);
     function->parent = lambda;
     // It may be differentiated wherever the function around it may.
-    info(function)->modes = c->scope.function ? info(c->scope.function)->modes : 0;
+    info(function)->derivative.modes = c->scope.function ? info(c->scope.function)->derivative.modes : 0;
     check_body(c, function);
     if (info(function)->has_errors)
         return failed_expr(c, loc);
@@ -55,8 +55,8 @@ static Expr *make_lambda(Checker *c, Loc loc, Decl *function) {
            builtin_type(c, BUILTIN_FUNCTION, info(function)->type, term_pack(c, params, LEN(params)), NULL));
     type->facets_known = false;
     Expr *value = new_expr(EXPR_BUILD, loc, type);
-    FOR_EACH (field, info(lambda)->fields)
-        arrput(value->arguments, captured_expr(c, loc, info(field)->captured));
+    FOR_EACH (field, info(lambda)->structure.fields)
+        arrput(value->arguments, captured_expr(c, loc, info(field)->variable.captured));
     return value;
 }
 
@@ -78,7 +78,7 @@ Expr *function_as_lambda(Checker *c, Expr *overloads) {
     Decl *function = new_decl(DECL_FUNCTION, "operator()", c->scope.container, overloads->loc);
     Expr *call = new_expr(EXPR_INVOKE, overloads->loc, type_of(c, member.decl, reference));
     call->term = reference;
-    FOR_EACH (param, info(member.decl)->params) {
+    FOR_EACH (param, info(member.decl)->function.params) {
         arrput(function->params,
                new_variable(DECL_PARAMETER, param->name, function, type_of(c, param, reference), param->modifiers));
         arrput(call->arguments, variable_expr(c, overloads->loc, arrlast(function->params)));

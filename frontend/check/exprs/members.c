@@ -3,14 +3,15 @@
 
 static Decl *this_variable(Checker *c) {
     for (Decl *decl = c->scope.container; decl; decl = decl->parent) {
-        if (is_callable(decl) && !info(decl->parent)->is_lambda)
-            return info(decl)->this_var;
-        if (is_type_body(decl) && !info(decl)->is_lambda) {
+        if (is_callable(decl) && !info(decl->parent)->structure.is_lambda)
+            return info(decl)->function.this_var;
+        if (is_type_body(decl) && !info(decl)->structure.is_lambda) {
             if (!c->scope.initialised_field)
                 return NULL;
-            if (!info(decl)->this_var)
-                info(decl)->this_var = new_variable(DECL_VARIABLE, "this", decl, this_type(c, decl), MOD_CONST);
-            return info(decl)->this_var;
+            if (!info(decl)->function.this_var)
+                info(decl)->function.this_var =
+                    new_variable(DECL_VARIABLE, "this", decl, this_type(c, decl), MOD_CONST);
+            return info(decl)->function.this_var;
         }
     }
     return NULL;
@@ -55,9 +56,9 @@ Expr *as_base_struct(Checker *c, Expr *object, Decl *structure) {
         if (!is_decl_kind(type, DECL_STRUCT))
             return NULL;
         fields_of(c, type->decl);
-        if (!info(type->decl)->base_field)
+        if (!info(type->decl)->structure.base_field)
             return NULL;
-        object = field_expr(c, object->loc, object, info(type->decl)->base_field);
+        object = field_expr(c, object->loc, object, info(type->decl)->structure.base_field);
     }
     return object;
 }
@@ -82,8 +83,8 @@ static Expr *instance_member_expr(Checker *c, Loc loc, Expr *base, Member member
 
 static Expr *variable_use(Checker *c, Loc loc, Expr *base, Member member) {
     Decl *decl = member.decl;
-    if (is_instance_member(decl) && info(decl)->cbuffer && !base)
-        return field_expr(c, loc, dereference(variable_expr(c, loc, info(decl)->cbuffer)), decl);
+    if (is_instance_member(decl) && info(decl)->variable.cbuffer && !base)
+        return field_expr(c, loc, dereference(variable_expr(c, loc, info(decl)->variable.cbuffer)), decl);
     if (is_instance_member(decl))
         return instance_member_expr(c, loc, base, member);
     if (decl->kind == DECL_PROPERTY) {
@@ -125,7 +126,7 @@ static Expr *single_member_expr(Checker *c, Loc loc, Expr *base, Member member, 
     switch (decl->kind) {
     case DECL_NAMESPACE: {
         Expr *space = new_expr(EXPR_NAMESPACE, loc, NULL);
-        space->name = info(decl)->path;
+        space->name = info(decl)->file.path;
         return space;
     }
     case DECL_VALUE_PARAMETER: return term_expr(loc, term_param(c, decl), type_of(c, decl, NULL));
@@ -349,7 +350,7 @@ Decl *find_accessor(Decl *storage, const char *name) {
 }
 
 static const char *why_variable_is_fixed(Decl *variable) {
-    if (info(variable->parent)->this_var == variable && (variable->modifiers & MOD_CONST))
+    if (info(variable->parent)->function.this_var == variable && (variable->modifiers & MOD_CONST))
         return "'this' can be changed only in a method marked [mutating]";
     if (variable->modifiers & (MOD_CONST | MOD_CONSTREF))
         return format("'%s' is a constant", variable->name);
@@ -359,7 +360,7 @@ static const char *why_variable_is_fixed(Decl *variable) {
         return format("'%s' cannot be copied; declare the parameter 'inout'", term_name(type));
     if (variable->kind == DECL_CBUFFER || is_shader_parameter(variable))
         return format("'%s' is a shader parameter; declare it 'static' to have a variable", variable->name);
-    info(variable)->is_assigned = true;
+    info(variable)->variable.is_assigned = true;
     return NULL;
 }
 
@@ -369,7 +370,7 @@ static const char *why_fixed(Checker *c, Expr *expr) {
     case EXPR_ERROR: return NULL;
     case EXPR_VARIABLE: return why_variable_is_fixed(expr->decl);
     case EXPR_FIELD:
-        if (info(expr->decl)->captured)
+        if (info(expr->decl)->variable.captured)
             return "a lambda cannot change what it has captured";
         return expr->decl->modifiers & MOD_CONST && c->scope.function && c->scope.function->kind != DECL_CONSTRUCTOR
                    ? format("'%s' is a constant", expr->decl->name)
@@ -388,7 +389,7 @@ static const char *why_fixed(Checker *c, Expr *expr) {
         return is_constant_buffer(expr->base->type)     ? "a constant buffer is read-only"
                : is_read_only_pointer(expr->base->type) ? "the pointer gives no access for writing"
                                                         : NULL;
-    case EXPR_INVOKE: return info(expr->term->decl)->returns_place ? NULL : "it is the result of a call";
+    case EXPR_INVOKE: return info(expr->term->decl)->function.returns_place ? NULL : "it is the result of a call";
     case EXPR_STORAGE: {
         Decl *storage = expr->term->decl, *setter = find_accessor(storage, "set");
         bool has_object = is_instance_member(storage);
@@ -403,7 +404,7 @@ static const char *why_fixed(Checker *c, Expr *expr) {
         if (!setter)
             return format("'%s' has no 'set' accessor", storage->kind == DECL_SUBSCRIPT ? "[]" : storage->name);
         check_header(c, setter);
-        return has_object && is_by_reference(info(setter)->this_var) ? why_fixed(c, expr->arguments[0]) : NULL;
+        return has_object && is_by_reference(info(setter)->function.this_var) ? why_fixed(c, expr->arguments[0]) : NULL;
     }
     default: return "it is not a variable";
     }

@@ -200,7 +200,7 @@ static Expr *overloaded(Checker *c, Loc loc, const char *symbol, Expr **operands
     Member *functions = without_fixity(lookup_name(c, name), excluded);
     FOR_EACH (operand, operands) // also those declared beside the operands' types
         if (operand->type->kind == TERM_DECL && operand->type->decl->parent->kind == DECL_NAMESPACE)
-            FOR_EACH_OF (member, lookup_in_namespace(c, info(operand->type->decl->parent)->path, name))
+            FOR_EACH_OF (member, lookup_in_namespace(c, info(operand->type->decl->parent)->file.path, name))
                 arrput(functions, member);
     arrfree(c->scope.call_types);
     uint32_t kept = 0;

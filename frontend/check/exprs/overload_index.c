@@ -17,12 +17,12 @@ typedef struct OverloadIndex {
 
 // The struct of a type that is implicitly made from no other struct and from no number; or NULL.
 static const Decl *exclusive_struct(Checker *c, const Term *type) {
-    if (!type || !is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) || info(type->decl)->has_conversions ||
-        (type->decl->modifiers & MOD_EXTERN))
+    if (!type || !is_decl_kind(type, DECL_STRUCT) || is_core(type->decl) ||
+        info(type->decl)->structure.has_conversions || (type->decl->modifiers & MOD_EXTERN))
         return NULL;
     check_header(c, type->decl);
-    FOR_EACH (extension, info(type->decl)->extensions)
-        if (info(extension)->has_conversions)
+    FOR_EACH (extension, info(type->decl)->structure.extensions)
+        if (info(extension)->structure.has_conversions)
             return NULL;
     FOR_EACH (base, info(type->decl)->bases)
         if (!is_interface(base))
@@ -32,7 +32,7 @@ static const Decl *exclusive_struct(Checker *c, const Term *type) {
 
 // Its first parameter that takes only one struct; the struct is NULL if it has none.
 static Requirement requirement_of(Checker *c, Decl *function) {
-    if (!is_callable(function) || info(function)->derived_from)
+    if (!is_callable(function) || info(function)->derivative.derived_from)
         return (Requirement){0};
     check_header(c, function);
     FOR_EACH (param, function->params) {
@@ -74,9 +74,9 @@ static OverloadIndex *build_index(Checker *c, Decl **overloads) {
 static int ascending(const void *a, const void *b) { return (int)(*(const uint32_t *)a - *(const uint32_t *)b); }
 
 static uint32_t *positions_for(Checker *c, Decl **overloads, Term **types) {
-    if (!info(overloads[0])->overload_index)
-        info(overloads[0])->overload_index = build_index(c, overloads);
-    OverloadIndex *index = info(overloads[0])->overload_index;
+    if (!info(overloads[0])->function.overload_index)
+        info(overloads[0])->function.overload_index = build_index(c, overloads);
+    OverloadIndex *index = info(overloads[0])->function.overload_index;
     uint32_t *positions = NULL;
     FOR_EACH (position, index->general)
         arrput(positions, position);

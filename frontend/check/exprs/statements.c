@@ -171,14 +171,14 @@ static void check_return(Checker *c, Stmt *stmt) {
             check_error(c, stmt->loc, "'return' cannot leave a 'defer'");
     if (stmt->expr)
         stmt->expr = check_value(c, stmt->expr);
-    if (stmt->expr && info(function->parent)->is_lambda && state->gives_value && !has_failed(stmt->expr) &&
-        !types_agree(c, stmt->expr->type, state->type))
+    if (stmt->expr && info(function->parent)->structure.is_lambda && state->function.gives_value &&
+        !has_failed(stmt->expr) && !types_agree(c, stmt->expr->type, state->type))
         stmt->expr = error_expr(c, stmt->loc, "the lambda returns '%s' before, and '%s' here", term_name(state->type),
                                 term_name(stmt->expr->type));
-    state->gives_value |= stmt->expr != NULL;
+    state->function.gives_value |= stmt->expr != NULL;
     if (!state->type) // a lambda's first return
         state->type = stmt->expr ? stmt->expr->type : scalar_type(c, TYPE_VOID);
-    bool gives_nothing = is_void(state->type) || function->kind == DECL_CONSTRUCTOR || state->result_var;
+    bool gives_nothing = is_void(state->type) || function->kind == DECL_CONSTRUCTOR || state->function.result_var;
     if (!stmt->expr && !gives_nothing && !is_error(state->type))
         check_error(c, stmt->loc, "'%s' must return a value of type '%s'", function->name, term_name(state->type));
     else if (stmt->expr && is_void(state->type) && !is_void(stmt->expr->type) && !has_failed(stmt->expr))
@@ -197,7 +197,7 @@ Stmt *find_handler(Checker *c, Loc loc, Term *thrown) {
             (!LEN(construct->decls) || types_agree(c, info(construct->decls[0])->type, thrown)))
             return construct;
     }
-    Term *declared = c->scope.function ? info(c->scope.function)->thrown : NULL;
+    Term *declared = c->scope.function ? info(c->scope.function)->function.thrown : NULL;
     if (!declared || !types_agree(c, declared, thrown)) {
         check_error(c, loc, "nothing catches this '%s'", term_name(thrown));
         check_note(c, NO_LOC, "catch it, or declare the function 'throws %s'", term_name(thrown));
@@ -287,7 +287,7 @@ Stmt *check_statement(Checker *c, Stmt *stmt) {
         break;
     case STMT_TARGET_CODE:
         stmt->expr = check_value(c, stmt->expr);
-        info(c->scope.function)->gives_value = true;
+        info(c->scope.function)->function.gives_value = true;
         break;
     case STMT_IF:
         if (LEN(stmt->decls))

@@ -2,26 +2,26 @@
 #include "frontend/check/check.h"
 
 static void append_generic(Decl *decl, Decl *param) {
-    info(param)->index = LEN(info(decl)->chain);
-    arrput(info(decl)->chain, param);
+    info(param)->index = LEN(info(decl)->generic.chain);
+    arrput(info(decl)->generic.chain, param);
 }
 
 Decl **generic_chain(Checker *c, Decl *decl) {
     DeclInfo *state = info(decl);
-    if (state->has_chain)
-        return state->chain;
-    state->has_chain = true;
+    if (state->generic.has_chain)
+        return state->generic.chain;
+    state->generic.has_chain = true;
     Decl *parent = decl->parent;
     if (parent) {
         if (parent->kind == DECL_EXTENSION)
             check_header(c, parent); // which may add a parameter
         Decl **outer = generic_chain(c, parent);
-        if (info(parent)->this_param)
-            outer = info(info(parent)->this_param)->chain;
+        if (info(parent)->generic.this_param)
+            outer = info(info(parent)->generic.this_param)->generic.chain;
         if (!LEN(decl->generics) && !LEN(decl->params) && !is_type_body(decl))
-            return state->chain = outer;
+            return state->generic.chain = outer;
         FOR_EACH (param, outer)
-            arrput(state->chain, param);
+            arrput(state->generic.chain, param);
     }
     // A parameter such as `int a[]` makes its function generic over the size.
     FOR_EACH (param, decl->params) {
@@ -37,12 +37,12 @@ Decl **generic_chain(Checker *c, Decl *decl) {
     FOR_EACH (param, decl->generics)
         append_generic(decl, param);
     if (decl->kind == DECL_INTERFACE) {
-        Decl *self = state->this_param = new_decl(DECL_TYPE_PARAMETER, "This", decl, decl->loc);
-        FOR_EACH (param, state->chain)
-            arrput(info(self)->chain, param);
+        Decl *self = state->generic.this_param = new_decl(DECL_TYPE_PARAMETER, "This", decl, decl->loc);
+        FOR_EACH (param, state->generic.chain)
+            arrput(info(self)->generic.chain, param);
         append_generic(self, self);
     }
-    return state->chain;
+    return state->generic.chain;
 }
 
 static void add_bound(Term *subject, Term *bound) {

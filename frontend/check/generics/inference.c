@@ -10,7 +10,7 @@ Inference begin_inference(Checker *c, Decl *decl, Term *owner) {
     return inference;
 }
 
-static Decl **chain_of(const Inference *inference) { return info(inference->decl)->chain; }
+static Decl **chain_of(const Inference *inference) { return info(inference->decl)->generic.chain; }
 
 static Term *apply(const Inference *inference, Term *term) {
     return substitute_args(inference->c, term, inference->decl, inference->args);
@@ -280,7 +280,7 @@ static bool check_constraints(Inference *inference, Decl *decl) {
         if (!constraint.subject_term || constraint.optional)
             continue;
         Term *subject = constraint.subject_term;
-        Decl *self = info(decl)->this_param;
+        Decl *self = info(decl)->generic.this_param;
         if (self && term_mentions(subject, term_param(c, self))) // it binds each type that conforms
             continue;
         subject = apply(inference, subject->kind == TERM_EACH ? subject->args[0] : subject);
@@ -315,7 +315,7 @@ const char *inference_problem(const Inference *inference) {
 Term *finish_inference(Inference *inference) {
     Checker *c = inference->c;
     Decl *decl = inference->decl, **chain = chain_of(inference);
-    Decl *declaring = info(decl)->derived_from ? primal_of(decl) : decl;
+    Decl *declaring = info(decl)->derivative.derived_from ? primal_of(decl) : decl;
     Decl *outer = inference->first_free < LEN(chain) - LEN(decl->generics) ? decl->parent : NULL;
     int lone_lane = inference->lone_lane ? free_index(inference, inference->lone_lane) : -1;
     if (lone_lane >= 0 && !inference->args[lone_lane] && !info(chain[lone_lane])->value)

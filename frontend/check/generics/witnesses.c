@@ -5,34 +5,35 @@ Decl *begin_thunk(Checker *c, Term *reference, Decl *parent) {
     Decl *model = reference->decl, *thunk = new_decl(DECL_FUNCTION, model->name, parent, NO_LOC);
     DeclInfo *state = info(thunk);
     find_parameter_diffs(c, model);
-    FOR_EACH (param, info(model)->params) {
+    FOR_EACH (param, info(model)->function.params) {
         Decl *copy = new_variable(DECL_PARAMETER, param->name, thunk, type_of(c, param, reference), param->modifiers);
-        info(copy)->diff = info(param)->diff;
-        arrput(state->params, copy);
-        if (param == info(model)->this_var)
-            state->this_var = copy;
+        info(copy)->derivative.diff = info(param)->derivative.diff;
+        arrput(state->function.params, copy);
+        if (param == info(model)->function.this_var)
+            state->function.this_var = copy;
     }
     state->type = type_of(c, model, reference);
-    state->thrown = info(model)->thrown ? substitute(c, info(model)->thrown, reference) : NULL;
-    state->diff = info(model)->diff;
-    state->modes = info(model)->modes;
-    state->stands_for = reference;
-    state->diffs_known = true;
+    state->function.thrown =
+        info(model)->function.thrown ? substitute(c, info(model)->function.thrown, reference) : NULL;
+    state->derivative.diff = info(model)->derivative.diff;
+    state->derivative.modes = info(model)->derivative.modes;
+    state->function.stands_for = reference;
+    state->derivative.diffs_known = true;
     state->progress[STEP_GENERICS] = state->progress[STEP_HEADER] = state->progress[STEP_BODY] = FINISHED;
     return thunk;
 }
 
 Expr **thunk_arguments(Checker *c, Decl *thunk, bool with_this, Expr ***lets) {
     Expr **arguments = NULL;
-    FOR_EACH (param, info(thunk)->params)
-        if (with_this || param != info(thunk)->this_var)
+    FOR_EACH (param, info(thunk)->function.params)
+        if (with_this || param != info(thunk)->function.this_var)
             arrput(arguments, variable_expr(c, NO_LOC, param));
     return splice_packs(c, arguments, lets);
 }
 
 void finish_thunk(Checker *c, Decl *thunk, Expr *result) {
     Term *type = info(thunk)->type;
-    info(thunk)->body =
+    info(thunk)->function.body =
         is_void(type) ? new_stmt(STMT_EXPR, NO_LOC, result) : new_stmt(STMT_RETURN, NO_LOC, coerce(c, result, type));
 }
 
@@ -116,20 +117,20 @@ static Decl *try_witness(Checker *c, Term *requirement, Term *type, Decl *contex
     c->scope.function = thunk;
     begin_attempt(c);
     Expr **lets = NULL, **arguments = thunk_arguments(c, thunk, false, &lets), *result;
-    Expr *base = has_this(thunk) ? variable_expr(c, NO_LOC, info(thunk)->this_var) : type_expr(NO_LOC, type);
+    Expr *base = has_this(thunk) ? variable_expr(c, NO_LOC, info(thunk)->function.this_var) : type_expr(NO_LOC, type);
     if (decl->kind == DECL_CONSTRUCTOR && !defaults)
         result = construct(c, NO_LOC, type, arguments);
     else
         result = (decl->kind == DECL_ACCESSOR ? storage_witness : call_candidates)(c, requirement, base, arguments,
                                                                                    defaults);
     if (result && result->kind == EXPR_INVOKE) {
-        Decl *callee = info(thunk)->implementation = result->term->decl;
-        if (info(callee)->thrown)
-            find_handler(c, NO_LOC, substitute(c, info(callee)->thrown, result->term));
+        Decl *callee = info(thunk)->function.implementation = result->term->decl;
+        if (info(callee)->function.thrown)
+            find_handler(c, NO_LOC, substitute(c, info(callee)->function.thrown, result->term));
         if (is_requirement(callee))
             result->flags |= EXPR_IS_DIRECT;
     } else if (result && result->kind == EXPR_STORAGE) {
-        info(thunk)->implementation = find_accessor(result->term->decl, "get");
+        info(thunk)->function.implementation = find_accessor(result->term->decl, "get");
     }
     if (result)
         finish_thunk(c, thunk, close_lets(lets, result));
@@ -139,7 +140,7 @@ static Decl *try_witness(Checker *c, Term *requirement, Term *type, Decl *contex
 }
 
 Term *required_this(Term *requirement) {
-    return requirement->args[info(info(enclosing_type_body(requirement->decl))->this_param)->index];
+    return requirement->args[info(info(enclosing_type_body(requirement->decl))->generic.this_param)->index];
 }
 
 static Decl *witness_in(Checker *c, Term *requirement, Decl *context) {
@@ -154,13 +155,14 @@ Decl *find_witness(Checker *c, Term *requirement) {
 }
 
 bool drops_derivative(Checker *c, Decl *witness) {
-    Decl *implementation = info(witness)->implementation, *requirement = info(witness)->stands_for->decl;
-    if (!implementation || !info(requirement)->modes ||
+    Decl *implementation = info(witness)->function.implementation,
+         *requirement = info(witness)->function.stands_for->decl;
+    if (!implementation || !info(requirement)->derivative.modes ||
         has_annotation(enclosing_type_body(requirement), "TreatAsDifferentiable"))
         return false;
     check_header(c, implementation);
-    return info(requirement)->modes >> MODE_BWD & 1 ? !is_differentiable_in(implementation, MODE_BWD)
-                                                    : !has_derivative(implementation);
+    return info(requirement)->derivative.modes >> MODE_BWD & 1 ? !is_differentiable_in(implementation, MODE_BWD)
+                                                               : !has_derivative(implementation);
 }
 
 // ---- Checking a declared conformance ----
@@ -222,7 +224,7 @@ static void check_function_requirement(Checker *c, Term *type, const Facet *face
     check_header(c, requirement);
     Term *reference = term_member(c, requirement, facet->owner);
     Decl *witness = witness_in(c, reference, c->scope.container);
-    Decl *implementation = witness ? info(witness)->implementation : NULL;
+    Decl *implementation = witness ? info(witness)->function.implementation : NULL;
     FOR_EACH_OF (member, requirement->kind == DECL_FUNCTION ? lookup_member(c, type, requirement->name) : NULL)
         if ((!witness || member.decl == implementation) && report_near_miss(c, reference, member))
             return;

@@ -158,8 +158,8 @@ static bool is_constrained_to_convert(Checker *c, const Term *from, const Term *
 
 static Expr *by_implicit_constructor(Checker *c, Expr *from, Term *to, Cost *cost) {
     if (!is_decl_kind(to, DECL_STRUCT) || c->in_implicit_constructor ||
-        !(info(to->decl)->has_conversions || info(to->decl)->extensions || to->builtin == BUILTIN_OPTIONAL ||
-          is_resource(to) || is_constant_buffer(to)))
+        !(info(to->decl)->structure.has_conversions || info(to->decl)->structure.extensions ||
+          to->builtin == BUILTIN_OPTIONAL || is_resource(to) || is_constant_buffer(to)))
         return NULL;
     Member *implicit = NULL;
     FOR_EACH_OF (member, lookup_member(c, to, intern("__init")))

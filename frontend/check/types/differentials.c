@@ -154,7 +154,7 @@ void check_differential_members(Checker *c, Decl *type_body) {
     Term *self = this_type(c, type_body);
     uint32_t errors = error_count();
     // An extension may give the struct's fields their attributes, in its own terms.
-    bool is_own_affair = type_body == self->decl && !LEN(info(type_body)->extensions);
+    bool is_own_affair = type_body == self->decl && !LEN(info(type_body)->structure.extensions);
     FOR_EACH_OF (field, is_own_affair ? type_body->members : NULL) {
         const Annotation *member = find_annotation(field->annotations, "DerivativeMember");
         if (member && LEN(member->arguments) == 1 && field->kind == DECL_VARIABLE && is_instance_member(field))
@@ -182,7 +182,7 @@ void check_differential_members(Checker *c, Decl *type_body) {
 // ---- Signatures ----
 
 bool takes_derivatives_by_type(const Decl *function) {
-    const Term *model = info(function)->stands_for;
+    const Term *model = info(function)->function.stands_for;
     if (model)
         return is_requirement(model->decl) && takes_derivatives_by_type(model->decl);
     if (is_requirement(function) && has_annotation(enclosing_type_body(function->parent), "TreatAsDifferentiable"))
@@ -202,31 +202,31 @@ static DiffKind diff_in_signature(Checker *c, const Decl *function, Term *type) 
 void find_parameter_diffs(Checker *c, Decl *function) {
     check_header(c, function);
     DeclInfo *state = info(function);
-    if (state->diffs_known)
+    if (state->derivative.diffs_known)
         return;
-    state->diffs_known = true;
+    state->derivative.diffs_known = true;
     Scope saved = enter_scope(c, function);
-    FOR_EACH (param, state->params)
-        info(param)->diff =
+    FOR_EACH (param, state->function.params)
+        info(param)->derivative.diff =
             param->modifiers & MOD_NO_DIFF ? DIFF_NONE : diff_in_signature(c, function, info(param)->type);
-    state->diff =
+    state->derivative.diff =
         function->modifiers & MOD_NO_DIFF || !state->type ? DIFF_NONE : diff_in_signature(c, function, state->type);
     leave_scope(c, saved);
 }
 
 bool has_output_of_kind(Checker *c, Decl *function, DiffKind kind) {
     find_parameter_diffs(c, function);
-    FOR_EACH (param, info(function)->params)
-        if (is_by_reference(param) && info(param)->diff == kind)
+    FOR_EACH (param, info(function)->function.params)
+        if (is_by_reference(param) && info(param)->derivative.diff == kind)
             return true;
-    return info(function)->diff == kind;
+    return info(function)->derivative.diff == kind;
 }
 
 Role role_in_derivative(const Decl *param, Mode mode) {
     bool is_only_out = (param->modifiers & (MOD_IN | MOD_OUT)) == MOD_OUT;
     if (mode == MODE_BWD && is_only_out)
-        return info(param)->diff == DIFF_VALUE ? ROLE_SEED : ROLE_ABSENT;
-    return info(param)->diff ? ROLE_PAIR : ROLE_PLAIN;
+        return info(param)->derivative.diff == DIFF_VALUE ? ROLE_SEED : ROLE_ABSENT;
+    return info(param)->derivative.diff ? ROLE_PAIR : ROLE_PLAIN;
 }
 
 static Decl *derived_parameter(Checker *c, Decl *derived, Decl *param, Mode mode) {
@@ -235,7 +235,7 @@ static Decl *derived_parameter(Checker *c, Decl *derived, Decl *param, Mode mode
     uint32_t modifiers = param->modifiers & ~(uint32_t)(mode == MODE_BWD ? MOD_IN | MOD_OUT | MOD_REF | MOD_CONST : 0);
     if (role == ROLE_PLAIN && !is_by_reference(param))
         return param;
-    if (mode == MODE_BWD && role == ROLE_PAIR && info(param)->diff == DIFF_VALUE)
+    if (mode == MODE_BWD && role == ROLE_PAIR && info(param)->derivative.diff == DIFF_VALUE)
         modifiers = (modifiers & ~(uint32_t)MOD_CONSTREF) | MOD_IN | MOD_OUT;
     type = role == ROLE_PAIR ? pair_of(c, type) : role == ROLE_SEED ? differential_of(c, type) : type;
     return role == ROLE_ABSENT ? NULL : new_variable(DECL_PARAMETER, param->name, derived, type, modifiers);
@@ -244,8 +244,8 @@ static Decl *derived_parameter(Checker *c, Decl *derived, Decl *param, Mode mode
 Decl *derivative_signature(Checker *c, Decl *function, Mode mode) {
     find_parameter_diffs(c, function);
     DeclInfo *primal = info(function);
-    if (primal->derivatives[mode])
-        return primal->derivatives[mode];
+    if (primal->derivative.derivatives[mode])
+        return primal->derivative.derivatives[mode];
     Decl *derived = new_decl(DECL_FUNCTION, format("%s_diff(%s)", mode == MODE_FWD ? "fwd" : "bwd", function->name),
                              function->parent, function->loc);
     derived->generics = function->generics;
@@ -253,50 +253,54 @@ Decl *derivative_signature(Checker *c, Decl *function, Mode mode) {
     DeclInfo *state = info(derived);
     *state = (DeclInfo){primal->unit,
                         {FINISHED, FINISHED, FINISHED},
-                        .has_chain = true,
-                        .chain = primal->chain,
-                        .derived_from = function,
-                        .mode = mode,
-                        .modes = 1 << MODE_FWD | 1 << MODE_BWD,
+                        .generic.has_chain = true,
+                        .generic.chain = primal->generic.chain,
+                        .derivative.derived_from = function,
+                        .derivative.mode = mode,
+                        .derivative.modes = 1 << MODE_FWD | 1 << MODE_BWD,
                         .is_synthesised = true};
     Scope saved = enter_scope(c, function);
-    FOR_EACH (param, primal->params) {
+    FOR_EACH (param, primal->function.params) {
         Decl *counterpart = derived_parameter(c, derived, param, mode);
         if (counterpart)
-            arrput(state->params, counterpart);
-        if (param == primal->this_var)
-            state->this_var = counterpart;
+            arrput(state->function.params, counterpart);
+        if (param == primal->function.this_var)
+            state->function.this_var = counterpart;
     }
-    state->type = mode == MODE_BWD ? scalar_type(c, TYPE_VOID) : primal->diff ? pair_of(c, primal->type) : primal->type;
-    if (mode == MODE_BWD && primal->diff == DIFF_VALUE)
-        arrput(state->params, new_variable(DECL_PARAMETER, "seed", derived, differential_of(c, primal->type), 0));
+    state->type = mode == MODE_BWD          ? scalar_type(c, TYPE_VOID)
+                  : primal->derivative.diff ? pair_of(c, primal->type)
+                                            : primal->type;
+    if (mode == MODE_BWD && primal->derivative.diff == DIFF_VALUE)
+        arrput(state->function.params,
+               new_variable(DECL_PARAMETER, "seed", derived, differential_of(c, primal->type), 0));
     leave_scope(c, saved);
-    return primal->derivatives[mode] = derived;
+    return primal->derivative.derivatives[mode] = derived;
 }
 
 Decl *primal_of(Decl *function) {
-    while (info(function)->derived_from)
-        function = info(function)->derived_from;
+    while (info(function)->derivative.derived_from)
+        function = info(function)->derivative.derived_from;
     return function;
 }
 
 bool has_derivative(const Decl *function) {
-    return info(function)->modes || LEN(info(function)->rules) || info(function)->is_treated_as_differentiable;
+    return info(function)->derivative.modes || LEN(info(function)->derivative.rules) ||
+           info(function)->derivative.is_treated_as_differentiable;
 }
 
 bool is_differentiable_in(const Decl *function, Mode mode) {
-    FOR_EACH (rule, info(function)->rules)
+    FOR_EACH (rule, info(function)->derivative.rules)
         if (rule.kind == (RuleKind)mode || rule.kind == RULE_SUBSTITUTE)
             return true;
-    return (info(function)->modes >> mode & 1) || info(function)->is_treated_as_differentiable;
+    return (info(function)->derivative.modes >> mode & 1) || info(function)->derivative.is_treated_as_differentiable;
 }
 
 void check_derivable(Checker *c, Loc loc, Decl *derived) {
-    Decl *function = info(derived)->derived_from;
-    bool is_forward = info(derived)->mode == MODE_FWD;
-    if (info(function)->thrown)
+    Decl *function = info(derived)->derivative.derived_from;
+    bool is_forward = info(derived)->derivative.mode == MODE_FWD;
+    if (info(function)->function.thrown)
         check_error(c, loc, "'%s' may throw, so it cannot be differentiated", qualified_name(function));
-    if (is_differentiable_in(function, info(derived)->mode))
+    if (is_differentiable_in(function, info(derived)->derivative.mode))
         return;
     check_error(c, loc, "'%s' is not differentiable in %s mode", qualified_name(function),
                 is_forward ? "forward" : "reverse");

@@ -70,7 +70,7 @@ static void add_common(Checker *c, Term *type, Term *choice, Facet **facets) {
 // What is declared of a type, without any extension.
 static void add_declared(Checker *c, Term *type, Term *subject, Facet **facets) {
     if (subject->kind == TERM_PARAM && subject->decl->parent->kind == DECL_INTERFACE &&
-        info(subject->decl->parent)->this_param == subject->decl)
+        info(subject->decl->parent)->generic.this_param == subject->decl)
         add_supertype(c, type, facets, self_term(c, subject->decl->parent), NO_LOC);
     else if (subject->kind == TERM_PARAM)
         check_generics(c, subject->decl->parent);
@@ -157,12 +157,12 @@ static void collect(Checker *c, Term *type, bool with_core) {
             Decl *decl = type->facets[searched].owner->decl;
             if (!is_core(decl) || decl->kind == DECL_EXTENSION)
                 continue;
-            if (!info(decl)->extensions_key)
-                info(decl)->extensions_key = format("extension %s", decl->name);
-            add_extensions(c, type, &type->facets, core_declarations(c, info(decl)->extensions_key));
+            if (!info(decl)->structure.extensions_key)
+                info(decl)->structure.extensions_key = format("extension %s", decl->name);
+            add_extensions(c, type, &type->facets, core_declarations(c, info(decl)->structure.extensions_key));
         }
         for (uint32_t i = 0; i < LEN(type->facets); i++)
-            add_extensions(c, type, &type->facets, info(type->facets[i].owner->decl)->extensions);
+            add_extensions(c, type, &type->facets, info(type->facets[i].owner->decl)->structure.extensions);
         add_extensions(c, type, &type->facets, c->blanket_extensions);
     } while (before != LEN(type->facets));
     type->facets_in_progress = false;
@@ -244,7 +244,7 @@ static bool is_own_differential(Checker *c, Term *type) {
 // What a `__constraint` in one of the interfaces of its base says that an associated type is, or NULL.
 static Term *required_equal(Checker *c, Term *associated) {
     FOR_EACH_OF (facet, c->has_equalities ? facets_of(c, associated_base(associated)) : NULL) {
-        Decl *self = info(facet.owner->decl)->this_param;
+        Decl *self = info(facet.owner->decl)->generic.this_param;
         FOR_EACH_OF (constraint, self ? facet.owner->decl->constraints : NULL)
             if (constraint.kind == CONSTRAINT_EQUALS && constraint.bound_term &&
                 constraint.subject_term->decl == associated->decl &&

@@ -208,8 +208,8 @@ Term *substitute(Checker *c, Term *term, Term *reference) {
     if (!term->is_open || !reference || !reference->decl)
         return term;
     // A facet's owner has an interface's This as well, which only the chain of its members lists.
-    Decl *this_param = info(reference->decl)->this_param;
-    Decl **chain = this_param ? info(this_param)->chain : generic_chain(c, reference->decl);
+    Decl *this_param = info(reference->decl)->generic.this_param;
+    Decl **chain = this_param ? info(this_param)->generic.chain : generic_chain(c, reference->decl);
     return rewrite_term(c, term, argument_for, &(Substitution){chain, reference->args, reference->count});
 }
 
@@ -251,7 +251,7 @@ static void print_reference(Text *out, Decl *decl, Term *term) {
         text_append(out, ".");
     }
     text_append(out, decl->name ? decl->name : "anonymous");
-    uint32_t end = MIN(LEN(info(decl)->chain), term->count), own = MIN(LEN(decl->generics), end);
+    uint32_t end = MIN(LEN(info(decl)->generic.chain), term->count), own = MIN(LEN(decl->generics), end);
     // The layout parameter of a buffer is noise.
     while (own > 1 && term->args[end - 1] == info(decl->generics[own - 1])->value && is_core(decl) &&
            !info(decl)->builtin) {

@@ -49,9 +49,10 @@ static uint32_t recompute_cost(Value *inst) { return (uint32_t)MIN(cost_at_depth
 const CheckpointPolicy default_checkpoint_policy = {.store_cost = store_cost, .recompute_cost = recompute_cost};
 
 Planning planning_for(const PassOptions *options) {
-    PassOptions of_bwd = options_of_pass(options, "bwd"), of_checkpoint = options_of_pass(options, "checkpoint");
+    PassOptions of_prepare = options_of_pass(options, "prepare"),
+                of_checkpoint = options_of_pass(options, "checkpoint");
     Planning planning = {.store_scale = pass_real(&of_checkpoint, "store-cost", 1),
-                         .block_size = pass_number(&of_bwd, "block", 0),
+                         .block_size = pass_number(&of_prepare, "block", 0),
                          .capacity = pass_number(&of_checkpoint, "capacity", 0),
                          .never_replay = pass_flag(&of_checkpoint, "no-replay"),
                          .report = options->checkpoint_report};

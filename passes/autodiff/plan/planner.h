@@ -25,7 +25,8 @@ typedef struct {
     bool *is_needed;
     bool *runs_twice;
     uint32_t *chain_lengths;
-    uint32_t *nodes; // 1 + the index among the candidates
+    bool *is_candidate;
+    uint32_t *candidate_indices; // among those of its loop
 } Planner;
 
 // A value, or a loop's tapes and trip count, as a choice.
@@ -33,6 +34,7 @@ typedef struct {
     Value *value;
     Value **inputs;
     int64_t store_cost, recompute_cost;
+    bool is_better_stored; // whatever recomputing it would cost
 } Candidate;
 
 static inline Scope *scope_of(Planner *p, Value *loop) {
@@ -48,6 +50,16 @@ static inline uint64_t stored_bytes(Planner *p, Value *value) {
     return value->op == OP_LOOP ? sizeof(int32_t) + scope_of(p, value)->tape_bytes * value->control->capacity
                                 : bytes_of(value->type);
 }
+
+// What running a loop again needs: for its tapes, or for one of its results.
+static inline Slice slice_to_rerun(Planner *p, Value *value) {
+    return slice_loop(&p->memory, value_definer(value), value->op == OP_LOOP ? SLICE_FOR_TAPES : SLICE_FOR_RESULT,
+                      value);
+}
+
+// ---- candidates.c ----
+
+Candidate make_candidate(Planner *p, Value *value);
 
 // ---- needs.c ----
 

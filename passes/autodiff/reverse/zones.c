@@ -47,7 +47,9 @@ static bool is_movable(const Zoning *z, Value *value) {
 // Notes that a value is sure to be used in an arm. Returns whether that is now so of all the arms of its branch.
 static bool completes_branch(Zoning *z, Value *value, Zone *arm) {
     ArmUse in_branch = {value, arm->first_arm, true}, in_arm = {value, arm, false};
-    uint32_t count = hmget(z->sure_in_arms, in_branch) + (hmgeti(z->sure_in_arms, in_arm) < 0);
+    uint32_t count = hmget(z->sure_in_arms, in_branch);
+    if (hmgeti(z->sure_in_arms, in_arm) < 0)
+        count++;
     hmput(z->sure_in_arms, in_arm, 1);
     hmput(z->sure_in_arms, in_branch, count);
     return count == arm->arm_count;

@@ -10,7 +10,7 @@ typedef struct {
     Stored *stored;
     Value *row; // if set, the place is this row of the transposed matrix that `stored` describes
     bool atomic;
-} Place;
+} StoredPointer;
 
 typedef struct {
     Legalizer *l;
@@ -21,8 +21,8 @@ typedef struct {
     } * memories;
     bool by_leaf; // host memory is accessed only as scalars and vectors
     // `stored` is NULL for a pointer that is left alone.
-    Place *places;        // by id
-    Place *global_places; // by the index of a global's address
+    StoredPointer *places;        // by id
+    StoredPointer *global_places; // by the index of a global's address
     bool changed;
 } Storage;
 
@@ -76,28 +76,28 @@ static Value *note_atomic(void *data, Builder *b, Value *inst) {
 
 // ---- Places ----
 
-static Place place_at(Builder *b, Value *pointer, Stored *stored, bool atomic) {
+static StoredPointer place_at(Builder *b, Value *pointer, Stored *stored, bool atomic) {
     if (stored->boxed)
-        return (Place){build_address(b, pointer, 0), stored->boxed, NULL, atomic};
-    return (Place){pointer, stored, NULL, atomic};
+        return (StoredPointer){build_address(b, pointer, 0), stored->boxed, NULL, atomic};
+    return (StoredPointer){pointer, stored, NULL, atomic};
 }
 
-static Place stored_member(Builder *b, Place place, Value *index) {
+static StoredPointer stored_member(Builder *b, StoredPointer place, Value *index) {
     bool is_struct = place.stored->logical->kind == TYPE_STRUCT;
     Stored *member = place.stored->members[is_struct ? index->bits : 0];
     if (!member->type)
-        return (Place){NULL, member, NULL, false};
+        return (StoredPointer){NULL, member, NULL, false};
     if (is_struct)
         index = constant_index(place.stored->fields[index->bits]);
     return place_at(b, build2(b, OP_ADDRESS, place.pointer, index), member, place.atomic);
 }
 
-static Place transposed_entry(Builder *b, Place matrix, Value *row, Value *column) {
-    Place stored_column = stored_member(b, matrix, column);
+static StoredPointer transposed_entry(Builder *b, StoredPointer matrix, Value *row, Value *column) {
+    StoredPointer stored_column = stored_member(b, matrix, column);
     return matrix.stored->logical->count == 1 ? stored_column : stored_member(b, stored_column, row);
 }
 
-static Place place_member(Builder *b, Place place, Value *index) {
+static StoredPointer place_member(Builder *b, StoredPointer place, Value *index) {
     if (place.row)
         return transposed_entry(b, place, place.row, index);
     if (!place.stored->transposed)
@@ -108,10 +108,12 @@ static Place place_member(Builder *b, Place place, Value *index) {
     return place;
 }
 
-static Type *place_type(Place place) { return place.row ? place.stored->logical->element : place.stored->logical; }
+static Type *place_type(StoredPointer place) {
+    return place.row ? place.stored->logical->element : place.stored->logical;
+}
 
 // Whether one load or store does it, rather than one for each member.
-static bool moves_whole(const Storage *s, Place place) {
+static bool moves_whole(const Storage *s, StoredPointer place) {
     Type *type = place.stored->type;
     if (place.row || !type_is_aggregate(type) || type->kind == TYPE_VECTOR)
         return !place.row;
@@ -123,13 +125,13 @@ static Value *reinterpret(Builder *b, Type *type, Value *value) {
                                                            : build_bitcast(b, type, value);
 }
 
-static bool is_atomic_place(Place place) {
+static bool is_atomic_place(StoredPointer place) {
     return place.atomic && (place.stored->type->kind == TYPE_I32 || place.stored->type->kind == TYPE_U32);
 }
 
 static bool wants_loop(Type *type) { return type->kind == TYPE_ARRAY && type_leaf_count(type) > MOST_UNROLLED_LEAVES; }
 
-static Value *load_place(Storage *s, Builder *b, Place place) {
+static Value *load_place(Storage *s, Builder *b, StoredPointer place) {
     Type *type = place_type(place);
     if (!place.pointer)
         return constant_zero(type);
@@ -155,7 +157,7 @@ static Value *load_place(Storage *s, Builder *b, Place place) {
     return build_construct(b, type, members);
 }
 
-static void store_place(Storage *s, Builder *b, Place place, Value *value) {
+static void store_place(Storage *s, Builder *b, StoredPointer place, Value *value) {
     Type *type = value->type;
     if (!place.pointer)
         return;
@@ -196,22 +198,22 @@ static bool needs_place(const Storage *s, const Stored *stored, Memory memory) {
 }
 
 // A device pointer keeps its type, since it may go anywhere; only accesses through it change.
-static Place device_place(Storage *s, Builder *b, Value *pointer) {
+static StoredPointer device_place(Storage *s, Builder *b, Value *pointer) {
     if (pointer->op == OP_ADDRESS) {
-        Place outer = device_place(s, b, pointer->operands[0]);
+        StoredPointer outer = device_place(s, b, pointer->operands[0]);
         return outer.stored ? place_member(b, outer, pointer->operands[1]) : outer;
     }
     Stored *stored = storage_type(&s->types, pointer->type->element, device_memory(s));
     if (!needs_place(s, stored, (Memory){0}))
-        return (Place){0};
-    return (Place){stored->type ? build_bitcast(b, type_pointer(SPACE_DEVICE, stored->type), pointer) : NULL, stored,
-                   NULL, false};
+        return (StoredPointer){0};
+    return (StoredPointer){stored->type ? build_bitcast(b, type_pointer(SPACE_DEVICE, stored->type), pointer) : NULL,
+                           stored, NULL, false};
 }
 
-static Place place_of(Storage *s, Value *pointer) {
+static StoredPointer place_of(Storage *s, Value *pointer) {
     if (pointer->op == OP_GLOBAL)
         return s->global_places[pointer->index];
-    return pointer->id ? s->places[pointer->id] : (Place){0};
+    return pointer->id ? s->places[pointer->id] : (StoredPointer){0};
 }
 
 // Device pointers and bytes have no storage type of their own, so each access views them as the scalar that it needs.
@@ -225,7 +227,7 @@ static Value *view_as(Builder *b, Value *pointer, Type *scalar) {
 
 static Value *rewrite_access(Storage *s, Builder *b, Value *inst) {
     Value *pointer = inst->operands[0];
-    Place place = pointer->type->space == SPACE_DEVICE ? device_place(s, b, pointer) : place_of(s, pointer);
+    StoredPointer place = pointer->type->space == SPACE_DEVICE ? device_place(s, b, pointer) : place_of(s, pointer);
     if (is_atomic(inst) && needs_bits(s->l, inst) && (pointer->type->space == SPACE_DEVICE || !place.stored)) {
         place.pointer = view_as(b, place.stored ? place.pointer : pointer, unsigned_like(inst->type));
     } else if (pointer->op == OP_BYTE_ELEMENT && pointer->type->element == T_BOOL) {
@@ -269,7 +271,7 @@ static Value *rewrite(void *data, Builder *b, Value *inst) {
     if (inst->op == OP_ELEMENT) {
         rewrite_element(s, b, inst);
     } else if (inst->op == OP_ADDRESS) {
-        Place outer = place_of(s, inst->operands[0]);
+        StoredPointer outer = place_of(s, inst->operands[0]);
         if (outer.stored)
             s->places[inst->id] = place_member(b, outer, inst->operands[1]);
         else if (inst->type->space == SPACE_UNIFORM) // into an array of resources, which may have a new type
@@ -277,7 +279,7 @@ static Value *rewrite(void *data, Builder *b, Value *inst) {
     } else {
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Value *operand = inst->operands[i];
-            Place place = operand->type->kind == TYPE_POINTER ? place_of(s, operand) : (Place){0};
+            StoredPointer place = operand->type->kind == TYPE_POINTER ? place_of(s, operand) : (StoredPointer){0};
             if (place.stored && (place.row || place.stored->type != place.stored->logical))
                 fail_unsupported(s->l, inst->loc,
                                  format("passing on the address of a %s in a buffer", type_name(place_type(place))));
@@ -318,7 +320,7 @@ static Value *check_own_orientation(void *data, Builder *b, Value *inst) {
 }
 
 // Returns the place of a global that holds values itself, rather than a buffer.
-static Place retype_global(Storage *s, TypeMap *map, Global *global) {
+static StoredPointer retype_global(Storage *s, TypeMap *map, Global *global) {
     Type *type = global_type(global);
     bool is_uniform = global->address->type->space == SPACE_UNIFORM;
     Memory memory = global_memory(s, global);
@@ -330,17 +332,17 @@ static Place retype_global(Storage *s, TypeMap *map, Global *global) {
             set_global_type(global, map_type(map, type));
         else
             set_global_type(global, stored_buffer(&s->types, type, memory));
-        return (Place){0};
+        return (StoredPointer){0};
     }
     type = map ? map_type(map, type) : type;
     set_global_type(global, type);
     if (is_uniform ? !map : !memory.as_bits && !memory.atomic)
-        return (Place){0};
+        return (StoredPointer){0};
     Stored *stored = storage_type(&s->types, type, memory);
     if (!stored->type || (stored->type == type && !memory.atomic))
-        return (Place){0};
+        return (StoredPointer){0};
     set_global_type(global, stored->type);
-    return (Place){global->address, stored, NULL, memory.atomic};
+    return (StoredPointer){global->address, stored, NULL, memory.atomic};
 }
 
 void apply_storage_types(Legalizer *l) {
@@ -348,7 +350,7 @@ void apply_storage_types(Legalizer *l) {
     Storage s = {.l = l, .types = {l, NULL}, .by_leaf = l->target == TARGET_SPIRV};
     TypeMap buffers = {.module = module, .special = map_buffer, .data = &s};
     TypeMap *map = lacks(l, HAS_RESOURCE_VALUES) ? NULL : &buffers;
-    s.global_places = NEW_SCRATCH(Place, LEN(module->globals));
+    s.global_places = NEW_SCRATCH(StoredPointer, LEN(module->globals));
     bool any_own_orientation = false;
     FOR_EACH (global, module->globals)
         any_own_orientation |= map && has_own_orientation(&s, global);
@@ -364,7 +366,7 @@ void apply_storage_types(Legalizer *l) {
     if (map)
         map_function_types(map, NULL);
     FOR_EACH (function, module->functions) {
-        s.places = NEW_SCRATCH(Place, function_number(function));
+        s.places = NEW_SCRATCH(StoredPointer, function_number(function));
         s.changed = false;
         rewrite_function(function, rewrite, &s);
         scratch_free(s.places);

@@ -153,7 +153,7 @@ class Module:
         return f"<sd.Module with {', '.join(self.__kernels) or 'no kernel'}>"
 
     def ir(self, stage: str = "opt") -> str:
-        """The IR as text, after a stage of the compiler: "parse", "lower", "fwd", "bwd", "checkpoint", "tape" or "opt".
+        """The IR as text, after a stage of the compiler, such as "parse", "lower", "bwd", "tape" or "opt".
 
         Any other text is a list of passes as `sd-opt -p` takes it, which run on the front end's output.
         """
