@@ -51,7 +51,7 @@ library: $(BUILD)/lib/libsd.so $(BUILD)/lib/pkgconfig/sd.pc
 # In `make deps test`, nothing is compiled before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 deps:
-	@tools/install-deps.sh $(if $(filter test,$(MAKECMDGOALS)),test) $(filter lint bench fuzz docs,$(MAKECMDGOALS)) $(DEPS)
+	@tools/install-deps.sh $(if $(filter test,$(MAKECMDGOALS)),test) $(filter lint bench fuzz docs judges,$(MAKECMDGOALS)) $(DEPS)
 
 $(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)

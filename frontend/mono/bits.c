@@ -85,7 +85,7 @@ typedef struct {
     uint32_t first; // those before it end before what is still to be read
 } Pieces;
 
-static Value *read_pieces(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size) {
+static Value *join_pieces(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size) {
     Builder *b = builder(m);
     Pieces *all = source;
     Value *word = constant_zero(unsigned_type(size));
@@ -105,6 +105,16 @@ static Value *read_pieces(Mono *m, void *source, Type *type, uint64_t offset, ui
         word = build2(b, OP_OR, word, bits);
     }
     return cast_scalar(m, word, type);
+}
+
+// A float that is made of the bits of other floats has lost their derivatives, though the user has written no integer.
+static Value *read_pieces(Mono *m, void *source, Type *type, uint64_t offset, uint64_t size) {
+    uint32_t flags = builder(m)->flags;
+    if (type_is_float(type))
+        builder(m)->flags |= VALUE_PLAIN;
+    Value *value = join_pieces(m, source, type, offset, size);
+    builder(m)->flags = flags;
+    return value;
 }
 
 Value *reinterpret(Mono *m, Value *value, Type *to) { return reinterpret_in(m, natural_layout(m), value, to); }

@@ -133,7 +133,7 @@ static const Marks *lost_in_inner_rule(Flow *flow, Use use, Mode mode, const Mar
         return marks_leaf(trees, MARK_LOST, rule_source(flow, function), drop_in_plain_rule(flow, function));
     if (!has_mark(inputs, MARK_LIVE))
         return NULL;
-    Use inner = {rule, NULL, use.memory, IN_DIFFERENTIATED, use.mode, 0};
+    Use inner = {rule, NULL, use.memory, .setting = IN_DIFFERENTIATED, .mode = use.mode};
     FOR_EACH (param, function_params(rule))
         if ((param->flags & VALUE_DIFF) && !(param->flags & VALUE_OUT))
             inner.arguments = marks_with_member(trees, inner.arguments, param_index,
@@ -208,8 +208,9 @@ static Outcome follow_plain(Flow *flow, Use use, Value *call, Function *caller) 
 static Outcome follow_request(Flow *flow, Use use, Value *call, Function *caller) {
     InternSet *trees = &flow->trees;
     Function *request = use.function;
-    Use primal = {request->primal, NULL,     use.memory,
-                  use.setting,     use.mode, (uint16_t)(use.inner_modes | 1 << request->mode)};
+    Use primal = {request->primal,  NULL,
+                  use.memory,       .setting = use.setting,
+                  .mode = use.mode, .inner_modes = (uint16_t)(use.inner_modes | 1 << request->mode)};
     const Marks *reaching = marks_summary(trees, use.arguments, MARK_LIVE);
     Outcome outcome = {0};
     uint32_t *positions = NULL, position = 0;
@@ -280,10 +281,14 @@ static const Marks *placed_at_call(Frame *f, Value *call, const Marks *marks) {
 
 const Marks *walk_call(Frame *f, Value *call) {
     bool is_detached = call->flags & VALUE_NO_DIFF;
-    Use use = {call->callee, NULL, f->state.memory, f->use.setting, f->use.mode, f->use.inner_modes};
+    Use use = {call->callee,        NULL,
+               f->state.memory,     .setting = f->use.setting,
+               .mode = f->use.mode, .inner_modes = f->use.inner_modes};
     const Marks **arguments = NEW_SCRATCH(const Marks *, call->operand_count + 1);
     FOR_EACH (param, function_params(call->callee)) {
-        Value *argument = call->operands[param_index];
+        Value *argument = call->operands[param_index], *truth = known_truth(f, argument);
+        if (truth && param_index < MAX_KNOWN_ARGUMENTS)
+            *(truth->bits ? &use.true_arguments : &use.false_arguments) |= 1U << param_index;
         if (!is_local_pointer(argument))
             arguments[param_index] = marks_of(f, argument);
         else if (!(param->flags & VALUE_OUT))

@@ -27,11 +27,14 @@ typedef enum {
     IN_MEMORY_RULED // likewise, where the rule keeps derivatives in memory of its own
 } Setting;
 
+enum { MAX_KNOWN_ARGUMENTS = 32 };
+
 // One use of a function. Its bytes are a key, so it has no padding.
 typedef struct {
     Function *function;
     const Marks *arguments; // a member for each; of a local pointer, what it addresses
     const Marks *memory;
+    uint32_t true_arguments, false_arguments; // a bit for each of the first that is a constant `bool`
     Setting setting;
     uint16_t mode;
     uint16_t inner_modes; // a bit for each mode that this code is differentiated in before `mode`
@@ -92,6 +95,8 @@ static inline bool is_ruled(Setting setting) { return setting == IN_PURE_RULED |
 // ---- walk.c ----
 
 Outcome walk_function(Flow *flow, Use use);
+// The constant that a `bool` is in this use of the function, or NULL.
+Value *known_truth(const Frame *f, Value *value);
 const Marks *marks_of(Frame *f, Value *value);
 
 // ---- memory.c ----

@@ -7,6 +7,19 @@ const Marks *marks_of(Frame *f, Value *value) {
     return is_constant(value) ? NULL : f->values[value->id];
 }
 
+Value *known_truth(const Frame *f, Value *value) {
+    if (value->type != T_BOOL || is_constant(value))
+        return value->type == T_BOOL ? value : NULL;
+    if (value->op == OP_NOT) {
+        Value *negated = known_truth(f, value->operands[0]);
+        return negated ? constant_bool(!negated->bits) : NULL;
+    }
+    if (value->op != OP_PARAM || value->block->owner || value->index >= MAX_KNOWN_ARGUMENTS)
+        return NULL;
+    uint32_t bit = 1U << value->index;
+    return (f->use.true_arguments | f->use.false_arguments) & bit ? constant_bool(f->use.true_arguments & bit) : NULL;
+}
+
 // ---- Values ----
 
 static const Marks *join_operands(Frame *f, Value *inst, uint32_t first) {
@@ -26,7 +39,17 @@ static const Marks *summarise_operands(Frame *f, Value *inst) {
 
 static bool may_be_address(const Type *type) { return type->kind == TYPE_POINTER || type->kind == TYPE_U64; }
 
+// The steps by which `reinterpret` makes a float from floats of another size.
+static const Marks *walk_plain_bits(Frame *f, Value *inst) {
+    const Marks *bits = marks_summary(f->trees, join_operands(f, inst, 0), DERIVATIVE_MARKS);
+    if (!has_mark(bits, MARK_LIVE) || is_ruled(f->use.setting))
+        return bits;
+    return marks_change(f->trees, bits, MARK_LIVE, MARK_LOST, drop_by_op(f->flow, f->use.function, inst));
+}
+
 static const Marks *walk_lanewise(Frame *f, Value *inst) {
+    if (inst->flags & VALUE_PLAIN)
+        return walk_plain_bits(f, inst);
     bool keeps_floats = type_is_float(inst->type) && type_is_float(inst->operands[0]->type);
     bool keeps_address = may_be_address(inst->type) && may_be_address(inst->operands[0]->type);
     if (op_has(inst->op, TRAIT_FLAT) || (!keeps_floats && !keeps_address))
@@ -108,7 +131,10 @@ static const Marks *walk_value(Frame *f, Value *inst) {
     case OP_CALL: return walk_call(f, inst);
     case OP_DETACH: return marks_change(f->trees, marks_of(f, operands[0]), DERIVATIVE_MARKS, 0, NULL);
     case OP_DROP: return walk_drop(f, inst);
-    case OP_SELECT: return join_operands(f, inst, 1);
+    case OP_SELECT: {
+        Value *condition = known_truth(f, operands[0]);
+        return condition ? marks_of(f, operands[condition->bits ? 1 : 2]) : join_operands(f, inst, 1);
+    }
     case OP_CONSTRUCT: return with_pointer_moved(f, inst, walk_construct(f, inst));
     case OP_INSERT: return with_pointer_moved(f, inst, walk_insert(f, inst));
     case OP_EXTRACT: {
@@ -155,7 +181,10 @@ static void walk_region(Frame *f, Block *region);
 static void walk_alternatives(Frame *f, Value *inst) {
     State before = f->state, *after = &f->merged[inst->id];
     *after = (State){0};
+    Value *condition = inst->op == OP_IF ? known_truth(f, inst->operands[0]) : NULL;
     FOR_REGIONS (region, inst) {
+        if (condition && region != taken_region(inst, condition))
+            continue;
         f->state = before;
         walk_region(f, region);
         merge_state(f, after, f->state);

@@ -1,6 +1,6 @@
 // What drops no derivative on the way to an output raises no alarm, and has the right slope at 3.
 // RUN: sd-run %s 2>&1 | FileCheck %s --implicit-check-not=error --implicit-check-not=warning
-//TEST_INPUT: set slopes = out ubuffer(data=[0], count=9, stride=4)
+//TEST_INPUT: set slopes = out ubuffer(data=[0], count=10, stride=4)
 //TEST_INPUT: set log = ubuffer(data=[0 0 0], stride=4)
 RWStructuredBuffer<float> slopes, log;
 static float kept;
@@ -9,6 +9,7 @@ float plain(float x) { return x; }
 float stepped(float x) { return floor(x); }
 float held(float x) { return detach(x); }
 [TreatAsDifferentiable] float treated(float x) { return x; }
+float gated(float x, bool uses) { return uses ? x : 2; }
 void record(float x) { log[2] = x; }
 struct Plain { float value; }
 struct State : IDifferentiable {
@@ -37,6 +38,8 @@ struct State : IDifferentiable {
 // CHECK-NEXT: {{^}}6.0
 [Differentiable] float staticConstant(float x) { static const float y = x * x; return y * x; }
 // CHECK-NEXT: {{^}}27.0
+[Differentiable] float switchedOff(float x) { return gated(x, false) * x; }
+// CHECK-NEXT: {{^}}2.0
 
 #define SLOPE(i, f) { var x = diffPair(3.0); bwd_diff(f)(x, 1); slopes[i] = x.d == fwd_diff(f)(diffPair(3.0, 1.0)).d ? x.d : -1; }
 [numthreads(1, 1, 1)]
@@ -50,4 +53,5 @@ void computeMain() {
     SLOPE(6, untouched)
     SLOPE(7, reinterpreted)
     SLOPE(8, staticConstant)
+    SLOPE(9, switchedOff)
 }

@@ -95,6 +95,9 @@ void put(float x) { tensor[1] = x; }
     put(tensor[0]); // CHECK: :[[@LINE]]:{{.*}} error: {{.*}}'put' is not differentiable
     return x;
 }
+[Differentiable] float resized(float x) {
+    return reinterpret<float2>(reinterpret<double>(float2(x, x))).y; // CHECK: :[[@LINE]]:{{.*}} error: {{.*}}another size
+}
 [Differentiable] float sampled(float x) {
     return image.SampleLevel(filter, x, 0).x; // CHECK: :[[@LINE]]:{{.*}} error: {{.*}}SampleLevel' is not differentiable
 }
@@ -129,6 +132,7 @@ void computeMain() {
     bwd_diff(inBytes)(x, 1);
     bwd_diff(behindHelper)(x, 1);
     bwd_diff(storedBehindHelper)(x, 1);
+    bwd_diff(resized)(x, 1);
     bwd_diff(sampled)(x, 1);
     bwd_diff(moved)(DifferentialPtrPair<Slot>({ 0 }, { 1 }), 1);
     bwd_diff(onlyWrites)(x);

@@ -97,6 +97,7 @@ static void differentiate_kernel(Derivation *d, const char **wrt) {
     kernel->flags |= FUNCTION_FWD | FUNCTION_BWD;
     make_statics_local(kernel);
     tidy_function(kernel);
+    access_raw_bytes_as_floats(kernel);
     split_accesses(kernel);
     tidy_function(kernel);
     follow_derivatives(&g, wrt);
@@ -124,6 +125,8 @@ static void refuse_specialised_sizes(Module *module, Function *kernel) {
 void pass_grad(Module *module, const PassOptions *options) {
     Function *primal = chosen_kernel(module, options);
     const char **wrt = pass_list(options, "wrt");
+    for (uint32_t i = 0; i < LEN(wrt); i++)
+        wrt[i] = path_of_name(primal, wrt[i]);
     if (!wrt)
         fail(NO_LOC, "name the parameters to differentiate with respect to, with --wrt");
     if (has_attribute(module->attributes, ATTR_STRIPPED) || has_attribute(module->attributes, ATTR_TARGET))

@@ -45,8 +45,9 @@ void let_derivatives_through(Function *kernel);
 // Where no call is left that uses them.
 void make_statics_local(Function *kernel);
 
-// ---- accesses.c ----
+// ---- raw_bytes.c, accesses.c ----
 
+void access_raw_bytes_as_floats(Function *kernel);
 // Splits the loads and stores of structs, arrays and matrices with floats in them, outside the function.
 void split_accesses(Function *kernel);
 
@@ -58,6 +59,8 @@ Value *guard_texel_access(Value *access, Value **index);
 
 // ---- parts.c ----
 
+// The members of a `cbuffer` are named without it, and share its shadow.
+const char *path_of_name(Function *kernel, const char *name);
 // Fails if a name in `wrt` is not that of a part, or of a parameter that has some.
 Part *find_parts(Function *kernel, const char **wrt);
 bool is_tensor_view(const Type *type);

@@ -47,6 +47,21 @@ static void add_parts(Part **parts, const char *path, Type *type, Attribute *att
     }
 }
 
+const char *path_of_name(Function *kernel, const char *name) {
+    FOR_EACH (param, function_params(kernel))
+        if (param->name && path_is_within(name, param->name))
+            return name;
+    FOR_EACH (global, kernel->module->globals) {
+        Type *buffer = global->address->type->element;
+        if (!has_attribute(global->attributes, ATTR_CBUFFER) || buffer->kind != TYPE_BUFFER)
+            continue;
+        FOR_EACH (field, buffer->element->fields)
+            if (path_is_within(name, field.name))
+                return holds_resources(buffer->element) ? format("%s.%s", global->name, name) : global->name;
+    }
+    return name;
+}
+
 static void check_name(Function *kernel, Part *parts, const char *name) {
     Text choices = NULL;
     FOR_EACH (part, parts) {

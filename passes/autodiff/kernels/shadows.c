@@ -358,6 +358,14 @@ static void clear_shared_shadows(KernelGradient *g) {
     build_exact(&b, OP_BARRIER, T_VOID, 0, NULL)->flags = VALUE_ADJOINT;
 }
 
+// In a buffer of bytes, an integer may overwrite a float that has a derivative, and must then clear it.
+static void store_bits_as_float(Value *store) {
+    Builder b = builder_before(store);
+    Value *element = store->operands[0];
+    store->operands[0] = build_exact(&b, OP_BYTE_ELEMENT, type_pointer(SPACE_STORAGE, T_F32), 2, element->operands);
+    store->operands[1] = build_exact(&b, OP_BITCAST, T_F32, 1, &store->operands[1]);
+}
+
 void attach_shadows(KernelGradient *g) {
     Value **insts = NULL;
     FOR_INSTS_DEEP (inst, g->kernel->body)
@@ -365,6 +373,9 @@ void attach_shadows(KernelGradient *g) {
     FOR_EACH (inst, insts) {
         resolve_operands(inst);
         attach_to_parameter_uses(g, inst);
+        if (inst->op == OP_STORE && inst->operands[0]->op == OP_BYTE_ELEMENT && inst->operands[1]->type == T_U32 &&
+            leads_to_varied(g, inst))
+            store_bits_as_float(inst);
         bool is_sample = inst->op == OP_TEXTURE_SAMPLE; // those that are left only check the sampler
         if (accesses_floats(inst) && !is_sample && leads_to_varied(g, inst))
             attach_to_access(g, inst);

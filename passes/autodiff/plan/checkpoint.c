@@ -166,6 +166,7 @@ static void plan_region(Planner *p, Block *region) {
 }
 
 void plan_function(Function *function, const Planning *planning) {
+    load_read_arrays_whole(function);
     add_snapshots(function);
     Planner p = {function, planning, find_memory(function), .scopes = NULL};
     p.scopes = NEW_SCRATCH(Scope *, p.memory.size);

@@ -61,6 +61,10 @@ static inline Slice slice_to_rerun(Planner *p, Value *value) {
 
 Candidate make_candidate(Planner *p, Value *value);
 
+// ---- read_arrays.c ----
+
+void load_read_arrays_whole(Function *function);
+
 // ---- needs.c ----
 
 // Each loop gets a load of the variables that running it again would need copies of. Unused ones are removed later.

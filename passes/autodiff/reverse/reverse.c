@@ -11,16 +11,28 @@ static void apply_rule(Reverse *r, Value *inst, Value *adjoint) {
     rule_for(r->d, inst)->reverse(r, inst, adjoint);
 }
 
-static void reverse_guarded(Reverse *r, Value *root, uint32_t arm, Value **seed) {
-    if (arm)
-        return;
-    bool was_in_guard = r->in_guard;
-    r->in_guard = true;
-    if (*seed)
-        apply_rule(r, root, *seed);
+static void reverse_zone(Reverse *r, Value *root, Value *seed, bool seed_may_be_zero) {
+    bool outer_may_be_zero = r->seed_may_be_zero;
+    r->seed_may_be_zero = seed_may_be_zero;
+    if (seed)
+        apply_rule(r, root, seed);
     FOR_EACH (inst, r->placements[root->id].guard->adopted)
         reverse_scalar(r, inst);
-    r->in_guard = was_in_guard;
+    r->seed_may_be_zero = outer_may_be_zero;
+}
+
+static void reverse_tested_zone(Reverse *r, Value *root, uint32_t arm, Value **seed) {
+    if (arm == 0)
+        reverse_zone(r, root, *seed, false);
+}
+
+// A few products are cheaper as `mulz`, and the values that they need are then recomputed once for all such zones.
+static bool is_worth_a_branch(const Zone *guard) {
+    enum { MAX_MULTIPLIED = 3 };
+    uint32_t count = 0;
+    FOR_EACH (inst, guard->adopted)
+        count += has_partials(inst->op);
+    return count > MAX_MULTIPLIED;
 }
 
 static void reverse_scalar(Reverse *r, Value *inst) {
@@ -35,10 +47,11 @@ static void reverse_scalar(Reverse *r, Value *inst) {
     if (is_harmless)
         apply_rule(r, inst, seed);
     Value *guarded_seed = is_harmless ? NULL : seed;
-    if (guard && guard->is_risky && r->is_final)
-        fill_adjoint_branch(r, build_if(&r->b, build1(&r->b, OP_NONZERO, seed)), reverse_guarded, inst, &guarded_seed);
+    if (guard && guard->is_risky && r->is_final && is_worth_a_branch(guard))
+        fill_adjoint_branch(r, build_if(&r->b, build1(&r->b, OP_NONZERO, seed)), reverse_tested_zone, inst,
+                            &guarded_seed);
     else if (guard)
-        reverse_guarded(r, inst, 0, &guarded_seed);
+        reverse_zone(r, inst, guarded_seed, true);
     FOR_EACH (adopted, guard ? guard->adopted : NULL) // what was skipped was zero
         set_adjoint(r, adopted, NULL);
 }

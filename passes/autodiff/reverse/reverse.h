@@ -21,8 +21,8 @@ typedef struct {
     uint32_t *touched; // the ids for which that is so, in order
     Entry *trail;      // the earlier adjoints of the scalars that have changed, so that a branch can be undone
     Builder b;
-    bool is_final; // will not be differentiated again, so work may be skipped when an adjoint is zero
-    bool in_guard;
+    bool is_final;         // will not be differentiated again, so work may be skipped when an adjoint is zero
+    bool seed_may_be_zero; // because of a path not taken, and no branch has tested it
 } Reverse;
 
 static inline bool is_active(const Reverse *r, const Value *value) {

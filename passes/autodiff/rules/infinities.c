@@ -2,18 +2,14 @@
 // The derivative there is a zero times an infinity, and the rules make it zero.
 #include "passes/autodiff/autodiff.h"
 
-static bool makes_infinity(const Value *inst) {
+// From operands of a modest size. A quotient is infinite only at a pole, where there is no derivative to get right.
+static bool overflows(const Value *inst) {
     switch (inst->op) {
     case OP_EXP:
     case OP_EXP2:
-    case OP_POW:
     case OP_SINH:
-    case OP_COSH:
-    case OP_LOG:
-    case OP_LOG2:
-    case OP_RECIP:
-    case OP_RSQRT: return true;
-    case OP_DIV: return !is_constant(inst->operands[1]);
+    case OP_COSH: return true;
+    case OP_POW: return !is_constant(inst->operands[1]);
     default: return false;
     }
 }
@@ -40,7 +36,7 @@ static bool hands_on_infinity(const Value *inst, uint32_t operand) {
 
 static void visit_forward(Infinities *all, Value *inst) {
     Infinities *own = &all[inst->id];
-    own->may_be_infinite = makes_infinity(inst) && type_is_float(inst->type);
+    own->may_be_infinite = overflows(inst);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         own->may_be_infinite |= all[inst->operands[i]->id].may_be_infinite && hands_on_infinity(inst, i);
     Value *owner = is_terminator(inst) ? inst->block->owner : NULL;

@@ -32,8 +32,7 @@ static Value *lanewise_forward(const Forward *f, Builder *b, Value *inst) {
 
 static void lanewise_reverse(Reverse *r, Value *inst, Value *adjoint) {
     Infinities infinities = r->infinities[inst->id];
-    bool is_unguarded_zero = r->in_guard && !r->is_final;
-    Site site = {&r->b, inst, saved, is_unguarded_zero || (infinities.may_be_infinite && infinities.may_be_absorbed)};
+    Site site = {&r->b, inst, saved, r->seed_may_be_zero || (infinities.may_be_infinite && infinities.may_be_absorbed)};
     for (uint32_t i = 0; i < inst->operand_count; i++)
         if (is_active(r, inst->operands[i]))
             add_adjoint(r, inst->operands[i], apply_partial(&site, i, adjoint));

@@ -1,0 +1,55 @@
+// sd-grad on small kernels whose gradients can be worked out by hand, through each of its interfaces.
+// RUN: run() { sd-run -e $1_bwd --set x=1,2,3,4 --set y=5,6,7,8 --zeros d_x=4 --print d_x --print y "${@:2}" | xargs; }
+// RUN: grad() { sd-grad %s --entry $1 --wrt x | sd-opt | run "$@"; }
+// RUN: grad overwrite --set d_y=1,1,1,1 | FileCheck %s --check-prefix=OVERWRITE
+// RUN: grad mirror --set d_y=1,2,3,4 | FileCheck %s --check-prefix=MIRROR
+// RUN: grad product --set d_y=1,0,0,0 | FileCheck %s --check-prefix=PRODUCT
+// RUN: grad prefix --set d_y=1,2,3,4 | FileCheck %s --check-prefix=PREFIX
+// RUN: grad sameValue --set d_y=1,0,0,0 | FileCheck %s --check-prefix=SAME
+// RUN: sd-grad %s --entry raw --wrt bytes | sd-run -e raw_bwd --set bytes=0,0,0,64 --zeros d_bytes=4 --zeros y=4 \
+// RUN:   --set d_y=1,0,0,0 --print d_bytes | FileCheck %s --check-prefix=RAW
+// RUN: sd-grad %s --entry scaled --wrt scale | sd-run -e scaled_bwd --set x=1,2,3,4 --zeros y=4 --set d_y=1,1,1,1 \
+// RUN:   --zeros d_Settings=1 --print d_Settings | FileCheck %s --check-prefix=SCALED
+// RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda -o %t.cu
+// RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda --print-pipeline | sh | diff - %t.cu
+// RUN: %status 1 sd-grad %s --entry counted --wrt x 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: %status 1 sd-grad %s --entry mirror --wrt z 2>&1 | FileCheck %s --check-prefix=NAME
+// RUN: sd-opt %s | %status 1 sd-grad --entry mirror --wrt x 2>&1 | FileCheck %s --check-prefix=LATE
+StructuredBuffer<float> x;
+RWStructuredBuffer<float> y;
+RWStructuredBuffer<uint> counter;
+ByteAddressBuffer bytes;
+cbuffer Settings { float scale; }
+groupshared float tile[4];
+#define KERNEL(name) [shader("compute")] [numthreads(4, 1, 1)] void name(uint i: SV_GroupIndex)
+
+// y = (x y)^2, and y is left as it was.
+// OVERWRITE: 50.0{{.*}} 144.0{{.*}} 294.0{{.*}} 512.0{{.*}} 5.0{{.*}} 6.0{{.*}} 7.0{{.*}} 8.0
+KERNEL(overwrite) { y[i] *= x[i]; y[i] *= y[i]; }
+
+// MIRROR: 8.0{{.*}} 12.0{{.*}} 12.0{{.*}} 8.0
+KERNEL(mirror) { tile[i] = x[i] * x[i]; GroupMemoryBarrierWithGroupSync(); y[i] = tile[3 - i]; }
+
+// PRODUCT: 24.0{{.*}} 12.0{{.*}} 8.0{{.*}} 6.0
+KERNEL(product) { y[i] = WaveActiveProduct(x[i]); }
+
+// PREFIX: 9.0{{.*}} 7.0{{.*}} 4.0{{.*}} 0.0
+KERNEL(prefix) { y[i] = WavePrefixSum(x[i]); }
+
+// All threads write one value to one address, which counts once.
+// SAME: 1.0{{.*}} 1.0{{.*}} 1.0{{.*}} 1.0
+KERNEL(sameValue) { y[0] = WaveActiveSum(x[i]); }
+
+// The slope of v^2 at 2, as bits.
+// RAW: 40800000
+KERNEL(raw) { float v = asfloat(bytes.Load(0)); y[i] = v * v; }
+
+// The bits of 10.
+// SCALED: 41200000
+KERNEL(scaled) { y[i] = scale * x[i] + detach(scale); }
+
+// OLD: :[[@LINE+1]]:{{[0-9]+}}: error: the old value of an atomic
+KERNEL(counted) { uint slot; InterlockedAdd(counter[0], 1, slot); y[slot] = x[i]; }
+
+// NAME: error: the kernel has no parameter 'z' that holds floats
+// LATE: error: this module has lost its rules and its `detach`
