@@ -130,7 +130,10 @@ static void save(SdTape *tape, History *history, SdView home, const Sweep *sweep
     if (!home.size)
         return;
     Saved saved = {home, take_room(tape, home.size)};
-    copy_bytes(tape, saved.copy, sweep ? locate_view(sweep, home) : home);
+    if (sweep)
+        copy_bytes(tape, saved.copy, locate_view(sweep, home));
+    else
+        copy_soon(tape, saved.copy, home);
     arrput(history->saved, saved);
     history->bytes += home.size;
     tape->saved_bytes += home.size;

@@ -122,7 +122,10 @@ static void note_arguments(SdTape *tape, Step *step, const SdArgument *given) {
         if (is_value(step, i) && view.place != SD_NOWHERE) {
             bool stays = view.place == SD_ON_DEVICE && takes_floats(kernel->study, i); // fetching it would wait
             tape->arguments[i].view = stays ? take_room(tape, view.size) : sd_host_view(allocate(view.size), view.size);
-            copy_bytes(tape, tape->arguments[i].view, view);
+            if (stays)
+                copy_soon(tape, tape->arguments[i].view, view);
+            else
+                copy_bytes(tape, tape->arguments[i].view, view);
         }
     }
     measure_footprints(kernel->study->footprints, kernel, step->groups, tape->arguments, tape->footprints);

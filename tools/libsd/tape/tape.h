@@ -151,6 +151,8 @@ typedef struct Watch Watch;
 // A device takes its fingerprints at the next finish_measuring(), which must come before the memory changes.
 void start_watching(SdTape *tape, Segment *segment);
 void check_segment(SdTape *tape, Segment *segment);
+// Likewise. Small copies on a device go with its fingerprints, in one launch.
+void copy_soon(SdTape *tape, SdView to, SdView from);
 void finish_measuring(SdTape *tape);
 // Both halves come with the fingerprint of the whole.
 void split_fingerprint(SdTape *tape, Segment *left, Segment *right);
@@ -168,11 +170,12 @@ void clear_bytes(SdTape *tape, SdView view);
 
 // ---- utilities.c ----
 
-enum { RANGES_IN_A_LAUNCH = 6 };
+enum { RANGES_IN_A_LAUNCH = 6, NO_SLOT = INT32_MAX };
 typedef struct {
     SdView words;
     uint32_t first_word; // its address, in words
-    uint32_t slot;       // of two words among the sums
+    uint32_t slot;       // of two words among the sums, or NO_SLOT
+    SdView copy;         // where to copy them as well, if anywhere; a launch's copies all go to one buffer
 } SummedRange;
 
 // Both views are on the device.

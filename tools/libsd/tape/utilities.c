@@ -1,7 +1,7 @@
 // The tape's own kernels, which each device compiles when it first needs one.
 #include "tools/libsd/tape/tape.h"
 
-enum { GROUP_SIZE = 256, ITEMS_FOR_A_THREAD = 8, MOST_GROUPS = 1024 };
+enum { GROUP_SIZE = 256, ITEMS_FOR_A_THREAD = 4, MOST_GROUPS = 1024 };
 
 static const char source[] =
     "#define ADD(name, T) [shader(\"compute\")] [numthreads(256, 1, 1)] \\\n"
@@ -18,13 +18,17 @@ static const char source[] =
     "    x = (x ^ x >> 14) * 0xd6e8feb9;\n"
     "    return x ^ x >> 16;\n"
     "}\n"
-    // A range is its count, its first address, its slot and the threads that share it. Each half of a word has its own
+    "static const uint NONE = 0x7fffffff;\n"
+    // A range is its count, its first address, its slot and its place among the copies. Each half of a word has its own
     // weight, or two changes of sign would cancel.
-    "uint2 sumWords(StructuredBuffer<uint> words, uint4 range, uint thread) {\n"
+    "uint2 sumWords(StructuredBuffer<uint> words, RWStructuredBuffer<uint> copies, uint4 range, uint2 share) {\n"
     "    uint2 sum = 0;\n"
-    "    for (uint i = thread; i < range.x; i += range.w) {\n"
+    "    for (uint i = share.x; i < range.x; i += share.y) {\n"
+    "        uint word = words[i];\n"
     "        uint2 low = scramble(uint2(range.y + i, ~(range.y + i))), high = scramble(low + 0x7f4a7c15);\n"
-    "        sum += (words[i] & 0xffff) * (low | 1) + (words[i] >> 16) * (high | 1);\n"
+    "        sum += (word & 0xffff) * (low | 1) + (word >> 16) * (high | 1);\n"
+    "        if (range.w != NONE)\n"
+    "            copies[range.w + i] = word;\n"
     "    }\n"
     "    return sum;\n"
     "}\n"
@@ -32,24 +36,25 @@ static const char source[] =
     "#define WORDS uniform StructuredBuffer<uint>\n"
     "[shader(\"compute\")] [numthreads(256, 1, 1)]\n"
     "void sumRanges(uint3 id: SV_DispatchThreadID, uint lane: SV_GroupIndex, WORDS a, WORDS b, WORDS c, WORDS d,\n"
-    "               WORDS e, WORDS f, uniform RWStructuredBuffer<uint> sums, uniform uint4 ranges[6]) {\n"
+    "               WORDS e, WORDS f, uniform RWStructuredBuffer<uint> sums, uniform RWStructuredBuffer<uint> copies,\n"
+    "               uniform uint4 ranges[6], uniform uint threads) {\n"
     "    if (lane < 2)\n"
     "        total[lane] = 0;\n"
     "    GroupMemoryBarrierWithGroupSync();\n"
     "    uint4 range = ranges[id.y];\n"
-    "    uint2 sum;\n"
+    "    uint2 sum, share = uint2(id.x, threads);\n"
     "    switch (id.y) {\n"
-    "    case 0: sum = sumWords(a, range, id.x); break;\n"
-    "    case 1: sum = sumWords(b, range, id.x); break;\n"
-    "    case 2: sum = sumWords(c, range, id.x); break;\n"
-    "    case 3: sum = sumWords(d, range, id.x); break;\n"
-    "    case 4: sum = sumWords(e, range, id.x); break;\n"
-    "    default: sum = sumWords(f, range, id.x); break;\n"
+    "    case 0: sum = sumWords(a, copies, range, share); break;\n"
+    "    case 1: sum = sumWords(b, copies, range, share); break;\n"
+    "    case 2: sum = sumWords(c, copies, range, share); break;\n"
+    "    case 3: sum = sumWords(d, copies, range, share); break;\n"
+    "    case 4: sum = sumWords(e, copies, range, share); break;\n"
+    "    default: sum = sumWords(f, copies, range, share); break;\n"
     "    }\n"
     "    InterlockedAdd(total[0], sum.x);\n"
     "    InterlockedAdd(total[1], sum.y);\n"
     "    GroupMemoryBarrierWithGroupSync();\n"
-    "    if (lane < 2 && total[lane] != 0)\n"
+    "    if (lane < 2 && range.z != NONE && total[lane] != 0)\n"
     "        InterlockedAdd(sums[2 * range.z + lane], total[lane]);\n"
     "}\n";
 
@@ -90,17 +95,22 @@ void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar) {
 }
 
 void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count) {
+    enum { SUMS = RANGES_IN_A_LAUNCH, COPIES, TABLE, THREADS, ARGUMENT_COUNT, WORD = 4 };
     uint32_t groups[3] = {1, count, 1}, table[RANGES_IN_A_LAUNCH][4] = {0};
-    SdArgument arguments[RANGES_IN_A_LAUNCH + 2] = {0};
-    for (uint32_t i = 0; i < count; i++)
-        groups[0] = MAX(groups[0], groups_for(ranges[i].words.size / sizeof(uint32_t)));
+    SdArgument arguments[ARGUMENT_COUNT] = {[SUMS].view = sums};
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t row[] = {ranges[i].words.size / sizeof(uint32_t), ranges[i].first_word, ranges[i].slot,
-                          groups[0] * GROUP_SIZE};
+        SummedRange range = ranges[i];
+        uint32_t row[] = {range.words.size / WORD, range.first_word, range.slot, NO_SLOT};
+        if (range.copy.size) {
+            arguments[COPIES].view = sd_buffer_view(range.copy.buffer);
+            row[3] = (range.copy.start - arguments[COPIES].view.start) / WORD;
+        }
         memcpy(table[i], row, sizeof row);
-        arguments[i].view = ranges[i].words;
+        arguments[i].view = range.words;
+        groups[0] = MAX(groups[0], groups_for(range.words.size / WORD));
     }
-    arguments[RANGES_IN_A_LAUNCH].view = sums;
-    arguments[RANGES_IN_A_LAUNCH + 1].view = sd_host_view(table, sizeof table);
+    uint32_t threads = groups[0] * GROUP_SIZE;
+    arguments[TABLE].view = sd_host_view(table, sizeof table);
+    arguments[THREADS].view = sd_host_view(&threads, sizeof threads);
     require(launch_groups(utility(tape->device, "sumRanges"), groups, arguments));
 }

@@ -4,7 +4,7 @@
 // of those of its parts, and cutting a row from a large array reads only the row.
 #include "tools/libsd/tape/tape.h"
 
-enum { WORD = 4, BLOCK_WORDS = 256, SLOTS = 1 << 14 };
+enum { WORD = 4, BLOCK_WORDS = 256, SLOTS = 1 << 14, LARGEST_JOINT_COPY = 4 << 20 };
 
 // ---- On the host ----
 
@@ -106,19 +106,47 @@ void finish_measuring(SdTape *tape) {
     sum_ranges(tape, watch->slots, watch->waiting, count);
 }
 
-static void ask_for_sum(SdTape *tape, SdView words, uint64_t address) {
+static Watch *watch_of(SdTape *tape) {
+    if (!tape->watch) {
+        SdView slots = take_room(tape, SLOTS * sizeof(uint32_t[2]));
+        tape->watch = NEW(Watch);
+        tape->watch->slots = slots;
+    }
+    return tape->watch;
+}
+
+static void add_waiting(SdTape *tape, SummedRange range) {
     Watch *watch = tape->watch;
     if (watch->waiting_count == RANGES_IN_A_LAUNCH)
         finish_measuring(tape);
-    watch->waiting[watch->waiting_count++] = (SummedRange){words, (uint32_t)(address / WORD), watch->used_slots};
+    watch->waiting[watch->waiting_count++] = range;
+}
+
+static void ask_for_sum(SdTape *tape, SdView words, uint64_t address) {
+    add_waiting(tape, (SummedRange){words, (uint32_t)(address / WORD), .slot = tape->watch->used_slots});
+}
+
+void copy_soon(SdTape *tape, SdView to, SdView from) {
+    bool can_wait =
+        from.place == SD_ON_DEVICE && from.size <= LARGEST_JOINT_COPY && (from.start | from.size) % WORD == 0;
+    Watch *watch = can_wait ? watch_of(tape) : NULL;
+    SummedRange *same = NULL;
+    for (uint32_t i = 0; can_wait && i < watch->waiting_count; i++) {
+        SummedRange *range = &watch->waiting[i];
+        can_wait = !range->copy.size || range->copy.buffer == to.buffer;
+        if (!range->copy.size && range->words.size == from.size && view_contains(range->words, from))
+            same = range;
+    }
+    if (!can_wait || to.buffer == watch->slots.buffer)
+        copy_bytes(tape, to, from);
+    else if (same)
+        same->copy = to;
+    else
+        add_waiting(tape, (SummedRange){from, .slot = NO_SLOT, .copy = to});
 }
 
 static Fingerprint measure_on_device(SdTape *tape, SdView view) {
-    if (!tape->watch) {
-        tape->watch = NEW(Watch);
-        tape->watch->slots = take_room(tape, SLOTS * sizeof(uint32_t[2]));
-    }
-    Watch *watch = tape->watch;
+    Watch *watch = watch_of(tape);
     if (watch->used_slots == SLOTS)
         collect_checks(tape);
     if (!watch->used_slots)
