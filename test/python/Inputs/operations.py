@@ -192,6 +192,18 @@ class Jax(unittest.TestCase):
         self.assertRaisesRegex(NotImplementedError, "second derivative", jax.hessian(self.loss), *self.inputs)
 
 
+@unittest.skipUnless(DEVICE == "cuda" and importlib.util.find_spec("cupy"), "needs CuPy and a GPU")
+class CuPy(unittest.TestCase):
+    def test_a_tape_takes_its_arrays(self):
+        cupy = importlib.import_module("cupy")
+        x, w, energy, signs = cupy.array(X), cupy.array(W), cupy.zeros(1), cupy.zeros(4, np.int32)
+        with sd.Tape(w, w[::2]) as tape:
+            module.step(4, x=x, w=w, k=0.7, energy=energy, signs=signs)
+        for seed in (2, [2] * 4, cupy.full(4, 2)):
+            whole, half = tape.gradient(x, seed)
+            assert_allclose([*whole.get(), *half.get()], [*2 * X, *2 * X[::2]])
+
+
 if sys.argv[1:2] == ["train"]:
     train(int(sys.argv[2]), sys.argv[3])
 else:

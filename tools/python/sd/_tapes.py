@@ -12,6 +12,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, _describe_on_device, _scalars, array, empty
 from ._devices import device as open_device
+from ._lenders import _derives_from
 from ._native import ArgumentError, Device, KernelWarning
 
 
@@ -106,7 +107,7 @@ class _Description(NamedTuple):
 
 
 def _is_tensor(value: object) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    return _derives_from(type(value), "torch", "Tensor")
 
 
 def _describe(value: Any, what: str) -> _Description:
@@ -167,13 +168,15 @@ class _Operand:
         """An array that lies as this one does, with zeros in any gaps."""
         if self.strides is None and _is_tensor(self.array):
             return self.array.new_empty(self.shape)
+        if self.strides is None and _derives_from(type(self.array), "cupy", "ndarray"):
+            return sys.modules["cupy"].empty_like(self.array)
         if self.strides is None:
             return empty(self.shape, self.dtype, self.device) if self.device else np.empty(self.shape, self.dtype)
         size = self.dtype.itemsize
         count = sum(max(n - 1, 0) * stride for n, stride in zip(self.shape, self.strides, strict=True)) // size + 2
         if _is_tensor(self.array):
             return self.array.new_zeros(count).as_strided(self.shape, self.array.stride())
-        library = sys.modules[type(self.array).__module__.partition(".")[0]] if self.device else np
+        library = sys.modules["cupy"] if self.device else np
         return library.lib.stride_tricks.as_strided(library.zeros(count, self.dtype), self.shape, self.strides)
 
     def as_own_kind(self, result: Any) -> Any:
@@ -198,7 +201,7 @@ class _Operand:
                 return self.empty().fill_(given)
             return self.empty().copy_(given.detach() if _is_tensor(given) else torch.as_tensor(_on_host(given)))
         result = self.empty()
-        result[...] = _on_host(given) if isinstance(result, np.ndarray | Array) else given
+        result[...] = _on_host(given) if isinstance(result, np.ndarray | Array) else sys.modules["cupy"].asarray(given)
         return result
 
 

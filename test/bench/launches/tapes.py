@@ -13,7 +13,7 @@ import sd
 import warp as wp
 
 STEPS, REST, DT = 200, 0.5, 0.01
-module = sd.load(Path(__file__).resolve().parent.parent / "launches" / "springs.slang", device="cpu")
+module = sd.load(Path(__file__).with_name("springs.slang"), device="cpu")
 Vectors = wp.array(dtype=wp.vec3)
 
 
