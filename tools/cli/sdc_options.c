@@ -80,7 +80,7 @@ static void read_settings(SdcOptions *options, const Words *words) {
     check_choice("-g", words->debug, " 0 1 2 3 none minimal standard maximal ");
     check_choice("-line-directive-mode ", words->line_mode, " none default standard ");
     check_choice("-lang ", words->language, " slang hlsl ");
-    options->optimize = !words->optimization || !is_one_of(words->optimization, " 0 none ");
+    options->optimize = words->optimization ? !is_one_of(words->optimization, " 0 none ") : !words->no_codegen;
     options->emit.debug_lines = words->debug && !is_one_of(words->debug, " 0 none ");
     options->emit.omit_line_directives = words->line_mode && equal(words->line_mode, "none");
     options->warnings_are_errors = words->warnings_as_errors && equal(words->warnings_as_errors, "all");
