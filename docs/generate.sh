@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")"
 
 op-table >reference/ops.md
+attribute-table >reference/attributes.md
 vocabulary-table >reference/vocabulary.md
 
 mkdir -p man

@@ -90,7 +90,7 @@ judges: tools $(BUILD)/judges/slangpy/run-dxc.exe
 
 # ---- Generated documents ----
 
-docs: tools $(BUILD)/test/bin/op-table $(BUILD)/test/bin/vocabulary-table
+docs: tools $(BUILD)/test/bin/op-table $(BUILD)/test/bin/attribute-table $(BUILD)/test/bin/vocabulary-table
 	PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/test/bin:$$PATH" docs/generate.sh $(notdir $(TOOLS))
 
 # ---- Linters ----

@@ -116,7 +116,7 @@ KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt) {
     Outcome outcome = follow_call(&flow, differentiated_use(&flow, kernel, mode, false), NULL, NULL);
     KernelFlow found = {0};
     FOR_INSTS_DEEP (inst, kernel->body)
-        if (inst->op == OP_TEXTURE_SAMPLE && hmget(flow.varied_samples, inst))
+        if (op_has(inst->op, TRAIT_TEXTURE) && hmget(flow.varied_samples, inst))
             arrput(found.varied_samples, inst);
     FOR_EACH (root, flow.roots) {
         if (root.space != SPACE_PRIVATE && root.space != SPACE_SHARED)

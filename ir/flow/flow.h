@@ -16,7 +16,7 @@ void check_for_lost_derivatives(Module *module, Function **declared);
 typedef struct {
     // The memory that the kernel writes derivatives to. A path is a name, with ".field" for each step into a struct.
     const char **varied_memory;
-    Value **varied_samples; // the `texture_sample`s that have one
+    Value **varied_samples; // the samples that have one
 } KernelFlow;
 
 // Fails if the kernel would lose a derivative by one of the paths in `wrt`.

@@ -99,7 +99,7 @@ static const Marks *walk_access(Frame *f, Value *inst) {
         read = marks_join(f->trees, read, summarise_operands(f, inst));
     else if (last != place)
         write_memory(f, inst, place, marks_of(f, last), false);
-    if (inst->op == OP_TEXTURE_SAMPLE && has_mark(read, MARK_LIVE))
+    if ((inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER) && has_mark(read, MARK_LIVE))
         hmput(f->flow->varied_samples, inst, true);
     return read;
 }

@@ -10,6 +10,7 @@
 #include "ir/analysis/origins.h"
 #include "ir/flow/flow.h"
 #include "passes/autodiff/autodiff.h"
+#include "passes/host/host.h"
 
 // A piece of a kernel's parameters that can have a shadow: a buffer, a texture, a tensor, a pointer, or plain data.
 typedef struct {
@@ -63,7 +64,6 @@ Value *guard_texel_access(Value *access, Value **index);
 const char *path_of_name(Function *kernel, const char *name);
 // Fails if a name in `wrt` is not that of a part, or of a parameter that has some.
 Part *find_parts(Function *kernel, const char **wrt);
-bool is_tensor_view(const Type *type);
 Part *part_at(KernelGradient *g, const char *path); // NULL if there is none
 Value *shadow_parameter(KernelGradient *g, Part *part);
 

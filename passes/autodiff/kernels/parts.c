@@ -2,11 +2,6 @@
 #include "ir/target/bindings.h"
 #include "passes/autodiff/kernels/kernels.h"
 
-bool is_tensor_view(const Type *type) {
-    const char *name = type->kind == TYPE_STRUCT ? attribute_text(type->attributes, ATTR_NAME) : NULL;
-    return name && strncmp(name, "TensorView<", strlen("TensorView<")) == 0;
-}
-
 // NULL if the type has parts of its own, or none.
 static Type *shadow_type_of(Type *type) {
     if (type->kind == TYPE_BUFFER && type->space == SPACE_UNIFORM)
@@ -16,7 +11,7 @@ static Type *shadow_type_of(Type *type) {
                                                                       : NULL;
     if (type->kind == TYPE_HANDLE)
         return type_is_float(type->element) ? type_buffer(SPACE_STORAGE, type->element) : NULL;
-    if (type->kind == TYPE_POINTER || is_tensor_view(type))
+    if (type->kind == TYPE_POINTER || type_is_tensor_view(type))
         return type;
     return holds_floats(type) && !holds_resources(type) ? type_buffer(SPACE_STORAGE, type) : NULL;
 }

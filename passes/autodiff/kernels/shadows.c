@@ -122,7 +122,7 @@ static Value *twin_of_part(KernelGradient *g, Value *value) {
         fail(value->loc, "a resource with derivatives is chosen together with one that can have none");
     Builder b = builder_after_value(g, value);
     Value *shadow = index_like(&b, shadow_parameter(g, part), value);
-    if (is_tensor_view(shadow->type)) // whose strides are the primal's
+    if (type_is_tensor_view(shadow->type)) // whose strides are the primal's
         return build_extract(&b, shadow, 0);
     return holds_resources(parameter_data(value)) ? shadow : build2(&b, OP_ELEMENT, shadow, constant_index(0));
 }
@@ -376,7 +376,8 @@ void attach_shadows(KernelGradient *g) {
         if (inst->op == OP_STORE && inst->operands[0]->op == OP_BYTE_ELEMENT && inst->operands[1]->type == T_U32 &&
             leads_to_varied(g, inst))
             store_bits_as_float(inst);
-        bool is_sample = inst->op == OP_TEXTURE_SAMPLE; // those that are left only check the sampler
+        // The samples that are left only check the sampler.
+        bool is_sample = inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER;
         if (accesses_floats(inst) && !is_sample && leads_to_varied(g, inst))
             attach_to_access(g, inst);
     }

@@ -26,6 +26,7 @@ void replace_sample_by_loads(Value *sample) {
         if (inst->op == OP_TEXTURE_LOAD)
             largest = build2(&b, OP_MAX, largest, build1(&b, OP_ABS, inst));
     Value *sampled = build_exact(&b, sample->op, type, sample->operand_count, sample->operands);
+    sampled->text = sample->text;
     Value *error = build1(&b, OP_ABS, build2(&b, OP_SUB, sampled, blended));
     Value *differences = build2(&b, OP_GT, error, build2(&b, OP_MUL, largest, constant_float(type, FILTER_ERROR)));
     Value *differs = constant_bool(false);
