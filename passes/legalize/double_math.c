@@ -179,7 +179,10 @@ static Value *define(Body *f, Op op, Value *x, Value *y) {
     case OP_SINH:
     case OP_COSH:
     case OP_TANH: return hyperbolic(f, op, x);
-    default: return inverse_hyperbolic(f, op, x);
+    case OP_ASINH:
+    case OP_ACOSH:
+    case OP_ATANH: return inverse_hyperbolic(f, op, x);
+    default: fail(NO_LOC, "this target has no '%s' for `double`, and sd has no expansion of it", op_info[op].name);
     }
 }
 
