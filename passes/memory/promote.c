@@ -240,7 +240,7 @@ static void merge_cell(Value *branch, Part *cell, Value *const *ends) {
     while (same < arm_count && ends[same] == ends[0])
         same++;
     cell->value = ends[0];
-    if (same == arm_count)
+    if (same == arm_count && arm_count > 1) // what two arms share comes from before them
         return;
     for (uint32_t arm = 0; arm < arm_count; arm++)
         value_add_operand(branch->control->regions[arm]->last, ends[arm]);
