@@ -5,8 +5,6 @@
 
 #include "ir/eval/eval.h"
 
-#include "ir/eval/eval.h"
-
 enum { MAX_BINDING_BYTES = 1 << 30, MAX_ELEMENT_LEAVES = 1 << 24 };
 
 // ---- Leaves ----

@@ -223,6 +223,8 @@ static void decode_by_shape(Decoder *d, Value *inst) {
         decode_elementwise(d, inst);
     } else if (shape == SHAPE_WIDE) {
         decode_wide_op(d, inst);
+    } else if (inst->op == OP_ACCUMULATE && inst->operands[1]->type != inst->operands[0]->type->element) {
+        decode_run_of_sums(d, inst);
     } else if (shape == SHAPE_ID || shape == SHAPE_LANE) {
         emit(d, (Code){DO_THREAD_INFO, inst->op, .to = define(d, inst), .cost = EVAL_COST});
     } else {

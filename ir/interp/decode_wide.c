@@ -91,6 +91,21 @@ static void decode_access(Decoder *d, Value *access) {
     d->inst = access;
 }
 
+// Each scalar has an address of its own, since a run may lie partly outside its buffer.
+void decode_run_of_sums(Decoder *d, Value *sum) {
+    Value *first = sum->operands[0], *terms = sum->operands[1];
+    bool is_step = first->op == OP_ELEMENT || first->op == OP_BYTE_ELEMENT || first->op == OP_ADDRESS;
+    Value *base = is_step ? first->operands[0] : first;
+    PathStep step = {.op = is_step ? first->op : OP_OFFSET, .index = is_step ? first->operands[1] : constant_index(0)};
+    for (uint32_t part = 0; part < terms->type->count; part++) {
+        Value *index = index_in_run(d, sum, step, step.index, part);
+        Value *pointer = decode_stand_in(d, sum, step.op, first->type, base, index);
+        Value *term = decode_stand_in(d, sum, OP_EXTRACT, terms->type->element, terms, constant_index(part));
+        decode_stand_in(d, sum, OP_ACCUMULATE, T_VOID, pointer, term);
+    }
+    d->inst = sum;
+}
+
 void decode_wide_op(Decoder *d, Value *inst) {
     Register first = operand(d, 0), second = operand(d, 1);
     switch (inst->op) {

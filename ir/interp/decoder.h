@@ -60,6 +60,8 @@ void decode_data_op(Decoder *d, Value *inst);
 // decode_wide.c
 enum { SPARE_NOTES = 4 };
 void decode_wide_op(Decoder *d, Value *inst);
+// An `accumulate` that adds a vector through a pointer to the first of as many scalars.
+void decode_run_of_sums(Decoder *d, Value *sum);
 
 // decode_control.c
 // Decides, before any code is made, what each loop records for the reverse sweeps in the region.

@@ -147,7 +147,7 @@ static void run_atomic(Interpreter *interp, const Code *code, Slot *registers, c
 }
 
 // Terms that are all zero touch no memory.
-static void add_terms(Interpreter *interp, Value *inst, Slot pointer, const Slot *terms) {
+static void run_accumulate(Interpreter *interp, Value *inst, Slot pointer, const Slot *terms) {
     Type *type = inst->operands[0]->type->element;
     TypeKind kind = slot_kind(interp, type);
     Slot sums[4], any = 0;
@@ -158,19 +158,6 @@ static void add_terms(Interpreter *interp, Value *inst, Slot pointer, const Slot
     for (uint32_t lane = 0; lane < type_lane_count(type); lane++)
         sums[lane] = eval_op(OP_ADD, kind, sums[lane], terms[lane], 0);
     transfer(interp, inst, pointer, sums, true);
-}
-
-// A vector may be added through a pointer to the first of as many scalars.
-static void run_accumulate(Interpreter *interp, Value *inst, Slot pointer, const Slot *terms) {
-    Type *element = inst->operands[0]->type->element, *added = inst->operands[1]->type;
-    add_terms(interp, inst, pointer, terms);
-    for (uint32_t lane = 1; added != element && lane < added->count; lane++) {
-        if (is_slot_pointer(pointer))
-            pointer += sizeof(Slot);
-        else if (pointer && !(pointer & POINTER_OUT_OF_BOUNDS))
-            pointer = moved(pointer, layout_stride(layout_at(interp, pointer), element));
-        add_terms(interp, inst, pointer, terms + lane);
-    }
 }
 
 // ---- Pointer arithmetic ----
