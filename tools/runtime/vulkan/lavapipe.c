@@ -1,4 +1,5 @@
-// Mesa's lavapipe lets a thread make 65535 loop iterations in all, and then goes wrong without a word.
+// Works round the faults of Mesa's lavapipe. It lets a thread make 65535 loop iterations in all, and then goes wrong
+// without a word.
 #include "ir/builder.h"
 #include "tools/runtime/shader.h"
 
@@ -54,8 +55,23 @@ static void detect_cut_loops(Function *entry) {
     close_branch(&b, branch);
 }
 
+// Its compiler aborts the process when the first lane's value is a float, but it can read any lane by number.
+static void read_first_lanes_by_number(Function *function) {
+    FOR_INSTS_DEEP (inst, function->body) {
+        if (inst->op != OP_WAVE_FIRST || !type_is_float(inst->type))
+            continue;
+        Builder b = builder_before(inst);
+        value_add_operand(inst, build1(&b, OP_WAVE_FIRST, build(&b, OP_LANE_INDEX, T_U32, 0, NULL)));
+        inst->op = OP_WAVE_READ;
+    }
+}
+
 void shader_adapt_to_processor(Function *entry, const char *processor) {
-    if (!strstr(processor, "llvmpipe") || !has_loop(entry->module))
+    if (!strstr(processor, "llvmpipe"))
+        return;
+    FOR_EACH (function, entry->module->functions)
+        read_first_lanes_by_number(function);
+    if (!has_loop(entry->module))
         return;
     detect_cut_loops(entry);
     uint32_t size[3];
