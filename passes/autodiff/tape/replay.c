@@ -1,25 +1,22 @@
-// Runs a primal loop again in the reverse sweep: whole, or a stretch of it from a checkpoint.
-//
-// A tape holds one chunk of iterations. The state at the start of chunk c is kept in the slot numbered by c's trailing
-// zeros, so the slots hold c's binary prefixes; stepping back through n chunks then replays about n log2(n) / 2.
+// Runs a primal loop again in the reverse sweep: whole, or a stretch of it.
 #include "passes/autodiff/tape/tape.h"
-
-enum { CHECKPOINT_BYTES = 8192 }; // a loop with more state than this allows gets fewer slots, and replays more
-
-typedef struct {
-    Taper *t;
-    Value *loop;
-    const Value *root; // as for record()
-    bool records;
-    Slice slice;
-    Cloner cloner;
-} Replay;
 
 static bool is_wanted(const Replay *r, const Value *value) { return in_slice(&r->t->memory, &r->slice, value); }
 
+Builder begin_conditional(Builder *b, Value *condition) {
+    Value *branch = build_if(b, condition);
+    for (int i = 0; i < 2; i++) {
+        Builder arm = builder_in(b, branch, i);
+        build_yield(&arm, 0, NULL);
+    }
+    return (Builder){branch->control->regions[0], branch->control->regions[0]->last, b->loc, b->flags};
+}
+
 static void record_copy(Replay *r, Builder *b, Value *value, Value *copy) {
-    if (r->records && (value->flags & VALUE_STORED))
-        record(r->t, b, value, copy, r->root);
+    if (is_zero(r->records) || !(value->flags & VALUE_STORED))
+        return;
+    Builder recording = is_constant(r->records) ? *b : begin_conditional(b, r->records);
+    record(r->t, &recording, value, copy, r->root);
 }
 
 // Maps an address from before the loop, which may now lead into a copy.
@@ -30,9 +27,9 @@ static void copy_address(Replay *r, Builder *b, Value *pointer) {
     clone_inst(&r->cloner, b, pointer);
 }
 
-// Recalls what the slice uses, and gives it variables of its own where the primal's have changed since.
-static Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *result) {
-    Replay r = {t, loop, loop, goal != SLICE_FOR_RESULT, slice_loop(&t->memory, loop, goal, result), {0}};
+Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *result) {
+    Replay r = {t,  loop, loop, constant_bool(goal != SLICE_FOR_RESULT), slice_loop(&t->memory, loop, goal, result),
+                {0}};
     while (r.root && !(r.root->flags & VALUE_RERUN))
         r.root = enclosing_loop((Value *)r.root);
     if (r.slice.obstacle)
@@ -151,95 +148,20 @@ Value *rerun_loop(Taper *t, Builder *b, Value *loop, Value *result) {
     return result ? cloner_lookup(&r.cloner, result) : copy->control->results[0];
 }
 
-// ---- Checkpoints ----
-
-static Value *with_number(Builder *b, Op op, Value *x, uint32_t number) {
-    return build2(b, op, x, constant_index(number));
-}
-
-// The trailing zeros of a chunk's number; those of 0, and any past the slots, give the last slot.
-static Value *slot_of(Builder *b, Value *chunk, uint32_t slot_count) {
-    Value *below = with_number(b, OP_SUB, chunk, 1);
-    Value *zeros = build1(b, OP_POPCOUNT, build2(b, OP_AND, below, build1(b, OP_NOT, chunk)));
-    return with_number(b, OP_MIN, zeros, slot_count - 1);
-}
-
-static uint32_t count_slots(const Replay *r, Value *const *state) {
-    uint64_t bytes = 1, most = loop_state(r->t, r->loop)->trips.most;
-    FOR_EACH (part, state)
-        bytes += bytes_of(carried_type(part));
-    uint64_t chunks = (most ? most : INT32_MAX) / r->loop->control->capacity + 1;
-    return (uint32_t)MIN(65 - (uint64_t)__builtin_clzll(chunks), MAX(CHECKPOINT_BYTES / bytes, 4));
-}
-
-static Builder begin_conditional(Builder *b, Value *condition) {
-    Value *branch = build_if(b, condition);
-    for (int i = 0; i < 2; i++) {
-        Builder arm = builder_in(b, branch, i);
-        build_yield(&arm, 0, NULL);
-    }
-    return (Builder){branch->control->regions[0], branch->control->regions[0]->last, b->loc, b->flags};
-}
-
-// `state` has the carried values, then the variables.
-static void save_state(Builder *b, Value *const *slots, Value *slot, Value *const *state) {
-    FOR_EACH (part, state) {
-        Value *contents = is_local_pointer(part) ? build_load(b, part) : part;
-        build_store(b, build2(b, OP_ADDRESS, slots[part_index], slot), contents);
-    }
-}
-
-static Value **state_of(Replay *r, Value *const *carried) {
-    Value **state = NULL;
+Value **initial_values(Replay *r) {
+    Value **values = NULL;
     FOR_EACH (param, loop_body(r->loop)->params)
         if (is_wanted(r, param))
-            arrput(state, cloner_lookup(&r->cloner, carried[param_index]));
-    FOR_EACH (variable, r->slice.variables)
-        arrput(state, cloner_lookup(&r->cloner, variable));
-    return state;
+            arrput(values, cloner_lookup(&r->cloner, r->loop->operands[param_index]));
+    return values;
 }
 
-void add_refill(Taper *t, Builder *before_sweep, Builder *body, Value *loop, Value *count) {
-    uint32_t capacity = loop->control->capacity;
-    Value *iteration = loop_state(t, loop)->iteration, *following = with_number(body, OP_ADD, iteration, 1);
-    Value *starts_chunk = with_number(body, OP_EQ, with_number(body, OP_REM, following, capacity), 0);
-    Builder refill = begin_conditional(body, build2(body, OP_AND, starts_chunk, build2(body, OP_NE, following, count))),
-            *b = &refill;
-    Replay r = begin_replay(t, b, loop, SLICE_FOR_REFILL, NULL);
-    Value **initial = state_of(&r, loop->operands), **slots = NULL;
-    uint32_t slot_count = count_slots(&r, initial);
-    FOR_EACH (part, initial)
-        arrput(slots, build_var(before_sweep, type_array(carried_type(part), slot_count), "checkpoints"));
-    Value *last_slot = constant_index(slot_count - 1);
-    save_state(b, slots, last_slot, initial);
-
-    // Start from the nearest checkpoint; the first time, the primal has left none but the initial state.
-    Value *later_chunk = with_number(b, OP_DIV, following, capacity);
-    Value *nearest = build2(b, OP_AND, later_chunk, with_number(b, OP_SUB, later_chunk, 1));
-    Value *is_first = with_number(b, OP_LE, build2(b, OP_SUB, count, following), capacity);
-    Value *slot = build3(b, OP_SELECT, is_first, last_slot, slot_of(b, nearest, slot_count));
-    Value *from_start = build2(b, OP_EQ, slot, last_slot);
-    Value *start = build3(b, OP_SELECT, from_start, constant_index(0), with_number(b, OP_MUL, nearest, capacity));
-    Value **restored = NULL;
-    FOR_EACH (part, initial) {
-        arrput(restored, build_load(b, build2(b, OP_ADDRESS, slots[part_index], slot)));
-        if (is_local_pointer(part))
-            build_store(b, part, arrlast(restored));
-    }
-    Value *copy = begin_loop_copy(&r, b, loop, start);
+Value **replay_stretch(Replay *r, Builder *b, Value *first, Value *last, Value *const *carried) {
+    Value *copy = begin_loop_copy(r, b, r->loop, first);
     copy->control->max_iters = 0;
     for (uint32_t i = 1; i < copy->operand_count; i++)
-        copy->operands[i] = restored[i - 1];
-
-    Builder step = builder_in(b, copy, 0);
-    Value *position = step.block->params[0], **current = state_of(&r, loop_body(loop)->params);
-    Builder at_chunk =
-        begin_conditional(&step, with_number(&step, OP_EQ, with_number(&step, OP_REM, position, capacity), 0));
-    save_state(&at_chunk, slots, slot_of(&at_chunk, with_number(&at_chunk, OP_DIV, position, capacity), slot_count),
-               current);
-    finish_loop_copy(&r, &step, loop, iteration);
-    free_slice(&r.slice);
-    Value **lists[] = {initial, slots, restored, current};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        arrfree(lists[i]);
+        copy->operands[i] = carried[i - 1];
+    Builder body = builder_in(b, copy, 0);
+    finish_loop_copy(r, &body, r->loop, last);
+    return copy->control->results + 1;
 }

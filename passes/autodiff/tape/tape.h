@@ -1,4 +1,5 @@
-// The state that the tape pass shares between lowering the sweep (tape.c) and running loops again (replay.c).
+// The state that the tape pass shares between lowering the sweep (tape.c), running loops again (replay.c) and
+// refilling tapes from checkpoints (refill.c).
 #ifndef SD_PASSES_AUTODIFF_TAPE_TAPE_H
 #define SD_PASSES_AUTODIFF_TAPE_TAPE_H
 
@@ -36,6 +37,25 @@ LoopState *loop_state(Taper *t, Value *loop);
 Value *recall(Taper *t, Builder *b, Value *value);
 // Writes `copy` to the tape of `value`, if the run of `root` (NULL for the primal) is the one that fills it.
 void record(Taper *t, Builder *b, Value *value, Value *copy, const Value *root);
+
+// Copies of one loop in the making.
+typedef struct {
+    Taper *t;
+    Value *loop;
+    const Value *root; // as for record()
+    Value *records;    // whether a copy writes to the tapes
+    Slice slice;       // the caller frees it
+    Cloner cloner;
+} Replay;
+
+// Makes an `if`, and gives the place in its first arm.
+Builder begin_conditional(Builder *b, Value *condition);
+// Recalls what the slice uses, and gives it variables of its own where the primal's have changed since.
+Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *result);
+// Of the values that the slice carries: an stb_ds array.
+Value **initial_values(Replay *r);
+// Runs the iterations from `first` to `last`, starting with those values as `carried`. Gives them as they end.
+Value **replay_stretch(Replay *r, Builder *b, Value *first, Value *last, Value *const *carried);
 // Runs the loop again, for one of its results or else for its tapes. Gives that result, or the trip count.
 Value *rerun_loop(Taper *t, Builder *b, Value *loop, Value *result);
 // Makes the sweep of a loop refill the tapes whenever it steps back past what they hold.
