@@ -38,6 +38,7 @@ static void add_param(Block *signature, Type *type, const char *name, bool diffe
 static void derive_params(Block *signature, Function *primal, Mode mode) {
     FOR_EACH (param, function_params(primal)) {
         add_param(signature, param->type, param->name, param->flags & VALUE_DIFF, param->flags & VALUE_OUT);
+        arrlast(signature->params)->flags |= param->flags & VALUE_KEPT;
         if (!(param->flags & VALUE_DIFF))
             continue;
         Type *differential = type_differential(carried_type(param));

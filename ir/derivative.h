@@ -7,7 +7,8 @@
 //   -> R [diff_result]    last: ptr<D>; returns R          last: D  (the seed); returns nothing
 //
 // A parameter of a DIFF_POINTER type is passed in reverse as it is forward, and such a result has no seed.
-// The reverse function may overwrite what a primal pointer parameter addresses.
+// The reverse function may overwrite what a primal pointer parameter addresses. In a `kept` one it leaves the primal's
+// output; two calls that are given one variable for it must be of one primal, on the same inputs.
 #ifndef SD_IR_DERIVATIVE_H
 #define SD_IR_DERIVATIVE_H
 

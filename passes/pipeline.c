@@ -3,12 +3,12 @@
 
 const char standard_stages[] = "dispatch,lower,fwd,prepare,bwd,checkpoint,tape,opt";
 
-const char preparation_steps[] = "flatten-primals,unroll-primals,scalarize-primals,block-loops";
+const char preparation_steps[] = "pair-calls,flatten-primals,unroll-primals,scalarize-primals,block-loops";
 
 const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = "lockstep(cooperating)";
 
-const char optimization_steps[] = "strip-derivatives,inline,simplify,memory,unroll(budget=2048 rounds=2 simplified),"
-                                  "promote,simplify,dce,sink,prune";
+const char optimization_steps[] = "strip-derivatives,primal-once,inline,simplify,memory,"
+                                  "unroll(budget=2048 rounds=2 simplified),promote,simplify,dce,sink,prune";
 
 const char sum_steps[] = "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,sum-after-loops,"
                          "sum-in-groups,converge-sums,"

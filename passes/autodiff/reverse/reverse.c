@@ -190,12 +190,13 @@ static void reverse_inst(Reverse *r, Value *inst) {
     }
 }
 
-// Nothing reads what the primal finally writes for output.
+// Nothing reads what the primal finally writes for output, unless it is kept.
 static void remove_final_stores(Value *final) {
     for (Value *inst = final->previous, *previous;
          inst && !is_control(inst) && !(effects_of(inst) & EFFECT_READS_LOCAL); inst = previous) {
         previous = inst->previous;
-        if (inst->op == OP_STORE && is_local_pointer(inst->operands[0]) && inst->operands[0]->op == OP_PARAM)
+        Value *target = inst->op == OP_STORE ? inst->operands[0] : NULL;
+        if (target && is_local_pointer(target) && target->op == OP_PARAM && !(target->flags & VALUE_KEPT))
             inst_remove(inst);
     }
 }
