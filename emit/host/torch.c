@@ -25,8 +25,8 @@ static const char *launch_text(Emitter *e, Function *kernel, const char *const *
     const char *symbol = public_name(e, kernel), *name = JOIN("sd_kernel_", symbol);
     uint32_t count = LEN(function_params(kernel));
     if (first_definition(e, name)) // hidden, so that a library's function of the same name cannot take its place
-        text_append(&e->globals,
-                    JOIN("__attribute__((visibility(\"hidden\"))) void ", name, "() __asm__(\"", symbol, "\");\n__asm__(\".hidden ", symbol, "\");\n"));
+        text_append(&e->globals, JOIN("__attribute__((visibility(\"hidden\"))) void ", name, "() __asm__(\"", symbol,
+                                      "\");\n__asm__(\".hidden ", symbol, "\");\n"));
     return JOIN("sd_launch(", name, count ? ", " : "", comma_list(arguments, count), ")");
 }
 

@@ -46,7 +46,8 @@ static const char *operation_name(const Annotation *annotation, const Decl *func
 static void apply_intrinsic_op(const Decl *parent, Decl *function, const Annotation *annotation) {
     Loc loc = annotation->loc;
     const char *name = operation_name(annotation, function);
-    Expr *callee = new_syntax_expr(EXPR_GENERIC, loc, new_name_expr(format("__intrinsic_op_%s", name ? name : ""), loc));
+    Expr *callee =
+        new_syntax_expr(EXPR_GENERIC, loc, new_name_expr(format("__intrinsic_op_%s", name ? name : ""), loc));
     const char *implied_result = function->kind == DECL_CONSTRUCTOR ? "This" : "void";
     arrput(callee->arguments,
            function->type_expr ? copy_type_expr(function->type_expr) : new_name_expr(intern(implied_result), loc));

@@ -67,7 +67,8 @@ static Value *access_each_scalar(Legalizer *l, Builder *b, Value *pointer, Value
     if (type_is_aggregate(type)) {
         Value **members = NEW_ARRAY(Value *, type_member_count(type));
         for (uint32_t i = 0; i < type_member_count(type); i++)
-            members[i] = access_each_scalar(l, b, build_address(b, pointer, i), value ? build_extract(b, value, i) : NULL);
+            members[i] =
+                access_each_scalar(l, b, build_address(b, pointer, i), value ? build_extract(b, value, i) : NULL);
         return value ? NULL : build_construct(b, type, members);
     }
     bool is_number = kind_is_int(type->kind) || kind_is_float(type->kind);
@@ -92,7 +93,8 @@ static Value *rewrite_access(void *data, Builder *b, Value *inst) {
     Sharing sharing = sharing_of_place(marks, inst->operands[0]);
     Global *global = sharing && lacks(l, HAS_RESOURCE_VALUES) ? pointer_global(inst->operands[0]) : NULL;
     if (global && sharing > sharing_of(global->attributes) && inst->operands[0]->type->space != SPACE_UNIFORM)
-        set_attribute_flag(&global->attributes, sharing == VOLATILE ? ATTR_VOLATILE : ATTR_COHERENT); // for a field's sake
+        set_attribute_flag(&global->attributes,
+                           sharing == VOLATILE ? ATTR_VOLATILE : ATTR_COHERENT); // for a field's sake
     if (!must_be_atomic(l, inst, sharing))
         return NULL;
     if (inst->op == OP_LOAD)
