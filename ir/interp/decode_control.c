@@ -183,6 +183,18 @@ static void decode_loop(Decoder *d, Value *inst) {
     d->site = outer_site;
 }
 
+// Threads meet where their counters agree. Those of a sweep must agree for the same iteration of the primal, so each
+// starts lower by the number of its rows.
+static void align_counter(Decoder *d, Register counter, Register last_row) {
+    Register row = new_registers(d, 1);
+    copy_value(d, counter, constant_index(INT32_MAX));
+    emit_copy(d, row, last_row, 1);
+    uint32_t top = here(d);
+    emit(d, (Code){DO_ADD_I32, .to = counter, .a = counter, .b = registers_of(d, constant_int(T_I32, -1))});
+    emit(d, (Code){DO_RECALL, .to = row, .a = row, .size = 1});
+    emit(d, (Code){DO_REPEAT_IF, .to = top, .a = row});
+}
+
 static void decode_reverse(Decoder *d, Value *inst) {
     Interpreter *interp = d->interp;
     uint32_t outer_site = d->site;
@@ -190,7 +202,10 @@ static void decode_reverse(Decoder *d, Value *inst) {
     Register row = d->notes[inst->id].first = new_registers(d, 1), counter = new_registers(d, 1);
     recall(d, inst, row, inst->control->loop);
     copy_value(d, counter, constant_index(0));
-    uint32_t skip = emit(d, (Code){DO_JUMP_UNLESS, .a = row}), top = here(d);
+    uint32_t skip = emit(d, (Code){DO_JUMP_UNLESS, .a = row});
+    if (effects_of(inst) & EFFECT_CONVERGENT)
+        align_counter(d, counter, row);
+    uint32_t top = here(d);
     d->site = LEN(interp->sites);
     arrput(interp->sites, ((Site){false, outer_site, top, counter}));
     decode_region(d, loop_body(inst));

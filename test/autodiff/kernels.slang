@@ -5,6 +5,8 @@
 // RUN: grad mirror --set d_y=1,2,3,4 | FileCheck %s --check-prefix=MIRROR
 // RUN: grad product --set d_y=1,0,0,0 | FileCheck %s --check-prefix=PRODUCT
 // RUN: grad prefix --set d_y=1,2,3,4 | FileCheck %s --check-prefix=PREFIX
+// RUN: grad uneven --set d_y=1,2,3,4 | FileCheck %s --check-prefix=UNEVEN
+// RUN: sd-grad %s --entry uneven --wrt x | run uneven --set d_y=1,2,3,4 | FileCheck %s --check-prefix=UNEVEN
 // RUN: grad sameValue --set d_y=1,0,0,0 | FileCheck %s --check-prefix=SAME
 // RUN: sd-grad %s --entry raw --wrt bytes | sd-run -e raw_bwd --set bytes=0,0,0,64 --zeros d_bytes=4 --zeros y=4 \
 // RUN:   --set d_y=1,0,0,0 --print d_bytes | FileCheck %s --check-prefix=RAW
@@ -53,3 +55,14 @@ KERNEL(counted) { uint slot; InterlockedAdd(counter[0], 1, slot); y[slot] = x[i]
 
 // NAME: error: the kernel has no parameter 'z' that holds floats
 // LATE: error: this module has lost its rules and its `detach`
+
+// Lanes leave the loop at different times, and each sum is over those that are left.
+// UNEVEN: 0.000000 1.000000 3.000000 6.000000
+KERNEL(uneven)
+{
+    for (uint k = 0; k < i; k++)
+    {
+        float sum = WaveActiveSum(x[i]);
+        if (WaveIsFirstLane()) y[k] = sum;
+    }
+}
