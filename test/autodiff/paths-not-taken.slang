@@ -3,7 +3,7 @@
 // RUN: sd-parse %s | sd-fwd | sd-bwd | sd-tape | sd-run | FileCheck %s
 // RUN: sd-run -O2 %s | FileCheck %s
 //TEST_INPUT: set input = ubuffer(data=[-1.0 0.0 4.0 3.0])
-//TEST_INPUT: set output = out ubuffer(data=[0], count=12, stride=4)
+//TEST_INPUT: set output = out ubuffer(data=[0], count=13, stride=4)
 StructuredBuffer<float> input;
 RWStructuredBuffer<float> output;
 
@@ -34,6 +34,9 @@ void rootBack(inout DifferentialPair<float> x, float d) { x = diffPair(x.p, d * 
 
 [Differentiable] float maskedData(float x) { float t = x * (1 / (no_diff input[1])); return isinf(t) ? x : t; }
 
+[Differentiable] float roots(float x, int n) { float u = x; for (int i = 0; i < n; i++) u = sqrt(u); return x > 0 ? u : x * x; }
+[Differentiable] float slopeOfRoots(float x, int n) { return fwd_diff(roots)(diffPair(x, 1.0), n).d; }
+
 #define SLOPE(f, x, ...) { var p = diffPair(x); bwd_diff(f)(p, __VA_ARGS__); output[next++] = dot(p.d, 1.0); }
 
 [numthreads(1, 1, 1)]
@@ -50,6 +53,7 @@ void computeMain()
     SLOPE(unreadElement, input[3], int(input[1]) + 1, 3.0) // CHECK-NEXT: {{^}}1.000000
     SLOPE(throughRule, input[0], 1.0)                   // CHECK-NEXT: {{^}}7.000000
     SLOPE(maskedData, input[2], 1.0)                    // CHECK-NEXT: {{^}}1.000000
+    SLOPE(slopeOfRoots, input[0], int(input[3]), 1.0)   // CHECK-NEXT: {{^}}2.000000
     output[next++] = fwd_diff(loser)(diffPair(input[0], 1.0)).d;    // CHECK-NEXT: {{^}}-1.000000
     output[next++] = fwd_diff(selected)(diffPair(input[1], 1.0)).d; // CHECK-NEXT: {{^}}3.000000
     output[next++] = fwd_diff(pow)(diffPair(input[0] * 2, 1.0), diffPair(3.0, 0.0)).d; // CHECK-NEXT: {{^}}12.000000

@@ -80,8 +80,11 @@ static double *entry(const Comparison *c, Mode mode, uint32_t row, uint32_t colu
 }
 
 // A custom rule may take derivatives from a buffer. What it gives for a seed of zero is not a slope.
-static double without_baseline(const Comparison *c, double number, uint32_t index) {
-    return c->subject.has_baseline && isfinite(c->baseline[index]) ? number - c->baseline[index] : number;
+static double without_baseline(Comparison *c, double number, uint32_t index) {
+    if (!c->subject.has_baseline || !isfinite(c->baseline[index]))
+        return number;
+    c->cancelled = fmax(c->cancelled, SAFETY * DBL_EPSILON * fabs(c->baseline[index]));
+    return number - c->baseline[index];
 }
 
 static void disagree(Comparison *c, Disagreement disagreement, uint32_t output, uint32_t input) {
@@ -127,7 +130,7 @@ static double row_floor(const Comparison *c, uint32_t row) {
     for (uint32_t column = 0; column < LEN(c->columns); column++)
         if (isfinite(*entry(c, mode, row, column)))
             largest = fmax(largest, fabs(*entry(c, mode, row, column)));
-    return c->floor * fmax(1, largest);
+    return c->floor * fmax(1, largest) + c->cancelled;
 }
 
 static bool column_agrees(const Comparison *c, uint32_t column, const double *floors) {
@@ -142,10 +145,18 @@ static bool column_agrees(const Comparison *c, uint32_t column, const double *fl
     return !c->quick.crossed;
 }
 
+// Whether a slope would move the output by more than its size over the least step, so that no step could show it.
+static bool is_too_steep(const Comparison *c, uint32_t row, uint32_t column) {
+    double scale = scale_of(c->subject.input(c->subject.data, c->columns[column]));
+    double least_step = scale * LARGEST_STEP * pow(STEP_RATIO, STEP_COUNT - 1);
+    Mode mode = c->subject.has_mode[MODE_BWD] ? MODE_BWD : MODE_FWD;
+    return fabs(*entry(c, mode, row, column)) * least_step > 1 + fabs(c->values[c->rows[row]]);
+}
+
 static void judge_entry(Comparison *c, uint32_t row, uint32_t column, double floor) {
     Estimate estimate = c->best.estimates[row];
     bool kink = c->best.crossed || estimate.bend > floor + c->tolerance * fabs(estimate.slope);
-    bool usable = !kink && isfinite(estimate.error);
+    bool usable = !kink && isfinite(estimate.error) && (is_sharp(c, estimate) || !is_too_steep(c, row, column));
     Disagreement found = {WRONG_SLOPE, .expected = usable ? estimate.slope : NAN};
     for (Mode mode = 0; mode < MODE_COUNT; mode++) {
         double slope = found.slopes[mode] = c->subject.has_mode[mode] ? *entry(c, mode, row, column) : NAN;
@@ -179,6 +190,7 @@ static void compare_modes(Comparison *c, uint32_t column, const double *floors) 
 
 void compare_jacobians(Comparison *c) {
     c->disagrees = false;
+    c->cancelled = 0;
     memset(c->tallies, 0, sizeof c->tallies);
     if (c->subject.has_mode[MODE_FWD])
         run_forward(c);

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t decisions;
     double *slopes[MODE_COUNT]; // by row, then column
     double *ahead, *behind, *baseline;
+    double cancelled; // the most rounding that taking a baseline away may have left in a slope
     Differences quick, ladder[STEP_COUNT], best, retry;
 } Comparison;
 

@@ -152,6 +152,14 @@ static Value *share_of_clamp(const Site *s, uint32_t operand, Value *seed) {
     return build3(s->b, OP_SELECT, is_above, operand == 2 ? seed : N(0), below_high);
 }
 
+// Zero if the factor is; and likewise for a seed that may be.
+static Value *product_or_zero(const Site *s, Value *factor, Value *seed) {
+    Value *product = build2(s->b, OP_MULZ, factor, seed);
+    if (!s->seed_may_be_zero)
+        return product;
+    return CHOOSE(build2(s->b, OP_EQ, factor, N(0)), product, build2(s->b, OP_MULZ, seed, factor));
+}
+
 bool has_partials(Op op) { return (op_info[op].shape == SHAPE_SAME && !op_info[op].effects) || op == OP_CONVERT; }
 
 static bool is_finite_constant(const Value *value) {
@@ -191,7 +199,7 @@ Value *apply_partial(const Site *s, uint32_t operand, Value *seed) {
     case OP_MAX: return share_of_extreme(s, operand, seed);
     case OP_CLAMP: return share_of_clamp(s, operand, seed);
     case OP_COPYSIGN: return operand ? NULL : build2(s->b, OP_MUL, seed, slope(s, 0));
-    case OP_MULZ: return operand ? build2(s->b, OP_MULZ, X, seed) : build2(s->b, OP_MULZ, seed, Y);
+    case OP_MULZ: return operand ? product_or_zero(s, X, seed) : build2(s->b, OP_MULZ, seed, Y);
     default: return build2(s->b, s->seed_may_be_zero ? OP_MULZ : OP_MUL, seed, slope(s, operand));
     }
 }
