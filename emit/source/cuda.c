@@ -48,6 +48,12 @@ static const Snippet snippets[] = {
      "    uint lane;\n"
      "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
      "    return lane;\n}\n"},
+    {"sd_close_div",
+     "static __device__ inline float sd_close_div(float a, float b) {\n"
+     "    asm(\"div.full.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b));\n    return a;\n}\n"},
+    {"sd_close_sqrt",
+     "static __device__ inline float sd_close_sqrt(float a) {\n"
+     "    asm(\"sqrt.approx.f32 %0, %0;\" : \"+f\"(a));\n    return a;\n}\n"},
     {"sd_atomic_add",
      "// A lane that is zero may lie outside the buffer, and is left alone.\n"
      "template <typename V> static __device__ inline void sd_atomic_add(float* address, V terms) {\n"
@@ -64,6 +70,21 @@ static const Snippet snippets[] = {
      "        if (term != 0)\n"
      "            atomicAdd(address + i, term);\n"
      "    }\n}\n"},
+    {"sd_atomic_add_three",
+     "// Whatever the address, two of the three floats are an aligned pair.\n"
+     "static __device__ inline void sd_atomic_add_three(float* address, float3 t) {\n"
+     "    if ((t.x == 0) & (t.y == 0) & (t.z == 0))\n"
+     "        return;\n"
+     "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
+     "    if (__isGlobal(address) & (t.x != 0) & (t.z != 0)) {\n"
+     "        bool is_odd = (size_t)address & 4;\n"
+     "        atomicAdd((float2*)(address + is_odd), is_odd ? float2{t.y, t.z} : float2{t.x, t.y});\n"
+     "        return (void)atomicAdd(is_odd ? address : address + 2, is_odd ? t.x : t.z);\n"
+     "    }\n"
+     "#endif\n"
+     "    if (t.x != 0)\n        atomicAdd(address, t.x);\n"
+     "    if (t.y != 0)\n        atomicAdd(address + 1, t.y);\n"
+     "    if (t.z != 0)\n        atomicAdd(address + 2, t.z);\n}\n"},
     {"sd_load_again",
      "// The compiler would merge a plain load with an earlier one, and hold the value in registers in between.\n"
      "static __device__ inline float4 sd_load_again(const float4* shared) {\n"
@@ -310,7 +331,15 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
             return NULL;
         return member_text(e, inst->operands[0]->type, inst->operands[0]->op == OP_GROUP_SIZE ? "blockDim" : "gridDim",
                            NULL, (uint32_t)MIN(inst->operands[1]->bits, 2));
-    case OP_ACCUMULATE: return JOIN(use_snippet(e, "sd_atomic_add"), "(", comma_list(operands, 2), ")");
+    case OP_ACCUMULATE:
+        return JOIN(use_snippet(e, inst->operands[1]->type->count == 3 ? "sd_atomic_add_three" : "sd_atomic_add"), "(",
+                    comma_list(operands, 2), ")");
+    case OP_DIV:
+    case OP_SQRT:
+        if (!(inst->flags & VALUE_APPROXIMATE) || is_precise(inst) || inst->type != T_F32)
+            return NULL;
+        return JOIN(use_snippet(e, inst->op == OP_DIV ? "sd_close_div" : "sd_close_sqrt"), "(",
+                    comma_list(operands, inst->operand_count), ")");
     case OP_WAVE_READ:
         if (!(inst->flags & VALUE_WHOLE_WAVE) || !type_is_scalar(inst->type) || kind_bits(inst->type->kind) < 32)
             return NULL;

@@ -46,7 +46,7 @@ static Value *lower(void *data, Builder *b, Value *inst) {
         return NULL;
     Value *pointer = inst->operands[0], *terms = inst->operands[1];
     Builder at = {b->block, inst, inst->loc, inst->flags & VALUE_ADJOINT};
-    bool is_wide = pointer->type->element == T_F32 && (terms->type->count == 2 || terms->type->count == 4);
+    bool is_wide = pointer->type->element == T_F32 && terms->type != T_F32;
     if (l->target == TARGET_C ? pointer->type->element == T_F32 : is_wide && l->target == TARGET_CUDA) {
         if (l->options.checked && terms->type != T_F32)
             check_wide_sum(l, &at, inst);

@@ -108,6 +108,45 @@ static void load_early_in(Block *region, bool *changed) {
                 load_early_in(inner, changed);
 }
 
+// ---- Loads after stores to their neighbours ----
+
+// Whether the two are the same element or member, but for a last index that differs by a constant.
+static bool are_neighbours(FormTable *forms, Value *a, Value *b) {
+    if (a->op != b->op || (a->op != OP_ELEMENT && a->op != OP_ADDRESS) || a->operands[0] != b->operands[0])
+        return false;
+    Step first = {.index = a->operands[1]}, second = {.index = b->operands[1]};
+    read_index(forms, &first);
+    read_index(forms, &second);
+    return first.form == second.form && first.constant != second.constant;
+}
+
+static bool is_far_store(const Value *inst) { return inst->op == OP_STORE && !is_local_pointer(inst->operands[0]); }
+
+// A load that follows a store to its cache line waits for that store to be done. So where a thread reads and writes
+// the parts of a record in turn, each store sinks below the loads of the other parts.
+static void sink_below_neighbours(FormTable *forms, Value *store) {
+    Value *last_load = NULL;
+    int budget = MAX_MOVED;
+    for (Value *inst = store->next; budget-- && !is_control(inst) && !is_terminator(inst); inst = inst->next) {
+        bool is_access = is_far_load(inst) || is_far_store(inst);
+        if (is_access && are_neighbours(forms, store->operands[0], inst->operands[0]))
+            last_load = inst->op == OP_LOAD ? inst : last_load;
+        else if (effects_of(inst) & ~(Effects)(EFFECT_READS_CONSTANT | EFFECT_READS_LOCAL | EFFECT_WRITES_LOCAL))
+            break;
+    }
+    if (last_load)
+        inst_move(store, store->block, last_load->next);
+}
+
+static void sink_stores(FormTable *forms, Block *region) {
+    FOR_INSTS_REVERSED (inst, region) {
+        if (is_far_store(inst))
+            sink_below_neighbours(forms, inst);
+        FOR_REGIONS (inner, inst)
+            sink_stores(forms, inner);
+    }
+}
+
 // ---- Stencils that are written as loops ----
 
 static bool is_guarded_neighbour(const Uniformity *uniformity, Value *loop, Value *inst) {
@@ -157,6 +196,9 @@ void pass_load_early(Module *module, const PassOptions *options) {
         for (int axis = 0; axis < 3 && unroll_stencils(function); axis++)
             continue;
         function_number(function);
+        FormTable forms = {0};
+        sink_stores(&forms, function->body);
+        hmfree(forms.forms);
         load_early_in(function->body, &changed);
         if (changed)
             function_resolve(function);
