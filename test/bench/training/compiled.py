@@ -120,14 +120,18 @@ def cpu_step(task: Task, binary: Path, layout: list[str]) -> Step:
     return Step(run, lambda: kernel_results(task, buffers))
 
 
+def compile_slang(compiler: str, source: Path, target: str, code: Path) -> tuple[float, list[str]]:
+    """Return the seconds that it took, and the global parameters in order."""
+    reflection = code.with_suffix(".json")
+    seconds = call(compiler, source, "-target", target, "-o", code, "-reflection-json", reflection)
+    parameters = json.loads(reflection.read_text())["parameters"]
+    return seconds, [p["name"] for p in sorted(parameters, key=lambda p: p["binding"]["offset"])]
+
+
 def with_slang(task: Task, device: str, scratch: Path, compiler: str) -> Step:
     target, suffix = ("cuda", "cu") if device == "cuda" else ("cpp", "cpp")
-    code, reflection, binary = scratch / f"kernels.{suffix}", scratch / "kernels.json", scratch / "kernels.bin"
-    slang = call(
-        compiler, HERE / "tasks" / f"{task.name}.slang", "-target", target, "-o", code, "-reflection-json", reflection
-    )
-    parameters = json.loads(reflection.read_text())["parameters"]
-    layout = [p["name"] for p in sorted(parameters, key=lambda p: p["binding"]["offset"])]
+    code, binary = scratch / f"kernels.{suffix}", scratch / "kernels.bin"
+    slang, layout = compile_slang(compiler, HERE / "tasks" / f"{task.name}.slang", target, code)
     if device == "cuda":
         native = nvcc(code, binary)
         step = cuda_step(task, *kernel_buffers(task), binary, launches(task), layout, {})
@@ -136,6 +140,21 @@ def with_slang(task: Task, device: str, scratch: Path, compiler: str) -> Step:
         step = cpu_step(task, binary, layout)
     step.notes |= {"slang_s": slang, "native_s": native}
     return step
+
+
+def with_coopvec(task: Task, device: str, scratch: Path) -> Step:
+    """`field` in halves, as the manual's example has it, built by the sdc on the path."""
+    code, binary = scratch / "kernels.cu", scratch / "kernels.bin"
+    _, layout = compile_slang("sdc", HERE.parents[2] / "docs/examples/neural-image.slang", "cuda", code)
+    nvcc(code, binary)
+    kept, cleared = kernel_buffers(task)
+    weights, coarse, copies = len(kept["weights"]), list(levels())[4][0], 32
+    kept["narrowWeights"] = np.zeros(weights, np.float16)
+    cleared["dCoarseCopies"] = np.zeros((copies * coarse, 4), np.float32)
+    cleared["dWeightCopies"] = np.zeros(copies * math.ceil(weights / 64) * 64, np.float32)
+    groups = math.ceil(max(weights, coarse) / 128)
+    plan: list[Launch] = [("narrow", groups, 128, ()), *launches(task), ("merge", groups, 128, ())]
+    return cuda_step(task, kept, cleared, binary, plan, layout, {})
 
 
 def by_hand(task: Task, device: str, scratch: Path) -> Step:
