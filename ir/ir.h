@@ -15,30 +15,31 @@ typedef struct Module Module;
 // ---- Values ----
 
 // X(enumerator, name in text)
-#define VALUE_FLAG_LIST(X)                                                                               \
-    X(DIFF, "diff")                 /* function parameter: has a derivative in derived signatures */     \
-    X(OUT, "out")                   /* pointer parameter: the callee does not read the old contents */   \
-    X(NO_DIFF, "no_diff")           /* call: no derivative flows through it, and no rule runs for it */  \
-    X(PLAIN, "plain")               /* call: likewise, since it was inlined from a plain function */     \
-    X(PRECISE, "precise")           /* rounded as written: never fused, reordered or approximated */     \
-    X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                 \
-    X(WHOLE_WAVE, "whole_wave")     /* `wave_read`: all lanes of the wave are active */                  \
-    X(ORDERED, "ordered")           /* `accumulate`: the thread's own later accesses see its term */     \
-    X(COMMON, "common")             /* `accumulate`: the lanes of a wave probably share its address */   \
-    X(MERGED, "merged")             /* `accumulate`: it is to become one atomic, as it stands */         \
-    X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                        \
-    X(FORCE_UNROLL, "force_unroll") /* loop: likewise, whatever the size */                              \
-    X(KEEP_LOOP, "keep_loop")       /* loop: never unroll */                                             \
-    X(PREFER_RECOMPUTE, "prefer_recompute")                                                              \
-    X(PREFER_STORE, "prefer_store")                                                                      \
-    X(STORED, "stored")   /* checkpoint plan: the value goes on a tape */                                \
-    X(REPLAY, "replay")   /* checkpoint plan: the loop runs again to refill a tape that is too short */  \
-    X(RERUN, "rerun")     /* checkpoint plan: the loop, or what gives the result, runs in the sweep */   \
-    X(TANGENT, "tangent") /* these three say which pass made the value; they have no other meaning */    \
-    X(ADJOINT, "adjoint")                                                                                \
-    X(TAPE, "tape")                                                                                      \
-    X(THREADS, "threads") /* loop: its iterations are threads, which may run in any order or together */ \
-    X(KEPT, "kept")       /* `out` parameter: a reverse derivative fills it too, before its sweep */
+#define VALUE_FLAG_LIST(X)                                                                                       \
+    X(DIFF, "diff")                 /* function parameter: has a derivative in derived signatures */             \
+    X(OUT, "out")                   /* pointer parameter: the callee does not read the old contents */           \
+    X(NO_DIFF, "no_diff")           /* call: no derivative flows through it, and no rule runs for it */          \
+    X(PLAIN, "plain")               /* call: likewise, since it was inlined from a plain function */             \
+    X(PRECISE, "precise")           /* rounded as written: never fused, reordered or approximated */             \
+    X(PREFIX, "prefix")             /* wave reduction: exclusive scan */                                         \
+    X(WHOLE_WAVE, "whole_wave")     /* `wave_read`: all lanes of the wave are active */                          \
+    X(ORDERED, "ordered")           /* `accumulate`: the thread's own later accesses see its term */             \
+    X(COMMON, "common")             /* `accumulate`: the lanes of a wave probably share its address */           \
+    X(MERGED, "merged")             /* `accumulate`: it is to become one atomic, as it stands */                 \
+    X(UNROLL, "unroll")             /* loop: unroll if the trip count is known */                                \
+    X(FORCE_UNROLL, "force_unroll") /* loop: likewise, whatever the size */                                      \
+    X(KEEP_LOOP, "keep_loop")       /* loop: never unroll */                                                     \
+    X(PREFER_RECOMPUTE, "prefer_recompute")                                                                      \
+    X(PREFER_STORE, "prefer_store")                                                                              \
+    X(STORED, "stored")   /* checkpoint plan: the value goes on a tape */                                        \
+    X(REPLAY, "replay")   /* checkpoint plan: the loop runs again to refill a tape that is too short */          \
+    X(RERUN, "rerun")     /* checkpoint plan: the loop, or what gives the result, runs in the sweep */           \
+    X(TANGENT, "tangent") /* these three say which pass made the value; they have no other meaning */            \
+    X(ADJOINT, "adjoint")                                                                                        \
+    X(TAPE, "tape")                                                                                              \
+    X(THREADS, "threads")         /* loop: its iterations are threads, which may run in any order or together */ \
+    X(KEPT, "kept")               /* `out` parameter: a reverse derivative fills it too, before its sweep */     \
+    X(APPROXIMATE, "approximate") /* `div`, `sqrt`: unless it is `precise`, it may be off by two ulps */
 
 #define FUNCTION_FLAG_LIST(X)                                                                                    \
     X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                                     \

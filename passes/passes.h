@@ -26,7 +26,9 @@ void inline_calls(Function *function, bool (*wanted)(Value *call, void *data), v
 // Unrolls the loops that ask for it, and those worth it whose copies take at most `budget` instructions.
 // Returns whether it changed anything.
 bool unroll_loops(Function *function, uint32_t budget);
-// Gives a loop `factor` copies of its body; `factor` divides its exact trip count.
+// Gives the first `count` iterations of a loop to a copy before it, which is returned. It runs a known number more.
+Value *split_off_iterations(Value *loop, uint32_t count);
+// Gives a loop `factor` copies of its body. Unless that divides an exact trip count, each lies in an `if` in the last.
 void unroll_loop_by(Value *loop, uint32_t factor);
 // Removes what only autodiff reads, as the pass `strip-derivatives` does, but leaves unused functions. Returns false,
 // and does nothing, if a request remains.

@@ -183,7 +183,7 @@ Placement *find_zones(Derivation *d, const bool *active, uint32_t size);
 
 // From the policy in use and the options of `bwd` and `checkpoint`.
 Planning planning_for(const PassOptions *options);
-void block_long_loop(Value *loop, const Planning *planning);
+void block_long_loops(Function *function, const Planning *planning);
 // Marks `precise` the floats that a decision comes from, where both run twice. `runs_twice` is by id, or NULL for all.
 void pin_decisions(Function *function, const bool *runs_twice);
 void plan_function(Function *function, const Planning *planning);

@@ -20,8 +20,8 @@ typedef struct {
     // Of running an instruction a second time; its operands are costed apart:
     uint32_t (*recompute_cost)(Value *inst);
 
-    // How many iterations share one stored state. Asked of a loop that runs exactly `trips` times and has no inner
-    // loop or side effect. The answer is lowered to a divisor of `trips`.
+    // How many iterations share one stored state. Asked of a loop that has no inner loop or side effect, and runs
+    // at most `trips` times; that is 0 if it has no bound.
     uint32_t (*block_size)(Value *loop, uint32_t trips, uint32_t proposed);
     // Whether the loop may run again to refill tapes that are too short. If not, its tapes hold its bound.
     bool (*may_replay)(const LoopTapes *tapes);
@@ -56,9 +56,12 @@ typedef struct {
     const char **notes; // what was not done, and why
 } PlannedLoop;
 
+typedef struct Machine Machine;
+
 // How to plan: a policy, and the options of `checkpoint` and `prepare`, which override it.
 typedef struct {
     CheckpointPolicy policy;
+    const Machine *machine;
     double store_scale; // multiplies the costs of storing
     uint32_t block_size, capacity;
     bool never_replay;

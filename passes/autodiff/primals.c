@@ -52,13 +52,6 @@ static void scalarize_primal(Function *function) {
         inst->flags &= ~(uint32_t)(VALUE_ADJOINT | VALUE_TAPE); // an earlier sweep is now primal code
 }
 
-static void block_loops(Function *function, const Planning *planning) {
-    FOR_INSTS_DEEP (inst, function->body)
-        if (inst->op == OP_LOOP)
-            block_long_loop(inst, planning);
-    function_resolve(function);
-}
-
 void pass_unroll_primals(Module *module, const PassOptions *options) {
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_PREPARED)
@@ -75,7 +68,7 @@ void pass_block_loops(Module *module, const PassOptions *options) {
     Planning planning = planning_for(options);
     FOR_EACH (function, module->functions)
         if (function->flags & FUNCTION_PREPARED)
-            block_loops(function, &planning);
+            block_long_loops(function, &planning);
 }
 
 void shape_body(Derivation *d) {
@@ -83,5 +76,5 @@ void shape_body(Derivation *d) {
         return function_resolve(d->function);
     unroll_primal(d->function, UNROLL_BUDGET);
     scalarize_primal(d->function);
-    block_loops(d->function, d->autodiff->planning);
+    block_long_loops(d->function, d->autodiff->planning);
 }

@@ -89,6 +89,7 @@ static void number_value(Folder *f, Value *inst) {
     if (earlier == inst || !may_rewrite(inst, "reuse an equal value for"))
         return;
     earlier->flags |= inst->flags & VALUE_PRECISE;
+    earlier->flags &= inst->flags | ~(uint32_t)VALUE_APPROXIMATE;
     replace_keeping_name(inst, earlier);
 }
 

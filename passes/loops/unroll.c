@@ -69,12 +69,22 @@ static void copy_while_going(Copier *c, Builder *b, uint32_t count) {
     }
 }
 
-static void unroll(Value *loop, TripCount trips, uint32_t depth) {
+static Copier begin_copies(Value *loop) {
     Copier c = {.loop = loop};
     find_loop_facts(loop, &c.facts);
     c.state = NEW_SCRATCH(Value *, state_size(&c));
     c.known = NEW_SCRATCH(Value *, state_size(&c));
     c.state[0] = constant_bool(true);
+    return c;
+}
+
+static void end_copies(Copier *c) {
+    scratch_free(c->state);
+    scratch_free(c->known);
+}
+
+static void unroll(Value *loop, TripCount trips, uint32_t depth) {
+    Copier c = begin_copies(loop);
     for (uint32_t i = 0; i < loop->operand_count; i++) {
         c.state[i + 1] = loop->operands[i];
         c.known[i] = is_constant(loop->operands[i]) ? loop->operands[i] : NULL;
@@ -89,22 +99,49 @@ static void unroll(Value *loop, TripCount trips, uint32_t depth) {
     FOR_EACH (result, loop->control->results)
         value_replace(result, c.state[result->index + 1]);
     inst_remove(loop);
-    scratch_free(c.state);
-    scratch_free(c.known);
+    end_copies(&c);
+}
+
+// Ends a loop after `limit` iterations, in a way that loop_trip_count() can read.
+static void bound_loop(Value *loop, uint32_t limit, bool is_exact) {
+    Value *final = loop_body(loop)->last;
+    Builder b = builder_before(final);
+    Value *done = build2(&b, OP_ADD, loop_add_carried(loop, constant_index(0)), constant_index(1));
+    value_add_operand(final, done);
+    Value *is_below = build2(&b, OP_LT, done, constant_index(limit));
+    final->operands[0] = is_exact ? is_below : build2(&b, OP_AND, final->operands[0], is_below);
+}
+
+Value *split_off_iterations(Value *loop, uint32_t count) {
+    uint32_t trips = loop_trip_count(loop).most;
+    Builder b = builder_before(loop);
+    Cloner cloner = cloner_new();
+    Value *first = clone_inst(&cloner, &b, loop);
+    memcpy(loop->operands, first->control->results, loop->operand_count * sizeof(Value *));
+    bound_loop(first, count, true);
+    bound_loop(loop, trips - count, true);
+    return first;
 }
 
 void unroll_loop_by(Value *loop, uint32_t factor) {
-    Block *original = loop_body(loop), *body = NEW(Block);
+    TripCount trips = loop_trip_count(loop);
+    bool divides = trips.exact && trips.most % factor == 0;
+    Copier c = begin_copies(loop);
+    Block *body = NEW(Block);
     body->owner = loop;
-    loop->control->regions[0] = body;
-    Value **state = NEW_SCRATCH(Value *, loop->operand_count + 1);
-    FOR_EACH (param, original->params)
-        state[param->index + 1] = block_add_param(body, param->type, param->name);
+    FOR_EACH (param, loop_body(loop)->params)
+        c.state[param_index + 1] = block_add_param(body, param->type, param->name);
     Builder b = builder_at_end(body, loop->loc);
-    for (uint32_t i = 0; i < factor; i++)
-        copy_body(&b, original, state);
-    build_next(&b, state[0], loop->operand_count, state + 1);
-    scratch_free(state);
+    for (uint32_t i = 0; i < (divides ? factor : 1); i++) {
+        c.state[0] = constant_bool(true);
+        copy_while_going(&c, &b, divides ? 1 : factor);
+    }
+    build_next(&b, c.state[0], loop->operand_count, c.state + 1);
+    loop->control->regions[0] = body;
+    loop->control->max_iters = (loop->control->max_iters + factor - 1) / factor;
+    if (trips.most && !divides)
+        bound_loop(loop, (trips.most + factor - 1) / factor, false);
+    end_copies(&c);
 }
 
 // ---- The walk ----

@@ -8,7 +8,8 @@ enum {
     MAX_NEEDS_PER_VALUE = 4,
     TRIANGLE_BONUS = 4, // budgets: as loops, such nests have counts that vary and tapes that are half empty
     MAX_EARLY_EXIT_TRIPS = 16,
-    // What a loop this short keeps for each iteration fits in registers, so it may take more code.
+    // What a loop this short keeps for each iteration fits in registers, so it may take more code; unless it has an
+    // inner loop, each copy of which would need tapes of its own.
     SHORT_LOOP_TRIPS = 12,
     SHORT_LOOP_BUDGET = 4096,
     GROWTH_IN_BUDGETS = 16, // what a function may grow by, beyond its own size
@@ -87,6 +88,13 @@ static void note_access(Chooser *c, Value *inst) {
 
 static uint64_t size_once_unrolled(Chooser *c, Block *region, bool take_tiny);
 
+static bool keeps_inner_loop(const Chooser *c, Value *loop) {
+    FOR_INSTS_DEEP (inst, loop_body(loop))
+        if (inst->op == OP_LOOP && !c->chosen[inst->id])
+            return true;
+    return false;
+}
+
 // Drops a loop from the choice if it is too long.
 static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     uint64_t size = size_once_unrolled(c, loop_body(loop), take_tiny);
@@ -98,7 +106,7 @@ static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     TripCount trips = loop_trip_count(loop);
     uint64_t unrolled = MIN(size * (c->triangular[loop->id] ? trips.most / 2 + 1 : trips.most), UINT32_MAX);
     uint64_t budget = (uint64_t)c->budget * (c->gives_bounds[loop->id] ? TRIANGLE_BONUS : 1);
-    if (trips.most <= SHORT_LOOP_TRIPS)
+    if (trips.most <= SHORT_LOOP_TRIPS && !keeps_inner_loop(c, loop))
         budget = MAX(budget, SHORT_LOOP_BUDGET);
     bool is_worth =
         is_needed ? trips.exact || trips.most <= MAX_EARLY_EXIT_TRIPS : trips.exact && unrolled <= TINY_SIZE;

@@ -1,7 +1,7 @@
 // What the checkpoint planner stores, and that each plan gives the right gradient.
 // RUN: sd-parse %s | sd-bwd | sd-checkpoint --report -o /dev/null 2>&1 | grep -v "note:\|^total" | FileCheck %s
 // RUN: sd-gradcheck %s | FileCheck %s --check-prefix=GRADIENTS
-// GRADIENTS-COUNT-8: {{^}}ok
+// GRADIENTS-COUNT-9: {{^}}ok
 StructuredBuffer<float> data;
 RWStructuredBuffer<float> output;
 
@@ -66,4 +66,14 @@ RWStructuredBuffer<float> output;
 
 #define SLOPE(f) { var p = diffPair(output[0]); bwd_diff(f)(p, 1.0); output[1] += p.d; }
 [numthreads(1, 1, 1)]
-void computeMain() { SLOPE(linear) SLOPE(carried) SLOPE(kept) SLOPE(dropped) SLOPE(blocked) SLOPE(inPlace) }
+void computeMain() { SLOPE(linear) SLOPE(carried) SLOPE(kept) SLOPE(dropped) SLOPE(blocked) SLOPE(inPlace) SLOPE(prime) }
+
+// Iterations that do not fill a block stay in a loop of their own.
+// CHECK: loop in 'prime.bwd': 16 bytes x 63 iterations
+// CHECK: loop in 'prime.bwd': 16 bytes x 5 iterations
+[Differentiable] float prime(float x)
+{
+    float4 v = x * float4(1, 2, 3, 4);
+    for (int i = 0; i < 509; i++) v += 0.0001 * v.yzwx * v;
+    return v.x;
+}

@@ -119,8 +119,8 @@ static void write_results(const Settings *s, const Kernel *kernel, Text printed)
     write_output(NULL, printed);
 }
 
-static void run_custom_pipeline(const Settings *s, Module *module, bool optimize) {
-    Driver driver = {0};
+static void run_custom_pipeline(const Settings *s, const Device *device, Module *module, bool optimize) {
+    Driver driver = driver_for(device);
     load_plugins(&driver, s->plugin_paths);
     set_pass_options(&driver, s->pass_options);
     run_pass_list(&driver, module, standard_pipeline(&driver, optimize));
@@ -149,7 +149,7 @@ static int run(int argc, char **argv) {
     promise_no_overlap(find_entry(module, s.entry));
     bool is_custom = s.plugin_paths || s.pass_options;
     if (is_custom)
-        run_custom_pipeline(&s, module, optimize);
+        run_custom_pipeline(&s, device, module, optimize);
     prepare_module(module, s.entry, device, optimize && !is_custom);
     if (s.profile) // so that there are tapes to count
         housekeep(NULL, module, TAKES_CORE | FEATURE_HIGH_IR);

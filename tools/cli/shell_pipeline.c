@@ -114,7 +114,7 @@ static const Pass **passes_run_by(const Driver *driver, const Pass *pass) {
     return passes;
 }
 
-static void append_filter(Text *line, const Inspector *inspector, const Pass *pass) {
+static void append_filter(Text *line, const Inspector *inspector, Target target, const Pass *pass) {
     const Driver *driver = &inspector->driver;
     const Pass **involved = passes_run_by(driver, pass);
     bool needs_plugins = driver->options.policy && has_pass_named(involved, "checkpoint");
@@ -127,6 +127,8 @@ static void append_filter(Text *line, const Inspector *inspector, const Pass *pa
     if (needs_plugins)
         append_each(line, "--load", inspector->plugin_paths);
     append_option(line, "-p", by_name ? pass->name : NULL);
+    if (target == TARGET_C && has_pass_named(involved, "checkpoint"))
+        append_option(line, "--option", "checkpoint.machine=cpu");
     FOR_EACH (argument, driver->options.arguments) {
         bool is_own = !by_name && equal(argument.pass, pass->name);
         bool is_for_policy = needs_plugins && !find_pass(driver, argument.pass);
@@ -145,12 +147,12 @@ Text shell_pipeline(const SdcOptions *options, const Job *job) {
     }
     const Pass **passes = standard_pipeline(&options->inspector.driver, options->optimize);
     FOR_EACH (pass, passes)
-        append_filter(&line, &options->inspector, pass);
+        append_filter(&line, &options->inspector, job->target, pass);
     // Reflection describes the module before it is legalised, so then the emitter does both.
     if (!options->reflection) {
-        append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "sums"));
+        append_filter(&line, &options->inspector, job->target, find_pass(&options->inspector.driver, "sums"));
         append_option(&line, "--target", target_info[job->target].name);
-        append_filter(&line, &options->inspector, find_pass(&options->inspector.driver, "legalize"));
+        append_filter(&line, &options->inspector, job->target, find_pass(&options->inspector.driver, "legalize"));
         append_option(&line, "--target", target_info[job->target].name);
         append_legalize_options(&line, options);
         if (job->target == TARGET_C) {

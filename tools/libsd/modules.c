@@ -28,7 +28,7 @@ Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
         run_passes(NULL, ir, "aliasing");
     else
         promise_no_overlap(find_entry(ir, kernel->name));
-    prepare_module(ir, kernel->name, NULL, true);
+    prepare_module(ir, kernel->name, backend_of(kernel->module->device) == &cpu_backend ? &cpu_device : NULL, true);
     Function *entry = find_entry(ir, kernel->name);
     if (!has_attribute(entry->attributes, ATTR_NUMTHREADS) && !kernel->module->is_for_binding)
         set_attribute_text(&entry->attributes, ATTR_NUMTHREADS, DEFAULT_GROUP_SIZE);

@@ -60,6 +60,10 @@ void promise_no_overlap(Function *entry) {
     }
 }
 
+Driver driver_for(const Device *device) {
+    return (Driver){.options.target = device == &cpu_device ? TARGET_C : TARGET_SPIRV};
+}
+
 void prepare_module(Module *module, const char *entry, const Device *device, bool optimize) {
     Function *kept = find_entry(module, entry);
     FOR_EACH (function, module->functions)
@@ -70,8 +74,9 @@ void prepare_module(Module *module, const char *entry, const Device *device, boo
         return;
     trap_on_wrong_wave_size(kept);
     if (optimize || device != &interp_device) {
-        FOR_EACH_OF (pass, standard_pipeline(NULL, optimize))
-            run_pass(NULL, module, pass);
+        Driver driver = driver_for(device);
+        FOR_EACH_OF (pass, standard_pipeline(&driver, optimize))
+            run_pass(&driver, module, pass);
     } else if (module_features(module) & FEATURE_REQUESTS) {
         run_passes(NULL, module, "fwd,bwd");
     }

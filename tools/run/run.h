@@ -3,6 +3,7 @@
 #define SD_TOOLS_RUN_RUN_H
 
 #include "passes/legalize/legalize.h"
+#include "tools/driver/driver.h"
 #include "tools/runtime/device.h"
 
 // A kernel with its data. The data lies as it does for the interpreter, whatever the device, so that the same
@@ -21,6 +22,8 @@ Kernel kernel_create(Module *module, const char *entry);
 Binding *kernel_binding(const Kernel *kernel, const char *name);
 // Tells the passes that no two parameters will share memory, which can spare a reverse sweep its tapes.
 void promise_no_overlap(Function *entry);
+// One that plans gradients for the device's kind of processor.
+Driver driver_for(const Device *device);
 // Runs the passes that `device` needs: for the interpreter only those that resolve derivative requests.
 // `optimize` asks for sdc's whole pipeline. Drops the other kernels.
 void prepare_module(Module *module, const char *entry, const Device *device, bool optimize);

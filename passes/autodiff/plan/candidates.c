@@ -28,7 +28,8 @@ static void offer_rerun(Planner *p, Candidate *candidate) {
         if (op_info[member->op].shape != SHAPE_LEAF)
             iteration_cost += p->planning->policy.recompute_cost(member);
     if (!slice.obstacle) {
-        candidate->recompute_cost = (int64_t)MIN(iteration_cost * scope_of(p, loop)->trips, UINT32_MAX);
+        candidate->recompute_cost = 0;
+        candidate->rerun_cost = (int64_t)MIN(iteration_cost * scope_of(p, loop)->trips, UINT32_MAX) * COST_SCALE;
         add_slice_inputs(loop, &slice, &candidate->inputs);
     }
     free_slice(&slice);

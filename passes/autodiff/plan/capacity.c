@@ -18,9 +18,13 @@ static uint32_t bound_of(const LoopTapes *tapes) {
 static uint32_t default_capacity(const LoopTapes *tapes) {
     uint32_t bound = bound_of(tapes);
     uint64_t room = MAX((bound ? MAX_TAPE_BYTES : DEFAULT_TAPE_BYTES) / tapes->bytes, 2);
-    if (bound && bound <= room)
+    if (bound && bound == tapes->most_trips && bound <= room)
         return bound;
-    return 1U << (63 - __builtin_clzll(room));
+    // A tape that may wrap round is indexed by a remainder, which is cheap for a power of two.
+    uint32_t capacity = 1U << (63 - __builtin_clzll(room));
+    while (bound && capacity / 2 >= bound)
+        capacity /= 2;
+    return bound > capacity && bound <= room ? bound : capacity;
 }
 
 static uint32_t wanted_capacity(const Planning *planning, const LoopTapes *tapes) {

@@ -5,8 +5,6 @@
 // its tapes are kept for each outer iteration, or it is run again. A loop that may outrun its tapes is replayed.
 #include "passes/autodiff/plan/planner.h"
 
-enum { GUESSED_TRIPS = 32 };
-
 // ---- The cut ----
 
 static bool is_in_scope(Value *value, const Value *loop) { return !is_at_hand(value) && enclosing_loop(value) == loop; }
@@ -37,12 +35,19 @@ static uint32_t node_of(uint32_t index, uint32_t meaning) {
     return CUT_FIRST_NODE + NODES_PER_CANDIDATE * index + meaning;
 }
 
-static void add_edges(Planner *p, CutGraph *graph, Value *loop, const Candidate *candidate, bool recomputing_is_free) {
+typedef struct {
+    bool recomputing_is_free;
+    uint32_t word_cost; // in place of FAR_WORD_COST
+} Prices;
+
+static void add_edges(Planner *p, CutGraph *graph, Value *loop, const Candidate *candidate, Prices prices) {
     uint32_t index = p->candidate_indices[candidate->value->id];
     uint32_t recomputed = node_of(index, RECOMPUTED), at_hand = node_of(index, AT_HAND);
-    bool is_free = recomputing_is_free && candidate->recompute_cost < UNCUTTABLE && !candidate->is_better_stored;
+    bool is_free = prices.recomputing_is_free && candidate->recompute_cost < UNCUTTABLE && !candidate->is_better_stored;
     cut_add_edge(graph, CUT_SOURCE, recomputed, is_free ? 0 : candidate->recompute_cost);
-    cut_add_edge(graph, recomputed, at_hand, candidate->store_cost);
+    int64_t store_cost = candidate->store_cost;
+    cut_add_edge(graph, recomputed, at_hand,
+                 store_cost < UNCUTTABLE ? store_cost * prices.word_cost / FAR_WORD_COST : store_cost);
     if (p->is_needed[candidate->value->id])
         cut_add_edge(graph, at_hand, CUT_SINK, UNCUTTABLE);
     FOR_EACH (input, candidate->inputs)
@@ -50,31 +55,85 @@ static void add_edges(Planner *p, CutGraph *graph, Value *loop, const Candidate 
             cut_add_edge(graph, node_of(p->candidate_indices[input->id], AT_HAND), recomputed, UNCUTTABLE);
 }
 
+// An inner loop has one more node, for running it again. That costs as much as the dearest thing that it may give.
+static void add_reruns(CutGraph *graph, Candidate *candidates) {
+    typedef struct {
+        Value *key;
+        uint32_t node;
+        int64_t cost;
+    } Rerun;
+    Rerun *reruns = NULL;
+    FOR_EACH (candidate, candidates) {
+        if (!candidate.rerun_cost)
+            continue;
+        Value *loop = value_definer(candidate.value);
+        if (hmgeti(reruns, loop) < 0)
+            hmputs(reruns, ((Rerun){loop, cut_add_node(graph), 0}));
+        Rerun *rerun = hmgetp(reruns, loop);
+        rerun->cost = MAX(rerun->cost, candidate.rerun_cost);
+        cut_add_edge(graph, rerun->node, node_of(candidate_index, RECOMPUTED), UNCUTTABLE);
+    }
+    for (ptrdiff_t i = 0; i < hmlen(reruns); i++)
+        cut_add_edge(graph, CUT_SOURCE, reruns[i].node, reruns[i].cost);
+    hmfree(reruns);
+}
+
 typedef struct {
     bool *is_on_sink_side; // by node
     int64_t cost;
 } Cut;
 
-static Cut find_cut(Planner *p, Value *loop, Candidate *candidates, bool recomputing_is_free) {
+static Cut find_cut(Planner *p, Value *loop, Candidate *candidates, Prices prices) {
     CutGraph graph = {0};
     for (uint32_t i = 0; i < NODES_PER_CANDIDATE * LEN(candidates); i++)
         cut_add_node(&graph);
     FOR_EACH (candidate, candidates)
-        add_edges(p, &graph, loop, &candidate, recomputing_is_free);
+        add_edges(p, &graph, loop, &candidate, prices);
+    if (!prices.recomputing_is_free)
+        add_reruns(&graph, candidates);
     Cut cut = {0};
     cut.is_on_sink_side = cut_solve(&graph, &cut.cost);
+    return cut;
+}
+
+static bool is_stored_by(const Cut *cut, uint32_t index) {
+    return cut->is_on_sink_side[node_of(index, AT_HAND)] && !cut->is_on_sink_side[node_of(index, RECOMPUTED)];
+}
+
+static bool fits_level(Planner *p, Value *loop, Candidate *candidates, const Cut *cut, TapeLevel level) {
+    uint64_t bytes = 0;
+    FOR_EACH (candidate, candidates)
+        if (is_stored_by(cut, candidate_index))
+            bytes += stored_bytes(p, candidate.value);
+    return p->planned_bytes + bytes * scope_of(p, loop)->trips <= level.bytes;
+}
+
+// Storing is cheaper at a nearer level of memory, but only while the tapes that this leads to still fit there.
+static Cut cut_at_nearest_level(Planner *p, Value *loop, Candidate *candidates) {
+    const TapeLevel *levels = p->planning->machine->levels;
+    Cut cut = find_cut(p, loop, candidates, (Prices){.word_cost = levels[TAPE_LEVELS - 1].word_cost});
+    for (int i = TAPE_LEVELS - 1; i-- > 0 && fits_level(p, loop, candidates, &cut, levels[i]);) {
+        Cut nearer = find_cut(p, loop, candidates, (Prices){.word_cost = levels[i].word_cost});
+        bool fits = fits_level(p, loop, candidates, &nearer, levels[i]);
+        scratch_free(fits ? cut.is_on_sink_side : nearer.is_on_sink_side);
+        if (!fits)
+            break;
+        cut = nearer;
+    }
     return cut;
 }
 
 // If the sweep can recompute all it needs of a loop that nothing else needs, the primal loop goes, and nothing is lost.
 static Cut cheapest_cut(Planner *p, Value *loop, Candidate *candidates) {
     if (loop && !scope_of(p, loop)->is_live) {
-        Cut without_tapes = find_cut(p, loop, candidates, true);
+        Cut without_tapes = find_cut(p, loop, candidates, (Prices){true, FAR_WORD_COST});
         if (without_tapes.cost == 0)
             return without_tapes;
         scratch_free(without_tapes.is_on_sink_side);
     }
-    return find_cut(p, loop, candidates, false);
+    if (loop && p->planning->policy.store_cost == default_checkpoint_policy.store_cost)
+        return cut_at_nearest_level(p, loop, candidates);
+    return find_cut(p, loop, candidates, (Prices){false, FAR_WORD_COST});
 }
 
 // ---- Plans ----
@@ -117,11 +176,10 @@ static void choose(Planner *p, Value *loop) {
         fail(loop ? loop->loc : p->function->loc,
              "the reverse sweep needs an address that can be neither stored nor worked out again");
     FOR_EACH (candidate, candidates) {
-        bool is_wanted = cut.is_on_sink_side[node_of(candidate_index, AT_HAND)];
-        if (is_wanted && cut.is_on_sink_side[node_of(candidate_index, RECOMPUTED)])
-            plan_to_recompute(p, loop, &candidate);
-        else if (is_wanted)
+        if (is_stored_by(&cut, candidate_index))
             plan_to_store(p, loop, &candidate);
+        else if (cut.is_on_sink_side[node_of(candidate_index, AT_HAND)])
+            plan_to_recompute(p, loop, &candidate);
         arrfree(candidate.inputs);
     }
     arrfree(candidates);
@@ -130,7 +188,8 @@ static void choose(Planner *p, Value *loop) {
 
 static void plan_region(Planner *p, Block *region);
 
-static uint64_t expected_trips(const Value *loop, TripCount trips) {
+uint64_t expected_trips(const Value *loop, TripCount trips) {
+    enum { GUESSED_TRIPS = 32 };
     uint32_t hint = loop->control->max_iters;
     if (trips.most && (trips.exact || !hint || trips.most < hint))
         return trips.most;
@@ -147,6 +206,7 @@ static void plan_loop(Planner *p, Value *loop) {
     choose(p, loop);
     if (scope->tape_bytes)
         size_tapes(p, loop, trips);
+    p->planned_bytes += scope->tape_bytes * loop->control->capacity;
     if (scope->tape_bytes || !trips.exact)
         need_value(p, loop);
     if (p->planning->report)
@@ -179,6 +239,7 @@ void plan_function(Function *function, const Planning *planning) {
     plan_region(&p, function->body);
     choose(&p, NULL);
     pin_decisions(function, p.runs_twice);
+    allow_approximations(function);
     function->flags = (function->flags & ~(uint32_t)FUNCTION_UNPLANNED) | FUNCTION_PLANNED;
     free_memory(&p.memory);
     void *tables[] = {p.scopes, p.is_needed, p.runs_twice, p.chain_lengths, p.is_candidate, p.candidate_indices};

@@ -1,22 +1,14 @@
 // The default checkpoint policy, in units of one addition on a GPU, and what users put in its place.
-#include "passes/autodiff/checkpoint.h"
+#include "passes/autodiff/plan/machine.h"
 #include "passes/autodiff/plan/retrace.h"
 #include "passes/registry.h"
 
-enum {
-    STORE_COST = 24,      // of four bytes, on a tape that stays in cache
-    LONG_STORE_COST = 48, // on one that does not
-    LONG_TAPE = 48,       // iterations
-    MAX_COST = 1 << 24,
-    MAX_SUMMARY_DEPTH = 4,
-};
+enum { MAX_COST = 1 << 24, MAX_SUMMARY_DEPTH = 4 };
 
+// What is stored only once stays in a register.
 static uint32_t store_cost(Value *value, uint64_t iterations) {
     uint64_t words = (bytes_of(value->type) + 3) / 4;
-    return (uint32_t)MIN(words * (iterations <= 1          ? 1
-                                  : iterations < LONG_TAPE ? STORE_COST
-                                                           : LONG_STORE_COST),
-                         MAX_COST);
+    return (uint32_t)MIN(words * (iterations <= 1 ? 1 : FAR_WORD_COST), MAX_COST);
 }
 
 static uint64_t cost_at_depth(Value *inst, uint32_t depth);
@@ -51,7 +43,10 @@ const CheckpointPolicy default_checkpoint_policy = {.store_cost = store_cost, .r
 Planning planning_for(const PassOptions *options) {
     PassOptions of_prepare = options_of_pass(options, "prepare"),
                 of_checkpoint = options_of_pass(options, "checkpoint");
-    Planning planning = {.store_scale = pass_real(&of_checkpoint, "store-cost", 1),
+    const char *machine = pass_option(&of_checkpoint, "machine");
+    bool is_for_cpu = machine ? equal(machine, "cpu") : options->target == TARGET_C;
+    Planning planning = {.machine = is_for_cpu ? &cpu_machine : &gpu_machine,
+                         .store_scale = pass_real(&of_checkpoint, "store-cost", 1),
                          .block_size = pass_number(&of_prepare, "block", 0),
                          .capacity = pass_number(&of_checkpoint, "capacity", 0),
                          .never_replay = pass_flag(&of_checkpoint, "no-replay"),

@@ -15,13 +15,6 @@ typedef struct {
     } * deciding_functions;
 } Pinner;
 
-// The least change in a float can change its result by a step. At a kink, as in `max`, either side's slope is right.
-static bool is_decision(const Value *inst) {
-    if (!inst->operand_count || !type_is_float(inst->operands[0]->type))
-        return false;
-    return op_has(inst->op, TRAIT_JUMPS) || (op_info[inst->op].shape == SHAPE_CAST && !type_is_float(inst->type));
-}
-
 static bool has_decisions(Pinner *p, Function *function) {
     if (hmgeti(p->deciding_functions, function) >= 0)
         return hmget(p->deciding_functions, function);
@@ -51,24 +44,14 @@ static bool runs_again(const Pinner *p, const Value *value) {
     return is_local_value(value) && value->id && (!p->runs_again || p->runs_again[value->id]);
 }
 
-static void pin(Pinner *p, Value *value) {
+static void pin(void *pinner, Value *value) {
+    Pinner *p = pinner;
     if (value->op == OP_SAVED)
         value = value->operands[0];
     if (!runs_again(p, value) || p->is_pinned[value->id])
         return;
     p->is_pinned[value->id] = true;
     arrput(p->pending, value);
-}
-
-static void pin_operands(Pinner *p, Value *inst) {
-    for (uint32_t i = 0; i < inst->operand_count; i++) {
-        Value *operand = inst->operands[i];
-        if (is_local_pointer(operand))
-            FOR_EACH (write, p->memory.writes[pointer_root(operand)->id])
-                pin(p, write);
-        else if (!type_is_int(operand->type) && !type_is_bool(operand->type)) // which come from decisions of their own
-            pin(p, operand);
-    }
 }
 
 static bool may_fuse(const Pinner *p, const Value *sum, const Value *product) {
@@ -89,22 +72,13 @@ static void fuse_product(Pinner *p, Value *sum) {
 }
 
 static void follow(Pinner *p, Value *value) {
-    Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
-    if (value->op == OP_RESULT || value->op == OP_PARAM) {
-        if (owner && owner->op == OP_LOOP)
-            pin(p, owner->operands[value->index]);
-        if (owner)
-            FOR_REGIONS (region, owner)
-                pin(p, *region_yield(region, value->index));
-        return;
-    }
     bool is_inexact = op_has(value->op, TRAIT_ROUNDS) && type_is_float(value->type);
     if (is_inexact && value->op == OP_ADD && !(value->flags & VALUE_PRECISE))
         fuse_product(p, value);
     if (is_inexact || value->op == OP_CALL)
         value->flags |= VALUE_PRECISE;
-    pin_operands(p, value);
-    if (effects_of(value) & EFFECT_READS_OUTSIDE) {
+    visit_float_inputs(&p->memory, value, pin, p);
+    if (op_info[value->op].shape != SHAPE_LEAF && (effects_of(value) & EFFECT_READS_OUTSIDE)) {
         FOR_EACH (write, p->outside_writes)
             pin(p, write);
         arrfree(p->outside_writes);
@@ -117,7 +91,7 @@ static void pin_roots(Pinner *p, Function *function) {
         bool is_call = inst->op == OP_CALL;
         bool is_in_sweep = (inst->flags & VALUE_ADJOINT) && p->runs_again;
         if (is_in_sweep ? is_call && has_decisions(p, inst->callee) : is_decision(inst) && runs_again(p, inst))
-            pin_operands(p, inst);
+            visit_float_inputs(&p->memory, inst, pin, p);
         if (is_call && runs_again(p, inst) && has_decisions(p, inst->callee))
             pin(p, inst);
         if (!p->runs_again && !is_control(inst) && (effects_of(inst) & EFFECT_WRITES_OUTSIDE))

@@ -2,7 +2,7 @@
 #ifndef SD_PASSES_AUTODIFF_PLAN_PLANNER_H
 #define SD_PASSES_AUTODIFF_PLAN_PLANNER_H
 
-#include "passes/autodiff/checkpoint.h"
+#include "passes/autodiff/plan/machine.h"
 #include "passes/autodiff/plan/min_cut.h"
 #include "passes/autodiff/plan/retrace.h"
 
@@ -20,6 +20,7 @@ typedef struct {
     Function *function;
     const Planning *planning;
     Memory memory;
+    uint64_t planned_bytes; // on the tapes of the loops that have their plans
     // By id:
     Scope **scopes; // of a loop; 0 is the function's
     bool *is_needed;
@@ -34,6 +35,7 @@ typedef struct {
     Value *value;
     Value **inputs;
     int64_t store_cost, recompute_cost;
+    int64_t rerun_cost;    // of running its loop again, which is paid once for all that the run gives
     bool is_better_stored; // whatever recomputing it would cost
 } Candidate;
 
@@ -53,7 +55,7 @@ static inline uint64_t stored_bytes(Planner *p, Value *value) {
 
 // What running a loop again needs: for its tapes, or for one of its results.
 static inline Slice slice_to_rerun(Planner *p, Value *value) {
-    return slice_loop(&p->memory, value_definer(value), value->op == OP_LOOP ? SLICE_FOR_TAPES : SLICE_FOR_RESULT,
+    return slice_loop(&p->memory, value_definer(value), value->op == OP_LOOP ? SLICE_FOR_TAPES : SLICE_FOR_RESULTS,
                       value);
 }
 
@@ -77,8 +79,13 @@ void find_needed_values(Planner *p);
 
 // What running a slice of the loop again needs from before the loop.
 void add_slice_inputs(Value *loop, const Slice *slice, Value ***inputs);
+uint64_t expected_trips(const Value *loop, TripCount trips);
 void note_runs_twice(Planner *p, const Slice *slice);
 void size_tapes(Planner *p, Value *loop, TripCount trips);
+
+// ---- approximate.c ----
+
+void allow_approximations(Function *function);
 
 // ---- blocks.c ----
 

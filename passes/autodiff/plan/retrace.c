@@ -100,6 +100,31 @@ bool can_recompute(Memory *memory, Value *inst) {
     return can_run_again(memory, inst);
 }
 
+// ---- Where floats come from ----
+
+bool is_decision(const Value *inst) {
+    if (!inst->operand_count || !type_is_float(inst->operands[0]->type))
+        return false;
+    return op_has(inst->op, TRAIT_JUMPS) || (op_info[inst->op].shape == SHAPE_CAST && !type_is_float(inst->type));
+}
+
+void visit_float_inputs(const Memory *memory, Value *value, void (*visit)(void *data, Value *input), void *data) {
+    Value *owner = value->op == OP_RESULT ? value->owner : value->op == OP_PARAM ? value->block->owner : NULL;
+    if (owner && owner->op == OP_LOOP)
+        visit(data, owner->operands[value->index]);
+    if (owner)
+        FOR_REGIONS (region, owner)
+            visit(data, *region_yield(region, value->index));
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        Value *operand = value->operands[i];
+        if (is_local_pointer(operand))
+            FOR_EACH (write, memory->writes[pointer_root(operand)->id])
+                visit(data, write);
+        else if (!type_is_int(operand->type) && !type_is_bool(operand->type))
+            visit(data, operand);
+    }
+}
+
 // ---- Slices ----
 
 typedef struct {
@@ -181,10 +206,11 @@ Slice slice_loop(Memory *memory, Value *loop, SliceGoal goal, Value *result) {
     Slicer s = {memory, loop, body->last->id, {.stamp = context_next_stamp()}};
     if (goal != SLICE_FOR_REFILL)
         need(&s, body->last->operands[0]);
-    if (goal == SLICE_FOR_RESULT)
-        need(&s, body->params[result->index]);
-    else
+    if (goal != SLICE_FOR_RESULTS)
         need_stored(&s, body);
+    FOR_EACH (own, goal == SLICE_FOR_REFILL ? NULL : loop->control->results)
+        if (own == result || (own->flags & VALUE_RERUN))
+            need(&s, body->params[own_index]);
     FOR_EACH (member, s.slice.members)
         follow(&s, member);
     return s.slice;

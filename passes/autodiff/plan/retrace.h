@@ -24,6 +24,12 @@ bool outlasts(const Memory *memory, Value *root, Value *inst);
 // Whether running an instruction without regions again, in the reverse sweep, gives the same value and does no harm.
 bool can_recompute(Memory *memory, Value *inst);
 
+// Whether the least change in a float can change its result by a step. At a kink, either side's slope is right.
+bool is_decision(const Value *inst);
+// Visits the floats that a value is made from, and the writes of the variables that it reads. Integers and truths come
+// from decisions of their own.
+void visit_float_inputs(const Memory *memory, Value *value, void (*visit)(void *data, Value *input), void *data);
+
 // The part of a loop that running it again needs, without its effects on the world.
 typedef struct {
     uint32_t stamp;    // in Memory.marks, of its instructions, parameters and results; valid until the next slice
@@ -36,9 +42,10 @@ typedef struct {
 typedef enum {
     SLICE_FOR_TAPES,  // to the loop's own end, writing its tapes
     SLICE_FOR_REFILL, // for a given range of iterations, writing its tapes
-    SLICE_FOR_RESULT,
+    SLICE_FOR_RESULTS,
 } SliceGoal;
 
+// A slice that goes to the loop's end also gives `result`, which may be NULL, and those that the plan works out again.
 Slice slice_loop(Memory *memory, Value *loop, SliceGoal goal, Value *result);
 static inline bool in_slice(const Memory *memory, const Slice *slice, const Value *value) {
     return value->id && memory->marks[value->id] == slice->stamp;

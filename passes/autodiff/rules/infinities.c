@@ -1,12 +1,13 @@
 // Finds where a value may overflow and a later op still gives a finite result, as in 1 / (1 + exp(x)).
 // The derivative there is a zero times an infinity, and the rules make it zero.
+#include "ir/analysis/signs.h"
 #include "passes/autodiff/autodiff.h"
 
 // From operands of a modest size. A quotient is infinite only at a pole, where there is no derivative to get right.
 static bool overflows(const Value *inst) {
     switch (inst->op) {
     case OP_EXP:
-    case OP_EXP2:
+    case OP_EXP2: return known_sign(inst->operands[0]) != SIGN_NEGATIVE;
     case OP_SINH:
     case OP_COSH: return true;
     case OP_POW: return !is_constant(inst->operands[1]);

@@ -142,9 +142,10 @@ void add_refill(Taper *t, Builder *before_sweep, Builder *body, Value *loop, Val
     Refill f = {.capacity = loop->control->capacity};
     // The primal has left its last chunk on the tapes.
     Value *iteration = loop_state(t, loop)->iteration, *following = with_number(body, OP_ADD, iteration, 1);
-    Value *ends_chunk = with_number(body, OP_EQ, with_number(body, OP_REM, following, f.capacity), 0);
+    Value *place_on_tape = with_number(body, OP_REM, build_convert(body, T_U32, iteration), f.capacity);
+    Value *ends_chunk = with_number(body, OP_EQ, place_on_tape, f.capacity - 1);
     Builder b = begin_conditional(body, build2(body, OP_AND, ends_chunk, build2(body, OP_NE, following, count)));
-    f.replay = begin_replay(t, &b, loop, SLICE_FOR_REFILL, NULL);
+    f.replay = begin_replay(t, &b, loop, SLICE_FOR_REFILL);
     declare_stack(&f, before_sweep, &b);
     Builder first_time = begin_conditional(&b, with_number(&b, OP_LT, build_load(&b, f.top), 0));
     push_state(&f, &first_time);

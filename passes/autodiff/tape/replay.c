@@ -27,9 +27,8 @@ static void copy_address(Replay *r, Builder *b, Value *pointer) {
     clone_inst(&r->cloner, b, pointer);
 }
 
-Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *result) {
-    Replay r = {t,  loop, loop, constant_bool(goal != SLICE_FOR_RESULT), slice_loop(&t->memory, loop, goal, result),
-                {0}};
+Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal) {
+    Replay r = {t, loop, loop, constant_bool(goal != SLICE_FOR_RESULTS), slice_loop(&t->memory, loop, goal, NULL), {0}};
     while (r.root && !(r.root->flags & VALUE_RERUN))
         r.root = enclosing_loop((Value *)r.root);
     if (r.slice.obstacle)
@@ -47,7 +46,7 @@ Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *re
     }
     // Only now, since recalling may have sliced and cloned other loops.
     free_slice(&r.slice);
-    r.slice = slice_loop(&t->memory, loop, goal, result);
+    r.slice = slice_loop(&t->memory, loop, goal, NULL);
     r.cloner = cloner_new();
     FOR_EACH (member, r.slice.members)
         if (member->op == OP_VAR && member->id < loop->id)
@@ -141,11 +140,15 @@ static void copy_contents(Replay *r, Builder *b, Block *region) {
     }
 }
 
-Value *rerun_loop(Taper *t, Builder *b, Value *loop, Value *result) {
-    Replay r = begin_replay(t, b, loop, result ? SLICE_FOR_RESULT : SLICE_FOR_TAPES, result);
+void rerun_loop(Taper *t, Builder *b, Value *loop, bool fills_tapes) {
+    Replay r = begin_replay(t, b, loop, fills_tapes ? SLICE_FOR_TAPES : SLICE_FOR_RESULTS);
     Value *copy = copy_loop(&r, b, loop);
     free_slice(&r.slice);
-    return result ? cloner_lookup(&r.cloner, result) : copy->control->results[0];
+    if (fills_tapes)
+        remember(t, b, loop, copy->control->results[0]);
+    FOR_EACH (result, loop->control->results)
+        if (result->flags & VALUE_RERUN)
+            remember(t, b, result, cloner_lookup(&r.cloner, result));
 }
 
 Value **initial_values(Replay *r) {

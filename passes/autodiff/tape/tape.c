@@ -74,7 +74,7 @@ static Value *recall_induction(Taper *t, Builder *b, Value *param) {
     return build2(b, induction.down ? OP_SUB : OP_ADD, first, distance);
 }
 
-static Value *remember(Taper *t, const Builder *b, const Value *value, Value *copy) {
+Value *remember(Taper *t, const Builder *b, const Value *value, Value *copy) {
     t->recalled[value->id] = (Recalled){copy, b->block};
     return copy;
 }
@@ -118,19 +118,28 @@ static Value *recall_inst(Taper *t, Builder *b, Value *inst) {
     return clone_inst(&cloner, b, inst);
 }
 
+// One run gives all that the sweep wants of a loop; but tapes that a copy of a branch filled would be filled again.
+static Value *recall_by_rerun(Taper *t, Builder *b, Value *value) {
+    Value *loop = value_definer(value);
+    if (value != loop && !(value->flags & VALUE_RERUN))
+        fail(loop->loc, "the checkpoint plan neither stores this loop's result nor works it out again");
+    rerun_loop(t, b, loop, value == loop || ((loop->flags & VALUE_RERUN) && !LEN(t->open_branches)));
+    return t->recalled[value->id].copy;
+}
+
 static Value *work_out(Taper *t, Builder *b, Value *value) {
     if (value->flags & VALUE_STORED) {
         b->flags = VALUE_TAPE;
         return build_load(b, tape_entry(t, b, tape_of(t, value), enclosing_loop(value)));
     }
-    if (value->op == OP_LOOP)
-        return loop_state(t, value)->trips.exact && !(value->flags & VALUE_RERUN)
-                   ? constant_index(loop_state(t, value)->trips.most)
-                   : rerun_loop(t, b, value, NULL);
+    if (value->op == OP_LOOP && loop_state(t, value)->trips.exact && !(value->flags & VALUE_RERUN))
+        return constant_index(loop_state(t, value)->trips.most);
+    if (value_definer(value)->op == OP_LOOP)
+        return recall_by_rerun(t, b, value);
     if (value->op == OP_PARAM)
         return recall_induction(t, b, value);
     if (value->op == OP_RESULT)
-        return is_branch(value->owner) ? recall_branch_result(t, b, value) : rerun_loop(t, b, value->owner, value);
+        return recall_branch_result(t, b, value);
     return recall_inst(t, b, value);
 }
 

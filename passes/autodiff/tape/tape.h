@@ -35,6 +35,8 @@ LoopState *loop_state(Taper *t, Value *loop);
 // The value, as it was in the current iterations, at `b` in the sweep. For a loop: its trip count, with its tapes
 // filled.
 Value *recall(Taper *t, Builder *b, Value *value);
+// Notes `copy` as what recall() gives from here on, and returns it.
+Value *remember(Taper *t, const Builder *b, const Value *value, Value *copy);
 // Writes `copy` to the tape of `value`, if the run of `root` (NULL for the primal) is the one that fills it.
 void record(Taper *t, Builder *b, Value *value, Value *copy, const Value *root);
 
@@ -51,13 +53,13 @@ typedef struct {
 // Makes an `if`, and gives the place in its first arm.
 Builder begin_conditional(Builder *b, Value *condition);
 // Recalls what the slice uses, and gives it variables of its own where the primal's have changed since.
-Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal, Value *result);
+Replay begin_replay(Taper *t, Builder *b, Value *loop, SliceGoal goal);
 // Of the values that the slice carries: an stb_ds array.
 Value **initial_values(Replay *r);
 // Runs the iterations from `first` to `last`, starting with those values as `carried`. Gives them as they end.
 Value **replay_stretch(Replay *r, Builder *b, Value *first, Value *last, Value *const *carried);
-// Runs the loop again, for one of its results or else for its tapes. Gives that result, or the trip count.
-Value *rerun_loop(Taper *t, Builder *b, Value *loop, Value *result);
+// Runs the loop again, and remembers the results that the plan works out so; with the tapes, its trip count too.
+void rerun_loop(Taper *t, Builder *b, Value *loop, bool fills_tapes);
 // Makes the sweep of a loop refill the tapes whenever it steps back past what they hold.
 void add_refill(Taper *t, Builder *before_sweep, Builder *body, Value *loop, Value *count);
 

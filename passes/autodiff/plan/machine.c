@@ -1,0 +1,19 @@
+#include "passes/autodiff/plan/machine.h"
+
+// An H100 keeps up to 2,048 threads on each of 132 processors. They share 256 KiB of first-level cache on each, and
+// 50 MB of second-level cache in all. In the time that DRAM stores and loads a word, a thread could do 88 operations;
+// it takes half as many again to hide that well. Of its 255 registers, the sweep itself needs some.
+const Machine gpu_machine = {
+    .levels = {{192, 8}, {256, 24}, {UINT32_MAX, FAR_WORD_COST}},
+    .streamed_word_cost = 128,
+    .registers = 200,
+    .block_size = 1200,
+};
+
+// Sixteen threads, in the lanes of one vector, share 32 KiB of first-level cache and 1 MiB of second-level cache.
+const Machine cpu_machine = {
+    .levels = {{1024, 4}, {16384, 8}, {UINT32_MAX, 24}},
+    .streamed_word_cost = 24,
+    .registers = 200,
+    .block_size = 1200,
+};
