@@ -55,7 +55,9 @@ PassOptions options_of_pass(const PassOptions *options, const char *name) {
 
 void pass_legalize(Module *module, const PassOptions *options) {
     strip_derivatives(module);
-    legalize(module, options->target, options->legalize);
+    LegalizeOptions own = options->legalize;
+    own.is_summed = pass_flag(options, "summed");
+    legalize(module, options->target, own);
 }
 
 void pass_unroll(Module *module) { apply_pass(pass_named(NULL, "unroll"), module, NULL); }

@@ -69,6 +69,8 @@ typedef struct {
     bool checked;
     // SPIR-V: compare-exchange loops in place of the extensions for float atomics.
     bool portable_atomics;
+    // The passes on sums have run, as far as the user wants them to.
+    bool is_summed;
     // The shared memory of one group, of which the passes on sums may take what is left; 0 for the target's usual.
     uint32_t shared_bytes;
     // Unless NULL, where the host puts the elements of structured buffers, whatever the target's own rules are.

@@ -62,12 +62,7 @@ static Value *lower(void *data, Builder *b, Value *inst) {
 
 void lower_sums(Legalizer *l) {
     PassOptions options = {.target = l->target, .legalize = l->options};
-    if (!may_have_sums(l->module)) {
-        pass_load_early(l->module, &options);
-        pass_stage_weights(l->module, &options);
-        pass_overlap_rows(l->module);
-        return;
-    }
-    pass_sums(l->module, &options);
-    rewrite_module(l->module, lower, l);
+    (l->options.is_summed ? pass_merge_sums : pass_sums)(l->module, &options);
+    if (may_have_sums(l->module))
+        rewrite_module(l->module, lower, l);
 }

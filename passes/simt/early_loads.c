@@ -110,11 +110,12 @@ static void load_early_in(Block *region, bool *changed) {
 
 // ---- Loads after stores to their neighbours ----
 
-// Whether the two are the same element or member, but for a last index that differs by a constant.
-static bool are_neighbours(FormTable *forms, Value *a, Value *b) {
-    if (a->op != b->op || (a->op != OP_ELEMENT && a->op != OP_ADDRESS) || a->operands[0] != b->operands[0])
-        return false;
-    Step first = {.index = a->operands[1]}, second = {.index = b->operands[1]};
+static bool are_in_one_array(const Value *a, const Value *b) {
+    return a->op == b->op && (a->op == OP_ELEMENT || a->op == OP_ADDRESS) && a->operands[0] == b->operands[0];
+}
+
+static bool differ_by_constant(FormTable *forms, Value *a, Value *b) {
+    Step first = {.index = a}, second = {.index = b};
     read_index(forms, &first);
     read_index(forms, &second);
     return first.form == second.form && first.constant != second.constant;
@@ -122,26 +123,27 @@ static bool are_neighbours(FormTable *forms, Value *a, Value *b) {
 
 static bool is_far_store(const Value *inst) { return inst->op == OP_STORE && !is_local_pointer(inst->operands[0]); }
 
-// A load that follows a store to its cache line waits for that store to be done. So where a thread reads and writes
-// the parts of a record in turn, each store sinks below the loads of the other parts.
-static void sink_below_neighbours(FormTable *forms, Value *store) {
-    Value *last_load = NULL;
+// The last load that the store could pass, if it touches none of the places between; with `forms`, that is made sure.
+static Value *last_load_to_pass(FormTable *forms, Value *store) {
+    Value *place = store->operands[0], *last_load = NULL;
     int budget = MAX_MOVED;
     for (Value *inst = store->next; budget-- && !is_control(inst) && !is_terminator(inst); inst = inst->next) {
-        bool is_access = is_far_load(inst) || is_far_store(inst);
-        if (is_access && are_neighbours(forms, store->operands[0], inst->operands[0]))
+        bool is_near = (is_far_load(inst) || is_far_store(inst)) && are_in_one_array(place, inst->operands[0]);
+        if (is_near && (!forms || differ_by_constant(forms, place->operands[1], inst->operands[0]->operands[1])))
             last_load = inst->op == OP_LOAD ? inst : last_load;
-        else if (effects_of(inst) & ~(Effects)(EFFECT_READS_CONSTANT | EFFECT_READS_LOCAL | EFFECT_WRITES_LOCAL))
+        else if (effects_of(inst) & (EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE | EFFECT_CONVERGENT))
             break;
     }
-    if (last_load)
-        inst_move(store, store->block, last_load->next);
+    return last_load;
 }
 
+// A load that follows a store to its cache line waits for that store to be done. So where a thread reads and writes
+// the parts of a record in turn, each store sinks below the loads of the other parts.
 static void sink_stores(FormTable *forms, Block *region) {
     FOR_INSTS_REVERSED (inst, region) {
-        if (is_far_store(inst))
-            sink_below_neighbours(forms, inst);
+        Value *load = is_far_store(inst) && last_load_to_pass(NULL, inst) ? last_load_to_pass(forms, inst) : NULL;
+        if (load)
+            inst_move(inst, region, load->next);
         FOR_REGIONS (inner, inst)
             sink_stores(forms, inner);
     }

@@ -95,6 +95,8 @@ static void compile(SdcOptions *options, const Job *job, Output **outputs, Text 
 static int sdc(int argc, char **argv) {
     SdcOptions options = {0};
     parse_sdc_options(&options, argc, argv);
+    if (!options.reflection)
+        set_pass_option(&options.inspector.driver.options, "legalize", "summed", "");
     Output *outputs = NULL;
     Text dependencies = NULL;
     FOR_EACH (job, options.jobs)

@@ -113,7 +113,7 @@ static Blocks default_blocks(Value *loop, TripCount trips, const Planning *plann
     const Machine *machine = planning->machine;
     Iteration iteration = measure_iteration(loop, planning);
     uint64_t expected = expected_trips(loop, trips);
-    if (expected * iteration.stored_words * sizeof(float) <= machine->levels[TAPE_LEVELS - 2].bytes)
+    if (expected * iteration.stored_words * sizeof(float) <= machine->cached_bytes)
         return (Blocks){1, "its tape is small enough to stay in cache"};
     uint32_t most = MIN(MAX_BLOCK_ITERATIONS, machine->block_size / block_size(loop_body(loop)));
     most = MIN(most, machine->registers / MAX(iteration.held_words, 1));

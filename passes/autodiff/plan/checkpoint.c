@@ -100,27 +100,22 @@ static bool is_stored_by(const Cut *cut, uint32_t index) {
     return cut->is_on_sink_side[node_of(index, AT_HAND)] && !cut->is_on_sink_side[node_of(index, RECOMPUTED)];
 }
 
-static bool fits_level(Planner *p, Value *loop, Candidate *candidates, const Cut *cut, TapeLevel level) {
+static bool fits_cache(Planner *p, Value *loop, Candidate *candidates, const Cut *cut) {
     uint64_t bytes = 0;
     FOR_EACH (candidate, candidates)
         if (is_stored_by(cut, candidate_index))
             bytes += stored_bytes(p, candidate.value);
-    return p->planned_bytes + bytes * scope_of(p, loop)->trips <= level.bytes;
+    return p->planned_bytes + bytes * scope_of(p, loop)->trips <= p->planning->machine->cached_bytes;
 }
 
-// Storing is cheaper at a nearer level of memory, but only while the tapes that this leads to still fit there.
-static Cut cut_at_nearest_level(Planner *p, Value *loop, Candidate *candidates) {
-    const TapeLevel *levels = p->planning->machine->levels;
-    Cut cut = find_cut(p, loop, candidates, (Prices){.word_cost = levels[TAPE_LEVELS - 1].word_cost});
-    for (int i = TAPE_LEVELS - 1; i-- > 0 && fits_level(p, loop, candidates, &cut, levels[i]);) {
-        Cut nearer = find_cut(p, loop, candidates, (Prices){.word_cost = levels[i].word_cost});
-        bool fits = fits_level(p, loop, candidates, &nearer, levels[i]);
-        scratch_free(fits ? cut.is_on_sink_side : nearer.is_on_sink_side);
-        if (!fits)
-            break;
-        cut = nearer;
-    }
-    return cut;
+// Storing is cheap in a cache, but only if the tapes that this leads to still fit there.
+static Cut cut_for_machine(Planner *p, Value *loop, Candidate *candidates) {
+    const Machine *machine = p->planning->machine;
+    Cut cut = find_cut(p, loop, candidates, (Prices){.word_cost = machine->cached_word_cost});
+    if (fits_cache(p, loop, candidates, &cut))
+        return cut;
+    scratch_free(cut.is_on_sink_side);
+    return find_cut(p, loop, candidates, (Prices){.word_cost = machine->far_word_cost});
 }
 
 // If the sweep can recompute all it needs of a loop that nothing else needs, the primal loop goes, and nothing is lost.
@@ -132,7 +127,7 @@ static Cut cheapest_cut(Planner *p, Value *loop, Candidate *candidates) {
         scratch_free(without_tapes.is_on_sink_side);
     }
     if (loop && p->planning->policy.store_cost == default_checkpoint_policy.store_cost)
-        return cut_at_nearest_level(p, loop, candidates);
+        return cut_for_machine(p, loop, candidates);
     return find_cut(p, loop, candidates, (Prices){false, FAR_WORD_COST});
 }
 

@@ -4,15 +4,19 @@
 // 50 MB of second-level cache in all. In the time that DRAM stores and loads a word, a thread could do 88 operations;
 // it takes half as many again to hide that well. Of its 255 registers, the sweep itself needs some.
 const Machine gpu_machine = {
-    .levels = {{192, 8}, {256, 24}, {UINT32_MAX, FAR_WORD_COST}},
+    .cached_bytes = 192,
+    .cached_word_cost = 8,
+    .far_word_cost = FAR_WORD_COST,
     .streamed_word_cost = 128,
     .registers = 200,
     .block_size = 1200,
 };
 
-// Sixteen threads, in the lanes of one vector, share 32 KiB of first-level cache and 1 MiB of second-level cache.
+// Sixteen threads, in the lanes of one vector, share a second-level cache of 256 KiB or more.
 const Machine cpu_machine = {
-    .levels = {{1024, 4}, {16384, 8}, {UINT32_MAX, 24}},
+    .cached_bytes = 16384,
+    .cached_word_cost = 6,
+    .far_word_cost = 24,
     .streamed_word_cost = 24,
     .registers = 200,
     .block_size = 1200,

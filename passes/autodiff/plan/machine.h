@@ -4,19 +4,16 @@
 
 #include "passes/autodiff/checkpoint.h"
 
-// A level of memory, as far as one thread has a share in it.
-typedef struct {
-    uint32_t bytes;
-    uint32_t word_cost; // of storing four bytes there and loading them again, amid other work
-} TapeLevel;
-
-enum { TAPE_LEVELS = 3, FAR_WORD_COST = 48 }; // the default policy's cost of storing, which the levels scale
+enum { FAR_WORD_COST = 48 }; // the default policy's cost of storing, which a machine's costs scale
 
 struct Machine {
-    TapeLevel levels[TAPE_LEVELS]; // the nearest first; the last holds any tape
-    uint32_t streamed_word_cost;   // the arithmetic that hides the traffic of one word at the last level
-    uint32_t registers;            // floats that a block of iterations may hold without spilling
-    uint32_t block_size;           // instructions in a block, whose sweep must still fit the instruction cache
+    uint32_t cached_bytes; // one thread's share of the caches
+    // Of storing four bytes and loading them again amid other work, while a function's tapes fit that share and when
+    // not.
+    uint32_t cached_word_cost, far_word_cost;
+    uint32_t streamed_word_cost; // the arithmetic that hides the traffic of one far word
+    uint32_t registers;          // floats that a block of iterations may hold without spilling
+    uint32_t block_size;         // instructions in a block, whose sweep must still fit the instruction cache
 };
 
 extern const Machine gpu_machine, cpu_machine;
