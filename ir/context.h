@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define SD_VERSION "0.2.0"
+#define SD_VERSION "0.3.0"
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -27,9 +27,8 @@ static KernelSummary summarise(Function *function, const KernelSummary *callees)
 
 KernelSummary *prepare_kernels(Module *module, const PassOptions *options) {
     if (module_target(module) != TARGET_C) {
-        PassOptions for_c = *options;
-        for_c.target = TARGET_C;
-        pass_legalize(module, &for_c);
+        strip_derivatives(module);
+        legalize(module, TARGET_C, options->legalize);
     }
     KernelSummary *summaries = NEW_SCRATCH(KernelSummary, LEN(module->functions) + 1);
     FOR_EACH_OF (function, module_call_order(module)) {
