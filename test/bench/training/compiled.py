@@ -128,10 +128,16 @@ def compile_slang(compiler: str, source: Path, target: str, code: Path) -> tuple
     return seconds, [p["name"] for p in sorted(parameters, key=lambda p: p["binding"]["offset"])]
 
 
-def with_slang(task: Task, device: str, scratch: Path, compiler: str) -> Step:
+def with_slang(task: Task, device: str, scratch: Path, compiler: str, annotated: bool = False) -> Step:
+    """`annotated` asks for each loader to be run again in the reverse sweep, as an expert with slangc would."""
     target, suffix = ("cuda", "cu") if device == "cuda" else ("cpp", "cpp")
     code, binary = scratch / f"kernels.{suffix}", scratch / "kernels.bin"
-    slang, layout = compile_slang(compiler, HERE / "tasks" / f"{task.name}.slang", target, code)
+    source = HERE / "tasks" / f"{task.name}.slang"
+    if annotated:
+        text = source.read_text().replace("[PreferRecompute]\n", "")
+        source = scratch / source.name
+        source.write_text(text.replace("[BackwardDerivative", "[PreferRecompute] [BackwardDerivative"))
+    slang, layout = compile_slang(compiler, source, target, code)
     if device == "cuda":
         native = nvcc(code, binary)
         step = cuda_step(task, *kernel_buffers(task), binary, launches(task), layout, {})
