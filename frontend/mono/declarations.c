@@ -131,8 +131,10 @@ void describe_variable(Mono *m, Attribute **attributes, Decl *decl, Term *type) 
     describe_buffer(attributes, without_arrays(type));
     if (holds_atomics(m, type))
         set_attribute_flag(attributes, ATTR_ATOMIC);
-    if (decl->modifiers & (MOD_COHERENT | MOD_VOLATILE))
+    if (decl->modifiers & (MOD_COHERENT | MOD_VOLATILE)) {
         set_attribute_flag(attributes, decl->modifiers & MOD_VOLATILE ? ATTR_VOLATILE : ATTR_COHERENT);
+        set_attribute_flag(&m->module->attributes, ATTR_COHERENT);
+    }
     if ((decl->modifiers & (MOD_UNORM | MOD_SNORM)) && is_resource(without_arrays(type)))
         set_attribute_text(attributes, ATTR_FORMAT, decl->modifiers & MOD_UNORM ? "unorm" : "snorm");
     FOR_EACH (annotation, decl->annotations)

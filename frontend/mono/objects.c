@@ -198,8 +198,10 @@ static void pack_arm(Mono *m, Deferred *self, uint32_t index) {
             continue;
         if (measure_type(m, QUERY_SIZE, arm, NULL) > (LEN(record->fields) - HEADER_FIELDS) * sizeof(uint32_t))
             fail(arm->decl->loc, "'%s' does not fit the [anyValueSize] of '%s'", term_name(arm), term_name(self->from));
-        Value *value = kept_as(m, DROPPED, build_extract(b, function_params(self->function)[0], index + 1));
-        Value *words = reinterpret(m, repack(m, value, lower_stored(m, arm)), payload_type(record)), **members = NULL;
+        Value *value = repack(m, build_extract(b, function_params(self->function)[0], index + 1), lower_stored(m, arm));
+        b->flags |= VALUE_PLAIN; // the user has written no integer, so a derivative is lost here and not just ended
+        Value *words = reinterpret(m, value, payload_type(record)), **members = NULL;
+        b->flags &= ~(uint32_t)VALUE_PLAIN;
         arrput(members, constant_zero(record->fields[0].type));
         arrput(members, build_insert(b, members[0], 0, constant_bits(T_U32, conformance.id)));
         for (uint32_t i = HEADER_FIELDS; i < LEN(record->fields); i++)

@@ -30,12 +30,22 @@ Origin origin_of(Function *function, Value *value) {
     return (Origin){0};
 }
 
+static uint32_t field_of_element(const Value *pointer) {
+    for (; pointer->op == OP_ADDRESS; pointer = pointer->operands[0]) {
+        const Value *whole = pointer->operands[0];
+        if (whole->op == OP_ELEMENT && whole->type->element->kind == TYPE_STRUCT)
+            return (uint32_t)pointer->operands[1]->bits + 1;
+    }
+    return 0;
+}
+
 Access describe_access(Function *function, Value *inst) {
     if (!op_has(inst->op, TRAIT_ACCESSES))
-        return (Access){inst, {0}, UINT32_MAX};
+        return (Access){inst, {0}, UINT32_MAX, .field = 0};
     Type *accessed = inst->operands[0]->type;
     bool is_buffer = accessed->kind == TYPE_HANDLE || accessed->space == SPACE_DEVICE;
-    return (Access){inst, origin_of(function, inst->operands[0]), 1U << (is_buffer ? SPACE_STORAGE : accessed->space)};
+    return (Access){inst, origin_of(function, inst->operands[0]), 1U << (is_buffer ? SPACE_STORAGE : accessed->space),
+                    field_of_element(inst->operands[0])};
 }
 
 Access *find_accesses_outside(Function *function, Value *inst, Effects effects) {
@@ -73,7 +83,7 @@ Overlap overlap_of(const Access *a, const Access *b) {
     if (!first.parameter || !second.parameter)
         return OVERLAP_POSSIBLE;
     if (first.parameter == second.parameter && first.path == second.path)
-        return OVERLAP_POSSIBLE;
+        return a->field && b->field && a->field != b->field ? OVERLAP_NEVER : OVERLAP_POSSIBLE;
     if (a->spaces & (1U << SPACE_SHARED | 1U << SPACE_PRIVATE))
         return OVERLAP_NEVER;
     if (!has_attribute(first.attributes, ATTR_OVERLAP_GROUP) || !has_attribute(second.attributes, ATTR_OVERLAP_GROUP))

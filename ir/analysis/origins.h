@@ -20,6 +20,7 @@ typedef struct {
     Value *inst;
     Origin origin;
     uint32_t spaces; // a bit for each Space that it may touch. Textures and device pointers count as buffers
+    uint32_t field;  // in a buffer of structs: one more than the only field that it touches; else 0
 } Access;
 
 Access describe_access(Function *function, Value *inst);

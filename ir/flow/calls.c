@@ -223,6 +223,8 @@ static Outcome follow_request(Flow *flow, Use use, Value *call, Function *caller
                 marks_join(trees, reaching, marks_summary(trees, marks_member(use.arguments, position++), MARK_LOST));
     }
     reaching = marks_join(trees, reaching, marks_summary(trees, marks_member(use.arguments, position), MARK_LOST));
+    if (flow->collects_requests)
+        arrput(flow->requests, ((Use){request, primal.arguments, primal.memory, .mode = (uint16_t)request->mode}));
     Outcome inner = follow_call(flow, primal, call, caller);
     FOR_EACH (place, positions)
         outcome.arguments =
@@ -286,9 +288,9 @@ const Marks *walk_call(Frame *f, Value *call) {
                .mode = f->use.mode, .inner_modes = f->use.inner_modes};
     const Marks **arguments = NEW_SCRATCH(const Marks *, call->operand_count + 1);
     FOR_EACH (param, function_params(call->callee)) {
-        Value *argument = call->operands[param_index], *truth = known_truth(f, argument);
-        if (truth && param_index < MAX_KNOWN_ARGUMENTS)
-            *(truth->bits ? &use.true_arguments : &use.false_arguments) |= 1U << param_index;
+        Value *argument = call->operands[param_index];
+        if (param_index < MAX_KNOWN_ARGUMENTS)
+            use.known_arguments[param_index] = describe_known(f, argument);
         if (!is_local_pointer(argument))
             arguments[param_index] = marks_of(f, argument);
         else if (!(param->flags & VALUE_OUT))

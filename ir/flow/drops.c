@@ -106,6 +106,9 @@ const Drop *drop_by_op(Flow *flow, Function *function, Value *drop) {
     if (drop->op == OP_TARGET_CODE)
         return make_drop(flow, drop, drop->loc, "code for one target has none",
                          "give the function a custom derivative");
+    if (drop->op != OP_DROP && !drop->loc.line)
+        return make_drop(flow, drop, drop->loc, "an interface value in memory is plain words",
+                         "keep the value in a local variable");
     if (drop->op != OP_DROP)
         return make_drop(flow, drop, drop->loc, "the bits of floats are taken as floats of another size",
                          "convert the values, or keep their sizes");

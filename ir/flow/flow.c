@@ -1,4 +1,5 @@
 // The questions that the flow analysis answers.
+#include "ir/analysis/origins.h"
 #include "ir/flow/frame.h"
 
 static Flow begin_flow(Module *module) {
@@ -12,6 +13,7 @@ static Flow begin_flow(Module *module) {
 
 static void end_flow(Flow *flow, Module *module) {
     arrfree(flow->roots);
+    arrfree(flow->requests);
     hmfree(flow->roots_by_path);
     hmfree(flow->outcomes);
     hmfree(flow->varied_samples);
@@ -66,11 +68,59 @@ static const Marks *outputs_of(Flow *flow, Function *function, Outcome outcome, 
     return all;
 }
 
+// ---- What requests are given ----
+
+static bool may_be_given_aliases(Module *module) {
+    FOR_EACH (global, module->globals)
+        if (global->address->type->space == SPACE_PRIVATE && holds_resources(global->address->type->element))
+            return true;
+    FOR_EACH (function, module->functions)
+        FOR_EACH (param, is_request(function) ? function_params(function) : NULL)
+            if (holds_resources(carried_type(param)))
+                return true;
+    return false;
+}
+
+// A handle in an argument or a static may lead where another does. Running the kernels shows where.
+static void collect_requests(Flow *flow, Module *module) {
+    flow->collects_requests = true;
+    FOR_EACH (kernel, module->functions) {
+        if (!(kernel->flags & FUNCTION_ENTRY) || is_request(kernel))
+            continue;
+        Use use = differentiated_use(flow, kernel, MODE_BWD, false);
+        use.arguments = marks_change(&flow->trees, use.arguments, DERIVATIVE_MARKS, 0, NULL);
+        use.setting = IN_MEMORY_RULED;
+        follow_call(flow, use, NULL, NULL);
+    }
+    flow->collects_requests = false;
+    hmfree(flow->outcomes);
+    memset(flow->is_reached, 0, LEN(module->functions));
+}
+
+// ---- The checks ----
+
+// `given` is one of the calls of the request, or is empty.
+static const Marks *check_use(Flow *flow, Function *request, Use given) {
+    Function *primal = request->primal;
+    Use use = differentiated_use(flow, primal, request->mode, true);
+    use.arguments = marks_join(&flow->trees, use.arguments, given.arguments);
+    use.memory = given.memory;
+    const Marks *outputs = outputs_of(flow, primal, follow_call(flow, use, NULL, NULL), false);
+    report_drops(flow, outputs, primal, NULL);
+    return outputs;
+}
+
 static void check_request(Flow *flow, Function *request) {
     Function *primal = request->primal;
-    Outcome outcome = follow_call(flow, differentiated_use(flow, primal, request->mode, true), NULL, NULL);
-    const Marks *outputs = outputs_of(flow, primal, outcome, false);
-    report_drops(flow, outputs, primal, NULL);
+    const Marks *outputs = NULL;
+    bool is_called = false;
+    FOR_EACH (given, flow->requests) {
+        if (given.function == request)
+            outputs = marks_join(&flow->trees, outputs, check_use(flow, request, given));
+        is_called |= given.function == request;
+    }
+    if (!is_called)
+        outputs = check_use(flow, request, (Use){0});
     if (request->mode == MODE_BWD && !has_mark(outputs, DERIVATIVE_MARKS) && primal->loc.line) {
         report_warning(primal->loc,
                        "'bwd_diff' has nothing to differentiate in '%s': no output depends on a "
@@ -90,6 +140,8 @@ static void check_declared(Flow *flow, Function *function) {
 
 void check_for_lost_derivatives(Module *module, Function **declared) {
     Flow flow = begin_flow(module);
+    if (may_be_given_aliases(module))
+        collect_requests(&flow, module);
     FOR_EACH (function, module->functions) {
         // The forward derivative that a binding offers is left out if it cannot be made.
         bool is_optional = has_attribute(function->attributes, ATTR_OPTIONAL);
@@ -109,9 +161,10 @@ void check_for_lost_derivatives(Module *module, Function **declared) {
     end_flow(&flow, module);
 }
 
-KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt) {
+KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt, bool rules_scatter) {
     Flow flow = begin_flow(kernel->module);
     flow.memory_keeps_derivatives = true;
+    flow.rules_miss_shadows = !rules_scatter;
     flow.wrt = wrt;
     Outcome outcome = follow_call(&flow, differentiated_use(&flow, kernel, mode, false), NULL, NULL);
     KernelFlow found = {0};

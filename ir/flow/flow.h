@@ -19,8 +19,9 @@ typedef struct {
     Value **varied_samples; // the samples that have one
 } KernelFlow;
 
-// Fails if the kernel would lose a derivative by one of the paths in `wrt`.
-KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt);
+// Fails if the kernel would lose a derivative by one of the paths in `wrt`. With `rules_scatter`, a rule that uses
+// memory answers for the derivatives of what its function reads, though it cannot reach their shadows.
+KernelFlow find_kernel_flow(Function *kernel, Mode mode, const char **wrt, bool rules_scatter);
 // Whether `path` is `whole` or a part of it.
 bool path_is_within(const char *path, const char *whole);
 

@@ -15,6 +15,7 @@ typedef struct {
     Type *contents; // NULL if it is only reached at unknown places
     const Marks *initial;
     bool has_initial, is_varied;
+    bool is_many; // it stands for all the resources of an array
 } Root;
 
 // The members of the tree that holds all such memory. What a rule with side effects is given counts as an output.
@@ -27,14 +28,14 @@ typedef enum {
     IN_MEMORY_RULED // likewise, where the rule keeps derivatives in memory of its own
 } Setting;
 
-enum { MAX_KNOWN_ARGUMENTS = 32 };
+enum { MAX_KNOWN_ARGUMENTS = 16, UNKNOWN_ARGUMENT = 0 };
 
 // One use of a function. Its bytes are a key, so it has no padding.
 typedef struct {
     Function *function;
     const Marks *arguments; // a member for each; of a local pointer, what it addresses
     const Marks *memory;
-    uint32_t true_arguments, false_arguments; // a bit for each of the first that is a constant `bool`
+    uint8_t known_arguments[MAX_KNOWN_ARGUMENTS]; // one more than each that is a `bool` or a small integer constant
     Setting setting;
     uint16_t mode;
     uint16_t inner_modes; // a bit for each mode that this code is differentiated in before `mode`
@@ -46,7 +47,7 @@ typedef struct {
 
 typedef struct {
     InternSet trees;
-    bool memory_keeps_derivatives;
+    bool memory_keeps_derivatives, rules_miss_shadows;
     bool rules_are_sources;
     const char **wrt;
     Root *roots;
@@ -67,6 +68,8 @@ typedef struct {
         bool value;
     } * varied_samples;
     bool *is_reached; // by function id
+    bool collects_requests;
+    Use *requests; // each as the kernels call it: with where its handles, and those in memory, lead
     uint32_t depth;
     Use postponed; // one that lies too deep, if it has a function
 } Flow;
@@ -95,8 +98,10 @@ static inline bool is_ruled(Setting setting) { return setting == IN_PURE_RULED |
 // ---- walk.c ----
 
 Outcome walk_function(Flow *flow, Use use);
-// The constant that a `bool` is in this use of the function, or NULL.
-Value *known_truth(const Frame *f, Value *value);
+// The constant that a `bool` or an integer is in this use of the function; else the value itself.
+Value *as_known(const Frame *f, Value *value);
+// For Use.known_arguments.
+uint8_t describe_known(const Frame *f, Value *argument);
 const Marks *marks_of(Frame *f, Value *value);
 
 // ---- memory.c ----

@@ -30,11 +30,11 @@ static const Marks *pointer_to_root(Flow *flow, const char *key, Root root) {
 
 static bool leads_elsewhere(const Type *type) { return type_is_resource(type) || type->kind == TYPE_POINTER; }
 
-const Marks *describe_input(Flow *flow, Type *type, const char *path) {
+static const Marks *describe_part(Flow *flow, Type *type, const char *path, bool is_many) {
     if (leads_elsewhere(type)) {
         bool has_elements = type->kind == TYPE_BUFFER && type->element != T_VOID;
         Space space = type->kind == TYPE_HANDLE ? SPACE_STORAGE : type->space;
-        Root root = {path, space, has_elements ? type_array(type->element, 0) : NULL, .initial = NULL};
+        Root root = {path, space, has_elements ? type_array(type->element, 0) : NULL, .is_many = is_many};
         return pointer_to_root(flow, format("*%s", path), root);
     }
     if (!holds_resources(type))
@@ -42,12 +42,15 @@ const Marks *describe_input(Flow *flow, Type *type, const char *path) {
     const Marks **members = NEW_ARRAY(const Marks *, tracked_members(type));
     for (uint32_t i = 0; i < tracked_members(type); i++) {
         if (type->kind == TYPE_STRUCT)
-            members[i] = describe_input(flow, type->fields[i].type, format("%s.%s", path, type->fields[i].name));
+            members[i] =
+                describe_part(flow, type->fields[i].type, format("%s.%s", path, type->fields[i].name), is_many);
         else
-            members[i] = i ? members[0] : describe_input(flow, type->element, path);
+            members[i] = i ? members[0] : describe_part(flow, type->element, path, true);
     }
     return marks_of_members(&flow->trees, tracked_members(type), members);
 }
+
+const Marks *describe_input(Flow *flow, Type *type, const char *path) { return describe_part(flow, type, path, false); }
 
 const Marks *global_marks(Flow *flow, Global *global) {
     Type *pointer = global->address->type;
@@ -58,7 +61,8 @@ const Marks *global_marks(Flow *flow, Global *global) {
 static const Marks *initial_contents(Flow *flow, uint32_t index) {
     Root root = flow->roots[index];
     if (!root.has_initial) {
-        root.initial = root.contents ? describe_input(flow, root.contents, root.path) : input_leaf(flow, root.path);
+        root.initial =
+            root.contents ? describe_part(flow, root.contents, root.path, root.is_many) : input_leaf(flow, root.path);
         root.has_initial = true;
         flow->roots[index] = root;
     }
@@ -83,7 +87,7 @@ static void add_digits(Address *address, uint32_t id, uint32_t size) {
 static void find_address(Frame *f, Value *pointer, Address *address) {
     if (pointer->op == OP_ADDRESS) {
         find_address(f, pointer->operands[0], address);
-        arrput(address->steps, step_into(pointer->operands[0]->type->element, pointer->operands[1]));
+        arrput(address->steps, step_into(pointer->operands[0]->type->element, as_known(f, pointer->operands[1])));
         return;
     }
     address->base = pointer;
@@ -91,7 +95,7 @@ static void find_address(Frame *f, Value *pointer, Address *address) {
     if (is_local_pointer(pointer))
         add_digits(address, pointer->id, f->size);
     else if (pointer->op == OP_ELEMENT)
-        arrput(address->steps, step_into(type_array(pointer->type->element, 0), pointer->operands[1]));
+        arrput(address->steps, step_into(type_array(pointer->type->element, 0), as_known(f, pointer->operands[1])));
 }
 
 static const Marks *targets_of(Frame *f, Value *base) {
@@ -103,6 +107,16 @@ static const Marks *targets_of(Frame *f, Value *base) {
 
 // ---- Reading ----
 
+// Words keep the mark only until they are used as numbers, so it matters where they are an interface value's payload.
+static const Marks *lost_in_words(Frame *f, Type *type, const Marks *marks) {
+    if (type == T_U32)
+        return marks_summary(f->trees, marks, MARK_LOST);
+    const Marks *whole = NULL;
+    FOR_EACH (field, type->fields)
+        whole = marks_with_member(f->trees, whole, field_index, lost_in_words(f, field.type, marks));
+    return whole;
+}
+
 static const Marks *read_root(Frame *f, uint32_t root, const Address *address, Type *type) {
     const Marks *written = marks_member(f->state.memory, root), *initial = initial_contents(f->flow, root);
     const Marks *contents = marks_join(f->trees, marks_member(written, AT_KNOWN_PLACES), initial);
@@ -111,14 +125,18 @@ static const Marks *read_root(Frame *f, uint32_t root, const Address *address, T
         read = marks_at(f->trees, contents, address->steps, LEN(address->steps));
     else
         anywhere = marks_join(f->trees, anywhere, marks_summary(f->trees, contents, DERIVATIVE_MARKS));
+    if (has_mark(anywhere, MARK_LOST))
+        read = marks_join(f->trees, read, lost_in_words(f, type, anywhere));
     return marks_join(f->trees, read, marks_spread(f->trees, type, anywhere, true));
 }
 
 // A derivative in memory reaches only a reader of the kind that wrote it: a rule, or code without one.
 static const Marks *as_seen_by_reader(Frame *f, Value *inst, uint32_t root, const Marks *read) {
-    if (f->use.setting == IN_MEMORY_RULED)
-        return marks_change(f->trees, read, MARK_LIVE | MARK_RULED, 0, NULL);
-    bool is_in_rule = f->use.setting == IN_PURE_RULED;
+    bool is_in_rule = is_ruled(f->use.setting);
+    if (f->use.setting == IN_MEMORY_RULED) {
+        uint32_t answered_for = f->flow->rules_miss_shadows ? MARK_RULED : MARK_LIVE | MARK_RULED;
+        read = marks_change(f->trees, read, answered_for, 0, NULL);
+    }
     uint32_t out_of_reach = is_in_rule ? MARK_LIVE | MARK_RULED : MARK_RULED;
     if (!has_mark(read, out_of_reach))
         return read;
@@ -126,10 +144,26 @@ static const Marks *as_seen_by_reader(Frame *f, Value *inst, uint32_t root, cons
     return marks_change(f->trees, read, out_of_reach, MARK_LOST, drop);
 }
 
+// A pointer that was read from memory, or made from bits, may lead wherever any pointer does.
+static const Marks *read_through_aliases(Frame *f, Value *inst, const Marks *targets, Type *type) {
+    const Marks *read = NULL;
+    uint32_t end = marks_member(targets, ROOT_UNKNOWN) ? LEN(f->flow->roots) : ROOT_UNKNOWN + 1;
+    for (uint32_t root = ROOT_UNKNOWN; root < end && !f->flow->memory_keeps_derivatives; root++) {
+        if (f->flow->roots[root].space != SPACE_DEVICE)
+            continue;
+        const Marks *written = marks_summary(f->trees, marks_member(f->state.memory, root), MARK_LOST);
+        read =
+            marks_join(f->trees, read, as_seen_by_reader(f, inst, root, marks_spread(f->trees, type, written, true)));
+    }
+    return read;
+}
+
 const Marks *read_memory(Frame *f, Value *inst, Value *pointer, Type *type) {
     Address address = {0};
     find_address(f, pointer, &address);
     const Marks *read = NULL, *targets = is_local_pointer(pointer) ? NULL : targets_of(f, address.base);
+    if (targets && pointer->type->kind == TYPE_POINTER && pointer->type->space == SPACE_DEVICE)
+        read = read_through_aliases(f, inst, targets, type);
     if (!targets)
         read = marks_at(f->trees, f->state.variables, address.steps, LEN(address.steps));
     for (uint32_t root = 0; targets && root < targets->count; root++)
@@ -199,14 +233,22 @@ static void write_root(Frame *f, uint32_t root, const Address *address, const Ma
     f->state.memory = marks_with_member(f->trees, f->state.memory, root, after);
 }
 
+// Then a store hides what any thread wrote before at the same known place, unless the threads race.
+static bool is_one_memory(const Frame *f, const Marks *targets) {
+    uint32_t count = 0;
+    for (uint32_t root = 0; root < targets->count; root++)
+        if (targets->members[root])
+            count += f->flow->roots[root].is_many ? 2 : 1;
+    return count == 1;
+}
+
 void write_memory(Frame *f, Value *inst, Value *pointer, const Marks *written, bool overwrites) {
     if (is_local_pointer(pointer))
         return write_variable(f, inst, pointer, written, overwrites);
     Address address = {0};
     find_address(f, pointer, &address);
-    // Elsewhere, what other threads have written may still show.
-    overwrites &= address.base->op == OP_GLOBAL && pointer->type->space == SPACE_PRIVATE;
     const Marks *targets = targets_of(f, address.base);
+    overwrites &= is_one_memory(f, targets);
     for (uint32_t root = 0; root < targets->count; root++)
         if (targets->members[root])
             write_root(f, root, &address, as_kept_in_root(f, inst, &f->flow->roots[root], written), overwrites);

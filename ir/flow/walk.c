@@ -1,4 +1,5 @@
 // Runs one function on marks.
+#include "ir/eval/eval.h"
 #include "ir/flow/frame.h"
 
 const Marks *marks_of(Frame *f, Value *value) {
@@ -7,17 +8,33 @@ const Marks *marks_of(Frame *f, Value *value) {
     return is_constant(value) ? NULL : f->values[value->id];
 }
 
-Value *known_truth(const Frame *f, Value *value) {
-    if (value->type != T_BOOL || is_constant(value))
-        return value->type == T_BOOL ? value : NULL;
-    if (value->op == OP_NOT) {
-        Value *negated = known_truth(f, value->operands[0]);
-        return negated ? constant_bool(!negated->bits) : NULL;
+static Value *known_within(const Frame *f, Value *value, int depth) {
+    if (value->op == OP_PARAM && !value->block->owner && value->index < MAX_KNOWN_ARGUMENTS) {
+        uint8_t known = f->use.known_arguments[value->index];
+        return known == UNKNOWN_ARGUMENT ? value : constant_int(value->type, known - 1);
     }
-    if (value->op != OP_PARAM || value->block->owner || value->index >= MAX_KNOWN_ARGUMENTS)
-        return NULL;
-    uint32_t bit = 1U << value->index;
-    return (f->use.true_arguments | f->use.false_arguments) & bit ? constant_bool(f->use.true_arguments & bit) : NULL;
+    bool is_simple = value->op == OP_NOT || value->op == OP_CONVERT || op_info[value->op].shape == SHAPE_COMPARE;
+    if (!depth || !is_simple || !type_is_scalar(value->type))
+        return value;
+    Value *x = known_within(f, value->operands[0], depth - 1);
+    Value *y = value->operand_count > 1 ? known_within(f, value->operands[1], depth - 1) : x;
+    if (!is_constant(x) || !is_constant(y))
+        return value;
+    if (value->op == OP_CONVERT)
+        return constant_bits(value->type, eval_convert(value->type->kind, x->type->kind, x->bits));
+    return constant_bits(value->type, eval_op(value->op, x->type->kind, x->bits, y->bits, 0));
+}
+
+Value *as_known(const Frame *f, Value *value) {
+    enum { MAX_DEPTH = 3 };
+    return known_within(f, value, MAX_DEPTH);
+}
+
+uint8_t describe_known(const Frame *f, Value *argument) {
+    if (!type_is_scalar(argument->type) || type_is_float(argument->type))
+        return UNKNOWN_ARGUMENT;
+    Value *known = as_known(f, argument);
+    return is_constant(known) && known->bits < TRACKED_ELEMENTS ? (uint8_t)(known->bits + 1) : UNKNOWN_ARGUMENT;
 }
 
 // ---- Values ----
@@ -39,7 +56,7 @@ static const Marks *summarise_operands(Frame *f, Value *inst) {
 
 static bool may_be_address(const Type *type) { return type->kind == TYPE_POINTER || type->kind == TYPE_U64; }
 
-// The steps by which `reinterpret` makes a float from floats of another size.
+// The steps by which `reinterpret` makes a float from floats of another size, or an interface value becomes words.
 static const Marks *walk_plain_bits(Frame *f, Value *inst) {
     const Marks *bits = marks_summary(f->trees, join_operands(f, inst, 0), DERIVATIVE_MARKS);
     if (!has_mark(bits, MARK_LIVE) || is_ruled(f->use.setting))
@@ -79,7 +96,7 @@ static const Marks *with_pointer_moved(Frame *f, Value *inst, const Marks *whole
 }
 
 static const Marks *walk_insert(Frame *f, Value *inst) {
-    Step step = step_into(inst->type, inst->operands[1]);
+    Step step = step_into(inst->type, as_known(f, inst->operands[1]));
     const Marks *member = put_in_member(f, inst, inst->type, inst->operands[1], marks_of(f, inst->operands[2]));
     return marks_after_write(f->trees, marks_of(f, inst->operands[0]), &step, 1, member, true);
 }
@@ -132,13 +149,14 @@ static const Marks *walk_value(Frame *f, Value *inst) {
     case OP_DETACH: return marks_change(f->trees, marks_of(f, operands[0]), DERIVATIVE_MARKS, 0, NULL);
     case OP_DROP: return walk_drop(f, inst);
     case OP_SELECT: {
-        Value *condition = known_truth(f, operands[0]);
-        return condition ? marks_of(f, operands[condition->bits ? 1 : 2]) : join_operands(f, inst, 1);
+        Value *condition = as_known(f, operands[0]);
+        return is_constant(condition) && condition->type == T_BOOL ? marks_of(f, operands[condition->bits ? 1 : 2])
+                                                                   : join_operands(f, inst, 1);
     }
     case OP_CONSTRUCT: return with_pointer_moved(f, inst, walk_construct(f, inst));
     case OP_INSERT: return with_pointer_moved(f, inst, walk_insert(f, inst));
     case OP_EXTRACT: {
-        Step step = step_into(operands[0]->type, operands[1]);
+        Step step = step_into(operands[0]->type, as_known(f, operands[1]));
         return marks_at(f->trees, marks_of(f, operands[0]), &step, 1);
     }
     case OP_TARGET_CODE: return walk_target_code(f, inst);
@@ -181,9 +199,9 @@ static void walk_region(Frame *f, Block *region);
 static void walk_alternatives(Frame *f, Value *inst) {
     State before = f->state, *after = &f->merged[inst->id];
     *after = (State){0};
-    Value *condition = inst->op == OP_IF ? known_truth(f, inst->operands[0]) : NULL;
+    Value *selector = inst->op == OP_IF || inst->op == OP_SWITCH ? as_known(f, inst->operands[0]) : NULL;
     FOR_REGIONS (region, inst) {
-        if (condition && region != taken_region(inst, condition))
+        if (selector && is_constant(selector) && region != taken_region(inst, selector))
             continue;
         f->state = before;
         walk_region(f, region);

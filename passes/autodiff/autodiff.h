@@ -45,6 +45,7 @@ typedef struct {
     Value *overwritten;    // of a write that the sweep undoes: what was there before
     bool is_ordered;       // the thread may read back what it adds to the shadow
     bool may_be_contended; // other threads may write the same value to the same address
+    uint8_t unused_axes;   // a bit for each axis of the launch along which groups only repeat the write
 } ShadowedAccess;
 
 // A request, or a kernel, while it is differentiated.

@@ -1,5 +1,6 @@
 // Brings a request's primal into the form that is differentiated: one body, in SSA values, with few calls.
 #include "passes/autodiff/autodiff.h"
+#include "passes/host/host.h"
 
 enum {
     SMALL_SIZE = 120,        // a callee of this many instructions is always inlined
@@ -91,9 +92,19 @@ static bool is_worth_copying(Flattening *f, Value *call) {
     return true;
 }
 
+// The rules of a DiffTensorView do for `bwd_diff` what shadows do for a whole kernel.
+static bool is_tensor_access(Function *callee) {
+    if (callee->loc.line || !has_custom_rule(callee) || !function_params(callee))
+        return false;
+    Type *self = carried_type(function_params(callee)[0]);
+    return self->kind == TYPE_STRUCT && self->fields && type_is_tensor_view(self->fields[0].type);
+}
+
 static bool wants_inlining(Value *call, void *data) {
     Flattening *f = data;
     Function *callee = call->callee;
+    if (f->d->is_kernel && is_tensor_access(callee))
+        return true;
     if (call_is_differentiable(call) && callee->substitute && !callee->rules[f->d->mode]) {
         call->callee = callee->substitute;
         f->is_again = true;

@@ -1,5 +1,5 @@
 // Removes what no effect and no returned value depends on: instructions, results, carried values, and variables
-// that are written but never read. A loop without effects is taken to end.
+// that are written but never read. A loop without effects is taken to end, unless it may wait for another thread.
 #include "passes/rewrite.h"
 
 // An instruction that matters only if a variable that it writes does.
@@ -14,6 +14,7 @@ typedef struct {
     Writer *writers;
     Value **pending; // a stack of live values whose needs cannot wait for the walk
     uint32_t pending_count;
+    Effects kept_effects;
     uint32_t position; // the id that the backward walk has come to
 } Liveness;
 
@@ -46,9 +47,9 @@ static void mark_effects(Liveness *l, Block *region) {
         if (is_control(inst)) {
             FOR_REGIONS (inner, inst)
                 mark_effects(l, inner);
-        } else if (inst->op == OP_STORE || inst->op == OP_CALL || op_info[inst->op].effects) {
+        } else if (inst->op == OP_LOAD || inst->op == OP_STORE || inst->op == OP_CALL || op_info[inst->op].effects) {
             Effects effects = effects_of(inst);
-            if (effects & (EFFECT_WRITES_OUTSIDE | EFFECT_CUSTOM_RULE))
+            if (effects & l->kept_effects)
                 mark(l, inst);
             else if (effects & EFFECT_WRITES_LOCAL)
                 note_local_writes(l, inst);
@@ -57,7 +58,6 @@ static void mark_effects(Liveness *l, Block *region) {
 }
 
 static void mark_needs(Liveness *l, Value *value) {
-
     Value *owner = value->op == OP_RESULT ? value->owner : value->block->owner;
     if (owner)
         mark(l, owner);
@@ -167,7 +167,10 @@ void remove_dead_code(Function *function) {
     Liveness l = {.live = NEW_SCRATCH(bool, size),
                   .first_writer = NEW_SCRATCH(uint32_t, size),
                   .pending = scratch_resize(NULL, size * sizeof(Value *)),
+                  .kept_effects = EFFECT_WRITES_OUTSIDE | EFFECT_CUSTOM_RULE,
                   .position = size};
+    if (has_attribute(function->module->attributes, ATTR_COHERENT))
+        l.kept_effects |= EFFECT_READS_OUTSIDE;
     l.live[0] = true; // constants and globals
     mark_effects(&l, function->body);
     mark(&l, function->body->last);

@@ -75,14 +75,22 @@ static uint32_t *cells_named(const Launches *all, const char *name) {
 
 // ---- Derivatives ----
 
+static uint32_t floats_in_element(Binding *buffer) {
+    uint64_t stride = 0;
+    Leaf *leaves = numbers_in(buffer, &stride);
+    uint32_t count = 0;
+    FOR_EACH (leaf, leaves)
+        count += kind_is_float(leaf.type->kind);
+    arrfree(leaves);
+    return count;
+}
+
 // Sizes a buffer for this many floats, unless it is larger, and gives their places. Integers stand for the bits of
 // floats.
 static Place *make_room(Binding *buffer, uint32_t count) {
     uint64_t stride = 0;
     Leaf *leaves = numbers_in(buffer, &stride);
-    bool has_floats = false;
-    FOR_EACH (leaf, leaves)
-        has_floats |= kind_is_float(leaf.type->kind);
+    bool has_floats = floats_in_element(buffer);
     Place *places = NULL;
     uint64_t size = 0;
     for (uint32_t before = UINT32_MAX; LEN(places) < count && LEN(places) != before; size += stride) {
@@ -124,6 +132,8 @@ static void link_shadow(Launches *all, Mode mode, uint32_t param, const char *pa
         while (first + count < LEN(cells) && all->cells[cells[first + count]].source == all->cells[cells[first]].source)
             count++;
         const Cell *primal = &all->cells[cells[first]];
+        if (is_single(primal->place.binding)) // each item of an array has a shadow of one element
+            count = MIN(count, floats_in_element(buffer));
         if (holds_raw_bytes(buffer)) // which have the same places
             binding_resize(buffer, binding_size(primal->place.binding));
         Place *places = holds_raw_bytes(buffer) ? NULL : make_room(buffer, count);

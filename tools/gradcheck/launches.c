@@ -68,8 +68,9 @@ static void derive(void *data) {
     Function *own = d->all->options->backward;
     Module *module = isolate_function(own ? own : d->all->kernel, FUNCTION_ENTRY)->module;
     if (!own)
-        run_passes(NULL, module,
-                   format("grad(wrt=%s alone%s)", names_for_sd_grad(d->all), d->mode == MODE_FWD ? " forward" : ""));
+        run_passes(
+            NULL, module,
+            format("grad(wrt=%s alone scatters%s)", names_for_sd_grad(d->all), d->mode == MODE_FWD ? " forward" : ""));
     module_verify(module);
     prepare_module(module, NULL, d->all->options->device, d->options->optimize);
     module_verify(module);

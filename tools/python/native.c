@@ -167,6 +167,7 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): P
         {"translate", (PyCFunction)(void (*)(void))translate, METH_VARARGS | METH_KEYWORDS, NULL},
         {"stages", stages, METH_NOARGS, NULL},
         {"inspect", inspect, METH_O, NULL},
+        {"is_on_tape", is_on_tape, METH_O, NULL},
         {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "sd._native", .m_size = -1, .m_methods = functions};

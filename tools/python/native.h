@@ -149,6 +149,7 @@ bool reject(const Call *call, const SdParameter *parameter, const char *pattern,
 extern PyType_Spec tape_spec;
 // Has the tape that this thread is recording on, if any, keep the memory allocated.
 bool keep_for_tape(const Loan *loan, SdView view);
+PyObject *is_on_tape(PyObject *module, PyObject *address);
 
 // ---- numbers.c ----
 

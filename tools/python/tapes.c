@@ -28,6 +28,12 @@ static bool keep(TapeObject *self, const Loan *loan, SdView view) {
 
 bool keep_for_tape(const Loan *loan, SdView view) { return !recording || keep(recording, loan, view); }
 
+PyObject *is_on_tape(PyObject *module, PyObject *address) {
+    (void)module;
+    int is_kept = recording ? PyDict_Contains(recording->kept, address) : 0;
+    return is_kept < 0 ? NULL : PyBool_FromLong(is_kept);
+}
+
 // ---- Arrays ----
 
 typedef struct {

@@ -80,7 +80,7 @@ static void mark_varied_parts(KernelGradient *g, const char **wrt) {
 }
 
 static void follow_derivatives(KernelGradient *g, const char **wrt) {
-    KernelFlow flow = find_kernel_flow(g->kernel, g->d->mode, wrt);
+    KernelFlow flow = find_kernel_flow(g->kernel, g->d->mode, wrt, g->rules_scatter);
     g->varied = flow.varied_memory;
     FOR_EACH (sample, flow.varied_samples)
         replace_sample_by_loads(sample);
@@ -89,9 +89,9 @@ static void follow_derivatives(KernelGradient *g, const char **wrt) {
     mark_varied_parts(g, wrt);
 }
 
-static void differentiate_kernel(Derivation *d, const char **wrt) {
+static void differentiate_kernel(Derivation *d, const char **wrt, bool rules_scatter) {
     Function *kernel = d->function;
-    KernelGradient g = {d, kernel, find_parts(kernel, wrt), .varied = NULL};
+    KernelGradient g = {d, kernel, find_parts(kernel, wrt), .rules_scatter = rules_scatter};
     flatten_calls(d);
     let_derivatives_through(kernel);
     kernel->flags |= FUNCTION_FWD | FUNCTION_BWD;
@@ -141,7 +141,7 @@ void pass_grad(Module *module, const PassOptions *options) {
     Planning planning = planning_for(options);
     Autodiff autodiff = begin_autodiff(module, &planning, kernel, mode);
     Derivation d = {&autodiff, kernel, primal, mode, .is_kernel = true};
-    differentiate_kernel(&d, wrt);
+    differentiate_kernel(&d, wrt, pass_flag(options, "scatters"));
     if (pass_flag(options, "alone"))
         primal->flags &= ~(uint32_t)FUNCTION_ENTRY;
     end_autodiff(&autodiff);

@@ -26,6 +26,7 @@ typedef struct {
     Function *kernel;
     Part *parts;
     const char **varied; // paths
+    bool rules_scatter;
     struct {
         Value *key, *value;
     } * twins; // of a handle or a pointer: the one that leads to the same place in the shadow
@@ -71,6 +72,11 @@ Value *shadow_parameter(KernelGradient *g, Part *part);
 
 // Fills in the derivation's shadowed accesses.
 void attach_shadows(KernelGradient *g);
+
+// ---- owners.c ----
+
+// Says of each shadowed store whether other threads may make it too.
+void find_contended_writes(KernelGradient *g);
 
 // ---- undo.c ----
 

@@ -1,7 +1,5 @@
 // Gives each access to memory with a derivative the address of that derivative. A pointer's twin is worked out as the
 // pointer is, starting from the shadow in place of the parameter.
-#include "ir/analysis/uniformity.h"
-#include "ir/target/target.h"
 #include "passes/autodiff/kernels/kernels.h"
 
 // ---- Which accesses have shadows ----
@@ -328,27 +326,6 @@ static void order_sums(KernelGradient *g) {
             g->d->shadowed[i].value.is_ordered |= overlap_of(&access, &other) != OVERLAP_NEVER;
     }
     arrfree(touched);
-}
-
-static bool steps_with_thread(const Uniformity *uniformity, Value *place) {
-    for (; op_has(place->op, TRAIT_ADDRESSES) || place->op == OP_BITCAST; place = place->operands[0])
-        if (place->op != OP_BITCAST && variation_of(uniformity, place->operands[1]).spread == STEPS_IN_WAVE)
-            return true;
-    return false;
-}
-
-// A store whose address does not step from thread to thread may be one of many that write the same value.
-static void find_contended_writes(KernelGradient *g) {
-    uint32_t size[3];
-    entry_group_size(g->kernel, size);
-    uint32_t row = size[0] & -size[0]; // the longest run of threads, a power of two, that differ only in x
-    Uniformity uniformity = find_uniformity(g->kernel, (WaveModel){.wave_size = row});
-    for (ptrdiff_t i = 0; i < hmlen(g->d->shadowed); i++) {
-        ShadowedAccess *access = &g->d->shadowed[i].value;
-        bool has_atomics = type_lane(access->shadow->type->element) == T_F32;
-        access->may_be_contended = has_atomics && (row < 2 || !steps_with_thread(&uniformity, access->shadow));
-    }
-    free_uniformity(&uniformity);
 }
 
 static void clear_shared_shadows(KernelGradient *g) {

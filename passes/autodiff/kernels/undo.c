@@ -22,7 +22,7 @@ static bool is_atomic_update(const Value *inst) {
 
 static void add_reader(Reader **readers, Access access, uint32_t id) {
     for (uint32_t i = 0; i < LEN(*readers); i++) {
-        if ((*readers)[i].access.origin.path == access.origin.path) {
+        if ((*readers)[i].access.origin.path == access.origin.path && (*readers)[i].access.field == access.field) {
             (*readers)[i].last_id = id;
             return;
         }

@@ -19,7 +19,7 @@ static void note_write(Memory *memory, Access **writes, Access write) {
     if (op == OP_PRINT || op == OP_TRAP || (is_about_order && (memory->function->flags & FUNCTION_ENTRY)))
         return;
     FOR_EACH (known, *writes)
-        if (known.origin.path == write.origin.path && known.spaces == write.spaces)
+        if (known.origin.path == write.origin.path && known.spaces == write.spaces && known.field == write.field)
             return;
     arrput(*writes, write);
 }

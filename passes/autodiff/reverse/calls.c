@@ -1,4 +1,5 @@
 // The adjoint of a call that was not inlined: a call of its rule or its own derivative, as ir/derivative.h describes.
+#include "ir/analysis/origins.h"
 #include "passes/autodiff/reverse/reverse.h"
 
 static Value *variable_holding(Reverse *r, Type *type, Value *value) {
@@ -55,6 +56,58 @@ static Value *derivative_argument(Reverse *r, Value *argument) {
     return variable_holding(r, seed->type, build1(&r->b, OP_GRADIENT, seed));
 }
 
+// ---- Statics that a rule reads ----
+
+static Value **statics_used(Function *function, Value *inst, Effects effects) {
+    Access *accesses = effects_of(inst) & effects ? find_accesses_outside(function, inst, effects) : NULL;
+    Value **statics = NULL;
+    FOR_EACH (access, accesses)
+        if (access.spaces == 1U << SPACE_PRIVATE && access.origin.parameter)
+            arrput(statics, access.origin.parameter);
+    arrfree(accesses);
+    return statics;
+}
+
+static bool is_among(Value **values, uint32_t count, const Value *value) {
+    for (uint32_t i = 0; i < count; i++)
+        if (values[i] == value)
+            return true;
+    return false;
+}
+
+static bool is_written_by_primal(Function *function, const Value *variable) {
+    bool is_written = false;
+    FOR_INSTS_DEEP (inst, function->body) {
+        Value **written = is_control(inst) ? NULL : statics_used(function, inst, EFFECT_WRITES_OUTSIDE);
+        is_written |= is_among(written, LEN(written), variable);
+        arrfree(written);
+    }
+    return is_written;
+}
+
+// A static that a function and its rule both read is an argument in all but name, so the rule must find it as the call
+// did. One that the rule writes is the user's own way of keeping state for the sweep.
+static void rewind_statics(Reverse *r, Value *call, Value *rule_call) {
+    Function *function = r->d->function;
+    Value **read = statics_used(function, rule_call, EFFECT_READS_OUTSIDE);
+    Value **inputs = read ? statics_used(function, call, EFFECT_READS_OUTSIDE) : NULL;
+    Value **written = inputs ? statics_used(function, rule_call, EFFECT_WRITES_OUTSIDE) : NULL;
+    FOR_EACH (variable, read) {
+        if (is_among(read, variable_index, variable) || !is_among(inputs, LEN(inputs), variable) ||
+            is_among(written, LEN(written), variable) || !is_written_by_primal(function, variable))
+            continue;
+        Builder before_call = builder_before(call), before_rule = {rule_call->block, rule_call, r->b.loc, r->b.flags};
+        Value *latest = build_load(&before_rule, variable);
+        build_store(&before_rule, variable, saved(&before_rule, build_load(&before_call, variable)));
+        build_store(&r->b, variable, latest);
+    }
+    arrfree(read);
+    arrfree(inputs);
+    arrfree(written);
+}
+
+// ---- The call ----
+
 void reverse_call(Reverse *r, Value *call) {
     Builder *b = &r->b;
     Function *callee = call->callee, *derivative = is_active(r, call) ? derivative_of_call(r->d, call, MODE_BWD) : NULL;
@@ -85,7 +138,7 @@ void reverse_call(Reverse *r, Value *call) {
             !(function_effects(derivative) & EFFECT_READS_OUTSIDE))
             is_used = holds_for_any(b, OP_NE, seed);
     }
-    build_call(b, derivative, arguments);
+    rewind_statics(r, call, build_call(b, derivative, arguments));
     FOR_EACH (gradient, gradients) {
         Value *adjoint = build_load(b, gradient.adjoint);
         if (is_local_pointer(gradient.primal))

@@ -100,13 +100,29 @@ static Value *take_atomically(Builder *b, Value *shadow) {
     return build_construct(b, type, lanes);
 }
 
+static Value *is_first_group_along(Builder *b, uint32_t axes) {
+    Value *group = build_exact(b, OP_GROUP_ID, type_vector(T_U32, 3), 0, NULL), *bits = constant_zero(T_U32);
+    for (uint32_t axis = 0; axis < 3; axis++)
+        if (axes & 1U << axis)
+            bits = build2(b, OP_OR, bits, build_extract(b, group, axis));
+    return build2(b, OP_EQ, bits, constant_zero(T_U32));
+}
+
 static Value *take_from_shadow(Builder *b, const ShadowedAccess *access) {
     Value *shadow = saved(b, access->shadow);
     if (access->may_be_contended)
         return take_atomically(b, shadow);
-    Value *adjoint = build_load(b, shadow);
-    build_store(b, shadow, constant_zero(adjoint->type));
-    return adjoint;
+    Value *adjoint = build_load(b, shadow), *zero = constant_zero(adjoint->type);
+    if (!access->unused_axes) {
+        build_store(b, shadow, zero);
+        return adjoint;
+    }
+    Value *is_first = is_first_group_along(b, access->unused_axes), *branch = build_if(b, is_first);
+    Builder then = builder_in(b, branch, 0), otherwise = builder_in(b, branch, 1);
+    build_store(&then, shadow, zero);
+    build_yield(&then, 0, NULL);
+    build_yield(&otherwise, 0, NULL);
+    return build3(b, OP_SELECT, is_first, adjoint, zero);
 }
 
 static void undo_write(Builder *b, Value *inst, Value *overwritten) {

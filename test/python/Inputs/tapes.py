@@ -72,6 +72,13 @@ class Gradients(unittest.TestCase):
             module.total(4, x=y, sum=total)
         self.assertEqual(tape.gradient(total).tolist(), [0, 0, 6, 16])
 
+    @unittest.skipIf(DEVICE in ("vulkan", "webgpu"), "needs pointers")
+    def test_tensors_written_for_bwd_diff(self):
+        x, y = floats(1, 2, 3, 4), floats(0, 0, 0, 0)
+        with sd.Tape(x) as tape:
+            module.cubes(4, source=x, target=y)
+        assert_array_equal(tape.gradient(y), 3 * x * x)
+
     def test_members_of_uniforms(self):
         gain, shift, p = floats(2), floats(1, 1), floats([1, 2])
         turn, skew = floats([1, 2], [3, 4]), floats([1, 5], [0, 1])
@@ -138,6 +145,13 @@ class Memory(unittest.TestCase):
         for row in values[-2::-1]:
             adjoint = np.cos(row) * adjoint + 0.1 * np.roll(adjoint, 1)
         assert_allclose(tape.gradient(rows[-4:]).numpy(), [*adjoint, *[0] * 160], 1e-2)
+
+    def test_rows_chosen_by_a_constant_buffer(self):
+        rows = sd.array(np.linspace(0, 1, 4 * 41, dtype=np.float32), device=DEVICE)
+        with sd.Tape(rows) as tape:
+            for t in range(40):
+                module.advanceBy(4, rows=rows, clock={"t": t})
+        self.assertEqual(tape.statistics.most_saved_bytes, 0)
 
     def test_many_steps_fit_where_few_states_do(self):
         steps, states = (10_000, 100) if DEVICE in ("cpu", "interp") else (300, 20)
@@ -223,6 +237,20 @@ class Refusals(unittest.TestCase):
             module.square(4, x=x)
         assert_array_equal(tape.gradient(x), [2, 4, 6, 8])
         self.assertRaisesRegex(sd.Error, r"(?s)running\(\) at step 1.*tapes.slang:\d+.*atomic", tape.gradient, before)
+
+    def test_a_rule_that_keeps_the_gradient_for_itself(self):
+        x, y = floats(1, 2, 3, 4), floats(0, 0, 0, 0)
+        with sd.Tape(x) as tape:
+            module.scatter(4, x=x, own=floats(0, 0, 0, 0), y=y)
+        self.assertRaisesRegex(sd.Error, "the rule of this function gives none", tape.gradient, y)
+
+    def test_a_broadcast_of_what_it_follows(self):
+        k, x = floats(1, 2), on_device(0, 0, 0, 0)
+        with sd.Tape(k):
+            for source in (k[:1], k[1:], on_device(1)):
+                self.assertRaises(ValueError, x.assign, source)
+            x.assign(k[1:].copy())
+        self.assertEqual(x.tolist(), [2, 2, 2, 2])
 
     def test_integers_over_floats(self):
         x = floats(1, 2, 3, 4)

@@ -11,6 +11,12 @@ KERNEL(4) void sway(THREAD, Out<float> x, uniform float k) { x[i] += 0.001 * sin
 KERNEL(4) void halve(THREAD, In<half> x, Out<half> y, uniform uint n) { if (i < n) y[i] = x[i] * x[i]; }
 KERNEL(4) void erase(THREAD, Out<uint> bits) { bits[i] = 0; }
 
+struct Clock { int t; }
+KERNEL(4) void advanceBy(THREAD, Out<float> rows, uniform ConstantBuffer<Clock> clock)
+{
+    rows[4 * (clock.t + 1) + i] = sin(rows[4 * clock.t + i]);
+}
+
 KERNEL(4) void advance(THREAD, Out<float> rows, uniform int t)
 {
     rows[4 * (t + 1) + i] = sin(rows[4 * t + i]) + 0.1 * rows[4 * t + (i + 1) % 4];
@@ -61,3 +67,12 @@ KERNEL(1) void columns(THREAD, uniform TensorView<float> source, uniform TensorV
 }
 
 KERNEL(1) void chase(In<Ptr<float>> pointers, Out<float> y) { y[0] = *pointers[0]; }
+
+KERNEL(1) void cubes(THREAD, uniform DiffTensorView source, uniform DiffTensorView target)
+{
+    target[i] = source[i] * source[i] * source[i];
+}
+
+[BackwardDerivative(fetchBackward)] float fetch(RWStructuredBuffer<float> x, RWStructuredBuffer<float> own, uint i) { return x[i]; }
+void fetchBackward(RWStructuredBuffer<float> x, RWStructuredBuffer<float> own, uint i, float seed) { own[i] += seed; }
+KERNEL(4) void scatter(THREAD, Out<float> x, Out<float> own, Out<float> y) { y[i] = fetch(x, own, i); }

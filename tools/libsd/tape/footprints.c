@@ -77,7 +77,7 @@ static uint16_t uniform_term(Bounder *b, Value *value, uint32_t lane) {
         bool is_step = (value->op == OP_ADDRESS || value->op == OP_EXTRACT) && is_constant(value->operands[1]);
         if (is_step && first)
             path[--first] = (uint32_t)value->operands[1]->bits;
-        else if (value->op != OP_LOAD || value->operands[0]->type->space != SPACE_UNIFORM)
+        else if ((value->op != OP_LOAD && value->op != OP_ELEMENT) || value->operands[0]->type->space != SPACE_UNIFORM)
             break;
     }
     int32_t root = root_number(b, value);

@@ -88,7 +88,12 @@ class Array(_native.Array):
         data = _within_reach(data, self._device)
         if isinstance(data, Array | np.ndarray) and _lies_as(data, self):
             pass  # a tape follows the copy only if it is straight from there
-        elif _describe_on_device(data) is None:
+        elif _describe_on_device(data) is None and not isinstance(data, Array):
+            if _is_followed(data):
+                raise ValueError(
+                    f"a tape cannot follow {data.dtype} {tuple(data.shape)} into {self._dtype} {self._shape}; "
+                    "convert or broadcast it in a kernel, or assign a copy if it is a constant"
+                )
             converted = np.empty(self._shape, self._dtype)
             converted[...] = data
             data = converted
@@ -190,6 +195,13 @@ def _lies_as(data: Array | NDArray[Any], other: Array) -> bool:
     return (data.shape, data.dtype) == (other.shape, other.dtype) and (
         isinstance(data, Array) or data.flags.c_contiguous
     )
+
+
+def _is_followed(data: Any) -> bool:
+    """Whether a tape that is recording has seen the host's array, or the one that it is a view of."""
+    if hasattr(data, "untyped_storage"):  # PyTorch's
+        return _native.is_on_tape(data.data_ptr()) or _native.is_on_tape(data.untyped_storage().data_ptr())
+    return isinstance(data, np.ndarray) and (_native.is_on_tape(data.ctypes.data) or _is_followed(data.base))
 
 
 def _as_shape(shape: Shape) -> tuple[int, ...]:

@@ -76,3 +76,6 @@ def stages() -> str:
 
 def inspect(array: object, /) -> tuple[tuple[int, ...], str, int] | None:
     """The shape, the dtype's name and the CUDA device (or -1) of an array of any library."""
+
+def is_on_tape(address: int, /) -> bool:
+    """Whether the tape that is recording has seen an array of another library that starts there."""
