@@ -12,6 +12,8 @@
 // RUN:   --set d_y=1,0,0,0 --print d_bytes | FileCheck %s --check-prefix=RAW
 // RUN: sd-grad %s --entry scaled --wrt scale | sd-run -e scaled_bwd --set x=1,2,3,4 --zeros y=4 --set d_y=1,1,1,1 \
 // RUN:   --zeros d_Settings=1 --print d_Settings | FileCheck %s --check-prefix=SCALED
+// RUN: sd-grad %s --entry summed --wrt x --with-sums | run summed --zeros d_y=4 | FileCheck %s --check-prefix=SUMS
+// RUN: %status 1 sd-grad %s --entry mirror --wrt x --with-sums 2>&1 | grep 'only by atomic sums'
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda -o %t.cu
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda --print-pipeline | sh | diff - %t.cu
 // RUN: %status 1 sd-grad %s --entry counted --wrt x 2>&1 | FileCheck %s --check-prefix=OLD
@@ -41,6 +43,9 @@ KERNEL(prefix) { y[i] = WavePrefixSum(x[i]); }
 // All threads write one value to one address, which counts once.
 // SAME: 1.0{{.*}} 1.0{{.*}} 1.0{{.*}} 1.0
 KERNEL(sameValue) { y[0] = WaveActiveSum(x[i]); }
+
+// SUMS: 2.0{{.*}} 4.0{{.*}} 6.0{{.*}} 8.0{{.*}} 35.0{{.*}} 6.0
+KERNEL(summed) { InterlockedAdd(y[0], x[i] * x[i]); }
 
 // The slope of v^2 at 2, as bits.
 // RAW: 40800000

@@ -133,6 +133,8 @@ void pass_grad(Module *module, const PassOptions *options) {
         fail(NO_LOC, "this module has lost its rules and its `detach`; run sd-grad before sd-opt and sd-legalize");
     refuse_specialised_sizes(module, primal);
     Mode mode = pass_flag(options, "forward") ? MODE_FWD : MODE_BWD;
+    if (mode == MODE_FWD && pass_flag(options, "with-sums"))
+        fail(NO_LOC, "--with-sums is for the reverse kernel; the forward one always does what the kernel does");
     pin_kernel(primal);
     Function *kernel = copy_kernel(primal, mode);
     if (mode == MODE_BWD)
@@ -140,7 +142,7 @@ void pass_grad(Module *module, const PassOptions *options) {
 
     Planning planning = planning_for(options);
     Autodiff autodiff = begin_autodiff(module, &planning, kernel, mode);
-    Derivation d = {&autodiff, kernel, primal, mode, .is_kernel = true};
+    Derivation d = {&autodiff, kernel, primal, mode, .is_kernel = true, .keeps_sums = pass_flag(options, "with-sums")};
     differentiate_kernel(&d, wrt, pass_flag(options, "scatters"));
     if (pass_flag(options, "alone"))
         primal->flags &= ~(uint32_t)FUNCTION_ENTRY;

@@ -64,6 +64,8 @@ static void undo_store(KernelGradient *g, Value *store) {
 }
 
 static void plan_write(KernelGradient *g, Reader *readers, Value *inst, const Access *write) {
+    if (g->d->keeps_sums && inst->op != OP_ATOMIC_ADD && inst->op != OP_ACCUMULATE)
+        fail(inst->loc, "--with-sums takes a kernel that writes buffers only by atomic sums, and this is none");
     Overlap overlap = overlap_with_later_reads(readers, inst, write);
     if (overlap != OVERLAP_NEVER && (inst->op == OP_STORE || inst->op == OP_TEXTURE_STORE))
         return undo_store(g, inst);
@@ -115,6 +117,8 @@ static bool writes_buffers(Function *kernel, Value *inst) {
 }
 
 void remove_unread_writes(KernelGradient *g) {
+    if (g->d->keeps_sums)
+        return;
     Value **unread = NULL;
     FOR_INSTS_DEEP (inst, g->kernel->body) {
         const ShadowedAccess *access = shadowed_access(g->d, inst);

@@ -153,8 +153,13 @@ static Value *sum_forward(const Forward *f, Builder *b, Value *inst) {
 
 static void sum_reverse(Reverse *r, Value *inst, Value *adjoint) {
     (void)adjoint;
-    if (is_active(r, written_value(inst)))
-        add_adjoint(r, written_value(inst), build_load(&r->b, saved(&r->b, shadowed_access(r->d, inst)->shadow)));
+    Value *term = written_value(inst), *shadow = shadowed_access(r->d, inst)->shadow;
+    if (!is_active(r, term))
+        return;
+    if (r->d->keeps_sums && shadow->type->space != SPACE_SHARED)
+        add_adjoint(r, term, constant_float(term->type, 1));
+    else
+        add_adjoint(r, term, build_load(&r->b, saved(&r->b, shadow)));
 }
 
 const Rule sum_rule = {sum_forward, sum_reverse};

@@ -124,6 +124,37 @@ class Gradients(unittest.TestCase):
         self.assertRaisesRegex(sd.Error, "not made to give tangents", sd.Tape(x).tangents, x)
 
 
+class Losses(unittest.TestCase):
+    def expected(self, w, turns):
+        powers = np.arange(1, turns + 1)
+        terms = w[4].astype(np.float64) ** (2 * powers)
+        slopes = [*(32 * w[:4] * terms.sum()), 16 * (w[:4] ** 2).sum() * (2 * powers * terms).sum() / w[4]]
+        return 16 * (w[:4] ** 2).sum() * terms.sum(), np.array(slopes)
+
+    def test_their_slopes_need_nothing_saved(self):
+        w, loss = floats(1, 2, 3, 4, 0.999), floats(0)
+        value, slopes = self.expected(w, 1500)
+        with sd.Tape(w) as tape:
+            module.score(64, w=w, loss=loss, turns=1500)
+            sd.assign(w, 0)
+        assert_allclose(loss, value, rtol=2e-3)
+        self.assertEqual(tape.statistics.most_saved_bytes, 0)
+        for seed in (1, -3, 0):
+            assert_allclose(tape.gradient(loss, seed), seed * slopes, rtol=2e-3)
+
+    def test_they_join_other_steps(self):
+        root, w, loss = floats(1, 2, 3, 4, 0.5), floats(0, 0, 0, 0, 0), floats(0, 0, 0, 0)
+        with sd.Tape(root) as tape:
+            sd.assign(w, root)
+            module.square(4, x=w)
+            for turns in (2, 3):
+                module.score(64, w=w, loss=loss[1:2], turns=turns)
+            module.square(4, x=loss)
+        (first, by_first), (second, by_second) = self.expected(w, 2), self.expected(w, 3)
+        chain = np.array([*(2 * root[:4]), 1])
+        assert_allclose(tape.gradient(loss), 2 * (first + second) * (by_first + by_second) * chain, rtol=1e-4)
+
+
 class Memory(unittest.TestCase):
     def test_it_saves_only_what_is_overwritten_and_needed(self):
         x, v, y = floats(1, 2, 3, 4), floats(1, 1, 1, 1), floats(0, 0, 0, 0)

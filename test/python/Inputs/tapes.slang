@@ -76,3 +76,14 @@ KERNEL(1) void cubes(THREAD, uniform DiffTensorView source, uniform DiffTensorVi
 [BackwardDerivative(fetchBackward)] float fetch(RWStructuredBuffer<float> x, RWStructuredBuffer<float> own, uint i) { return x[i]; }
 void fetchBackward(RWStructuredBuffer<float> x, RWStructuredBuffer<float> own, uint i, float seed) { own[i] += seed; }
 KERNEL(4) void scatter(THREAD, Out<float> x, Out<float> own, Out<float> y) { y[i] = fetch(x, own, i); }
+
+// Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
+KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)
+{
+    float x = w[i % 4];
+    for (int turn = 0; turn < min(turns, 100000); turn++)
+    {
+        x = x * w[4];
+        InterlockedAdd(loss[0], x * x);
+    }
+}

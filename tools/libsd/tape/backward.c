@@ -61,7 +61,9 @@ static void step_backward(Sweep *sweep, uint32_t index) {
         return;
     if (step->failure)
         fail_without_derivative(sweep->tape, index, step->failure);
-    if (step->kind == STEP_LAUNCH)
+    if (has_early_slopes(step))
+        add_scaled_slopes(sweep, step);
+    else if (step->kind == STEP_LAUNCH)
         launch_backward(sweep, step);
     else
         copy_backward(sweep, step);

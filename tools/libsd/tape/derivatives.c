@@ -81,7 +81,9 @@ static void make_study(void *data) {
     Function *entry = kernel->spare_entry ? kernel->spare_entry : optimised_entry(kernel, false);
     study->footprints = find_footprints(entry, find_host_parameters(entry, true));
     study->depends_on_order = depends_on_order(entry->module);
-    study->has_rules = has_rules_that_read(fresh_entry(kernel)->module);
+    Function *fresh = fresh_entry(kernel);
+    study->has_rules = has_rules_that_read(fresh->module);
+    study->work = work_saved_by_early_slopes(fresh, entry);
     study->floats = NEW_ARRAY(SdScalar, kernel->parameter_count);
     FOR_EACH (parameter, kernel->host_parameters) {
         study->floats[parameter_index] = floats_in(&kernel->parameters[parameter_index]);
@@ -116,7 +118,7 @@ static SdKernel *load_derived(SdDevice *device, Module *ir, SdModule **module) {
 typedef struct {
     SdKernel *kernel;
     const Binds *binds;
-    Mode mode;
+    DerivativeKind kind;
     uint32_t max_iters;
     Derivative *derivative;
     SdModule *module;
@@ -243,7 +245,8 @@ static void tell_of_overlaps(const Deriving *job, Function *entry) {
 static Function *run_grad(const Deriving *job, Function *entry, const Part *parts) {
     Module *ir = entry->module;
     Text pass = NULL;
-    text_printf(&pass, "grad(alone max-iters=%u%s", job->max_iters, job->mode == MODE_FWD ? " forward" : "");
+    static const char *const options[] = {[FORWARD] = " forward", [BACKWARD] = "", [BACKWARD_WITH_SUMS] = " with-sums"};
+    text_printf(&pass, "grad(alone max-iters=%u%s", job->max_iters, options[job->kind]);
     for (uint32_t i = 0; i < job->kernel->parameter_count; i++)
         if (job->binds[i].is_varied)
             text_printf(&pass, " wrt=%s", parts[i].path);
@@ -309,21 +312,21 @@ static void make_derivative(void *data) {
     derivative->primal = job->kernel;
     derivative->binds = memcpy(NEW_ARRAY(Binds, count), job->binds, count * sizeof(Binds));
     derivative->roles = NEW_ARRAY(Role, count);
-    derivative->mode = job->mode;
+    derivative->kind = job->kind;
     derivative->max_iters = job->max_iters;
     derivative->failure = derive(job, differentiate);
 }
 
-static Derivative *known_derivative(const SdKernel *kernel, const Binds *binds, Mode mode) {
+static Derivative *known_derivative(const SdKernel *kernel, const Binds *binds, DerivativeKind kind) {
     Derivative *known = kernel->study->derivatives;
-    while (known && (known->mode != mode || memcmp(known->binds, binds, kernel->parameter_count * sizeof *binds) != 0))
+    while (known && (known->kind != kind || memcmp(known->binds, binds, kernel->parameter_count * sizeof *binds) != 0))
         known = known->next;
     return known;
 }
 
 static void add_derivative(void *data) {
     Deriving *job = data;
-    job->derivative = known_derivative(job->kernel, job->binds, job->mode); // by another thread
+    job->derivative = known_derivative(job->kernel, job->binds, job->kind); // by another thread
     if (job->derivative)
         return;
     make_derivative(job);
@@ -331,8 +334,8 @@ static void add_derivative(void *data) {
     job->kernel->study->derivatives = job->derivative;
 }
 
-const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, Mode mode) {
-    Deriving job = {kernel, binds, mode, .derivative = known_derivative(kernel, binds, mode)};
+const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, DerivativeKind kind) {
+    Deriving job = {kernel, binds, kind, .derivative = known_derivative(kernel, binds, kind)};
     if (!job.derivative)
         require(run_for_kernel(kernel, add_derivative, &job));
     return job.derivative;
@@ -347,7 +350,7 @@ const Derivative *largest_derivative(const Derivative *derivative) {
 bool enlarge_derivative(const Derivative *derivative, uint32_t max_iters) {
     if (derivative->max_iters >= max_iters)
         return false;
-    Deriving job = {derivative->primal, derivative->binds, MODE_BWD, .max_iters = max_iters};
+    Deriving job = {derivative->primal, derivative->binds, BACKWARD, .max_iters = max_iters};
     require(run_for_kernel(job.kernel, make_derivative, &job));
     if (job.derivative->failure)
         fail(NO_LOC, "cannot give the loops of %s() room for %u iterations:\n%s", job.kernel->name, max_iters,

@@ -40,7 +40,7 @@ void repeat_step(Sweep *sweep, History *history, uint32_t index) {
 static void step_forward(Sweep *sweep, uint32_t index) {
     SdTape *tape = sweep->tape;
     const Step *step = &tape->steps[index];
-    const Derivative *derivative = step->binds ? find_derivative(step->kernel, step->binds, MODE_FWD) : NULL;
+    const Derivative *derivative = step->binds ? find_derivative(step->kernel, step->binds, FORWARD) : NULL;
     const char *failure = derivative && derivative->failure ? derivative->failure : step->reinterprets;
     if (failure)
         fail_without_derivative(tape, index, failure);

@@ -121,7 +121,7 @@ static SdView needed_by(const History *history, const Step *step, uint32_t index
     const Use *use = &step->uses[index];
     if (is_value(step, index))
         return (SdView){0};
-    if (step->derivative && step->derivative->roles[index].is_needed)
+    if (step->derivative && !has_early_slopes(step) && step->derivative->roles[index].is_needed)
         return step->kernel->study->has_rules ? use->argument.view : use->footprint.reads;
     return history->can_replay && !step->cannot_repeat ? use->footprint.reads : (SdView){0};
 }

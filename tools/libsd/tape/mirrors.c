@@ -146,13 +146,13 @@ void launch_derivative(Sweep *sweep, const Step *step, const Derivative *derivat
         if (derivative->roles[i].shadow >= 0)
             bind_shadow(sweep, step, derivative, i, &rooms);
     }
-    for (uint32_t i = 0; rooms && derivative->mode == MODE_FWD && i < step->use_count; i++) {
+    for (uint32_t i = 0; rooms && derivative->kind == FORWARD && i < step->use_count; i++) {
         SdView apart = place_apart(sweep, step, derivative, i);
         if (apart.size)
             copy_bytes(tape, apart, shadow_view(sweep, step->uses[i].footprint.reads));
     }
     require(launch_groups(derivative->kernel, step->groups, tape->arguments));
-    for (uint32_t i = 0; rooms && derivative->mode == MODE_BWD && i < step->use_count; i++) {
+    for (uint32_t i = 0; rooms && derivative->kind == BACKWARD && i < step->use_count; i++) {
         SdView apart = place_apart(sweep, step, derivative, i);
         if (apart.size)
             add_floats(tape, shadow_view(sweep, step->uses[i].footprint.reads), apart, step->kernel->study->floats[i]);

@@ -201,7 +201,9 @@ void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], con
     note_arguments(tape, step, arguments);
     if (find_binds(tape, step)) {
         // A launch that has no derivative matters only if the gradient comes to pass through it.
-        const Derivative *derivative = find_derivative(kernel, tape->binds, MODE_BWD);
+        const Derivative *derivative = choose_early_slopes(tape, step);
+        if (!derivative)
+            derivative = find_derivative(kernel, tape->binds, BACKWARD);
         step->binds = derivative->binds;
         step->failure = derivative->failure;
         if (!step->failure) {
@@ -210,7 +212,10 @@ void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], con
         }
     }
     before_step(tape, step);
-    require(launch_groups(step->forward, groups, tape->arguments));
+    if (has_early_slopes(step))
+        launch_with_slopes(tape, step);
+    else
+        require(launch_groups(step->forward, groups, tape->arguments));
     mark_results(tape, step);
     after_step(tape, step);
 }

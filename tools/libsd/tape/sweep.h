@@ -47,6 +47,10 @@ void harvest(Sweep *sweep, SdView memory, SdView derivative);
 // Takes the step's own arguments from `tape->arguments`, and adds their shadows.
 void launch_derivative(Sweep *sweep, const Step *step, const Derivative *derivative);
 
+// ---- losses.c ----
+
+void add_scaled_slopes(Sweep *sweep, const Step *step);
+
 // ---- forward.c ----
 
 // Runs a step again on the working copies, and gives `history` what it overwrites.

@@ -64,11 +64,14 @@ typedef struct {
     bool is_rewritten;      // it writes them, and later puts them back
 } Role;
 
+// The last also makes the kernel's own sums, and takes their seeds to be one.
+typedef enum { FORWARD, BACKWARD, BACKWARD_WITH_SUMS } DerivativeKind;
+
 typedef struct Derivative {
     struct Derivative *next; // of the same kernel
     SdKernel *primal;
     Binds *binds;
-    Mode mode;
+    DerivativeKind kind;
     const char *failure; // why there is no kernel
     SdKernel *kernel;
     Role *roles;
@@ -84,6 +87,7 @@ typedef struct Study {
     const char *obstacle;  // why no tape can follow the kernel, or NULL
     bool has_rules;        // which may read what the kernel does not
     bool depends_on_order; // of its threads, so that another launch may give another result
+    double work;           // of one thread, as losses.c counts it
     SdKernel *_Atomic pinned;
     Derivative *_Atomic derivatives;
 } Study;
@@ -92,7 +96,7 @@ static inline bool takes_floats(const Study *study, uint32_t parameter) { return
 const Study *study_kernel(SdKernel *kernel);
 // The kernel with its decisions pinned to those of its derivatives.
 SdKernel *pinned_kernel(SdKernel *kernel);
-const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, Mode mode);
+const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, DerivativeKind kind);
 const Derivative *largest_derivative(const Derivative *derivative);
 // Returns false if its tapes are that long already.
 bool enlarge_derivative(const Derivative *derivative, uint32_t max_iters);
@@ -180,6 +184,8 @@ typedef struct {
 
 // Both views are on the device.
 void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar);
+// Adds `from` times the one float in `factor`. A factor of zero adds nothing, even to an infinity.
+void add_scaled_floats(SdTape *tape, SdView to, SdView from, SdView factor);
 void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count);
 
 // ---- record.c ----
@@ -189,6 +195,7 @@ typedef struct {
     SdArgument argument; // a value's is a copy that the tape holds
     Footprint footprint; // a value reads the caller's memory only if that is varied
     SdView result;       // a copy of what was written, if the step cannot be run again
+    SdView slopes;       // of the step's loss by this argument, if they were worked out early
 } Use;
 
 typedef enum { STEP_LAUNCH, STEP_COPY, STEP_CLEAR } StepKind;
@@ -212,12 +219,23 @@ typedef struct {
 static inline bool is_value(const Step *step, uint32_t use) {
     return step->kind == STEP_LAUNCH && step->kernel->parameters[use].kind == SD_VALUE;
 }
+static inline bool has_early_slopes(const Step *step) {
+    return step->derivative && step->derivative->kind == BACKWARD_WITH_SUMS;
+}
 void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
 // With no source, it clears.
 void record_copy(SdTape *tape, SdView to, SdView from);
 _Noreturn void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why);
 // "'x' of step() at launch 12"
 const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
+
+// ---- losses.c; sweep.h has the rest ----
+
+// In instructions of one thread; 0 if the kernel's slopes cannot be scaled by a later seed.
+double work_saved_by_early_slopes(Function *entry, Function *optimised);
+// The derivative to launch in the step's place, or NULL. It takes the binds and the arguments from the tape.
+const Derivative *choose_early_slopes(SdTape *tape, Step *step);
+void launch_with_slopes(SdTape *tape, Step *step);
 
 // ---- history.c ----
 
@@ -291,6 +309,7 @@ struct SdTape {
         SdView *value;
     } * spare_rooms;
     uint64_t saved_bytes;
+    uint64_t slope_bytes; // which the history's budget has been cut by
     SdTapeStatistics statistics;
     // Tables by parameter, which last for one step:
     SdArgument *arguments;

@@ -13,6 +13,14 @@ static const char source[] =
     "ADD(addHalves, half)\n"
     "ADD(addFloats, float)\n"
     "ADD(addDoubles, double)\n"
+    "[shader(\"compute\")] [numthreads(256, 1, 1)]\n"
+    "void addScaled(uint3 id: SV_DispatchThreadID, uniform RWStructuredBuffer<float> to,\n"
+    "               uniform StructuredBuffer<float> from, uniform StructuredBuffer<float> factor,\n"
+    "               uniform uint2 countAndStride) {\n"
+    "    if (factor[0] != 0)\n"
+    "        for (uint i = id.x; i < countAndStride.x; i += countAndStride.y)\n"
+    "            to[i] += factor[0] * from[i];\n"
+    "}\n"
     "uint2 scramble(uint2 x) {\n"
     "    x = (x ^ x >> 16) * 0x9e3779b1;\n"
     "    x = (x ^ x >> 14) * 0xd6e8feb9;\n"
@@ -92,6 +100,14 @@ void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar) {
     uint32_t groups[3] = {groups_for(count), 1, 1}, range[] = {(uint32_t)count, groups[0] * GROUP_SIZE};
     SdArgument arguments[] = {{.view = to}, {.view = from}, {.view = sd_host_view(range, sizeof range)}};
     require(launch_groups(kernel, groups, arguments));
+}
+
+void add_scaled_floats(SdTape *tape, SdView to, SdView from, SdView factor) {
+    uint64_t count = to.size / sizeof(float);
+    uint32_t groups[3] = {groups_for(count), 1, 1}, range[] = {(uint32_t)count, groups[0] * GROUP_SIZE};
+    SdArgument arguments[] = {
+        {.view = to}, {.view = from}, {.view = factor}, {.view = sd_host_view(range, sizeof range)}};
+    require(launch_groups(utility(tape->device, "addScaled"), groups, arguments));
 }
 
 void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count) {

@@ -49,6 +49,7 @@ enum { EVENT_WITHOUT_TIMING = 2, CAPTURE_MODE_RELAXED = 2 };
     X(cuMemcpyHtoDAsync, "_v2", (Address, const void *, size_t, Handle)) \
     X(cuMemcpyDtoHAsync, "_v2", (void *, Address, size_t, Handle))       \
     X(cuMemcpyDtoDAsync, "_v2", (Address, Address, size_t, Handle))      \
+    X(cuMemsetD32Async, "", (Address, unsigned, size_t, Handle))         \
     X(cuMemsetD8Async, "", (Address, unsigned char, size_t, Handle))     \
     X(cuEventCreate, "", (Handle *, unsigned))                           \
     X(cuEventDestroy, "_v2", (Handle))                                   \

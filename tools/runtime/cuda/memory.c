@@ -126,8 +126,18 @@ static void refuse_in_graph(const Cuda *cuda) {
         fail(NO_LOC, "a CUDA graph cannot hold a copy to or from the host's memory, or a kernel that prints");
 }
 
+// One word, such as the seed of a loss, goes with the call, so nothing need wait.
+static void write_word(const Cuda *cuda, Span to, const void *from) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    bool entered = begin_use(cuda, to);
+    end_use(cuda, to, entered, cuda->cuMemsetD32Async(to.start, word, 1, cuda_stream(cuda)), "upload");
+}
+
 void cuda_write(Processor *processor, Span to, const void *from) {
     const Cuda *cuda = (Cuda *)processor;
+    if (to.size == sizeof(uint32_t) && to.start % sizeof(uint32_t) == 0)
+        return write_word(cuda, to, from);
     refuse_in_graph(cuda);
     bool entered = begin_use(cuda, to);
     int error = cuda->cuMemcpyHtoDAsync(to.start, from, to.size, cuda_stream(cuda));

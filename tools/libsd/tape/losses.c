@@ -1,0 +1,121 @@
+// A launch that only adds to one float, a loss, is differentiated as it is recorded: one kernel gives the loss and its
+// slopes, for a seed of one, and the sweep only scales them. That saves the forward pass that a backward kernel
+// repeats.
+#include "tools/libsd/tape/sweep.h"
+
+#include "ir/analysis/loops.h"
+
+enum {
+    GUESSED_TRIPS = 16,
+    LEAST_WORK = 10000000, // instructions, in all threads: less would not pay for the launches that scale the slopes
+    WORK_FOR_A_BYTE = 8,   // of slopes, which are cleared, written and read once more than a shadow is
+    SHARE_OF_BUDGET = 16,
+};
+
+// ---- Kernels ----
+
+static double work_in(Block *region) {
+    double work = 0;
+    FOR_INSTS (inst, region) {
+        work += inst->op == OP_CALL ? block_size(inst->callee->body) : 1;
+        uint32_t trips = inst->op == OP_LOOP ? loop_trip_count(inst).most : 1;
+        FOR_REGIONS (inner, inst)
+            work += work_in(inner) * (trips ? trips : GUESSED_TRIPS);
+    }
+    return work;
+}
+
+// A user's rule may clip its seed, and a large seed is what keeps halves from underflowing.
+static bool is_linear_in_seed(Module *module) {
+    FOR_EACH (function, module->functions) {
+        if (function->rules[MODE_BWD] && function->rules[MODE_BWD]->loc.line)
+            return false;
+        FOR_INSTS_DEEP (inst, function->body)
+            if (type_contains(inst->type, TYPE_F16))
+                return false;
+    }
+    return true;
+}
+
+double work_saved_by_early_slopes(Function *entry, Function *optimised) {
+    return is_linear_in_seed(entry->module) ? work_in(optimised->body) : 0;
+}
+
+// ---- Launches ----
+
+// The only parameter that the launch writes, if that is one float; or -1.
+static int32_t find_loss(const Step *step) {
+    int32_t loss = -1;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        if (!step->kernel->parameters[i].written)
+            continue;
+        if (loss >= 0 || step->uses[i].argument.view.size != sizeof(float))
+            return -1;
+        loss = (int32_t)i;
+    }
+    return loss;
+}
+
+static bool has_slopes(const Step *step, const Binds *binds, uint32_t index) {
+    return binds[index].is_varied && !step->kernel->parameters[index].written;
+}
+
+// The bytes that the launch's slopes would take; 0 if it cannot have them early.
+static uint64_t size_of_slopes(const Step *step, const Binds *binds) {
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        if (binds[i].overlap_group != i)
+            return 0;
+        if (!has_slopes(step, binds, i))
+            continue;
+        if (is_value(step, i) || step->kernel->study->floats[i] != SD_FLOAT32)
+            return 0;
+        bytes += step->uses[i].argument.view.size;
+    }
+    return bytes;
+}
+
+static bool is_worth_early_slopes(const SdTape *tape, const Step *step, uint64_t bytes) {
+    double work = step->kernel->study->work;
+    for (int axis = 0; axis < 3; axis++)
+        work *= (double)step->groups[axis] * step->kernel->group_size[axis];
+    uint64_t whole_budget = tape->history.budget + tape->slope_bytes;
+    return work >= MAX(LEAST_WORK, (double)bytes * WORK_FOR_A_BYTE) &&
+           tape->slope_bytes + bytes <= whole_budget / SHARE_OF_BUDGET;
+}
+
+const Derivative *choose_early_slopes(SdTape *tape, Step *step) {
+    uint64_t bytes = find_loss(step) < 0 || tape->options.gives_tangents ? 0 : size_of_slopes(step, tape->binds);
+    if (!bytes || !is_worth_early_slopes(tape, step, bytes))
+        return NULL;
+    const Derivative *derivative = find_derivative(step->kernel, tape->binds, BACKWARD_WITH_SUMS);
+    if (derivative->failure || derivative->may_overflow)
+        return NULL;
+    tape->slope_bytes += bytes;
+    tape->history.budget -= bytes;
+    return derivative;
+}
+
+void launch_with_slopes(SdTape *tape, Step *step) {
+    const Derivative *derivative = step->derivative;
+    while (LEN(tape->arguments) < derivative->kernel->parameter_count)
+        arrput(tape->arguments, (SdArgument){0});
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        Use *use = &step->uses[i];
+        if (!has_slopes(step, step->binds, i) || derivative->roles[i].shadow < 0)
+            continue;
+        use->slopes = take_room(tape, use->argument.view.size);
+        clear_bytes(tape, use->slopes);
+        SdArgument *shadow = &tape->arguments[derivative->roles[i].shadow];
+        *shadow = use->argument;
+        shadow->view = use->slopes;
+    }
+    require(launch_groups(derivative->kernel, step->groups, tape->arguments));
+}
+
+void add_scaled_slopes(Sweep *sweep, const Step *step) {
+    SdView seed = shadow_view(sweep, step->uses[find_loss(step)].argument.view);
+    for (uint32_t i = 0; i < step->use_count; i++)
+        if (step->uses[i].slopes.size)
+            add_scaled_floats(sweep->tape, shadow_view(sweep, step->uses[i].argument.view), step->uses[i].slopes, seed);
+}
