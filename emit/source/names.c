@@ -156,6 +156,26 @@ const char *global_text(Emitter *e, Global *global) { return *spelling(e, global
 const char *struct_text(Emitter *e, Type *structure) { return *spelling(e, structure, 0); }
 const char *field_text(Emitter *e, Type *structure, uint32_t field) { return *spelling(e, structure, field + 1); }
 
+// What the language keeps for itself, whatever its headers declare.
+static bool has_reserved_form(const Emitter *e, const char *name) {
+    if (e->target == TARGET_WGSL)
+        return name[0] == '_' && (!name[1] || name[1] == '_');
+    if (!e->dialect->has_headers || name[0] != '_')
+        return false;
+    size_t length = strlen(name);
+    return isupper((unsigned char)name[1]) || (name[1] == '_' && equal(name + length - 2, "__"));
+}
+
+// C exports each kernel under several names.
+static void claim_wrapper_names(Emitter *e, Function *kernel) {
+    static const char suffixes[][8] = {"_Part", "_Group", "_Thread"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *name = intern(JOIN(public_name(e, kernel), suffixes[i]));
+        if (!take(e, name, EVERY_SCOPE))
+            fail(kernel->loc, "in C, this kernel also needs the name '%s'; rename it or its namesake", name);
+    }
+}
+
 // The name in the source, if the language allows it.
 static const char *claim_public_name(Emitter *e, Function *function) {
     const char *name = source_name(function->attributes, function->name);
@@ -169,8 +189,13 @@ static const char *claim_public_name(Emitter *e, Function *function) {
     while (is_word_character(name[length]))
         length++;
     name = length && !name[length] && !isdigit(name[0]) ? intern(name) : legal_stem(name);
-    if (!take(e, name, EVERY_SCOPE))
-        return claim_global_name(e, name);
+    if (has_reserved_form(e, name) || !take(e, name, EVERY_SCOPE)) {
+        const char *other = claim_global_name(e, name);
+        if (function->flags & FUNCTION_ENTRY && e->target != TARGET_TORCH) // a host looks it up by name
+            report_warning(function->loc, "the name '%s' is taken in %s, so this kernel is named '%s' there", name,
+                           target_info[e->target].title, other);
+        return other;
+    }
     if (strncmp(name, "__kernel__", strlen("__kernel__")) == 0)
         return name;
     if (e->target == TARGET_C) // so that a header declares any function of this name under another
@@ -195,6 +220,9 @@ void name_module(Emitter *e) {
     FOR_EACH (function, e->module->functions)
         if (function->flags & (FUNCTION_ENTRY | FUNCTION_EXPORT))
             set_spelling(e, function, 1, claim_public_name(e, function));
+    FOR_EACH_OF (function, e->target == TARGET_C ? e->module->functions : NULL)
+        if (function->flags & FUNCTION_ENTRY)
+            claim_wrapper_names(e, function);
     FOR_EACH (type, e->structs)
         set_spelling(e, type, 0, claim_global_name(e, source_name(type->attributes, type->name)));
     FOR_EACH (global, e->module->globals)

@@ -36,7 +36,8 @@ typedef struct {
         ParameterPointer value;
     } * contents;
     Global **made;
-    bool nests; // some parameter has a resource inside it
+    Global **declared; // those of them that are no views
+    bool nests;        // some parameter has a resource inside it
     bool changed;
 } Binder;
 
@@ -209,9 +210,13 @@ static void place_group(Binder *binder, const ParameterGroup *group) {
             set_attribute_number(&original->attributes, ATTR_CONSTANT_ID,
                                  parameter.start.index.of[BIND_SPECIALIZATION]);
             arrput(binder->made, original);
+            arrput(binder->declared, original);
             continue;
         }
+        uint32_t first_made = LEN(binder->made);
         Node *node = make_node(binder, parameter.type, with_attributes(part, parameter.attributes), &parameter.start);
+        for (uint32_t i = first_made; i < LEN(binder->made) && !is_view(parameter.attributes); i++)
+            arrput(binder->declared, binder->made[i]);
         binder->nests |= node && node->members;
         hmput(binder->roots, original, ((Root){node, block, parameter.field}));
     }
@@ -366,6 +371,8 @@ void bind_parameters(Legalizer *l) {
         rewrite_loads(&binder, function, split_load);
     }
     replace_globals(&binder);
+    check_overlaps(l, binder.declared);
+    arrfree(binder.declared);
     hmfree(binder.roots);
     hmfree(binder.contents);
 }

@@ -35,6 +35,7 @@ typedef struct {
 void lower_sums(Legalizer *l);
 void resolve_target_switches(Legalizer *l);
 void inline_illegal_signatures(Legalizer *l);
+void find_needed_constants(Legalizer *l);
 void refuse_unsupported(Legalizer *l);
 void place_ray_queries(Legalizer *l);
 void drop_views(Legalizer *l);
@@ -48,6 +49,7 @@ void access_bytes_as_words(Legalizer *l);
 void load_from_argument_buffers(Legalizer *l);
 void apply_storage_types(Legalizer *l);
 void resolve_group_size(Legalizer *l);
+void check_overlaps(Legalizer *l, Global **declared);
 void check_demands(Legalizer *l);
 void prove_barriers_uniform(Legalizer *l);
 void order_coherent_accesses(Legalizer *l);

@@ -10,6 +10,7 @@ typedef struct {
         Type *key;
         Sharing value;
     } * by_type;
+    Value **texture_loads, **texture_stores; // of those that are not plain, in CUDA
 } Marks;
 
 static Sharing sharing_of(Attribute *attributes) {
@@ -88,6 +89,9 @@ static Value *rewrite_access(void *data, Builder *b, Value *inst) {
     if (inst->op == OP_TEXTURE_STORE && (l->target == TARGET_WGSL || l->target == TARGET_METAL) &&
         sharing_of_resource(marks, inst->operands[0]))
         fail_unsupported(l, inst->loc, "coherent or volatile textures");
+    bool is_texel_access = inst->op == OP_TEXTURE_LOAD || inst->op == OP_TEXTURE_STORE;
+    if (is_texel_access && l->target == TARGET_CUDA && sharing_of_resource(marks, inst->operands[0]))
+        arrput(*(inst->op == OP_TEXTURE_LOAD ? &marks->texture_loads : &marks->texture_stores), inst);
     if (inst->op != OP_LOAD && inst->op != OP_STORE)
         return NULL;
     Sharing sharing = sharing_of_place(marks, inst->operands[0]);
@@ -104,8 +108,18 @@ static Value *rewrite_access(void *data, Builder *b, Value *inst) {
     return NULL;
 }
 
+// CUDA does not promise that a kernel sees its own writes to a surface.
+static void refuse_surface_feedback(const Marks *marks) {
+    FOR_EACH (load, marks->texture_loads)
+        FOR_EACH (store, marks->texture_stores) {
+            Global *read = resource_global(load->operands[0]), *written = resource_global(store->operands[0]);
+            if (read && written ? read == written : load->operands[0]->type == store->operands[0]->type)
+                fail_unsupported(marks->l, load->loc, "both reading and writing a coherent or volatile texture");
+        }
+}
+
 void order_coherent_accesses(Legalizer *l) {
-    Marks marks = {l, NULL};
+    Marks marks = {.l = l};
     bool any = false;
     FOR_EACH (global, l->module->globals)
         any |= note_resources(&marks, global_type(global), sharing_of(global->attributes)) != PLAIN;
@@ -116,5 +130,8 @@ void order_coherent_accesses(Legalizer *l) {
         }
     if (any)
         rewrite_module(l->module, rewrite_access, &marks);
+    refuse_surface_feedback(&marks);
+    arrfree(marks.texture_loads);
+    arrfree(marks.texture_stores);
     hmfree(marks.by_type);
 }

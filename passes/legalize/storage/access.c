@@ -203,6 +203,7 @@ static StoredPointer device_place(Storage *s, Builder *b, Value *pointer) {
         StoredPointer outer = device_place(s, b, pointer->operands[0]);
         return outer.stored ? place_member(b, outer, pointer->operands[1]) : outer;
     }
+    s->types.loc = b->loc;
     Stored *stored = storage_type(&s->types, pointer->type->element, device_memory(s));
     if (!needs_place(s, stored, (Memory){0}))
         return (StoredPointer){0};
@@ -253,6 +254,7 @@ static void rewrite_element(Storage *s, Builder *b, Value *element) {
     Memory memory = global                             ? global_memory(s, global)
                     : hmgeti(s->memories, buffer) >= 0 ? hmget(s->memories, buffer)
                                                        : buffer_memory(s->l, buffer->type, NULL);
+    s->types.loc = element->loc;
     Stored *stored = storage_type(&s->types, element->type->element, memory);
     if (stored->type && !needs_place(s, stored, memory))
         return;
@@ -324,6 +326,7 @@ static StoredPointer retype_global(Storage *s, TypeMap *map, Global *global) {
     Type *type = global_type(global);
     bool is_uniform = global->address->type->space == SPACE_UNIFORM;
     Memory memory = global_memory(s, global);
+    s->types.loc = global->loc;
     if (memory.atomic)
         set_attribute_flag(&global->attributes, ATTR_ATOMIC);
     if (is_uniform && innermost(type)->kind == TYPE_BUFFER) {
@@ -347,7 +350,7 @@ static StoredPointer retype_global(Storage *s, TypeMap *map, Global *global) {
 
 void apply_storage_types(Legalizer *l) {
     Module *module = l->module;
-    Storage s = {.l = l, .types = {l, NULL}, .by_leaf = l->target == TARGET_SPIRV};
+    Storage s = {.l = l, .types = {.l = l}, .by_leaf = l->target == TARGET_SPIRV};
     TypeMap buffers = {.module = module, .special = map_buffer, .data = &s};
     TypeMap *map = lacks(l, HAS_RESOURCE_VALUES) ? NULL : &buffers;
     s.global_places = NEW_SCRATCH(StoredPointer, LEN(module->globals));

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     Legalizer *l;
+    Loc loc; // of the parameter or the access whose type is being stored
     struct {
         StoredKey key;
         Stored *value;

@@ -249,6 +249,13 @@ static Stored *store(StorageTypes *types, Type *type, Memory memory) {
     return stored;
 }
 
+static const char *offset_hint(const Type *type) {
+    FOR_EACH (field, type->fields)
+        if (declares_offset(&field))
+            return "; do its fields overlap, or lie at offsets that they cannot have?";
+    return "";
+}
+
 Stored *storage_type(StorageTypes *types, Type *type, Memory memory) {
     Stored *stored = store(types, type, memory);
     if (!stored->fits) {
@@ -258,7 +265,8 @@ Stored *storage_type(StorageTypes *types, Type *type, Memory memory) {
         stored = store(types, type, memory);
     }
     if (!stored->fits)
-        fail_unsupported(types->l, NO_LOC, format("the layout of %s in a buffer", type_name(type)));
+        fail_unsupported(types->l, types->loc,
+                         format("the layout of %s in a buffer%s", type_name(type), offset_hint(type)));
     return stored;
 }
 
