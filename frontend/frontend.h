@@ -21,6 +21,9 @@ typedef struct {
     bool row_major;              // the layout of matrices that do not declare one
     bool zero_initialize;        // local variables that have no initial value
     const char *fp_mode;         // "precise" makes all arithmetic so; NULL, "default" and "fast" do not
+    const char *version;         // of the language, for files with no `#language`; NULL for the legacy one
+    bool unscoped_enums;         // every enum but an `enum class` is as if marked [UnscopedEnum]
+    bool allow_glsl;             // every module imports `glsl`
     bool allow_lost_derivatives; // give zeros where a derivative is dropped, and no error
     bool only_checks;            // the module will not be used, so what it leaves to other modules is no error
     bool export_differentiable;  // also export each differentiable function that is not generic

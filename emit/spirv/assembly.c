@@ -108,12 +108,26 @@ static Id named_id(Assembler *a, const char *name) {
     return id;
 }
 
-static Id argument_id(Assembler *a, const char *token) {
-    bool wants_type = token[1] == '$';
-    const char *digits = token + 1 + wants_type;
+static Value *argument_named(const Assembler *a, const char *token) {
+    const char *digits = token + MIN(strspn(token, "$"), 2);
     if (!isdigit((unsigned char)*digits) || strtoul(digits, NULL, 10) >= a->inst->operand_count)
         fail(a->inst->loc, "'%s' is not an operand of this spirv_asm", token);
-    Value *argument = a->inst->operands[strtoul(digits, NULL, 10)];
+    return a->inst->operands[strtoul(digits, NULL, 10)];
+}
+
+// __sampledImage($texture $sampler): the two as one. A combined texture stands for both.
+static Id sampled_image_id(Assembler *a) {
+    expect(a, "(");
+    Value *texture = argument_named(a, advance(a)), *sampler = argument_named(a, advance(a));
+    expect(a, ")");
+    if (texture->type->kind != TYPE_HANDLE || sampler->type->kind != TYPE_HANDLE)
+        fail(a->inst->loc, "__sampledImage takes a texture and a sampler");
+    return spv_load_sampled_image(a->w, texture, sampler);
+}
+
+static Id argument_id(Assembler *a, const char *token) {
+    bool wants_type = token[1] == '$';
+    Value *argument = argument_named(a, token);
     Writer *w = a->w;
     Type *type = argument->type;
     if (wants_type)
@@ -171,6 +185,8 @@ static void read_operand(Assembler *a, const char *kind, Words *words) {
         word = argument_id(a, token);
     else if (equal(token, "glsl450"))
         word = spv_import_id(a->w, &a->w->glsl, "GLSL.std.450");
+    else if (equal(token, "__sampledImage"))
+        word = sampled_image_id(a);
     else if (equal(token, "builtin"))
         word = built_in_id(a);
     else if (equal(kind, "IdScope") || equal(kind, "IdMemorySemantics"))
@@ -195,7 +211,8 @@ static void place(Assembler *a, const Instruction *instruction, Words words, con
     Writer *w = a->w;
     SpvOp op = instruction->opcode;
     bool is_type = starts_with(instruction->name, "OpType");
-    if ((op >= SpvOpDPdx && op <= SpvOpFwidthCoarse) || strstr(instruction->name, "ImplicitLod"))
+    if ((op >= SpvOpDPdx && op <= SpvOpFwidthCoarse) || op == SpvOpImageQueryLod ||
+        strstr(instruction->name, "ImplicitLod"))
         w->functions[w->function->id].uses_quads = true;
     if (op == SpvOpCapability && words) {
         spv_need_capability(w, words[0]);

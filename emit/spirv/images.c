@@ -3,7 +3,8 @@
 
 // By the names of `[format("...")]`.
 static SpvImageFormat image_format(Writer *w, const char *name) {
-    if (!name || is_normalisation(name))
+    // SPIR-V has no name for that order of channels, so the format comes from the host's image.
+    if (!name || is_normalisation(name) || equal(name, "bgra8"))
         return SpvImageFormatUnknown;
     int texel = texel_format_number(name);
     if (texel < 0)
@@ -17,6 +18,8 @@ static SpvImageFormat image_format(Writer *w, const char *name) {
 // What Vulkan reads a texel's channels as.
 static Type *channel_type(Type *handle) {
     TypeKind kind = type_lane(handle->element)->kind;
+    if (kind == TYPE_I64 || kind == TYPE_U64)
+        return type_lane(handle->element);
     return kind_is_float(kind) ? T_F32 : kind_is_signed(kind) ? T_I32 : T_U32;
 }
 
@@ -31,7 +34,15 @@ static Id image_type(Writer *w, Type *handle, const char *texel_format) {
         spv_need_capability(w, shape.writable ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
     else if (shape.cube && shape.array)
         spv_need_capability(w, SpvCapabilitySampledCubeArray);
+    if (shape.writable && shape.multisampled)
+        spv_need_capability(w, SpvCapabilityStorageImageMultisample);
+    if (shape.writable && shape.multisampled && shape.array)
+        spv_need_capability(w, SpvCapabilityImageMSArray);
     SpvImageFormat texel = image_format(w, shape.writable ? texel_format : NULL);
+    if (kind_bits(channel_type(handle)->kind) == 64 || texel >= SpvImageFormatR64ui) {
+        spv_need_extension(w, "SPV_EXT_shader_image_int64");
+        spv_need_capability(w, SpvCapabilityInt64ImageEXT);
+    }
     enum { NOT_DEPTH = 0, SAMPLED = 1, STORAGE = 2 };
     return spv_declare(w, SpvOpTypeImage, 0,
                        WORDS(type_id(w, channel_type(handle)), dimension, NOT_DEPTH, shape.array, shape.multisampled,
@@ -77,7 +88,7 @@ Id spv_load_image(Writer *w, Value *texture) {
     return spv_compute(w, SpvOpImage, image_type(w, texture->type, NULL), WORDS(image));
 }
 
-static Id load_sampled_image(Writer *w, Value *texture, Value *sampler) {
+Id spv_load_sampled_image(Writer *w, Value *texture, Value *sampler) {
     if (handle_shape(texture->type).sampler)
         return spv_load_handle(w, texture);
     Id type = spv_declare(w, SpvOpTypeSampledImage, 0, WORDS(image_type(w, texture->type, NULL)));
@@ -105,7 +116,7 @@ static Id write_filter(Writer *w, Value *inst) {
           *second = inst->operands[5];
     bool compares = equal(inst->text, "compare"), by_quad = equal(inst->text, "quad");
     bool has_gradients = equal(inst->text, "gradients");
-    Id words[8] = {load_sampled_image(w, texture, inst->operands[1]), spv_value_id(w, inst->operands[2])};
+    Id words[8] = {spv_load_sampled_image(w, texture, inst->operands[1]), spv_value_id(w, inst->operands[2])};
     uint32_t count = 2;
     if (compares)
         words[count++] = spv_value_id(w, second);
@@ -162,7 +173,7 @@ Id spv_write_texture_op(Writer *w, Value *inst) {
         return 0;
     }
     bool samples = inst->op == OP_TEXTURE_SAMPLE;
-    Id image = samples ? load_sampled_image(w, texture, inst->operands[1]) : spv_load_image(w, texture);
+    Id image = samples ? spv_load_sampled_image(w, texture, inst->operands[1]) : spv_load_image(w, texture);
     if (shape.writable)
         need_access_without_format(w, texture, SpvCapabilityStorageImageReadWithoutFormat);
     SpvOp op = samples ? SpvOpImageSampleExplicitLod : shape.writable ? SpvOpImageRead : SpvOpImageFetch;

@@ -151,6 +151,7 @@ Id spv_write_atomic_on(Writer *w, Value *inst, Op op, Id pointer, SpvScope scope
 
 Id spv_ray_type_id(Writer *w, SpvOp type); // of acceleration structures, or of queries
 Id spv_handle_type_id(Writer *w, Type *handle, const char *texel_format);
+Id spv_load_sampled_image(Writer *w, Value *texture, Value *sampler);
 Id spv_load_image(Writer *w, Value *texture); // without the sampler of a combined one
 Id spv_write_texture_op(Writer *w, Value *inst);
 

@@ -75,6 +75,7 @@ struct Checker {
     } * converted_lists;
     uintptr_t stack_top;
     Unit **units, **inputs;
+    Unit *glsl;                // stands for the module `glsl` among the units that one sees; NULL until one imports it
     Decl **extensions;         // the user's
     uint32_t filed_extensions; // so many of them have been filed under what they extend, or are being
     uint32_t filing_depth;

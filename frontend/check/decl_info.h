@@ -13,6 +13,7 @@ typedef struct Unit {
     struct Unit **exported; // what importing it makes visible
     Decl *importing;        // while it is being loaded: the import that is being followed
     bool is_input;
+    bool unscoped_enums;   // by the option
     bool is_public;        // `public module`: so is all in it, unless it says otherwise
     bool members_inherit;  // from language version 2026 on, a public struct's members are public
     bool hides_by_default; // has a `module` line or states a visibility, so only what is public can be imported
@@ -112,6 +113,7 @@ typedef struct DeclInfo {
     Term *value; // of a constant or an enum case; a generic parameter's default
     Expr *init;  // checked
     Decl *previous_case;
+    bool was_reported;  // of a uniform that has an initial value
     bool gives_size;    // of a specialisation constant
     Term *size_formula; // of an array whose size comes from such constants
     FileInfo file;

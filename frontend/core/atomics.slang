@@ -251,3 +251,9 @@ void __atomic_reduce_inc<T : __BuiltinIntegerType>(__ref T target, MemoryOrder o
 void __atomic_reduce_dec<T : __BuiltinIntegerType>(__ref T target, MemoryOrder order = MemoryOrder.Relaxed) {
     __atomic_decrement(target, order);
 }
+
+// ---- Through pointers ----
+
+// An atomic access is coherent in every scope.
+T loadCoherent<let alignment : int, let scope : MemoryScope, T>(T* pointer) { return __atomic_load(*pointer); }
+void storeCoherent<let alignment : int, let scope : MemoryScope, T>(T* pointer, T value) { __atomic_store(*pointer, value); }

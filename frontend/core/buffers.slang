@@ -6,6 +6,7 @@ __buffer(readonly) struct StructuredBuffer<T, L = DefaultDataLayout> : IArray<T>
     __subscript(uint index) -> T { __op(element) ref; }
     __subscript(int index) -> T { __op(element) ref; }
     T Load(int index) { return this[index]; }
+    T Load(int index, out uint status) { return __needsStatus<T>(status); }
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
@@ -17,6 +18,7 @@ __buffer(storage) struct RWStructuredBuffer<T, L = DefaultDataLayout> : IRWArray
     __subscript(uint index) -> T { __op(element) ref; }
     __subscript(int index) -> T { __op(element) ref; }
     T Load(int index) { return this[index]; }
+    T Load(int index, out uint status) { return __needsStatus<T>(status); }
     int getCount() { return int(__bufferLength(this)); }
     void GetDimensions(out uint count, out uint stride) {
         count = __bufferLength(this);
@@ -215,3 +217,16 @@ T asDynamicUniform<T>(T value) { return value; }
 T nonuniform<T>(T value) { return value; }
 T loadAligned<let alignment : int, T>(T* pointer) { return *pointer; }
 void storeAligned<let alignment : int, T>(T* pointer, T value) { *pointer = value; }
+
+// ---- Names from slangc's own library that programs use ----
+
+uint2 __structuredBufferGetDimensions<T, L>(StructuredBuffer<T, L> buffer) {
+    uint2 dimensions;
+    buffer.GetDimensions(dimensions.x, dimensions.y);
+    return dimensions;
+}
+uint2 __structuredBufferGetDimensions<T, L>(RWStructuredBuffer<T, L> buffer) {
+    uint2 dimensions;
+    buffer.GetDimensions(dimensions.x, dimensions.y);
+    return dimensions;
+}

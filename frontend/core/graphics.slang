@@ -32,6 +32,21 @@ void endInvocationInterlock() { __needsFragments<int>(); }
 __handle struct SubpassInput<T = float4> { T SubpassLoad() { return __needsFragments<T>(); } }
 __handle struct SubpassInputMS<T = float4> { T SubpassLoad(int index) { return __needsFragments<T>(); } }
 
+struct SAMPLER_FEEDBACK_MIN_MIP {}
+struct SAMPLER_FEEDBACK_MIP_REGION_USED {}
+
+interface __Feedback {
+    void __refuse() { __unsupported("sampler feedback"); }
+    void WriteSamplerFeedback<each A>(no_diff expand each A arguments) { __refuse(); }
+    void WriteSamplerFeedbackBias<each A>(no_diff expand each A arguments) { __refuse(); }
+    void WriteSamplerFeedbackGrad<each A>(no_diff expand each A arguments) { __refuse(); }
+    void WriteSamplerFeedbackLevel<each A>(no_diff expand each A arguments) { __refuse(); }
+}
+
+// Each takes the slot of a writable texture.
+struct FeedbackTexture2D<T> : __Feedback { RWTexture2D<uint> __texels; }
+struct FeedbackTexture2DArray<T> : __Feedback { RWTexture2DArray<uint> __texels; }
+
 // Their order is among fragments, so to a kernel they are the plain resources.
 typealias RasterizerOrderedBuffer<T = float4> = RWBuffer<T>;
 typealias RasterizerOrderedByteAddressBuffer = RWByteAddressBuffer;

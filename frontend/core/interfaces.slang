@@ -87,6 +87,10 @@ interface __BuiltinArithmeticType : __BuiltinType, __Operable, IRangedValue, IAr
 interface __BuiltinSignedArithmeticType : __BuiltinArithmeticType {}
 interface __BuiltinLogicalType : __BuiltinType, __Bitwise {}
 interface __BuiltinIntegerType : __BuiltinArithmeticType, __BuiltinLogicalType, IBitAtomicable {}
+interface __BuiltinInt8Type : __BuiltinIntegerType {}
+interface __BuiltinInt16Type : __BuiltinIntegerType {}
+interface __BuiltinInt32Type : __BuiltinIntegerType {}
+interface __BuiltinInt64Type : __BuiltinIntegerType {}
 
 interface __BuiltinRealType : __BuiltinSignedArithmeticType, IFloat {
     float toFloat() { return float(this); }

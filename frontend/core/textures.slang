@@ -112,23 +112,45 @@ interface __Fetched<T, let N : int, let AXES : int = N> {
             position[i] += offset[i];
         return __loadTexel<T>(this, position, location[N]);
     }
+    T Load(vector<int, N + 1> location, vector<int, AXES> offset, out uint status) { return __needsStatus<T>(status); }
 }
 
 // The forms that sd lacks, declared so that only reaching them is an error.
 interface __Filtered<T> {
-    float SampleCmp<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float SampleCmpBias<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
     float SampleCmpGrad<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
-    T SampleGrad<A, B, C, D, E, F>(no_diff A a, no_diff B b, no_diff C c, no_diff D d, no_diff E e, no_diff F leastLevel) {
-        return __needsOtherSampling<T>();
-    }
-    float CalculateLevelOfDetail<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
-    float CalculateLevelOfDetailUnclamped<each A>(no_diff expand each A arguments) { return __needsOtherSampling<float>(); }
 }
 
 T __needsOtherSampling<T>() {
-    __unsupported("asking for or clamping a level of detail, or comparing without one");
+    __unsupported("clamping a level of detail, or comparing with a bias, with gradients, or with an offset and no level");
     return {};
+}
+
+T __needsStatus<T>(out uint status) {
+    __unsupported("asking whether a tiled resource is mapped");
+    status = 0;
+    return {};
+}
+
+bool CheckAccessFullyMapped(uint status) { return __needsStatus<bool>(status); }
+
+float __compareByQuad<H, S, C>(H texture, S sampler, no_diff C position, no_diff float reference) {
+    __target_switch {
+    case hlsl: __intrinsic_asm "$0.SampleCmp($1, $2, $3)";
+    case spirv:
+        return spirv_asm { result:$$float = OpImageSampleDrefImplicitLod __sampledImage($texture $sampler) $position $reference };
+    default: __unsupported("comparison sampling"); return 0;
+    }
+}
+
+// The level that the quad would sample: as the sampler clamps it, and before.
+float2 __levelsOfDetail<H, S, C>(H texture, S sampler, no_diff C position) {
+    __target_switch {
+    case hlsl: __intrinsic_asm "float2($0.CalculateLevelOfDetail($1, $2), $0.CalculateLevelOfDetailUnclamped($1, $2))";
+    case spirv:
+        return spirv_asm { OpCapability ImageQuery; result:$$float2 = OpImageQueryLod __sampledImage($texture $sampler) $position };
+    default: __unsupported("asking for a level of detail"); return 0;
+    }
 }
 
 // AXES counts the coordinates without the layer.
@@ -171,6 +193,39 @@ interface __Sampled<T, let N : int, let AXES : int = N> : __Filtered<T> {
     float SampleCmpLevelZero(SamplerComparisonState sampler, vector<float, N> position, float reference,
                              vector<int, AXES> offset = 0) {
         return SampleCmpLevel(sampler, position, reference, 0, offset);
+    }
+    [__no_derivative]
+    float SampleCmp(SamplerComparisonState sampler, vector<float, N> position, float reference) {
+        return __compareByQuad(this, sampler, position, reference);
+    }
+    [__no_derivative]
+    float CalculateLevelOfDetail(SamplerState sampler, vector<float, AXES> position) {
+        return __levelsOfDetail(this, sampler, position).x;
+    }
+    [__no_derivative]
+    float CalculateLevelOfDetailUnclamped(SamplerState sampler, vector<float, AXES> position) {
+        return __levelsOfDetail(this, sampler, position).y;
+    }
+
+    // More forms that are errors once they are reached.
+    float SampleCmp<each A>(SamplerComparisonState sampler, no_diff vector<float, N> position, no_diff float reference, vector<int, AXES> offset, no_diff expand each A rest) {
+        return __needsOtherSampling<float>();
+    }
+    T Sample(SamplerState sampler, no_diff vector<float, N> position, vector<int, AXES> offset, no_diff float leastLevel, out uint status) {
+        return __needsStatus<T>(status);
+    }
+    T SampleLevel(SamplerState sampler, no_diff vector<float, N> position, no_diff float level, vector<int, AXES> offset, out uint status) {
+        return __needsStatus<T>(status);
+    }
+    T SampleBias<each A>(SamplerState sampler, no_diff vector<float, N> position, no_diff float bias, vector<int, AXES> offset, no_diff float leastLevel, expand each A status) {
+        return __needsOtherSampling<T>();
+    }
+    T SampleGrad<each A>(SamplerState sampler, no_diff vector<float, N> position, no_diff vector<float, AXES> dx, no_diff vector<float, AXES> dy,
+                         vector<int, AXES> offset, no_diff float leastLevel, expand each A status) {
+        return __needsOtherSampling<T>();
+    }
+    float SampleCmpLevelZero(SamplerComparisonState sampler, no_diff vector<float, N> position, no_diff float reference, vector<int, AXES> offset, out uint status) {
+        return __needsStatus<float>(status);
     }
 }
 
@@ -215,6 +270,39 @@ interface __Combined<T, let N : int, let AXES : int = N> : __Filtered<T> {
                              vector<int, AXES> offset = 0) {
         return SampleCmpLevel(position, reference, 0, offset);
     }
+    [__no_derivative]
+    float SampleCmp(vector<float, N> position, float reference) {
+        return __compareByQuad(this, this, position, reference);
+    }
+    [__no_derivative]
+    float CalculateLevelOfDetail(vector<float, AXES> position) {
+        return __levelsOfDetail(this, this, position).x;
+    }
+    [__no_derivative]
+    float CalculateLevelOfDetailUnclamped(vector<float, AXES> position) {
+        return __levelsOfDetail(this, this, position).y;
+    }
+
+    // More forms that are errors once they are reached.
+    float SampleCmp<each A>(no_diff vector<float, N> position, no_diff float reference, vector<int, AXES> offset, no_diff expand each A rest) {
+        return __needsOtherSampling<float>();
+    }
+    T Sample(no_diff vector<float, N> position, vector<int, AXES> offset, no_diff float leastLevel, out uint status) {
+        return __needsStatus<T>(status);
+    }
+    T SampleLevel(no_diff vector<float, N> position, no_diff float level, vector<int, AXES> offset, out uint status) {
+        return __needsStatus<T>(status);
+    }
+    T SampleBias<each A>(no_diff vector<float, N> position, no_diff float bias, vector<int, AXES> offset, no_diff float leastLevel, expand each A status) {
+        return __needsOtherSampling<T>();
+    }
+    T SampleGrad<each A>(no_diff vector<float, N> position, no_diff vector<float, AXES> dx, no_diff vector<float, AXES> dy,
+                         vector<int, AXES> offset, no_diff float leastLevel, expand each A status) {
+        return __needsOtherSampling<T>();
+    }
+    float SampleCmpLevelZero(no_diff vector<float, N> position, no_diff float reference, vector<int, AXES> offset, out uint status) {
+        return __needsStatus<float>(status);
+    }
 }
 
 interface __Multisampled<T, let N : int> {
@@ -224,6 +312,15 @@ interface __Multisampled<T, let N : int> {
         return __loadTexel<T>(this, position, index);
     }
     __subscript(vector<uint, N> position, int index = 0) -> T { get { return Load(vector<int, N>(position), index); } }
+
+    T Load(vector<int, N> position, int index, int2 offset, out uint status) { return __needsStatus<T>(status); }
+
+    float2 GetSamplePosition(int index) {
+        __target_switch {
+        case hlsl: __intrinsic_asm "$0.GetSamplePosition($1)";
+        default: __unsupported("asking for the position of a sample"); return 0;
+        }
+    }
 
     uint __sampleCount() {
         uint extent = 0, count = 1;
@@ -251,6 +348,7 @@ interface __Stored<T, let N : int> {
 
 interface __Updated<T, let N : int> : __Stored<T, N> {
     T Load(vector<int, N> position) { return __loadTexel<T>(this, position, 0); }
+    T Load(vector<int, N> position, out uint status) { return __needsStatus<T>(status); }
     __subscript(vector<uint, N> position) -> T {
         get { return Load(vector<int, N>(position)); }
         [nonmutating] set { Store(position, newValue); }
@@ -290,6 +388,23 @@ __handle struct Texture2DMSArray<T = float4, let samples : int = 0> : __Extent3,
     }
 }
 
+interface __UpdatedSamples<T, let N : int> {
+    T Load(vector<int, N> position, int index) {
+        __target_switch {
+        case spirv: return __loadTexel<T>(this, position, index);
+        default: __unsupported("writable textures of several samples"); return {};
+        }
+    }
+    void Store(vector<uint, N> position, int index, no_diff T value) { __unsupported("writing to one sample of a texture"); }
+    __subscript(vector<uint, N> position, int index = 0) -> T {
+        get { return Load(vector<int, N>(position), index); }
+        [nonmutating] set { Store(position, index, newValue); }
+    }
+}
+
+__handle struct RWTexture2DMS<T = float4, let samples : int = 0> : __Extent2, __UpdatedSamples<T, 2> {}
+__handle struct RWTexture2DMSArray<T = float4, let samples : int = 0> : __Extent3, __UpdatedSamples<T, 3> {}
+
 __handle struct Sampler1D<T = float4> : __Levels1, __Fetched<T, 1>, __Combined<T, 1> {}
 __handle struct Sampler2D<T = float4> : __Levels2, __Fetched<T, 2>, __Combined<T, 2> {}
 __handle struct Sampler3D<T = float4> : __Levels3, __Fetched<T, 3>, __Combined<T, 3> {}
@@ -313,6 +428,7 @@ __handle struct WTexture2DArray<T = float4> : __Extent3, __Stored<T, 3> {}
 __handle struct RWBuffer<T = float4> : __Extent1, __Updated<T, 1> {}
 __handle struct Buffer<T = float4> : __Extent1 {
     T Load(int position) { return __loadTexel<T>(this, position, 0); }
+    T Load(int position, out uint status) { return __needsStatus<T>(status); }
     __subscript(uint position) -> T { get { return Load(int(position)); } }
 }
 
@@ -454,3 +570,84 @@ extension<T : ITexelElement> Texture2D<T> : __Gathered<T, 2> {}
 extension<T : ITexelElement> Texture2DArray<T> : __Gathered<T, 3> {}
 extension<T : ITexelElement> Sampler2D<T> : __CombinedGathered<T, 2> {}
 extension<T : ITexelElement> Sampler2DArray<T> : __CombinedGathered<T, 3> {}
+
+// The four texels may lie on different faces of a cube, so only the target's own instruction can find them.
+vector<E, 4> __gatherFromCube<E, let channel : int, H, S, C>(H texture, S sampler, no_diff C direction) {
+    if (sizeof(E) != 4)
+        __unsupported("gathering from a cube whose channels are not 32 bits");
+    __target_switch {
+    case hlsl: return __askHlslToGather<E, channel>(texture, sampler, direction);
+    case spirv:
+        return spirv_asm { result:$$vector<E, 4> = OpImageGather __sampledImage($texture $sampler) $direction $channel };
+    default:
+        __unsupported("gathering from a cube");
+        // This shows sd-grad that the texels are read, so that it refuses their gradient and does not give zeros.
+        return __sampleTexel<vector<E, 4>>(texture, sampler, direction, 0.0);
+    }
+}
+
+vector<E, 4> __askHlslToGather<E, let channel : int, H, S, C>(H texture, S sampler, no_diff C direction) {
+    if (channel == 0)
+        __intrinsic_asm "$0.GatherRed($1, $2)";
+    else if (channel == 1)
+        __intrinsic_asm "$0.GatherGreen($1, $2)";
+    else if (channel == 2)
+        __intrinsic_asm "$0.GatherBlue($1, $2)";
+    else
+        __intrinsic_asm "$0.GatherAlpha($1, $2)";
+}
+
+float4 __gatherComparingFromCube<H, S, C>(H texture, S sampler, no_diff C direction, no_diff float reference) {
+    __target_switch {
+    case hlsl: __intrinsic_asm "$0.GatherCmp($1, $2, $3)";
+    case spirv: return spirv_asm { result:$$float4 = OpImageDrefGather __sampledImage($texture $sampler) $direction $reference };
+    default: __unsupported("gathering from a cube"); return 0;
+    }
+}
+
+interface __GatheredCube<T : ITexelElement, let N : int> {
+    [__no_derivative] float4 GatherCmp(SamplerComparisonState sampler, vector<float, N> direction, float reference) {
+        return __gatherComparingFromCube(this, sampler, direction, reference);
+    }
+    [__no_derivative] vector<T.Element, 4> Gather(SamplerState sampler, vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 0>(this, sampler, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherRed(SamplerState sampler, vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 0>(this, sampler, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherGreen(SamplerState sampler, vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 1>(this, sampler, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherBlue(SamplerState sampler, vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 2>(this, sampler, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherAlpha(SamplerState sampler, vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 3>(this, sampler, direction);
+    }
+}
+
+interface __CombinedGatheredCube<T : ITexelElement, let N : int> {
+    [__no_derivative] float4 GatherCmp(vector<float, N> direction, float reference) {
+        return __gatherComparingFromCube(this, this, direction, reference);
+    }
+    [__no_derivative] vector<T.Element, 4> Gather(vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 0>(this, this, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherRed(vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 0>(this, this, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherGreen(vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 1>(this, this, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherBlue(vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 2>(this, this, direction);
+    }
+    [__no_derivative] vector<T.Element, 4> GatherAlpha(vector<float, N> direction) {
+        return __gatherFromCube<T.Element, 3>(this, this, direction);
+    }
+}
+
+extension<T : ITexelElement> TextureCube<T> : __GatheredCube<T, 3> {}
+extension<T : ITexelElement> TextureCubeArray<T> : __GatheredCube<T, 4> {}
+extension<T : ITexelElement> SamplerCube<T> : __CombinedGatheredCube<T, 3> {}
+extension<T : ITexelElement> SamplerCubeArray<T> : __CombinedGatheredCube<T, 4> {}

@@ -22,6 +22,10 @@ T workgroupUniformLoad<T>(__ref T variable) {
 }
 
 __op(trap, "abort() was called") void abort();
+void abort<each A>(NativeString format, no_diff expand each A arguments) {
+    printf(format, expand each arguments);
+    abort();
+}
 void debugBreak() {}
 
 // ---- Clocks ----

@@ -2,14 +2,14 @@
 
 struct void {}
 struct bool : __BuiltinLogicalType {}
-struct int8_t : __BuiltinIntegerType, __BuiltinSignedArithmeticType { static const int8_t maxValue = 127; static const int8_t minValue = -128; }
-struct int16_t : __BuiltinIntegerType, __BuiltinSignedArithmeticType { static const int16_t maxValue = 32767; static const int16_t minValue = -32768; }
-struct int : __BuiltinIntegerType, __BuiltinSignedArithmeticType { static const int maxValue = 2147483647; static const int minValue = -2147483648; }
-struct int64_t : __BuiltinIntegerType, __BuiltinSignedArithmeticType { static const int64_t maxValue = 0x7FFFFFFFFFFFFFFFll; static const int64_t minValue = ~maxValue; }
-struct uint8_t : __BuiltinIntegerType { static const uint8_t maxValue = 255; static const uint8_t minValue = 0; }
-struct uint16_t : __BuiltinIntegerType { static const uint16_t maxValue = 65535; static const uint16_t minValue = 0; }
-struct uint : __BuiltinIntegerType { static const uint maxValue = 0xFFFFFFFFu; static const uint minValue = 0; }
-struct uint64_t : __BuiltinIntegerType { static const uint64_t maxValue = 0xFFFFFFFFFFFFFFFFull; static const uint64_t minValue = 0; }
+struct int8_t : __BuiltinInt8Type, __BuiltinSignedArithmeticType { static const int8_t maxValue = 127; static const int8_t minValue = -128; }
+struct int16_t : __BuiltinInt16Type, __BuiltinSignedArithmeticType { static const int16_t maxValue = 32767; static const int16_t minValue = -32768; }
+struct int : __BuiltinInt32Type, __BuiltinSignedArithmeticType { static const int maxValue = 2147483647; static const int minValue = -2147483648; }
+struct int64_t : __BuiltinInt64Type, __BuiltinSignedArithmeticType { static const int64_t maxValue = 0x7FFFFFFFFFFFFFFFll; static const int64_t minValue = ~maxValue; }
+struct uint8_t : __BuiltinInt8Type { static const uint8_t maxValue = 255; static const uint8_t minValue = 0; }
+struct uint16_t : __BuiltinInt16Type { static const uint16_t maxValue = 65535; static const uint16_t minValue = 0; }
+struct uint : __BuiltinInt32Type { static const uint maxValue = 0xFFFFFFFFu; static const uint minValue = 0; }
+struct uint64_t : __BuiltinInt64Type { static const uint64_t maxValue = 0xFFFFFFFFFFFFFFFFull; static const uint64_t minValue = 0; }
 struct half : __BuiltinFloatingPointType { static const half maxValue = 65504.0; static const half minValue = -65504.0; }
 struct float : __BuiltinFloatingPointType { static const float maxValue = 3.4028234663852886e38; static const float minValue = -maxValue; }
 struct double : __BuiltinFloatingPointType { static const double maxValue = 1.7976931348623157e308l; static const double minValue = -maxValue; }

@@ -47,6 +47,14 @@ float dot2add(half2 x, half2 y, float sum) { return float(dot(x, y)) + sum; }
 uint dot4add_u8packed(uint x, uint y, uint sum) { return dot(unpack_u8u32(x), unpack_u8u32(y)) + sum; }
 int dot4add_i8packed(uint x, uint y, int sum) { return dot(unpack_s8s32(x), unpack_s8s32(y)) + sum; }
 
+// Drops the last lanes, or adds zeros.
+vector<T, N> __vectorReshape<let N : int, T : __BuiltinType, let M : int>(vector<T, M> x) {
+    vector<T, N> reshaped = {};
+    [ForceUnroll] for (int i = 0; i < min(N, M); i++)
+        reshaped[i] = x[i];
+    return reshaped;
+}
+
 // ---- Geometry ----
 
 // The slope is 0 at the origin, where that of `sqrt` is finite.

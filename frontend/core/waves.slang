@@ -52,17 +52,17 @@ bool WaveActiveAllEqual<T : __BuiltinType, let R : int, let C : int>(no_diff mat
 
 // The lanes that hold the same value. Each round retires the first lane and those like it.
 uint4 WaveMatch<T : __BuiltinType>(no_diff T value) {
-    for (;;)
+    [MaxIters(128)] for (;;)
         if (WaveIsFirstLane() | all(WaveReadLaneFirst(value) == value))
             return WaveActiveBallot(true);
 }
 uint4 WaveMatch<T : __BuiltinType, let N : int>(no_diff vector<T, N> value) {
-    for (;;)
+    [MaxIters(128)] for (;;)
         if (WaveIsFirstLane() | all(WaveReadLaneFirst(value) == value))
             return WaveActiveBallot(true);
 }
 uint4 WaveMatch<T : __BuiltinType, let R : int, let C : int>(no_diff matrix<T, R, C> value) {
-    for (;;)
+    [MaxIters(128)] for (;;)
         if (WaveIsFirstLane() | all(WaveReadLaneFirst(value) == value))
             return WaveActiveBallot(true);
 }
@@ -117,7 +117,7 @@ bool QuadAll(bool condition) { return !QuadAny(!condition); }
 
 // ---- The same within the partitions of a wave that masks give ----
 
-// The functions below loop until this holds, so each round serves one partition.
+// The functions below loop until this holds, so each round serves one partition. No wave has more than 128.
 bool __isServed(uint4 mask) { return all(WaveReadLaneFirst(mask) == mask); }
 
 uint WaveMultiPrefixCountBits(bool condition, uint4 mask) {
@@ -125,16 +125,16 @@ uint WaveMultiPrefixCountBits(bool condition, uint4 mask) {
 }
 
 T WaveMultiSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveSum(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveSum(x);
 }
 vector<T, N> WaveMultiSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveSum(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveSum(x);
 }
 T WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixSum(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixSum(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixSum(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixSum(x);
 }
 T WaveMultiPrefixInclusiveSum<T : __BuiltinArithmeticType>(T x, uint4 mask) {
     return WaveMultiPrefixExclusiveSum(x, mask) + x;
@@ -150,16 +150,16 @@ vector<T, N> WaveMultiPrefixSum<T : __BuiltinArithmeticType, let N : int>(vector
 }
 
 T WaveMultiProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
 }
 vector<T, N> WaveMultiProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveProduct(x);
 }
 T WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixProduct(x);
 }
 T WaveMultiPrefixInclusiveProduct<T : __BuiltinArithmeticType>(T x, uint4 mask) {
     return WaveMultiPrefixExclusiveProduct(x, mask) * x;
@@ -175,16 +175,16 @@ vector<T, N> WaveMultiPrefixProduct<T : __BuiltinArithmeticType, let N : int>(ve
 }
 
 T WaveMultiMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveMin(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveMin(x);
 }
 vector<T, N> WaveMultiMin<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveMin(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveMin(x);
 }
 T WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixMin(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixMin(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixMin(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixMin(x);
 }
 T WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType>(T x, uint4 mask) {
     return min(WaveMultiPrefixExclusiveMin(x, mask), x);
@@ -194,16 +194,16 @@ vector<T, N> WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType, let N : in
 }
 
 T WaveMultiMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveMax(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveMax(x);
 }
 vector<T, N> WaveMultiMax<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveMax(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveMax(x);
 }
 T WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixMax(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixMax(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixMax(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixMax(x);
 }
 T WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType>(T x, uint4 mask) {
     return max(WaveMultiPrefixExclusiveMax(x, mask), x);
@@ -213,16 +213,16 @@ vector<T, N> WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType, let N : in
 }
 
 T WaveMultiBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
 }
 vector<T, N> WaveMultiBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitAnd(x);
 }
 T WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitAnd(x);
 }
 T WaveMultiPrefixInclusiveBitAnd<T : __BuiltinLogicalType>(T x, uint4 mask) {
     return WaveMultiPrefixExclusiveBitAnd(x, mask) & x;
@@ -238,16 +238,16 @@ vector<T, N> WaveMultiPrefixBitAnd<T : __BuiltinLogicalType, let N : int>(vector
 }
 
 T WaveMultiBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
 }
 vector<T, N> WaveMultiBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitOr(x);
 }
 T WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitOr(x);
 }
 T WaveMultiPrefixInclusiveBitOr<T : __BuiltinLogicalType>(T x, uint4 mask) {
     return WaveMultiPrefixExclusiveBitOr(x, mask) | x;
@@ -263,16 +263,16 @@ vector<T, N> WaveMultiPrefixBitOr<T : __BuiltinLogicalType, let N : int>(vector<
 }
 
 T WaveMultiBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
 }
 vector<T, N> WaveMultiBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WaveActiveBitXor(x);
 }
 T WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
 }
 vector<T, N> WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
-    for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
+    [MaxIters(128)] for (;;) if (__isServed(mask)) return WavePrefixBitXor(x);
 }
 T WaveMultiPrefixInclusiveBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
     return WaveMultiPrefixExclusiveBitXor(x, mask) ^ x;
@@ -285,6 +285,112 @@ T WaveMultiPrefixBitXor<T : __BuiltinLogicalType>(T x, uint4 mask) {
 }
 vector<T, N> WaveMultiPrefixBitXor<T : __BuiltinLogicalType, let N : int>(vector<T, N> x, uint4 mask) {
     return WaveMultiPrefixExclusiveBitXor(x, mask);
+}
+
+// A matrix is served a row at a time.
+matrix<T, R, C> WaveMultiSum<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiSum(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveSum<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveSum(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveSum<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveSum(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixSum<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixSum(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiProduct<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiProduct(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveProduct<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveProduct(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveProduct<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveProduct(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixProduct<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixProduct(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiMin<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiMin(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveMin<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveMin(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveMin<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveMin(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiMax<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiMax(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveMax<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveMax(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveMax<T : __BuiltinArithmeticType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveMax(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiBitAnd<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiBitAnd(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveBitAnd<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveBitAnd(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveBitAnd<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveBitAnd(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixBitAnd<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixBitAnd(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiBitOr<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiBitOr(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveBitOr<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveBitOr(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveBitOr<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveBitOr(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixBitOr<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixBitOr(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiBitXor<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiBitXor(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixExclusiveBitXor<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixExclusiveBitXor(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixInclusiveBitXor<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixInclusiveBitXor(x[i], mask);
+    return x;
+}
+matrix<T, R, C> WaveMultiPrefixBitXor<T : __BuiltinLogicalType, let R : int, let C : int>(matrix<T, R, C> x, uint4 mask) {
+    [ForceUnroll] for (int i = 0; i < R; i++) x[i] = WaveMultiPrefixBitXor(x[i], mask);
+    return x;
 }
 
 // ---- CUDA's style, in which a mask lists the lanes that take part ----
@@ -367,6 +473,8 @@ WaveMask WaveMaskMatch<T : __BuiltinType, let N : int>(WaveMask mask, no_diff ve
     return WaveMultiPrefixExclusiveBitXor(x, __wideMask(mask));
 }
 
+// A derivative passes through memory as its value does, so it needs the same barriers.
+[ForwardDerivative(__waitForWave)] [BackwardDerivative(__waitForWave)]
 void AllMemoryBarrierWithWaveSync() {
     __target_switch {
     case cuda: __intrinsic_asm "__syncwarp()";
@@ -378,12 +486,15 @@ void AllMemoryBarrierWithWaveSync() {
             AllMemoryBarrier();
     }
 }
+void __waitForWave() { AllMemoryBarrierWithWaveSync(); }
 void GroupMemoryBarrierWithWaveSync() { AllMemoryBarrierWithWaveSync(); }
 
+[ForwardDerivative(__waitForLanes)] [BackwardDerivative(__waitForLanes)]
 void AllMemoryBarrierWithWaveMaskSync(WaveMask mask) {
     __target_switch {
     case cuda: __intrinsic_asm "__syncwarp($0)";
     default: AllMemoryBarrierWithWaveSync();
     }
 }
+void __waitForLanes(WaveMask mask) { AllMemoryBarrierWithWaveMaskSync(mask); }
 void GroupMemoryBarrierWithWaveMaskSync(WaveMask mask) { AllMemoryBarrierWithWaveMaskSync(mask); }

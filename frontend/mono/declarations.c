@@ -9,8 +9,8 @@
 
 enum { MAX_FIELD_OFFSET = 1 << 20 };
 
-void refuse_unsupported_words(const Decl *decl) {
-    if (!LEN(decl->annotations) || is_core(decl))
+void refuse_unsupported_words(const Mono *m, const Decl *decl) {
+    if (!LEN(decl->annotations) || is_core(decl) || m->c->options->only_checks)
         return;
     FOR_EACH (annotation, decl->annotations) {
         refuse_if_unsupported(annotation.word, annotation.loc);
@@ -116,7 +116,7 @@ static void describe_contents(Attribute **attributes, const Annotation *annotati
     if (is_named(annotation, "format") || is_named(annotation, "vk::image_format")) {
         if (annotation->arguments[0]->kind != EXPR_STRING)
             fail(annotation->loc, "a format is a string, such as \"rgba8\"");
-        set_attribute_text(attributes, ATTR_FORMAT, annotation->arguments[0]->name);
+        set_attribute_text(attributes, ATTR_FORMAT, texel_format_named(annotation->arguments[0]->name));
     } else if (is_named(annotation, "std140")) {
         set_attribute_text(attributes, ATTR_DATA_LAYOUT, "Std140DataLayout");
     } else if (is_named(annotation, "std430")) {

@@ -71,6 +71,8 @@ Value *system_value(Mono *m, const Decl *param, Term *type) {
     if (!is_system_value(m, param, type))
         mono_fail(m, "'%s' stands beside system values, so nothing can set it; make it a parameter", param->name);
     SystemValue which = system_value_named(param->semantic);
+    if (which == SYSTEM_VALUE_COUNT && is_shader_parameter(param)) // a library may serve other stages
+        stop_if_only_checking(m);
     if (which == SYSTEM_VALUE_COUNT)
         mono_fail(m, "'%s' is not a system value of compute kernels, the only stage that sd compiles", param->semantic);
     if (!type_is_int(lowered) || type_lane_count(lowered) > (which == GROUP_INDEX ? 1 : 3))

@@ -50,14 +50,27 @@ void declare_parameters(Mono *m) {
     }
 }
 
+// As in slangc, this is an error for a global that says `uniform`, and a warning for one that does not.
+static void report_idle_initial_value(Decl *decl) {
+    const char *problem = format("the host sets '%s', so its initial value would never be used", decl->name);
+    if (decl->modifiers & MOD_UNIFORM)
+        report_error(decl->loc, "%s", problem);
+    else
+        report_warning(decl->loc, "%s", problem);
+    report_note(NO_LOC, "write 'static' or 'static const' for a variable of the kernel's own");
+    info(decl)->was_reported = true;
+    stop_if_errors();
+}
+
 static Lvalue *shader_parameter_place(Mono *m, Decl *decl, Term *type, Global *global) {
-    if (decl->modifiers & (MOD_IN | MOD_OUT))
+    if (decl->modifiers & (MOD_IN | MOD_OUT)) {
+        stop_if_only_checking(m);
         fail(decl->loc, "a global 'in' or 'out' passes data between stages, and a compute kernel has none");
-    if (decl->init && !is_specialisation_constant(decl) && type_leaf_count(global->address->type->element)) {
-        report_error(decl->loc, "the host sets '%s', so its initial value would never be used", decl->name);
-        report_note(NO_LOC, "write 'static' or 'static const' for a variable of the kernel's own");
-        stop_if_errors();
     }
+    bool has_idle_value =
+        decl->init && !is_specialisation_constant(decl) && type_leaf_count(global->address->type->element);
+    if (has_idle_value && !info(decl)->was_reported)
+        report_idle_initial_value(decl);
     if (info(decl)->gives_size)
         return value_place(type, sizing_constant(m, global));
     Value *pointer = global->address;
@@ -87,7 +100,7 @@ Lvalue *global_place(Mono *m, Term *reference) {
     Decl *decl = reference->decl;
     check_body(m->c, decl);
     stop_if_errors();
-    refuse_unsupported_words(decl);
+    refuse_unsupported_words(m, decl);
     Term *type = type_of(m->c, decl, reference);
     if (is_shader_parameter(decl) && is_built_in_input(decl))
         return value_place(type, system_value(m, decl, type));
@@ -115,8 +128,11 @@ Lvalue *global_place(Mono *m, Term *reference) {
     }
     if (instance->global && instance->global->address->type->space == SPACE_UNIFORM)
         return shader_parameter_place(m, decl, type, instance->global);
-    if (instance->global)
-        return pointer_place(type, instance->global->address);
+    if (instance->global) {
+        Lvalue *place = pointer_place(type, instance->global->address);
+        place->reads = place->writes = declared_keeping(decl);
+        return place;
+    }
     if (!instance->function)
         mono_fail(m, "the value of '%s' depends on itself", decl->name);
     Value *result = instance->function->body->last->operands[0];

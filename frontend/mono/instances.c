@@ -115,7 +115,7 @@ static void declare_parameter_list(Mono *m, Instance *instance) {
         block_add_param(function->body, T_U32, "tag");
     FOR_EACH (param, info(reference->decl)->function.params) {
         Term *type = type_of(m->c, param, reference);
-        refuse_unsupported_words(param);
+        refuse_unsupported_words(m, param);
         if (instance->flags & INSTANCE_ENTRY)
             declare_entry_parameter(m, function, param_index, param, type);
         else
@@ -132,7 +132,7 @@ static void declare_function(Mono *m, Instance *instance) {
     Decl *decl = reference->decl;
     if (!is_core(decl) || info(decl)->is_synthesised)
         find_parameter_diffs(m->c, decl);
-    refuse_unsupported_words(decl);
+    refuse_unsupported_words(m, decl);
     const char *name = function_name(m, reference);
     Function *function = instance->function = module_add_function(m->module, name, T_VOID);
     if (function->name != name)

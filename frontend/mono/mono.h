@@ -182,7 +182,7 @@ bool holds_atomics(Mono *m, Term *type);
 // ---- declarations.c ----
 
 // Fails if the declaration, which a kernel has reached, has an attribute or a qualifier that is refused.
-void refuse_unsupported_words(const Decl *decl);
+void refuse_unsupported_words(const Mono *m, const Decl *decl);
 void describe_user_attributes(Mono *m, Attribute **attributes, Decl *decl);
 // That a buffer is a parameter block, or has a layout of its own.
 void describe_buffer(Attribute **attributes, const Term *type);

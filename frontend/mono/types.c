@@ -122,7 +122,7 @@ static Type *lower_struct(Mono *m, Term *type) {
         stop_if_only_checking(m);
         fail(type->decl->loc, "the type '%s' has no definition; export one from another module", name);
     }
-    refuse_unsupported_words(type->decl);
+    refuse_unsupported_words(m, type->decl);
     Type *lowered = type->lowered = module_add_struct(m->module, name);
     describe_user_attributes(m, &lowered->attributes, type->decl);
     if (lowered->name != name || !equal(quoted_if_needed(name), name))

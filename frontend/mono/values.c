@@ -274,6 +274,7 @@ static Value *emit_by_kind(Mono *m, Expr *expr) {
     switch (expr->kind) {
     case EXPR_TERM: return term_value(m, concrete(m, expr->term), concrete(m, expr->type), expr);
     case EXPR_STRING: return emit_string(m, expr->name);
+    case EXPR_FAULT: mono_fail(m, "%s", expr->name);
     case EXPR_OPERATION: return emit_operator(m, expr);
     case EXPR_CONVERT: return convert(m, emit(m, expr->base), concrete(m, expr->base->type), concrete(m, expr->type));
     case EXPR_BUILD: return emit_build(m, expr);

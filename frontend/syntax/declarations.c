@@ -174,10 +174,7 @@ static void parse_keyword_declaration(Parser *parser, Declaration *declaration, 
             syntax_error(parser, word->loc, "'%s' is not allowed in a function", word->text);
         break;
     case KEYWORD_IGNORED_BLOCK: skip_block(parser); break;
-    case KEYWORD_TYPE_PARAM:
-        syntax_error(parser, word->loc,
-                     "global type parameters are not supported; use 'extern struct' or a generic function");
-        break;
+    case KEYWORD_TYPE_PARAM: parse_type_parameter(parser, declaration); break;
     default: parse_file_level(parser, declaration, word);
     }
 }

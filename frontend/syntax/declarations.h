@@ -62,6 +62,7 @@ void parse_typed_declaration(Parser *parser, Declaration *declaration, DeclKind 
 void parse_alias(Parser *parser, Declaration *declaration);
 // An interface, an extension or an associated type.
 void parse_conforming(Parser *parser, Declaration *declaration, DeclKind kind);
+void parse_type_parameter(Parser *parser, Declaration *declaration);
 void parse_constant_buffer(Parser *parser, Declaration *declaration);
 
 #endif

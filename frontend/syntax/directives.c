@@ -93,16 +93,19 @@ static void obey_line(Preprocessor *preprocessor, const Directive *directive) {
     file->lexer.file = file->ahead.loc.file = named;
 }
 
-static void obey_language(Preprocessor *preprocessor, const Directive *directive) {
-    const Token *word = directive->words + is_word(directive->words, "slang");
-    const char *version = intern_span(word->text, word->length);
+static void choose_version(Preprocessor *preprocessor, const char *version, Loc loc) {
     bool is_legacy = equal(version, "legacy") || equal(version, "default") || equal(version, "2018");
     if (is_legacy || equal(version, "2025") || equal(version, "202a"))
         preprocessor->has_tuples = false;
     else if (equal(version, "latest") || equal(version, "next") || strncmp(version, "202", 3) == 0)
         preprocessor->has_tuples = true;
     else
-        report_error(word->loc, "unknown language version '%s'; use 'legacy', '2025', '2026' or 'latest'", version);
+        report_error(loc, "unknown language version '%s'; use 'legacy', '2025', '2026' or 'latest'", version);
+}
+
+static void obey_language(Preprocessor *preprocessor, const Directive *directive) {
+    const Token *word = directive->words + is_word(directive->words, "slang");
+    choose_version(preprocessor, intern_span(word->text, word->length), word->loc);
 }
 
 static void obey_pack_matrix(Preprocessor *preprocessor, const Directive *directive) {
@@ -111,6 +114,16 @@ static void obey_pack_matrix(Preprocessor *preprocessor, const Directive *direct
         return report_error(order->loc, "write 'pack_matrix(row_major)' or 'pack_matrix(column_major)'");
     uint32_t modifier = is_word(order, "row_major") ? MOD_PRAGMA_ROW_MAJOR : MOD_PRAGMA_COLUMN_MAJOR;
     arrput(preprocessor->matrix_pragmas, ((MatrixPragma){LEN(preprocessor->output), modifier}));
+}
+
+static void obey_macro_stack(Preprocessor *preprocessor, const Directive *directive, const char *pragma) {
+    if (directive->count != 4 || directive->words[2].kind != TOKEN_STRING)
+        return report_error(directive->words->loc, "write '%s(\"NAME\")'", pragma);
+    const char *name = included_name(&directive->words[2], 1);
+    if (equal(pragma, "push_macro"))
+        push_macro(preprocessor, name);
+    else
+        pop_macro(preprocessor, name);
 }
 
 static void obey_pragma(Preprocessor *preprocessor, const Directive *directive) {
@@ -123,6 +136,8 @@ static void obey_pragma(Preprocessor *preprocessor, const Directive *directive) 
         hmput(preprocessor->included_once, canonical_path(source_path(arrlast(preprocessor->files).file)), true);
     else if (word && equal(word->name, "pack_matrix"))
         obey_pack_matrix(preprocessor, directive);
+    else if (word && (equal(word->name, "push_macro") || equal(word->name, "pop_macro")))
+        obey_macro_stack(preprocessor, directive, word->name);
 }
 
 static void obey(Preprocessor *preprocessor, const Directive *directive) {
@@ -217,6 +232,8 @@ static void define_from_option(Preprocessor *preprocessor, const char *option) {
 
 Preprocessed preprocess(const FrontendOptions *options, SourceInput input) {
     Preprocessor preprocessor = {.options = options};
+    if (options->version)
+        choose_version(&preprocessor, options->version, NO_LOC);
     define_builtin_macros(&preprocessor);
     FOR_EACH (option, options->defines)
         define_from_option(&preprocessor, option);

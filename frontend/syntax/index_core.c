@@ -104,8 +104,8 @@ static const char *operator_end(const char *at) {
 }
 
 // The name is the last word outside brackets before the parameters, the bases, the value or the body.
-static void name_entry(Entry *entry) {
-    const char *prefix = "", *word = NULL, *word_end = NULL;
+static void name_entry(Entry *entry, const char *prefix) {
+    const char *word = NULL, *word_end = NULL;
     for (const char *at = entry->start; at < entry->end && !is_token(at, "where"); at = next_group(at)) {
         if (is_token(at, "__op") || is_token(at, "__buffer") || is_token(at, "__implicit_conversion")) {
             at = next_token(at);
@@ -153,9 +153,11 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         char *text = read_compacted(argv[i]);
         arrput(texts, text);
+        // The names of the module `glsl` are filed apart, as only those who import it see them.
+        const char *prefix = strstr(argv[i], "/glsl.slang") ? "glsl " : "";
         for (const char *at = text; *at; at = arrlast(entries).end) {
             Entry entry = {.start = at, .end = declaration_end(at), .order = arrlen(entries)};
-            name_entry(&entry);
+            name_entry(&entry, prefix);
             arrput(entries, entry);
         }
     }

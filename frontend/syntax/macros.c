@@ -30,6 +30,20 @@ static void add_macro(Preprocessor *preprocessor, Macro definition) {
 
 void undefine_macro(Preprocessor *preprocessor, const char *name) { hmput(preprocessor->macros, name, NULL); }
 
+void push_macro(Preprocessor *preprocessor, const char *name) {
+    arrput(preprocessor->pushed_macros, ((PushedMacro){name, find_macro(preprocessor, name)}));
+}
+
+void pop_macro(Preprocessor *preprocessor, const char *name) {
+    for (uint32_t i = LEN(preprocessor->pushed_macros); i--;) {
+        if (preprocessor->pushed_macros[i].name != name)
+            continue;
+        hmput(preprocessor->macros, name, preprocessor->pushed_macros[i].macro);
+        arrdel(preprocessor->pushed_macros, i);
+        return;
+    }
+}
+
 void define_builtin_macros(Preprocessor *preprocessor) {
     add_macro(preprocessor, (Macro){.kind = MACRO_LINE, .name = intern("__LINE__")});
     add_macro(preprocessor, (Macro){.kind = MACRO_FILE, .name = intern("__FILE__")});

@@ -35,6 +35,12 @@ void warn_of_lookalikes(const Token *name);
 
 typedef struct Macro Macro;
 
+// What `#pragma push_macro` has put aside.
+typedef struct {
+    const char *name;
+    Macro *macro; // NULL if the name had no definition
+} PushedMacro;
+
 // Tokens that are read before any more of the file.
 typedef struct {
     Token *tokens;
@@ -74,6 +80,7 @@ typedef struct {
         const char *key;
         Macro *value;
     } * macros;
+    PushedMacro *pushed_macros;
     bool starts_macro[256]; // spares most names the look-up
     Expansion *expansions;
     bool in_condition; // where the operand of `defined` is not expanded, even if a macro wrote it
@@ -108,6 +115,9 @@ void define_builtin_macros(Preprocessor *preprocessor);
 // `line` is what follows `#define`, and ends with TOKEN_END.
 void define_macro(Preprocessor *preprocessor, const Token *line);
 void undefine_macro(Preprocessor *preprocessor, const char *name);
+void push_macro(Preprocessor *preprocessor, const char *name);
+// Does nothing if no definition of the name has been pushed.
+void pop_macro(Preprocessor *preprocessor, const char *name);
 Macro *find_macro(Preprocessor *preprocessor, const char *name);
 Token next_expanded_token(Preprocessor *preprocessor);
 // Expands `count` tokens on their own.

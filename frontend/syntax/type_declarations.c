@@ -116,6 +116,17 @@ void parse_conforming(Parser *parser, Declaration *declaration, DeclKind kind) {
     finish_decl(parser, declaration, decl, NAME_TYPE);
 }
 
+// `type_param T : I;` leaves a type to the host, as `extern struct T : I;` leaves it to another module.
+void parse_type_parameter(Parser *parser, Declaration *declaration) {
+    Decl *decl = begin_named_decl(parser, &declaration->head, DECL_STRUCT, "the name of the type");
+    decl->modifiers |= MOD_EXTERN;
+    parse_bases(parser, decl);
+    if (!decl->bases)
+        syntax_error(parser, decl->loc, "a 'type_param' needs an interface that its type conforms to");
+    expect_semicolon(parser);
+    finish_decl(parser, declaration, decl, NAME_TYPE);
+}
+
 void parse_constant_buffer(Parser *parser, Declaration *declaration) {
     Decl *buffer = begin_named_decl(parser, &declaration->head, DECL_CBUFFER, "the buffer's name");
     parse_semantics(parser, buffer);

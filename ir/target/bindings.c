@@ -40,17 +40,38 @@ bool type_is_sampler(const Type *type) {
     return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
 }
 
+// In the order of SPIR-V's numbers.
+static const char texel_formats[][16] = {
+    "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
+    "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
+    "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
+    "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
+    "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui",
+    "r64ui",          "r64i"};
+
 int texel_format_number(const char *name) {
-    static const char *const names[] = {
-        "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
-        "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
-        "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
-        "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
-        "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui"};
-    for (size_t number = 0; number < COUNT_OF(names); number++)
-        if (equal(name, names[number]))
+    for (size_t number = 0; number < COUNT_OF(texel_formats); number++)
+        if (equal(name, texel_formats[number]))
             return (int)number;
     return -1;
+}
+
+static bool is_same_but_for_underscores(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += *a == '_';
+        b += *b == '_';
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+const char *texel_format_named(const char *spelling) {
+    if (equal(spelling, "r11g11b10f"))
+        return "r11f_g11f_b10f";
+    for (size_t number = 0; number < COUNT_OF(texel_formats); number++)
+        if (is_same_but_for_underscores(spelling, texel_formats[number]))
+            return texel_formats[number];
+    return spelling;
 }
 
 static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
@@ -266,13 +287,13 @@ static void place_together(Allocator *allocator, ParameterGroup *group) {
         slots_add(&group->parameters[i].start.index, group->base);
 }
 
-// The heap has the first set that nothing else uses, as in slangc.
-static void place_views(Allocator *allocator, ParameterGroup *globals) {
-    int64_t heap_set = -1;
+// The heap has the first set from `heap_set` on that nothing else uses, as in slangc.
+static void place_views(Allocator *allocator, ParameterGroup *globals, uint64_t heap_set) {
+    FOR_EACH (range, allocator->tables[BIND_SET].taken)
+        if (range.first <= heap_set && heap_set < range.end)
+            heap_set = range.end;
     for (Parameter *view = globals->parameters; view < globals->parameters + LEN(globals->parameters); view++) {
         if (has_attribute(view->attributes, ATTR_HEAP)) {
-            if (heap_set < 0)
-                heap_set = allocate_slots(allocator, BIND_SET, 1);
             view->start.index.of[BIND_DESCRIPTOR] = attribute_number(view->attributes, ATTR_HEAP, 0);
             view->start.space.of[BIND_DESCRIPTOR] = (uint32_t)heap_set;
         }
@@ -362,6 +383,6 @@ ParameterGroup *assign_bindings(Module *module, Target target) {
     FOR_EACH (group, groups)
         (!group.entry || is_scattered[group_index] ? place_one_by_one : place_together)(&allocator,
                                                                                         &groups[group_index]);
-    place_views(&allocator, &groups[0]);
+    place_views(&allocator, &groups[0], attribute_number(module->attributes, ATTR_HEAP, 0));
     return groups;
 }

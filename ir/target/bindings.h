@@ -102,6 +102,8 @@ static inline bool type_is_acceleration_structure(const Type *type) {
 }
 // SPIR-V's number for a name that `[format]` takes, such as "rgba8"; otherwise -1.
 int texel_format_number(const char *name);
+// The name that `[format]` takes for DXC's spelling, such as "rgba8snorm". Any other spelling is returned as it is.
+const char *texel_format_named(const char *spelling);
 // Whether the `format` of a texture says only that its channels are normalised.
 static inline bool is_normalisation(const char *texel_format) {
     return texel_format && (equal(texel_format, "unorm") || equal(texel_format, "snorm"));

@@ -218,6 +218,8 @@ void apply_host_options(Module *module, const HostOptions *options) {
         set_attribute_number(&module->attributes, ATTR_BINDING, slot.binding);
         set_attribute_number(&module->attributes, ATTR_SET, slot.set);
     }
+    if (options->heap_set)
+        set_attribute_number(&module->attributes, ATTR_HEAP, read_pair(format("0 %s", options->heap_set), false).set);
     if (options->shifts[CLASS_B] || options->shifts[CLASS_T] || options->shifts[CLASS_U] || options->shifts[CLASS_S])
         shift_bindings(module, options);
     FOR_EACH (profile, options->profiles)

@@ -12,6 +12,7 @@ typedef struct {
     bool scalar_layout, c_layout, dx_layout;
     const char **shifts[REGISTER_CLASS_COUNT]; // stb_ds arrays of "N SPACE" or "N all"
     const char *globals_binding;               // "N SET"
+    const char *heap_set;                      // "N"
     const char **profiles;                     // such as "cs_6_0" and "spirv_1_4+SPV_KHR_ray_query"
 } HostOptions;
 

@@ -34,6 +34,8 @@ const TargetInfo target_info[TARGET_COUNT] = {
 Target target_named(const char *name) {
     if (equal(name, "spv"))
         return TARGET_SPIRV;
+    if (equal(name, "cu"))
+        return TARGET_CUDA;
     for (Target target = 0; target < TARGET_COUNT; target++)
         if (equal(name, target_info[target].name) || equal(name, target_info[target].switch_name))
             return target;

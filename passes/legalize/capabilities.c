@@ -48,12 +48,16 @@ static bool is_spirv_assembly(const char *code) {
     return strncmp(op, "Op", 2) == 0 && op[2] >= 'A' && op[2] <= 'Z' && op[strcspn(op, " ;(")] != '(';
 }
 
+static bool has_varying_offset(const Value *inst) {
+    return inst->op == OP_TEXTURE_FILTER && !is_constant(inst->operands[3]);
+}
+
 static void check_inst(Checker *checker, Value *inst) {
     if (op_has(inst->op, TRAIT_TEXTURE))
         require(checker, HAS_TEXTURES, "textures");
     switch (inst->op) {
     case OP_TEXTURE_FILTER:
-        if (!is_constant(inst->operands[3]))
+        if (has_varying_offset(inst))
             fail_unsupported(checker->l, checker->loc, "sampling at an offset that is not a constant");
         break;
     case OP_GROUP_COUNT: require(checker, HAS_GROUP_COUNT, "reading the number of thread groups"); break;
@@ -76,6 +80,31 @@ static void check_inst(Checker *checker, Value *inst) {
     check_type(checker, inst->type);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         check_type(checker, inst->operands[i]->type);
+}
+
+// An offset may be made of the counters of the loops around it, and of its function's parameters.
+static void ask_for_copies(Function *function, Value *inst) {
+    function->flags |= FUNCTION_INLINE;
+    for (Block *block = inst->block; block->owner; block = block_parent(block))
+        if (block->owner->op == OP_LOOP)
+            block->owner->flags |= VALUE_UNROLL;
+}
+
+// Some refusals fall away once constants are known. The clean-up finds those, so it runs here even under -O0.
+void find_needed_constants(Legalizer *l) {
+    enum { MOST_ROUNDS = 3 };
+    for (uint32_t round = 0; round < MOST_ROUNDS; round++) {
+        bool is_needed = false;
+        FOR_EACH (function, l->module->functions)
+            FOR_INSTS_DEEP (inst, function->body) {
+                if (has_varying_offset(inst))
+                    ask_for_copies(function, inst);
+                is_needed |= has_varying_offset(inst) || (inst->op == OP_UNSUPPORTED && round == 0);
+            }
+        if (!is_needed)
+            return;
+        pass_optimize(l->module);
+    }
 }
 
 void refuse_unsupported(Legalizer *l) {

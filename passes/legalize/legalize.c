@@ -13,6 +13,8 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     lower_sums(l);
     resolve_target_switches(l);
     inline_illegal_signatures(l);
+    if (l->has_op[OP_UNSUPPORTED] || l->has_op[OP_TEXTURE_FILTER])
+        find_needed_constants(l);
     if (l->has_op[OP_UNSUPPORTED])
         refuse_unsupported(l);
     check_demands(l);

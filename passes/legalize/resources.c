@@ -113,8 +113,8 @@ void drop_views(Legalizer *l) {
 
 // Vulkan's atomics need to know the format, and each type that they take has only one.
 void give_atomic_textures_formats(Legalizer *l) {
-    static const char *const formats[] = {
-        [TYPE_I32] = "r32i", [TYPE_U32] = "r32ui", [TYPE_F32] = "r32f", [TYPE_F64] = NULL};
+    static const char *const formats[] = {[TYPE_I32] = "r32i",  [TYPE_U32] = "r32ui", [TYPE_I64] = "r64i",
+                                          [TYPE_U64] = "r64ui", [TYPE_F32] = "r32f",  [TYPE_F64] = NULL};
     FOR_EACH (function, l->module->functions)
         FOR_INSTS_DEEP (inst, function->body) {
             if (inst->op != OP_TEXTURE_ATOMIC)

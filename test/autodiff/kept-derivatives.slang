@@ -1,9 +1,11 @@
 // What drops no derivative on the way to an output raises no alarm, and has the right slope at 3.
 // RUN: sd-run %s 2>&1 | FileCheck %s --implicit-check-not=error --implicit-check-not=warning
-//TEST_INPUT: set slopes = out ubuffer(data=[0], count=10, stride=4)
+//TEST_INPUT: set slopes = out ubuffer(data=[0], count=12, stride=4)
 //TEST_INPUT: set log = ubuffer(data=[0 0 0], stride=4)
 RWStructuredBuffer<float> slopes, log;
 static float kept;
+static no_diff float2 noted;
+groupshared no_diff float tile[2];
 
 float plain(float x) { return x; }
 float stepped(float x) { return floor(x); }
@@ -40,6 +42,10 @@ struct State : IDifferentiable {
 // CHECK-NEXT: {{^}}27.0
 [Differentiable] float switchedOff(float x) { return gated(x, false) * x; }
 // CHECK-NEXT: {{^}}2.0
+[Differentiable] float meantStatic(float x) { noted.x = x; noted.y = plain(x); return noted.x * noted.y * x; }
+// CHECK-NEXT: {{^}}9.0
+[Differentiable] float meantShared(float x) { tile[1] = x; return tile[1] * x; }
+// CHECK-NEXT: {{^}}3.0
 
 #define SLOPE(i, f) { var x = diffPair(3.0); bwd_diff(f)(x, 1); slopes[i] = x.d == fwd_diff(f)(diffPair(3.0, 1.0)).d ? x.d : -1; }
 [numthreads(1, 1, 1)]
@@ -54,4 +60,6 @@ void computeMain() {
     SLOPE(7, reinterpreted)
     SLOPE(8, staticConstant)
     SLOPE(9, switchedOff)
+    SLOPE(10, meantStatic)
+    SLOPE(11, meantShared)
 }

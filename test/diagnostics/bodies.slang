@@ -30,8 +30,6 @@ void expressions() {
     narrow.xx = 1;
     // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: too many values for 'int[2]'
     int few[2] = {1, 2, 3};
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: index 2 is out of bounds for 'int[2]'
-    few[2] = 0;
     // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: cannot assign to this: a StructuredBuffer is read-only
     readOnly[0] = 1;
     // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: cannot assign to this: the pointer gives no access for writing

@@ -26,6 +26,9 @@ void add_frontend_options(Command *command, FrontendOptions *options) {
          .value = &options->fp_mode},
         {"allow-lost-derivatives", 0, NULL, "give zeros, as slangc does, where a derivative is dropped",
          .flag = &options->allow_lost_derivatives},
+        {"std", 0, "VERSION", "as if each file began with `#language VERSION`", .value = &options->version},
+        {"unscoped-enum", 0, NULL, "treat each plain enum as [UnscopedEnum]", .flag = &options->unscoped_enums},
+        {"allow-glsl", 0, NULL, "as if each file began with `import glsl;`", .flag = &options->allow_glsl},
         {"zero-initialize", 0, NULL, "give zeros to local variables with no initial value",
          .flag = &options->zero_initialize});
 }
@@ -167,6 +170,8 @@ void add_host_options(Command *command, HostOptions *options) {
         {"fvk-u-shift", 0, "N SPACE", "likewise for `u`", .list = &options->shifts[CLASS_U]},
         {"fvk-s-shift", 0, "N SPACE", "likewise for `s`", .list = &options->shifts[CLASS_S]},
         {"fvk-bind-globals", 0, "N SET", "the binding of the loose uniforms", .value = &options->globals_binding},
+        {"bindless-space-index", 0, "N", "the descriptor heap takes the first free set from N on",
+         .value = &options->heap_set},
         {"profile", 0, "NAME", "a shader model such as cs_5_0, or a version such as spirv_1_4",
          .list = &options->profiles});
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const char **targets, **entries, **outputs, **stages, **capabilities;
     const char *optimization, *debug, *line_mode, *language, *warnings_as_errors;
+    const char **denormal_modes;
     bool print_version, no_codegen;
     const char *grad, **wrt;
     bool grad_forward;
@@ -38,6 +39,9 @@ static void add_slangc_options(Command *command, SdcOptions *options, Words *wor
                 {"warnings-as-errors", 0, "all", "fail on any warning", .value = &words->warnings_as_errors},
                 {"report-checkpoint-intermediates", 0, NULL, "as --report", .value = &options->inspector.report},
                 {"floating-point-mode", 0, "MODE", "as -fp-mode", .value = &options->frontend.fp_mode},
+                {"denorm-mode-fp16", 0, "any", "the only mode: the device decides", .list = &words->denormal_modes},
+                {"denorm-mode-fp32", 0, "any", "likewise", .list = &words->denormal_modes},
+                {"denorm-mode-fp64", 0, "any", "likewise", .list = &words->denormal_modes},
                 {"lang", 0, "slang", "the only language, with hlsl as its subset", .value = &words->language},
                 {NULL, 'v', NULL, "print the version on standard error", .flag = &words->print_version},
                 {"report-perf-benchmark", 0, NULL, "as --time-passes", .value = &options->inspector.time_passes});
@@ -76,8 +80,10 @@ static void choose_spirv_version(EmitOptions *emit, const char **names) {
 static void read_settings(SdcOptions *options, const Words *words) {
     FOR_EACH (stage, words->stages)
         check_choice("-stage ", stage, " compute ");
+    FOR_EACH (mode, words->denormal_modes)
+        check_choice("-denorm-mode ", mode, " any ");
     check_choice("-O", words->optimization, " 0 1 2 3 none default high maximal ");
-    check_choice("-g", words->debug, " 0 1 2 3 none minimal standard maximal ");
+    check_choice("-g", words->debug, " 0 1 2 3 none minimal standard maximal dwarf c7 ");
     check_choice("-line-directive-mode ", words->line_mode, " none default standard ");
     check_choice("-lang ", words->language, " slang hlsl ");
     options->optimize = words->optimization ? !is_one_of(words->optimization, " 0 none ") : !words->no_codegen;

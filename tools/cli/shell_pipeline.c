@@ -58,6 +58,7 @@ static void append_host_options(Text *command, const HostOptions *host) {
         FOR_EACH (shift, host->shifts[letter])
             append_pair(command, format("--fvk-%c-shift", "btus"[letter]), shift);
     append_pair(command, "--fvk-bind-globals", host->globals_binding);
+    append_option(command, "--bindless-space-index", host->heap_set);
     append_each(command, "--profile", host->profiles);
 }
 
@@ -85,6 +86,9 @@ static Text parser_command(const SdcOptions *options, const Job *job) {
     append_flag(&command, "--skip-test-types", may_have_test_types(options->paths));
     append_flag(&command, "--allow-lost-derivatives", frontend->allow_lost_derivatives);
     append_flag(&command, "--zero-initialize", frontend->zero_initialize);
+    append_option(&command, "--std", frontend->version);
+    append_flag(&command, "--unscoped-enum", frontend->unscoped_enums);
+    append_flag(&command, "--allow-glsl", frontend->allow_glsl);
     append_host_options(&command, &frontend->host);
     bool looks_like_option = false;
     FOR_EACH (path, options->paths)

@@ -138,7 +138,7 @@ static void check_register(Checker *c, const Annotation *annotation) {
 }
 
 static bool places_a_resource(const Word *word) {
-    static const char names[][16] = {"vk::binding", "gl::binding", "binding", "set", "register"};
+    static const char names[][24] = {"vk::binding", "gl::binding", "vk::counter_binding", "binding", "set", "register"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (equal(word->name, names[i]))
             return true;
@@ -151,6 +151,8 @@ static const char *why_binding_is_idle(const Decl *decl, const Annotation *annot
         return "a field's resources take the slots after those of the fields before it";
     if (decl->kind == DECL_PARAMETER && equal(annotation->word->name, "register"))
         return "only a global takes a register";
+    if (equal(annotation->word->name, "vk::counter_binding"))
+        return "a buffer's counter takes the binding after the buffer's";
     return NULL;
 }
 

@@ -28,6 +28,8 @@ bool is_unscoped_enum(const Decl *decl);
 
 // ---- visibility.c, suggestions.c ----
 
+// Whether the module being checked imports `glsl`.
+bool sees_glsl(Checker *c);
 bool is_visible(Checker *c, const Decl *decl); // its module is imported here
 bool is_accessible(Checker *c, Decl *decl);
 typedef enum { VISIBILITY_PRIVATE, VISIBILITY_INTERNAL, VISIBILITY_PUBLIC } Visibility;

@@ -27,8 +27,9 @@ Decl **core_declarations(Checker *c, const char *name) {
 }
 
 bool is_unscoped_enum(const Decl *decl) {
-    return decl->kind == DECL_ENUM && !(decl->modifiers & MOD_ENUM_CLASS) &&
-           (!decl->name || has_annotation(decl, "UnscopedEnum"));
+    if (decl->kind != DECL_ENUM || (decl->modifiers & MOD_ENUM_CLASS))
+        return false;
+    return !decl->name || has_annotation(decl, "UnscopedEnum") || (!is_core(decl) && info(decl)->unit->unscoped_enums);
 }
 
 // The declaration in whose scope a name stands.
@@ -146,6 +147,8 @@ static void add_globals(Checker *c, Member **found, const char *path, const char
 
 static void add_core(Checker *c, Member **found, const char *name, uint32_t rank) {
     FOR_EACH_OF (decl, core_declarations(c, name))
+        arrput(*found, ((Member){decl, NULL, rank, false}));
+    FOR_EACH_OF (decl, sees_glsl(c) ? core_declarations(c, intern(format("glsl %s", name))) : NULL)
         arrput(*found, ((Member){decl, NULL, rank, false}));
 }
 

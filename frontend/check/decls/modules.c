@@ -59,7 +59,26 @@ static void expand_cbuffer(Checker *c, Decl *block) {
 
 static Decl *load_file(Checker *c, Unit *unit, SourceInput input, uint32_t depth);
 
+// Its declarations are a part of the core library.
+static void import_glsl(Checker *c, Unit *unit, bool is_exported) {
+    if (!c->glsl) {
+        c->glsl = NEW(Unit);
+        arrput(c->glsl->exported, c->glsl);
+    }
+    add_units(&unit->visible, c->glsl->exported);
+    if (is_exported)
+        add_units(&unit->exported, c->glsl->exported);
+}
+
+// A program's own file of that name comes first.
+static bool imports_built_in_glsl(Checker *c, const Decl *directive) {
+    return directive->kind == DECL_IMPORT && equal(directive->name, "glsl") &&
+           !find_source_file(c->options, directive->loc, "glsl.slang");
+}
+
 static void follow_directive(Checker *c, Unit *unit, Decl *directive, uint32_t depth) {
+    if (imports_built_in_glsl(c, directive))
+        return import_glsl(c, unit, directive->modifiers & MOD_EXPORTED);
     const char *path = find_module_file(c, directive);
     if (!path)
         return;
@@ -136,9 +155,12 @@ static Unit *load_unit(Checker *c, SourceInput input, uint32_t depth) {
         if (known->paths[0] == path)
             return known;
     Unit *unit = NEW(Unit);
+    unit->unscoped_enums = c->options->unscoped_enums;
     arrput(unit->visible, unit);
     arrput(unit->exported, unit);
     arrput(c->units, unit);
+    if (c->options->allow_glsl)
+        import_glsl(c, unit, false);
     load_file(c, unit, input, depth);
     return unit;
 }

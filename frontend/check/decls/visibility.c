@@ -28,13 +28,14 @@ bool is_accessible(Checker *c, Decl *decl) {
     return !is_type_body(decl->parent);
 }
 
-bool is_visible(Checker *c, const Decl *decl) {
-    Unit *from = c->scope.container ? info(c->scope.container)->unit : NULL;
-    if (!c->scope.container)
-        return true;
-    if (from)
-        FOR_EACH (unit, from->visible)
-            if (unit == info(decl)->unit)
-                return true;
+static bool sees_unit(Checker *c, const Unit *wanted) {
+    Unit *from = info(c->scope.container)->unit;
+    FOR_EACH_OF (unit, from ? from->visible : NULL)
+        if (unit == wanted)
+            return true;
     return false;
 }
+
+bool is_visible(Checker *c, const Decl *decl) { return !c->scope.container || sees_unit(c, info(decl)->unit); }
+
+bool sees_glsl(Checker *c) { return c->glsl && c->scope.container && sees_unit(c, c->glsl); }

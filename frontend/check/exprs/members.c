@@ -191,10 +191,15 @@ Expr *element_expr(Checker *c, Expr *base, Expr *index) {
     Term *count = pack ? term_query(c, QUERY_COUNT, pack, NULL) : type->args[1],
          *element = type->count ? type->args[0] : NULL;
     bool is_known = position && position->kind == TERM_CONSTANT;
-    // A vector's lane may be guarded by a test of its size, so the monomorphiser checks those that are reached.
+    // An index may be guarded by a test of the size, so it is an error only if the monomorphiser reaches it.
     if (is_known && count->kind == TERM_CONSTANT && (int64_t)count->bits != UNSIZED && position->bits >= count->bits &&
-        (pack || (count->bits && !is_shaped(type))))
-        return error_expr(c, index->loc, "index %s is out of bounds for '%s'", term_name(position), term_name(type));
+        (pack || (count->bits && !is_shaped(type)))) {
+        const char *problem = format("index %s is out of bounds for '%s'", term_name(position), term_name(type));
+        if (pack)
+            return error_expr(c, index->loc, "%s", problem);
+        index = new_expr(EXPR_FAULT, index->loc, index->type);
+        index->name = problem;
+    }
     if (pack &&
         (!is_known || pack->kind != TERM_PACK || position->bits >= pack->count || is_pack(pack->args[position->bits])))
         return error_expr(c, index->loc, "a member of '%s' must be chosen at compile time", term_name(type));

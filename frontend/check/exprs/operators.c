@@ -225,6 +225,26 @@ static Expr *through_constant_buffer(Expr *value) {
     return is_constant_buffer(value->type) ? dereference(value) : value;
 }
 
+// Under `import glsl`, `*` multiplies matrices of floats as linear algebra does, and `==` compares whole vectors.
+// NULL if the operator keeps its usual meaning for these operands.
+static Expr *glsl_binary(Checker *c, Loc loc, const Operator *symbol, Expr **operands) {
+    Term *a = normalise(c, operands[0]->type), *b = normalise(c, operands[1]->type);
+    if (!is_shaped(a) || !is_shaped(b))
+        return NULL;
+    bool are_vectors = a->builtin == BUILTIN_VECTOR && b->builtin == BUILTIN_VECTOR;
+    bool has_floats = kind_is_float(lane_type(a)->scalar) || kind_is_float(lane_type(b)->scalar);
+    const char *name = NULL;
+    if (symbol->family == EQUALITY && are_vectors)
+        name = symbol->op == OP_EQ ? "glsl __allEqual" : "glsl __anyDifferent";
+    else if (symbol->op == OP_MUL && !are_vectors && has_floats)
+        name = "glsl __product";
+    Member *functions = NULL;
+    FOR_EACH_OF (function, name ? core_declarations(c, intern(name)) : NULL)
+        arrput(functions, ((Member){.decl = function}));
+    Cost cost = 0;
+    return functions ? try_call(c, loc, overloads_expr(loc, NULL, functions), operands, &cost) : NULL;
+}
+
 Expr *binary_expr(Checker *c, Loc loc, const char *name, Expr *left, Expr *right) {
     if (has_failed(left) || has_failed(right))
         return failed_expr(c, loc);
@@ -236,6 +256,8 @@ Expr *binary_expr(Checker *c, Loc loc, const char *name, Expr *left, Expr *right
     Expr *result = prefers_user && c->has_user_operators ? overloaded(c, loc, name, operands, false) : NULL;
     if (result && is_core(result->term->decl))
         result = NULL;
+    if (!result && sees_glsl(c))
+        result = glsl_binary(c, loc, symbol, operands);
     if (!result)
         result = builtin_binary(c, loc, symbol, left, right);
     if (!result)

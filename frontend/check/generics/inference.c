@@ -48,6 +48,11 @@ static uint32_t count_packs(Decl **params, uint32_t first) {
     return packs;
 }
 
+static bool is_value_zero(Checker *c, Expr *checked) {
+    Term *value = checked->kind == EXPR_TERM || checked->kind == EXPR_VARIABLE ? constant_term(c, checked) : NULL;
+    return value && value->kind == TERM_CONSTANT && value->bits == 0;
+}
+
 bool give_generic_arguments(Inference *inference, Expr **checked) {
     Decl **chain = chain_of(inference);
     uint32_t next = 0;
@@ -64,6 +69,10 @@ bool give_generic_arguments(Inference *inference, Expr **checked) {
         inference->args[i] = chain[i]->modifiers & MOD_EACH ? term_pack(inference->c, given, count) : given[0];
         inference->given = i + 1;
     }
+    // Slang's textures also take a count of samples and a format, for each of which 0 is the default.
+    bool is_texture = LEN(chain) && is_core(chain[0]) && has_annotation(chain[0]->parent, "__handle");
+    while (is_texture && next < MIN(LEN(checked), 3) && is_value_zero(inference->c, checked[next]))
+        next++;
     return next == LEN(checked) || refuse(inference, format("it takes %u generic arguments, not %u",
                                                             LEN(chain) - inference->first_free, LEN(checked)));
 }
