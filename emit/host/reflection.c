@@ -151,6 +151,8 @@ static uint64_t count_arguments(Type *type, Layout layout) {
         return layout_matrix_storage(layout, type)->count;
     if (type->kind == TYPE_ARRAY)
         return type->count * count_arguments(type->element, layout);
+    if (type_is_combined_sampler(type))
+        return 2;
     uint64_t count = type->kind != TYPE_STRUCT;
     FOR_EACH (field, type->fields)
         count += count_arguments(field.type, layout_with_attributes(layout, field.attributes));

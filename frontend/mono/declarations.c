@@ -183,15 +183,22 @@ void check_packed_fields(const Decl *structure, Type *lowered) {
 
 // ---- What the host binds ----
 
+// A parameter that holds resources of several classes may have a register for each.
 static void describe_register(Attribute **attributes, const Annotation *annotation) {
+    const char *earlier = attribute_text(*attributes, ATTR_REGISTER);
+    uint64_t earlier_space = attribute_number(*attributes, ATTR_SPACE, 0), space = 0;
     FOR_EACH (part, annotation->arguments) {
         if (part->kind == EXPR_INDEX)
             fail(part->loc, "a register cannot have an index; add it to the register's number");
-        if (part->name && strncmp(part->name, "space", strlen("space")) == 0)
+        if (part->name && strncmp(part->name, "space", strlen("space")) == 0) {
             set_attribute_text(attributes, ATTR_SPACE, part->name + strlen("space"));
-        else if (part->name)
-            set_attribute_text(attributes, ATTR_REGISTER, part->name);
+            space = attribute_number(*attributes, ATTR_SPACE, 0);
+        } else if (part->name) {
+            set_attribute_text(attributes, ATTR_REGISTER, earlier ? format("%s %s", part->name, earlier) : part->name);
+        }
     }
+    if (earlier && space != earlier_space)
+        fail(annotation->loc, "the registers of one parameter must be in one space");
 }
 
 static void describe_binding(Mono *m, Attribute **attributes, Decl *decl, const Annotation *annotation) {

@@ -40,6 +40,10 @@ bool type_is_sampler(const Type *type) {
     return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
 }
 
+bool type_is_combined_sampler(const Type *type) {
+    return type->kind == TYPE_HANDLE && handle_shape(type).sampler && handle_shape(type).dimensions;
+}
+
 // In the order of SPIR-V's numbers.
 static const char texel_formats[][16] = {
     "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
@@ -144,6 +148,8 @@ Slots type_slots(Target target, Type *type, Attribute *attributes) {
         slots.of[bind_kind(target, type, attributes)] += type_has_data(type->element);
     } else if (type_is_resource(type)) {
         slots.of[bind_kind(target, type, attributes)] = 1;
+        if (target_splits_samplers(target) && type_is_combined_sampler(type))
+            slots.of[has_sets(target) ? BIND_DESCRIPTOR : BIND_SAMPLER]++;
     }
     return slots;
 }
@@ -194,9 +200,12 @@ static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t cou
     return (uint32_t)(range->end - count);
 }
 
-static uint32_t number_in(Attribute *attributes, AttributeKey key) {
-    const char *text = attribute_text(attributes, key);
+static uint32_t number_after_letter(const char *text) {
     return text ? (uint32_t)strtoul(text + (isalpha((unsigned char)text[0]) != 0), NULL, 10) : 0;
+}
+
+static uint32_t number_in(Attribute *attributes, AttributeKey key) {
+    return number_after_letter(attribute_text(attributes, key));
 }
 
 static BindKind register_kind(Target target, char letter) {
@@ -208,10 +217,19 @@ static BindKind register_kind(Target target, char letter) {
     }
 }
 
+// The first in a list such as "s5 t7" that names a slot of this kind, or NULL. Any register serves as a descriptor.
+static const char *register_of_kind(Target target, const char *list, BindKind kind) {
+    while (list && kind != BIND_DESCRIPTOR && register_kind(target, list[0]) != kind) {
+        const char *space = strchr(list, ' ');
+        list = space ? space + 1 : NULL;
+    }
+    return list;
+}
+
 // Whether the source says where the parameter starts in one table.
 static bool declared_slot(Target target, const Parameter *parameter, BindKind kind, uint32_t *index, uint32_t *space) {
     Attribute *attributes = parameter->attributes;
-    const char *reg = attribute_text(attributes, ATTR_REGISTER);
+    const char *reg = register_of_kind(target, attribute_text(attributes, ATTR_REGISTER), kind);
     bool bound = has_sets(target) && attribute_text(attributes, ATTR_BINDING);
     if (kind == BIND_SPECIALIZATION) {
         *index = number_in(attributes, ATTR_CONSTANT_ID);
@@ -221,9 +239,9 @@ static bool declared_slot(Target target, const Parameter *parameter, BindKind ki
         *index = number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
         return bound || attribute_text(attributes, ATTR_SPACE);
     }
-    if (kind == BIND_DESCRIPTOR ? !bound && !reg : !reg || register_kind(target, reg[0]) != kind)
+    if (!reg && !(bound && kind == BIND_DESCRIPTOR))
         return false;
-    *index = number_in(attributes, bound ? ATTR_BINDING : ATTR_REGISTER);
+    *index = bound ? number_in(attributes, ATTR_BINDING) : number_after_letter(reg);
     *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
     return true;
 }

@@ -100,6 +100,12 @@ bool type_is_sampler(const Type *type); // and no texture
 static inline bool type_is_acceleration_structure(const Type *type) {
     return type->kind == TYPE_HANDLE && equal(type->name, "RaytracingAccelerationStructure");
 }
+// Such as Sampler2D: a texture that has its own sampler.
+bool type_is_combined_sampler(const Type *type);
+// Whether those two are bound apart.
+static inline bool target_splits_samplers(Target target) {
+    return target == TARGET_HLSL || target == TARGET_METAL || target == TARGET_WGSL;
+}
 // SPIR-V's number for a name that `[format]` takes, such as "rgba8"; otherwise -1.
 int texel_format_number(const char *name);
 // The name that `[format]` takes for DXC's spelling, such as "rgba8snorm". Any other spelling is returned as it is.

@@ -127,8 +127,7 @@ static int64_t shift_of(const HostOptions *options, const Declaration *parameter
 static bool may_be_shifted(const Declaration *parameter) {
     Attribute *attributes = *parameter->attributes;
     Type *type = without_arrays(parameter->type);
-    bool is_combined = type->kind == TYPE_HANDLE && handle_shape(type).sampler && !type_is_sampler(type);
-    if (is_combined && !has_attribute(attributes, ATTR_REGISTER))
+    if (type_is_combined_sampler(type) && !has_attribute(attributes, ATTR_REGISTER))
         return false;
     return !has_attribute(attributes, ATTR_BINDING) && !is_view(attributes) &&
            type_slots(TARGET_SPIRV, parameter->type, attributes).of[BIND_DESCRIPTOR];

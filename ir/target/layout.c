@@ -1,5 +1,7 @@
 #include "ir/target/layout.h"
 
+#include "ir/target/bindings.h"
+
 enum { STD140_ALIGNMENT = 16, POINTER_SIZE = 8 };
 
 static uint64_t align_up(uint64_t offset, uint32_t alignment) {
@@ -123,7 +125,7 @@ Extent layout_extent(Layout layout, Type *type) {
     case TYPE_BUFFER:
     case TYPE_HANDLE: {
         if (layout.rules == LAYOUT_METAL_ARGUMENTS)
-            return (Extent){POINTER_SIZE, POINTER_SIZE};
+            return (Extent){type_is_combined_sampler(type) ? 2 * POINTER_SIZE : POINTER_SIZE, POINTER_SIZE};
         bool has_count = type->kind == TYPE_BUFFER && type->space != SPACE_UNIFORM;
         if (layout.rules >= LAYOUT_SCALAR)
             return (Extent){0, 1};

@@ -12,6 +12,8 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     Legalizer legalizer = {.module = module, .target = target, .options = options}, *l = &legalizer;
     lower_sums(l);
     resolve_target_switches(l);
+    if (target_splits_samplers(target))
+        split_combined_samplers(l);
     inline_illegal_signatures(l);
     if (l->has_op[OP_UNSUPPORTED] || l->has_op[OP_TEXTURE_FILTER])
         find_needed_constants(l);

@@ -213,6 +213,8 @@ static void place_group(Binder *binder, const ParameterGroup *group) {
             arrput(binder->declared, original);
             continue;
         }
+        if (parameter.field >= 0 && parameter.type->kind == TYPE_ARRAY && !parameter.type->count)
+            fail(part.loc, "'%s' has no size, so it can hold only resources; put its data in a buffer", part.name);
         uint32_t first_made = LEN(binder->made);
         Node *node = make_node(binder, parameter.type, with_attributes(part, parameter.attributes), &parameter.start);
         for (uint32_t i = first_made; i < LEN(binder->made) && !is_view(parameter.attributes); i++)

@@ -34,6 +34,7 @@ typedef struct {
 
 void lower_sums(Legalizer *l);
 void resolve_target_switches(Legalizer *l);
+void split_combined_samplers(Legalizer *l);
 void inline_illegal_signatures(Legalizer *l);
 void find_needed_constants(Legalizer *l);
 void refuse_unsupported(Legalizer *l);

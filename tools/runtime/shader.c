@@ -105,6 +105,8 @@ static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target targe
         const char *path = attribute_text(global->attributes, ATTR_PATH);
         const char *key = path ? without_indices(path) : NULL;
         Binding **filling = hmget(by_path, key);
+        if (!filling && type_contains(global->address->type->element, TYPE_HANDLE))
+            fail(global->loc, "this device cannot bind a combined sampler; use a texture and a sampler");
         if (!filling)
             arrput(filling, path ? shader->log : shader->loose);
         set_attribute_text(&global->attributes, ATTR_SET, "0");
