@@ -1,7 +1,7 @@
 // RUN: sd-run %s | FileCheck %s
 // RUN: sdc %s -target spirv -O0 -o %t.spv && spirv-val --target-env vulkan1.2 %t.spv
 // RUN: sed '/^import/d' %s > %t.slang && sdc %t.slang -allow-glsl -no-codegen
-// RUN: not sdc %t.slang -no-codegen 2>&1 | grep "'mat2' is not declared"
+// RUN: not sdc %t.slang -no-codegen 2>&1 | grep -A3 "'mat2' is not declared" | grep "which 'import glsl;' declares"
 // RUN: not sdc %s -DLACKING -no-codegen 2>&1 | grep "'imageLoad' is not declared"
 // REQUIRES: spirv-val
 import glsl;

@@ -294,9 +294,10 @@ UNIT_TEST(every_core_declaration_is_filed_under_its_name) {
     for (const char *name; (name = core_declaration_name(count)); count++) {
         Decl **decls = parse_core_declarations(name);
         ck_assert_msg(LEN(decls) > 0 && error_count() == 0, "%s does not parse", name);
+        const char *bare = strncmp(name, "glsl ", 5) == 0 ? name + 5 : name;
         FOR_EACH (decl, decls) {
             ck_assert_uint_eq(decl->loc.line, 0);
-            ck_assert_msg(decl->kind == DECL_EXTENSION ? strncmp(name, "extension ", 10) == 0 : equal(decl->name, name),
+            ck_assert_msg(decl->kind == DECL_EXTENSION ? strncmp(name, "extension ", 10) == 0 : equal(decl->name, bare),
                           "%s", name);
         }
     }

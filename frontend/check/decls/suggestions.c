@@ -42,6 +42,8 @@ void suggest_name(Checker *c, Term *type, const char *name) {
     enum { MAX_SUGGESTIONS = 20 }; // each reads every name
     if (c->scope.quiet || error_count() > MAX_SUGGESTIONS)
         return;
+    if (!type && core_declarations(c, intern(format("glsl %s", name))))
+        return check_note(c, NO_LOC, "that is a name from GLSL, which 'import glsl;' declares");
     Suggestion suggestion = {name, NULL, (strlen(name) + 1) / 3 + 1};
     if (type) {
         FOR_EACH_OF (facet, facets_of(c, type))
@@ -53,7 +55,8 @@ void suggest_name(Checker *c, Term *type, const char *name) {
             consider_all(&suggestion, container->members);
         }
         for (uint32_t i = 0; core_declaration_name(i); i++)
-            consider(&suggestion, core_declaration_name(i));
+            if (!strchr(core_declaration_name(i), ' ')) // extensions and the module `glsl` are filed under two words
+                consider(&suggestion, core_declaration_name(i));
     }
     if (suggestion.best)
         check_note(c, NO_LOC, "did you mean '%s'?", suggestion.best);
