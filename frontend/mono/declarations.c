@@ -9,8 +9,8 @@
 
 enum { MAX_FIELD_OFFSET = 1 << 20 };
 
-void refuse_unsupported_words(const Decl *decl) {
-    if (!LEN(decl->annotations) || is_core(decl))
+void refuse_unsupported_words(const Mono *m, const Decl *decl) {
+    if (!LEN(decl->annotations) || is_core(decl) || m->c->options->only_checks)
         return;
     FOR_EACH (annotation, decl->annotations) {
         refuse_if_unsupported(annotation.word, annotation.loc);
@@ -116,7 +116,7 @@ static void describe_contents(Attribute **attributes, const Annotation *annotati
     if (is_named(annotation, "format") || is_named(annotation, "vk::image_format")) {
         if (annotation->arguments[0]->kind != EXPR_STRING)
             fail(annotation->loc, "a format is a string, such as \"rgba8\"");
-        set_attribute_text(attributes, ATTR_FORMAT, annotation->arguments[0]->name);
+        set_attribute_text(attributes, ATTR_FORMAT, texel_format_named(annotation->arguments[0]->name));
     } else if (is_named(annotation, "std140")) {
         set_attribute_text(attributes, ATTR_DATA_LAYOUT, "Std140DataLayout");
     } else if (is_named(annotation, "std430")) {
@@ -185,15 +185,22 @@ void check_packed_fields(const Decl *structure, Type *lowered) {
 
 // ---- What the host binds ----
 
+// A parameter that holds resources of several classes may have a register for each.
 static void describe_register(Attribute **attributes, const Annotation *annotation) {
+    const char *earlier = attribute_text(*attributes, ATTR_REGISTER);
+    uint64_t earlier_space = attribute_number(*attributes, ATTR_SPACE, 0), space = 0;
     FOR_EACH (part, annotation->arguments) {
         if (part->kind == EXPR_INDEX)
             fail(part->loc, "a register cannot have an index; add it to the register's number");
-        if (part->name && strncmp(part->name, "space", strlen("space")) == 0)
+        if (part->name && strncmp(part->name, "space", strlen("space")) == 0) {
             set_attribute_text(attributes, ATTR_SPACE, part->name + strlen("space"));
-        else if (part->name)
-            set_attribute_text(attributes, ATTR_REGISTER, part->name);
+            space = attribute_number(*attributes, ATTR_SPACE, 0);
+        } else if (part->name) {
+            set_attribute_text(attributes, ATTR_REGISTER, earlier ? format("%s %s", part->name, earlier) : part->name);
+        }
     }
+    if (earlier && space != earlier_space)
+        fail(annotation->loc, "the registers of one parameter must be in one space");
 }
 
 static void describe_binding(Mono *m, Attribute **attributes, Decl *decl, const Annotation *annotation) {

@@ -40,17 +40,42 @@ bool type_is_sampler(const Type *type) {
     return type->kind == TYPE_HANDLE && handle_shape(type).sampler && !handle_shape(type).dimensions;
 }
 
+bool type_is_combined_sampler(const Type *type) {
+    return type->kind == TYPE_HANDLE && handle_shape(type).sampler && handle_shape(type).dimensions;
+}
+
+// In the order of SPIR-V's numbers.
+static const char texel_formats[][16] = {
+    "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
+    "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
+    "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
+    "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
+    "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui",
+    "r64ui",          "r64i"};
+
 int texel_format_number(const char *name) {
-    static const char *const names[] = {
-        "unknown",        "rgba32f",    "rgba16f",    "r32f",      "rgba8",    "rgba8_snorm", "rg32f",    "rg16f",
-        "r11f_g11f_b10f", "r16f",       "rgba16",     "rgb10_a2",  "rg16",     "rg8",         "r16",      "r8",
-        "rgba16_snorm",   "rg16_snorm", "rg8_snorm",  "r16_snorm", "r8_snorm", "rgba32i",     "rgba16i",  "rgba8i",
-        "r32i",           "rg32i",      "rg16i",      "rg8i",      "r16i",     "r8i",         "rgba32ui", "rgba16ui",
-        "rgba8ui",        "r32ui",      "rgb10_a2ui", "rg32ui",    "rg16ui",   "rg8ui",       "r16ui",    "r8ui"};
-    for (size_t number = 0; number < COUNT_OF(names); number++)
-        if (equal(name, names[number]))
+    for (size_t number = 0; number < COUNT_OF(texel_formats); number++)
+        if (equal(name, texel_formats[number]))
             return (int)number;
     return -1;
+}
+
+static bool is_same_but_for_underscores(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += *a == '_';
+        b += *b == '_';
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+const char *texel_format_named(const char *spelling) {
+    if (equal(spelling, "r11g11b10f"))
+        return "r11f_g11f_b10f";
+    for (size_t number = 0; number < COUNT_OF(texel_formats); number++)
+        if (is_same_but_for_underscores(spelling, texel_formats[number]))
+            return texel_formats[number];
+    return spelling;
 }
 
 static bool has_sets(Target target) { return target == TARGET_SPIRV || target == TARGET_WGSL; }
@@ -123,6 +148,8 @@ Slots type_slots(Target target, Type *type, Attribute *attributes) {
         slots.of[bind_kind(target, type, attributes)] += type_has_data(type->element);
     } else if (type_is_resource(type)) {
         slots.of[bind_kind(target, type, attributes)] = 1;
+        if (target_splits_samplers(target) && type_is_combined_sampler(type))
+            slots.of[has_sets(target) ? BIND_DESCRIPTOR : BIND_SAMPLER]++;
     }
     return slots;
 }
@@ -173,9 +200,12 @@ static uint32_t allocate_slots(Allocator *allocator, BindKind kind, uint32_t cou
     return (uint32_t)(range->end - count);
 }
 
-static uint32_t number_in(Attribute *attributes, AttributeKey key) {
-    const char *text = attribute_text(attributes, key);
+static uint32_t number_after_letter(const char *text) {
     return text ? (uint32_t)strtoul(text + (isalpha((unsigned char)text[0]) != 0), NULL, 10) : 0;
+}
+
+static uint32_t number_in(Attribute *attributes, AttributeKey key) {
+    return number_after_letter(attribute_text(attributes, key));
 }
 
 static BindKind register_kind(Target target, char letter) {
@@ -187,10 +217,19 @@ static BindKind register_kind(Target target, char letter) {
     }
 }
 
+// The first in a list such as "s5 t7" that names a slot of this kind, or NULL. Any register serves as a descriptor.
+static const char *register_of_kind(Target target, const char *list, BindKind kind) {
+    while (list && kind != BIND_DESCRIPTOR && register_kind(target, list[0]) != kind) {
+        const char *space = strchr(list, ' ');
+        list = space ? space + 1 : NULL;
+    }
+    return list;
+}
+
 // Whether the source says where the parameter starts in one table.
 static bool declared_slot(Target target, const Parameter *parameter, BindKind kind, uint32_t *index, uint32_t *space) {
     Attribute *attributes = parameter->attributes;
-    const char *reg = attribute_text(attributes, ATTR_REGISTER);
+    const char *reg = register_of_kind(target, attribute_text(attributes, ATTR_REGISTER), kind);
     bool bound = has_sets(target) && attribute_text(attributes, ATTR_BINDING);
     if (kind == BIND_SPECIALIZATION) {
         *index = number_in(attributes, ATTR_CONSTANT_ID);
@@ -200,9 +239,9 @@ static bool declared_slot(Target target, const Parameter *parameter, BindKind ki
         *index = number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
         return bound || attribute_text(attributes, ATTR_SPACE);
     }
-    if (kind == BIND_DESCRIPTOR ? !bound && !reg : !reg || register_kind(target, reg[0]) != kind)
+    if (!reg && !(bound && kind == BIND_DESCRIPTOR))
         return false;
-    *index = number_in(attributes, bound ? ATTR_BINDING : ATTR_REGISTER);
+    *index = bound ? number_in(attributes, ATTR_BINDING) : number_after_letter(reg);
     *space = target == TARGET_METAL ? 0 : number_in(attributes, bound ? ATTR_SET : ATTR_SPACE);
     return true;
 }
@@ -266,13 +305,13 @@ static void place_together(Allocator *allocator, ParameterGroup *group) {
         slots_add(&group->parameters[i].start.index, group->base);
 }
 
-// The heap has the first set that nothing else uses, as in slangc.
-static void place_views(Allocator *allocator, ParameterGroup *globals) {
-    int64_t heap_set = -1;
+// The heap has the first set from `heap_set` on that nothing else uses, as in slangc.
+static void place_views(Allocator *allocator, ParameterGroup *globals, uint64_t heap_set) {
+    FOR_EACH (range, allocator->tables[BIND_SET].taken)
+        if (range.first <= heap_set && heap_set < range.end)
+            heap_set = range.end;
     for (Parameter *view = globals->parameters; view < globals->parameters + LEN(globals->parameters); view++) {
         if (has_attribute(view->attributes, ATTR_HEAP)) {
-            if (heap_set < 0)
-                heap_set = allocate_slots(allocator, BIND_SET, 1);
             view->start.index.of[BIND_DESCRIPTOR] = attribute_number(view->attributes, ATTR_HEAP, 0);
             view->start.space.of[BIND_DESCRIPTOR] = (uint32_t)heap_set;
         }
@@ -362,6 +401,6 @@ ParameterGroup *assign_bindings(Module *module, Target target) {
     FOR_EACH (group, groups)
         (!group.entry || is_scattered[group_index] ? place_one_by_one : place_together)(&allocator,
                                                                                         &groups[group_index]);
-    place_views(&allocator, &groups[0]);
+    place_views(&allocator, &groups[0], attribute_number(module->attributes, ATTR_HEAP, 0));
     return groups;
 }

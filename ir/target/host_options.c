@@ -127,8 +127,7 @@ static int64_t shift_of(const HostOptions *options, const Declaration *parameter
 static bool may_be_shifted(const Declaration *parameter) {
     Attribute *attributes = *parameter->attributes;
     Type *type = without_arrays(parameter->type);
-    bool is_combined = type->kind == TYPE_HANDLE && handle_shape(type).sampler && !type_is_sampler(type);
-    if (is_combined && !has_attribute(attributes, ATTR_REGISTER))
+    if (type_is_combined_sampler(type) && !has_attribute(attributes, ATTR_REGISTER))
         return false;
     return !has_attribute(attributes, ATTR_BINDING) && !is_view(attributes) &&
            type_slots(TARGET_SPIRV, parameter->type, attributes).of[BIND_DESCRIPTOR];
@@ -218,6 +217,8 @@ void apply_host_options(Module *module, const HostOptions *options) {
         set_attribute_number(&module->attributes, ATTR_BINDING, slot.binding);
         set_attribute_number(&module->attributes, ATTR_SET, slot.set);
     }
+    if (options->heap_set)
+        set_attribute_number(&module->attributes, ATTR_HEAP, read_pair(format("0 %s", options->heap_set), false).set);
     if (options->shifts[CLASS_B] || options->shifts[CLASS_T] || options->shifts[CLASS_U] || options->shifts[CLASS_S])
         shift_bindings(module, options);
     FOR_EACH (profile, options->profiles)
