@@ -579,10 +579,7 @@ vector<E, 4> __gatherFromCube<E, let channel : int, H, S, C>(H texture, S sample
     case hlsl: return __askHlslToGather<E, channel>(texture, sampler, direction);
     case spirv:
         return spirv_asm { result:$$vector<E, 4> = OpImageGather __sampledImage($texture $sampler) $direction $channel };
-    default:
-        __unsupported("gathering from a cube");
-        // This shows sd-grad that the texels are read, so that it refuses their gradient and does not give zeros.
-        return __sampleTexel<vector<E, 4>>(texture, sampler, direction, 0.0);
+    default: __unsupported("gathering from a cube"); return {};
     }
 }
 

@@ -110,6 +110,8 @@ const Marks *marks_of(Frame *f, Value *value);
 const Marks *describe_input(Flow *flow, Type *type, const char *path);
 const Marks *global_marks(Flow *flow, Global *global);
 // `inst` reads or writes a value of `type` through `pointer`, which may also be a texture.
+// A leaf for all the memory that the handles and pointers in a value lead to.
+const Marks *read_all_behind(Frame *f, Value *inst, const Marks *value);
 const Marks *read_memory(Frame *f, Value *inst, Value *pointer, Type *type);
 void write_memory(Frame *f, Value *inst, Value *pointer, const Marks *written, bool overwrites);
 // What becomes of a value that `inst` puts in a member of an aggregate.

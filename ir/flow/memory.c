@@ -173,6 +173,19 @@ const Marks *read_memory(Frame *f, Value *inst, Value *pointer, Type *type) {
     return read;
 }
 
+const Marks *read_all_behind(Frame *f, Value *inst, const Marks *value) {
+    const Marks *read = NULL;
+    for (uint32_t i = 0; has_mark(value, MARK_TARGET) && i < value->count; i++) {
+        const Marks *member = value->members[i];
+        if (member && !member->count && has_mark(member, MARK_TARGET))
+            member = as_seen_by_reader(f, inst, i, read_root(f, i, &(Address){0}, T_F32));
+        else
+            member = read_all_behind(f, inst, member);
+        read = marks_join(f->trees, read, member);
+    }
+    return read;
+}
+
 // ---- Writing ----
 
 const Marks *put_in_member(Frame *f, Value *inst, Type *aggregate, Value *index, const Marks *member) {

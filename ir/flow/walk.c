@@ -125,8 +125,10 @@ static const Marks *walk_target_code(Frame *f, Value *inst) {
     const Marks *given = NULL;
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         Value *operand = inst->operands[i];
-        const Marks *marks =
-            is_local_pointer(operand) ? read_memory(f, inst, operand, operand->type->element) : marks_of(f, operand);
+        const Marks *marks = marks_of(f, operand);
+        if (is_local_pointer(operand))
+            marks = read_memory(f, inst, operand, operand->type->element);
+        marks = marks_join(f->trees, marks, read_all_behind(f, inst, marks));
         given = marks_join(f->trees, given, marks_summary(f->trees, marks, DERIVATIVE_MARKS));
     }
     if (has_mark(given, MARK_LIVE) && !is_ruled(f->use.setting))

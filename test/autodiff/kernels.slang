@@ -17,6 +17,7 @@
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda -o %t.cu
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda --print-pipeline | sh | diff - %t.cu
 // RUN: %status 1 sd-grad %s --entry counted --wrt x 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: %status 1 sd-grad %s --entry foreign --wrt x 2>&1 | grep 'code for one target has none'
 // RUN: %status 1 sd-grad %s --entry mirror --wrt z 2>&1 | FileCheck %s --check-prefix=NAME
 // RUN: sd-opt %s | %status 1 sd-grad --entry mirror --wrt x 2>&1 | FileCheck %s --check-prefix=LATE
 StructuredBuffer<float> x;
@@ -71,3 +72,6 @@ KERNEL(uneven)
         if (WaveIsFirstLane()) y[k] = sum;
     }
 }
+
+float first(StructuredBuffer<float> buffer) { __intrinsic_asm "$0[0]"; }
+KERNEL(foreign) { y[i] = first(x); }

@@ -81,7 +81,7 @@ KERNEL(4) void scatter(THREAD, Out<float> x, Out<float> own, Out<float> y) { y[i
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)
 {
     float x = w[i % 4];
-    for (int turn = 0; turn < min(turns, 100000); turn++)
+    for (int turn = 0; turn < 100000 && turn < turns; turn++)
     {
         x = x * w[4];
         InterlockedAdd(loss[0], x * x);
