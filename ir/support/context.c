@@ -16,6 +16,7 @@ enum { SANITIZED = true };
 enum { SANITIZED = false };
 #endif
 
+enum { HUGE_PAGE_SIZE = 2 << 20, SECOND_CHUNK_SIZE = 2 * HUGE_PAGE_SIZE }; // so that it surely holds a whole one
 enum { FIRST_CHUNK_SIZE = 256 << 10, LARGEST_CHUNK_SIZE = 16 << 20, ALIGNMENT = 8 };
 enum { SCRATCH_STEP = 16, FINE_SCRATCH_SIZE = 256 };
 static const size_t MEMORY_LIMIT = (size_t)1900 << 20;
@@ -71,10 +72,12 @@ void context_defer(void (*release)(void *resource), void *resource) {
     current->cleanups = cleanup;
 }
 
-// Walking a large function is bound by address translation, which huge pages spare.
+static size_t bytes_before_huge_page(const char *memory) { return -(uintptr_t)memory % HUGE_PAGE_SIZE; }
+
+// A small compile spends a quarter of its time in page faults, and a large one in address translation. Huge pages spare
+// both.
 static void prefer_huge_pages(char *memory, size_t size) {
-    enum { HUGE_PAGE_SIZE = 2 << 20 };
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+    size_t skipped = bytes_before_huge_page(memory);
     if (size >= skipped + HUGE_PAGE_SIZE)
         madvise(memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
 }
@@ -98,11 +101,15 @@ void *allocate(size_t size) {
     Context *context = current;
     size = (MIN(MAX(size, 1), MEMORY_LIMIT + 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > context->free_size) {
-        size_t chunk_size = MIN(MAX(context->total_size, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
+        size_t chunk_size = MIN(MAX(context->total_size, SECOND_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
+        if (!context->free_space)
+            chunk_size = FIRST_CHUNK_SIZE;
         if (SANITIZED || size > chunk_size / 4)
             return add_chunk(size);
-        context->free_space = add_chunk(chunk_size);
-        context->free_size = chunk_size;
+        char *chunk = add_chunk(chunk_size);
+        size_t skipped = chunk_size == SECOND_CHUNK_SIZE ? bytes_before_huge_page(chunk) : 0;
+        context->free_space = chunk + skipped;
+        context->free_size = chunk_size - skipped;
     }
     void *memory = context->free_space;
     context->free_space += size;
