@@ -6,7 +6,9 @@
 #include "passes/autodiff/plan/min_cut.h"
 #include "passes/autodiff/plan/retrace.h"
 
-enum { MAX_TAPE_BYTES = 16384 }; // past this, a loop that can be replayed keeps only part of its iterations
+// Past this, a loop that can be replayed keeps only part of its iterations. NVIDIA's Vulkan driver allows a thread
+// 16 KiB in all, and the checkpoints need room too.
+enum { MAX_TAPE_BYTES = 12 << 10 };
 
 typedef struct {
     Value **needed;      // of the values whose innermost loop this is, and of the loops directly in it

@@ -1,6 +1,8 @@
 """The tasks through sd's Python package, which checks bounds and can use any device and every core."""
 # mypy: disable-error-code="import-not-found, import-untyped"
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +10,13 @@ from compiled import HERE, kernel_buffers, kernel_results, launches
 from inputs import Arrays, Step, Task
 
 
-def run_launches(module: Any, task: Task, buffers: Arrays, kernels: tuple[str, ...]) -> None:
+def bind_launches(module: Any, task: Task, buffers: Arrays, kernels: tuple[str, ...]) -> list[Callable[[], None]]:
     names = {"splats": ("tilesAcross",)}.get(task.name, ("side", "step"))
-    for kernel, groups, threads, numbers in launches(task):
-        if kernel in kernels:
-            module[kernel](groups * threads, **buffers, **dict(zip(names, numbers, strict=False)))
+    return [
+        partial(module[kernel], groups * threads, **buffers, **dict(zip(names, numbers, strict=False)))
+        for kernel, groups, threads, numbers in launches(task)
+        if kernel in kernels
+    ]
 
 
 def with_package(task: Task, device: str, scratch: Path, on: str = "") -> Step:
@@ -23,11 +27,13 @@ def with_package(task: Task, device: str, scratch: Path, on: str = "") -> Step:
     kept, cleared = kernel_buffers(task)
     buffers = {name: sd.array(array, device=module.device) for name, array in kept.items()}
     buffers |= {name: sd.array(array.ravel(), device=module.device) for name, array in cleared.items()}
+    plan = bind_launches(module, task, buffers, ("train", "forward", "score", "backward"))
 
     def run() -> None:
         for name in cleared:
             sd.assign(buffers[name], 0)
-        run_launches(module, task, buffers, ("train", "forward", "score", "backward"))
+        for launch in plan:
+            launch()
 
     def read() -> Arrays:
         return kernel_results(task, {name: buffers[name].numpy().reshape(a.shape) for name, a in cleared.items()})
@@ -43,12 +49,14 @@ def with_tape(task: Task, device: str, scratch: Path) -> Step:
     buffers = {name: sd.array(array, device=module.device) for name, array in kernel_buffers(task)[0].items()}
     buffers["loss"] = sd.zeros(1, device=module.device)
     inputs = {name: buffers[name][: len(array)] for name, array in task.parameters.items()}
+    plan = bind_launches(module, task, buffers, ("train", "forward", "score"))
     results: Arrays = {}
 
     def run() -> None:
         sd.assign(buffers["loss"], 0)
         with sd.Tape(*inputs.values(), check=False) as tape:
-            run_launches(module, task, buffers, ("train", "forward", "score"))
+            for launch in plan:
+                launch()
         gradients = tape.gradient(buffers["loss"])
         results.update(zip(inputs, gradients if len(inputs) > 1 else [gradients], strict=True), loss=buffers["loss"])
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { GROWTH_OF_LOOP_TAPES = 4, MOST_ITERATIONS = 1 << 20 };
+enum { GROWTH_OF_LOOP_TAPES = 3, MOST_ITERATIONS = 1 << 20 };
 
 // ---- Steps ----
 

@@ -135,6 +135,11 @@ Program *vulkan_load_kernel(Vulkan *vk, const Dispatch *dispatch, Shader shader,
     vulkan_check(vk->CreateShaderModule(vk->device, &code, NULL, &info.stage.module), "load the kernel");
     VkResult result = vk->CreateComputePipelines(vk->device, VK_NULL_HANDLE, 1, &info, NULL, &kernel->pipeline);
     vk->DestroyShaderModule(vk->device, info.stage.module, NULL);
+    if (result == VK_ERROR_UNKNOWN)
+        fail(NO_LOC,
+             "%s could not compile the kernel, and gives no reason; NVIDIA's driver does so when a thread's arrays and "
+             "tapes take more than 16 KiB",
+             vk->properties.deviceName);
     vulkan_check(result, "compile the kernel");
     return &kernel->program;
 }
