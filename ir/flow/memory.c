@@ -1,4 +1,5 @@
 // Reads and writes of marks: in a function's variables, and in the memory outside it.
+#include "ir/analysis/accesses.h"
 #include "ir/analysis/origins.h"
 #include "ir/flow/frame.h"
 
@@ -158,7 +159,17 @@ static const Marks *read_through_aliases(Frame *f, Value *inst, const Marks *tar
     return read;
 }
 
+// Only a kernel's gradient finds derivatives in memory that is never written. Giving each such parameter a root would
+// take time quadratic in their number.
+static bool is_plainly_constant(const Frame *f, const Value *pointer, const Type *type) {
+    if (f->flow->memory_keeps_derivatives || pointer->type->kind != TYPE_POINTER || !is_immutable(pointer))
+        return false;
+    return !holds_resources(type->kind == TYPE_BUFFER && type->space == SPACE_READONLY ? type->element : type);
+}
+
 const Marks *read_memory(Frame *f, Value *inst, Value *pointer, Type *type) {
+    if (is_plainly_constant(f, pointer, type))
+        return NULL;
     Address address = {0};
     find_address(f, pointer, &address);
     const Marks *read = NULL, *targets = is_local_pointer(pointer) ? NULL : targets_of(f, address.base);

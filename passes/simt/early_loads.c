@@ -81,7 +81,8 @@ static bool ends_row(Value *inst) {
 static Value *load_row_early(Value *first, bool *changed) {
     Value **loads = NULL, *inst = first;
     uint32_t scalars = 0, branches = 0;
-    for (; inst && !ends_row(inst); inst = inst->next) {
+    // Looking into all that a branch holds takes long in a deep nest, so it waits until the first has a load.
+    for (; inst && (inst == first || !ends_row(inst)); inst = inst->next) {
         uint32_t before = LEN(loads);
         FOR_REGIONS (arm, inst)
             if (inst->op == OP_IF && arm->first->next != arm->last) // an arm with only a load does not wait
@@ -89,7 +90,7 @@ static Value *load_row_early(Value *first, bool *changed) {
                     add_load(&loads, &scalars, inner, first);
         branches += LEN(loads) > before;
         add_load(&loads, &scalars, inst, first);
-        if (!loads)
+        if (!loads || (inst == first && ends_row(first)))
             break;
     }
     FOR_EACH (load, branches > 1 ? loads : NULL)

@@ -23,6 +23,27 @@ static bool may_outrun_tapes(Taper *t, Value *loop) {
 // The loops whose iterations index a tape go out to the first that is run again, whose run fills it.
 static Value *outer_dimension(Value *loop) { return loop->flags & VALUE_RERUN ? NULL : enclosing_loop(loop); }
 
+// The arm of a wide `switch` that holds the value, unless a loop lies between; or NULL.
+static Block *wide_arm_of(Value *value) {
+    enum { LEAST_ARMS = 8 }; // fewer are better off with tapes that have their values' names
+    for (Block *block = value_block(value); block->owner && is_branch(block->owner); block = block_parent(block))
+        if (block->owner->control->region_count >= LEAST_ARMS)
+            return block;
+    return NULL;
+}
+
+// Only one arm runs, so the nth tape of a type is the same for all. Otherwise each arm would have to yield a value for
+// every other's tapes.
+static Value **shared_tape(Taper *t, Block *arm, Type *type) {
+    TapeKey in_arm = {arm, type, .number = 0};
+    uintptr_t number = hmget(t->tapes_in_arms, in_arm);
+    hmput(t->tapes_in_arms, in_arm, number + 1);
+    TapeKey in_switch = {arm->owner, type, number};
+    if (hmgeti(t->shared_tapes, in_switch) < 0)
+        hmput(t->shared_tapes, in_switch, NULL);
+    return &hmgetp(t->shared_tapes, in_switch)->value;
+}
+
 static Value *tape_of(Taper *t, Value *value) {
     if (!t->tapes[value->id]) {
         Type *type = value->op == OP_LOOP ? T_I32 : value->type;
@@ -37,7 +58,11 @@ static Value *tape_of(Taper *t, Value *value) {
         Value *source = value->op == OP_PARAM ? enclosing_loop(value) : value_definer(value);
         const char *name = value->name ? value->name : op_info[source->op].name;
         Builder start = {t->function->body, t->function->body->first, source->loc, VALUE_TAPE};
-        t->tapes[value->id] = build_var(&start, type, format("%s_tape", name));
+        Block *arm = wide_arm_of(value);
+        Value **tape = arm ? shared_tape(t, arm, type) : &t->tapes[value->id];
+        if (!*tape)
+            *tape = build_var(&start, type, format("%s_tape", arm ? "case" : name));
+        t->tapes[value->id] = *tape;
     }
     return t->tapes[value->id];
 }
@@ -371,6 +396,8 @@ void tape_function(Function *function) {
     clear_plan(function);
     delay_primal(function);
     free_memory(&t.memory);
+    hmfree(t.tapes_in_arms);
+    hmfree(t.shared_tapes);
     void *tables[] = {t.loops, t.tapes, t.recalled};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scratch_free(tables[i]);

@@ -21,6 +21,12 @@ typedef struct {
 } OpenBranch;
 
 typedef struct {
+    const void *owner; // a `switch`, or an arm of one
+    const Type *type;
+    uintptr_t number;
+} TapeKey;
+
+typedef struct {
     Function *function;
     Memory memory;
     // By id:
@@ -29,6 +35,14 @@ typedef struct {
     Recalled *recalled;        // the latest copy of a value in the sweep
     OpenBranch *open_branches; // those being recalled, innermost last
     Value *overflowed;         // a variable, if some loop can outrun its tapes and cannot be replayed
+    struct {
+        TapeKey key;
+        uintptr_t value;
+    } * tapes_in_arms; // how many of a type each has
+    struct {
+        TapeKey key;
+        Value *value;
+    } * shared_tapes;
 } Taper;
 
 LoopState *loop_state(Taper *t, Value *loop);
