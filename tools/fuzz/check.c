@@ -114,7 +114,9 @@ static void compare_with_oracle(Trial *trial, const Results *results, double tol
         if (apart <= tolerance * largest(expected))
             continue;
         trial->outcome = outcome;
-        if (apart > ROUNDING_SPREAD * rounding_of(trial, thread))
+        double rounding = rounding_of(trial, thread);
+        bool is_chaotic = rounding >= largest(expected) / 2; // then no size of difference says anything
+        if (!is_chaotic && apart > ROUNDING_SPREAD * rounding)
             fail(NO_LOC, "results[%d] is %.7g, but unplanned it is %.7g", thread * RESULTS + where, found[where],
                  expected[where]);
         trial->loose = true;

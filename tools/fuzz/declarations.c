@@ -33,7 +33,7 @@ const Template declarations[] = {
      "#elif defined(UNTIED)\n"
      "#define noted(c) (me > 4)\n#define unnoted(c) (me > 4)\n#define notedIndex(i) 1\n#define notedStep(x) 2.0\n"
      "#else\n"
-     "[Differentiable] bool noted(bool c) { int k = decided++; trail[k / 32] |= uint(c) << k % 32; return c; }\n"
+     "[Differentiable] bool noted(bool c) { int k = decided++; trail[k / 32] |= uint(c || k % 1024 == 1023) << k % 32; return c; }\n"
      "[Differentiable] int notedIndex(int i) { noted(i == 2); return i; }\n"
      "[Differentiable] float notedStep(float x) { noted(x == 2.0); return x; }\n"
      "#define unnoted(c) (c)\n"

@@ -47,7 +47,7 @@ const Template templates[] = {
     {'t', "max($t, $t)", USES_KINKS},
     {'t', "abs($t)", USES_KINKS},
     {'t', "clamp($f, -0.875, 0.875)", USES_KINKS},
-    {'t', "frac($f)", USES_KINKS},
+    {'t', "frac(0.3 + $f)", USES_KINKS},
     {'t', "smoothstep(-1.0, 1.0, $f)", USES_KINKS},
     {'t', "($x > 0.25 ? 0.5 * log($y) : $t)", USES_UNTAKEN_PATHS},
     {'t', "select($x > 0.25, sqrt($y), $t)", USES_UNTAKEN_PATHS},

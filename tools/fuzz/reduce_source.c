@@ -65,6 +65,16 @@ static void remove_lines(Reducer *r) {
     }
 }
 
+// A tie must stay one of its two outcomes, and one that is not noted must give the same either way. The rest of its
+// line sees to that.
+static bool follows_tie(const char *source, size_t position) {
+    size_t line = position;
+    while (source[line - 1] != '\n')
+        line--;
+    const char *tie = strstr(source + line, "noted");
+    return tie && tie <= source + position;
+}
+
 // Tries a constant in the place of a call or a bracketed expression, then each of its own bracketed parts.
 static void simplify_expression(Reducer *r, size_t open) {
     static const char *const constants[] = {"0.5", "1", "true", "false"};
@@ -105,7 +115,7 @@ const char *reduce_program(const char *source, bool (*still_fails)(const char *s
         if (before != r.source)
             continue;
         for (size_t i = first_random_function(&r); i < limit_of(&r); i++)
-            if (r.source[i] == '(')
+            if (r.source[i] == '(' && !follows_tie(r.source, i))
                 simplify_expression(&r, i);
     }
     return r.source;

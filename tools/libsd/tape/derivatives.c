@@ -81,9 +81,9 @@ static void make_study(void *data) {
     Function *entry = kernel->spare_entry ? kernel->spare_entry : optimised_entry(kernel, false);
     study->footprints = find_footprints(entry, find_host_parameters(entry, true));
     study->depends_on_order = depends_on_order(entry->module);
-    Function *fresh = fresh_entry(kernel);
-    study->has_rules = has_rules_that_read(fresh->module);
-    study->work = work_saved_by_early_slopes(fresh, entry);
+    Module *fresh = fresh_entry(kernel)->module;
+    study->has_rules = has_rules_that_read(fresh);
+    study->work = is_linear_in_seed(fresh) ? work_of_thread(entry) : 0;
     study->floats = NEW_ARRAY(SdScalar, kernel->parameter_count);
     FOR_EACH (parameter, kernel->host_parameters) {
         study->floats[parameter_index] = floats_in(&kernel->parameters[parameter_index]);

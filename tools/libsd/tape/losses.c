@@ -25,8 +25,10 @@ static double work_in(Block *region) {
     return work;
 }
 
+double work_of_thread(Function *entry) { return work_in(entry->body); }
+
 // A user's rule may clip its seed, and a large seed is what keeps halves from underflowing.
-static bool is_linear_in_seed(Module *module) {
+bool is_linear_in_seed(Module *module) {
     FOR_EACH (function, module->functions) {
         if (function->rules[MODE_BWD] && function->rules[MODE_BWD]->loc.line)
             return false;
@@ -35,10 +37,6 @@ static bool is_linear_in_seed(Module *module) {
                 return false;
     }
     return true;
-}
-
-double work_saved_by_early_slopes(Function *entry, Function *optimised) {
-    return is_linear_in_seed(entry->module) ? work_in(optimised->body) : 0;
 }
 
 // ---- Launches ----

@@ -87,7 +87,7 @@ typedef struct Study {
     const char *obstacle;  // why no tape can follow the kernel, or NULL
     bool has_rules;        // which may read what the kernel does not
     bool depends_on_order; // of its threads, so that another launch may give another result
-    double work;           // of one thread, as losses.c counts it
+    double work;           // that early slopes would save each thread; 0 if it cannot have them
     SdKernel *_Atomic pinned;
     Derivative *_Atomic derivatives;
 } Study;
@@ -231,8 +231,8 @@ const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
 
 // ---- losses.c; sweep.h has the rest ----
 
-// In instructions of one thread; 0 if the kernel's slopes cannot be scaled by a later seed.
-double work_saved_by_early_slopes(Function *entry, Function *optimised);
+double work_of_thread(Function *entry); // in instructions
+bool is_linear_in_seed(Module *module);
 // The derivative to launch in the step's place, or NULL. It takes the binds and the arguments from the tape.
 const Derivative *choose_early_slopes(SdTape *tape, Step *step);
 void launch_with_slopes(SdTape *tape, Step *step);

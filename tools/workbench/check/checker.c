@@ -10,6 +10,8 @@
 
 // Another order of rounding is taken to move a number at most this much more than single precision does.
 static const double ROUNDING_SPREAD = 16;
+// A change that is this much smaller in double precision comes from rounding.
+static const double GAIN_OF_DOUBLES = 1e6;
 // A pass may make a kernel this many times slower, and add these steps, before the kernel is taken not to end.
 enum { PATIENCE = 200, EXTRA_STEPS = 2000000 };
 enum { MAX_POISONED_SCALARS = 4096, POISON_INTEGER = 0x5a5a5a5a };
@@ -182,7 +184,7 @@ Checker *checker_start(Module *module, CheckOptions options) {
 // ---- Comparing ----
 
 typedef struct {
-    const Results *before;
+    const Results *before, *after;
     Results unpoisoned, wide_before, wide_after;
 } SecondOpinion;
 
@@ -202,7 +204,13 @@ static bool is_excused(const SecondOpinion *runs, ResultPlace place, double tole
     if (!isfinite(number_value(*before)) || !isfinite(number_value(*exact)))
         return !numbers_agree(*before, *exact, tolerance);
     double rounding = fabs(number_value(*before) - number_value(*exact));
-    return fabs(number_value(*exact_after) - number_value(*exact)) <= ROUNDING_SPREAD * rounding;
+    double change_in_doubles = fabs(number_value(*exact_after) - number_value(*exact));
+    if (change_in_doubles <= ROUNDING_SPREAD * rounding)
+        return true;
+    // Terms that cancelled exactly before the pass show no rounding until after it.
+    const Number *after = number_at(runs->after, place);
+    double change = after ? fabs(number_value(*after) - number_value(*before)) : 0;
+    return isfinite(change) && change_in_doubles * GAIN_OF_DOUBLES <= change;
 }
 
 static const char *first_difference(const Checker *checker, const Version *version, uint32_t trial_index) {
@@ -214,7 +222,7 @@ static const char *first_difference(const Checker *checker, const Version *versi
     Version poisoned = {.bytes = checker->accepted.bytes}, unpoisoned = {poisoned.bytes, .is_unpoisoned = true};
     find_kernels(&poisoned);
     find_kernels(&unpoisoned);
-    SecondOpinion runs = {before, run_trial(checker, &unpoisoned, trial_index, (InterpOptions){0}),
+    SecondOpinion runs = {before, after, run_trial(checker, &unpoisoned, trial_index, (InterpOptions){0}),
                           run_trial(checker, &poisoned, trial_index, wide),
                           run_trial(checker, version, trial_index, wide)};
     const char *difference = NULL;
