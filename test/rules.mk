@@ -60,7 +60,7 @@ $(BUILD)/test/fuzzer: $(call objects,$(wildcard test/fuzz/*.c)) $(ARCHIVE)
 
 fuzz: tools
 	$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang OPT='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/test/fuzzer
-	PATH="$(abspath $(BUILD))/bin:$$PATH" test/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+	PATH="$(abspath $(BUILD))/bin:$$PATH" PYTHON=$(TEST_PYTHON) test/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 # ---- Benchmarks ----
 

@@ -7,7 +7,7 @@ shift 2
 tests=$(dirname "$0")/..
 
 seed_arrays() {
-    python3 - "$1" <<'PYTHON'
+    "${PYTHON:-python3}" - "$1" <<'PYTHON'
 import sys, numpy
 for kind in ["<f4", ">f8", "<f2", "<i4", "u1", "<u8", "?"]:
     for shape in [(), (0,), (6,), (2, 3)]:
