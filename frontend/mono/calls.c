@@ -184,7 +184,7 @@ static Value *call_function(Mono *m, Function *callee, Decl **params, Lvalue **a
     Value *call = build_call(builder(m), callee, operands);
     if (no_diff)
         call->flags |= VALUE_NO_DIFF;
-    else
+    else if (arguments)
         detach_outputs(m, params, operands + LEN(operands) - LEN(arguments));
     FOR_EACH (place, arguments)
         if (copies[place_index])

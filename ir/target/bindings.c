@@ -310,7 +310,8 @@ static void place_views(Allocator *allocator, ParameterGroup *globals, uint64_t 
     FOR_EACH (range, allocator->tables[BIND_SET].taken)
         if (range.first <= heap_set && heap_set < range.end)
             heap_set = range.end;
-    for (Parameter *view = globals->parameters; view < globals->parameters + LEN(globals->parameters); view++) {
+    for (uint32_t i = 0; i < LEN(globals->parameters); i++) {
+        Parameter *view = &globals->parameters[i];
         if (has_attribute(view->attributes, ATTR_HEAP)) {
             view->start.index.of[BIND_DESCRIPTOR] = attribute_number(view->attributes, ATTR_HEAP, 0);
             view->start.space.of[BIND_DESCRIPTOR] = (uint32_t)heap_set;

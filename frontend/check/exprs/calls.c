@@ -340,7 +340,8 @@ static Expr *resolve(Checker *c, Loc loc, Expr *callee, Expr **arguments, Cost *
         if (member_index < FEW_OVERLOADS || is_core(member.decl) || may_take(c, member.decl, types))
             arrput(candidates, try_candidate(c, loc, callee, member, arguments));
     arrfree(types);
-    for (Candidate *candidate = candidates; candidate < candidates + LEN(candidates); candidate++) {
+    for (uint32_t i = 0; i < LEN(candidates); i++) {
+        Candidate *candidate = &candidates[i];
         if (candidate->fit != FITS || (best && best->call->term == candidate->call->term))
             continue;
         int order = best ? compare(c, callee, candidate, best) : -1;

@@ -140,7 +140,9 @@ void launch_derivative(Sweep *sweep, const Step *step, const Derivative *derivat
     while (LEN(tape->arguments) < derivative->kernel->parameter_count)
         arrput(tape->arguments, (SdArgument){0});
     for (uint32_t i = 0; i < step->use_count; i++) {
-        if (derivative->kernel->parameters[i].required && tape->arguments[i].view.place == SD_NOWHERE)
+        // Otherwise it is left over from code that no result depends on.
+        bool is_for_rule = step->kernel->study->has_rules && derivative->kernel->parameters[i].required;
+        if (is_for_rule && tape->arguments[i].view.place == SD_NOWHERE)
             fail(NO_LOC, "the derivative of %s() uses '%s', which its launch was not given", step->kernel->name,
                  step->kernel->parameters[i].name);
         if (derivative->roles[i].shadow >= 0)
