@@ -247,7 +247,7 @@ const Template templates[] = {
     {'t', "(get($i % 2) * $t)", USES_RULED_MEMORY},
     {'s', "put($i % 2, $t);", USES_RULED_MEMORY},
     {'s', "put(0, sin(get($i % 2) + $t));", USES_RULED_MEMORY},
-    {'t', "(mirror[me + $i % 2] * $t)", USES_OVERLAP | USES_SUBJECT},
+    {'t', "(sin(mirror[me + $i % 2]) * $t)", USES_OVERLAP | USES_SUBJECT},
     {'s', "mirror[me + $i % 2] = detach($t);", USES_OVERLAP | USES_SUBJECT},
     {'s', "{ @f *= sin(cells[me + 1] * $t); mirror[me] = detach($t); }", USES_OVERLAP | USES_SUBJECT},
 
