@@ -38,6 +38,7 @@ typedef struct {
     bool count;           // see interp_counts()
     // Unless 0, the seed of uneven rounding: each copy of an inexact float op that is not `precise` rounds up or down,
     // as if a compiler had treated each in its own way. Every chain of calls to a function makes a copy of it.
+    // The seeds 2n and 2n + 1 round every copy in opposite ways.
     uint64_t uneven_rounding;
     void (*observe)(const Observation *observation, void *data);
     void (*on_detach)(Type *type, Slot *slots, void *data); // may change what a `detach` gives

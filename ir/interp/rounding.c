@@ -10,14 +10,15 @@ static uint64_t mixed(uint64_t hash, uint64_t number) {
 
 // By the code's position, and those of the calls that the thread is in.
 static bool rounds_up(const Interpreter *interp, const Code *code, const Slot *registers) {
-    uint64_t hash = mixed(mixed(0, interp->options.uneven_rounding), code - interp->code);
+    uint64_t seed = interp->options.uneven_rounding;
+    uint64_t hash = mixed(mixed(0, seed / 2), code - interp->code);
     for (const Site *site = &interp->sites[code->site];;) {
         while (!site->is_function)
             site = &interp->sites[site->parent];
         Slot return_position = registers[site->counter];
         hash = mixed(hash, return_position);
         if (!return_position)
-            return hash >> 63;
+            return hash >> 63 != seed % 2;
         site = &interp->sites[interp->code[return_position - 1].site];
     }
 }

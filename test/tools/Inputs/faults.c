@@ -77,6 +77,17 @@ static void hang(Value *inst) {
         continue;
 }
 
+// This one is no fault: it only changes the order of a sum.
+static void regroup(Value *inst) {
+    if (!is_float_op(inst, OP_ADD) || !is_float_op(inst->operands[0], OP_SUB))
+        return;
+    Builder b = builder_before(inst);
+    Value *difference = inst->operands[0];
+    inst->op = OP_SUB;
+    inst->operands[0] = build2(&b, OP_ADD, difference->operands[0], inst->operands[1]);
+    inst->operands[1] = difference->operands[1];
+}
+
 static const struct {
     const char *name;
     void (*plant)(Value *inst);
@@ -85,6 +96,7 @@ static const struct {
     {"bounds", out_of_bounds},    {"iteration", extra_iteration},  {"load", hoisted_load},
     {"derivative", lost_derivative}, {"remainder", mask_for_remainder}, {"endless", endless_loop},
     {"dangling", dangling_operand},  {"crash", crash},             {"hang", hang},
+    {"regroup", regroup},
 };
 
 static void plant(Module *module, const PassOptions *options) {

@@ -1,5 +1,5 @@
 // Each pass is compared with the one before it, in single precision and with uninitialised memory poisoned. A number
-// that differs is then put to three more runs, since neither rounding nor undefined behaviour is the pass's fault.
+// that differs is then put to more runs, since neither rounding nor undefined behaviour is the pass's fault.
 #include "tools/workbench/check/checker.h"
 
 #include "ir/forms/formats.h"
@@ -10,8 +10,6 @@
 
 // Another order of rounding is taken to move a number at most this much more than single precision does.
 static const double ROUNDING_SPREAD = 16;
-// A change that is this much smaller in double precision comes from rounding.
-static const double GAIN_OF_DOUBLES = 1e6;
 // A pass may make a kernel this many times slower, and add these steps, before the kernel is taken not to end.
 enum { PATIENCE = 200, EXTRA_STEPS = 2000000 };
 enum { MAX_POISONED_SCALARS = 4096, POISON_INTEGER = 0x5a5a5a5a };
@@ -183,18 +181,52 @@ Checker *checker_start(Module *module, CheckOptions options) {
 
 // ---- Comparing ----
 
+// A run in double precision, and two more in which every operation rounds up in one and down in the other.
 typedef struct {
-    const Results *before, *after;
-    Results unpoisoned, wide_before, wide_after;
+    Results nearest, uneven[2];
+} WideRuns;
+
+typedef struct {
+    const Results *before;
+    Results unpoisoned;
+    WideRuns wide_before, wide_after;
 } SecondOpinion;
+
+static WideRuns run_wide(const Checker *checker, const Version *version, uint32_t trial_index) {
+    InterpOptions how = {.wide = true, .poison = true};
+    WideRuns runs = {.nearest = run_trial(checker, version, trial_index, how)};
+    for (uint32_t i = 0; i < 2; i++) {
+        how.uneven_rounding = 2 + i;
+        runs.uneven[i] = run_trial(checker, version, trial_index, how);
+    }
+    return runs;
+}
+
+static void free_wide_runs(WideRuns *runs) {
+    free_results(&runs->nearest);
+    for (uint32_t i = 0; i < 2; i++)
+        free_results(&runs->uneven[i]);
+}
+
+// This shows the error of terms that cancel, as in (1 + tiny) - 1, where both precisions agree on a wrong 0.
+static double rounding_of_doubles(const WideRuns *runs, ResultPlace place) {
+    double nearest = number_value(*number_at(&runs->nearest, place)), largest = 0;
+    for (uint32_t i = 0; i < 2; i++) {
+        const Number *uneven = number_at(&runs->uneven[i], place);
+        if (uneven && kind_is_float(uneven->kind) && isfinite(number_value(*uneven)))
+            largest = fmax(largest, fabs(number_value(*uneven) - nearest));
+    }
+    return largest;
+}
 
 static bool is_excused(const SecondOpinion *runs, ResultPlace place, double tolerance) {
     const Number *before = number_at(runs->before, place), *unpoisoned = number_at(&runs->unpoisoned, place);
     if (before && unpoisoned && !numbers_agree(*before, *unpoisoned, 0))
         return true; // it came from memory that was never written
-    const Number *exact = number_at(&runs->wide_before, place), *exact_after = number_at(&runs->wide_after, place);
+    const Number *exact = number_at(&runs->wide_before.nearest, place);
+    const Number *exact_after = number_at(&runs->wide_after.nearest, place);
     if (!exact && !exact_after)
-        return !runs->wide_before.failure && !runs->wide_after.failure;
+        return !runs->wide_before.nearest.failure && !runs->wide_after.nearest.failure;
     if (!exact || !exact_after || !before)
         return false;
     if (numbers_agree(*exact, *exact_after, tolerance))
@@ -204,13 +236,8 @@ static bool is_excused(const SecondOpinion *runs, ResultPlace place, double tole
     if (!isfinite(number_value(*before)) || !isfinite(number_value(*exact)))
         return !numbers_agree(*before, *exact, tolerance);
     double rounding = fabs(number_value(*before) - number_value(*exact));
-    double change_in_doubles = fabs(number_value(*exact_after) - number_value(*exact));
-    if (change_in_doubles <= ROUNDING_SPREAD * rounding)
-        return true;
-    // Terms that cancelled exactly before the pass show no rounding until after it.
-    const Number *after = number_at(runs->after, place);
-    double change = after ? fabs(number_value(*after) - number_value(*before)) : 0;
-    return isfinite(change) && change_in_doubles * GAIN_OF_DOUBLES <= change;
+    rounding += rounding_of_doubles(&runs->wide_before, place) + rounding_of_doubles(&runs->wide_after, place);
+    return fabs(number_value(*exact_after) - number_value(*exact)) <= ROUNDING_SPREAD * rounding;
 }
 
 static const char *first_difference(const Checker *checker, const Version *version, uint32_t trial_index) {
@@ -218,20 +245,18 @@ static const char *first_difference(const Checker *checker, const Version *versi
     ResultPlace *places = differing_places(before, after, checker->options.tolerance);
     if (!places)
         return NULL;
-    InterpOptions wide = {.wide = true, .poison = true};
     Version poisoned = {.bytes = checker->accepted.bytes}, unpoisoned = {poisoned.bytes, .is_unpoisoned = true};
     find_kernels(&poisoned);
     find_kernels(&unpoisoned);
-    SecondOpinion runs = {before, after, run_trial(checker, &unpoisoned, trial_index, (InterpOptions){0}),
-                          run_trial(checker, &poisoned, trial_index, wide),
-                          run_trial(checker, version, trial_index, wide)};
+    SecondOpinion runs = {before, run_trial(checker, &unpoisoned, trial_index, (InterpOptions){0}),
+                          run_wide(checker, &poisoned, trial_index), run_wide(checker, version, trial_index)};
     const char *difference = NULL;
     FOR_EACH (place, places)
         if (!difference && !is_excused(&runs, place, checker->options.tolerance))
             difference = describe_difference(before, after, place);
     free_results(&runs.unpoisoned);
-    free_results(&runs.wide_before);
-    free_results(&runs.wide_after);
+    free_wide_runs(&runs.wide_before);
+    free_wide_runs(&runs.wide_after);
     arrfree(places);
     return difference;
 }
