@@ -5,6 +5,11 @@
 // RUN: grad mirror --set d_y=1,2,3,4 | FileCheck %s --check-prefix=MIRROR
 // RUN: grad product --set d_y=1,0,0,0 | FileCheck %s --check-prefix=PRODUCT
 // RUN: grad prefix --set d_y=1,2,3,4 | FileCheck %s --check-prefix=PREFIX
+// RUN: grad behind --set d_y=1,1,1,1 | FileCheck %s --check-prefix=BEHIND
+// RUN: sd-grad %s --entry behind --wrt x --forward | sd-run -e behind_fwd --set x=1,2,3,4 --set d_x=1,1,1,1 \
+// RUN:   --zeros y=4 --zeros d_y=4 --print d_y | xargs | FileCheck %s --check-prefix=BEHIND-FWD
+// RUN: sd-grad %s --entry loaded --wrt sums | sd-run -e loaded_bwd --set sums=1,2,3,4 --zeros d_sums=4 --zeros y=4 \
+// RUN:   --set d_y=1,1,1,1 --print d_sums | xargs | FileCheck %s --check-prefix=LOADED
 // RUN: grad uneven --set d_y=1,2,3,4 | FileCheck %s --check-prefix=UNEVEN
 // RUN: sd-grad %s --entry uneven --wrt x | run uneven --set d_y=1,2,3,4 | FileCheck %s --check-prefix=UNEVEN
 // RUN: grad sameValue --set d_y=1,0,0,0 | FileCheck %s --check-prefix=SAME
@@ -23,6 +28,7 @@
 StructuredBuffer<float> x;
 RWStructuredBuffer<float> y;
 RWStructuredBuffer<uint> counter;
+RWStructuredBuffer<Atomic<float>> sums;
 ByteAddressBuffer bytes;
 cbuffer Settings { float scale; }
 groupshared float tile[4];
@@ -40,6 +46,15 @@ KERNEL(product) { y[i] = WaveActiveProduct(x[i]); }
 
 // PREFIX: 9.0{{.*}} 7.0{{.*}} 4.0{{.*}} 0.0
 KERNEL(prefix) { y[i] = WavePrefixSum(x[i]); }
+
+// The factors are -1, 0, 1 and 2, so y = (1, a, a b, a b c) has a zero in its last two products.
+// BEHIND: float 1.000000 -2.000000 0.000000 0.000000
+// BEHIND-FWD: float 0.000000 1.000000 -1.000000 -1.000000
+KERNEL(behind) { y[i] = WavePrefixProduct(x[i] - 2); }
+
+// An atomic load is a read, and stays in the gradient.
+// LOADED: float 2.000000 4.000000 6.000000 8.000000
+KERNEL(loaded) { float sum = sums[i].load(); y[i] = sum * sum; }
 
 // All threads write one value to one address, which counts once.
 // SAME: 1.0{{.*}} 1.0{{.*}} 1.0{{.*}} 1.0

@@ -14,6 +14,11 @@ static bool outlives_kernel(const Access *access) {
     return !is_about_order && !is_message && (access->spaces & 1U << SPACE_STORAGE);
 }
 
+// An atomic load has the effects of a write, so that it keeps its place.
+static bool is_lasting_write(const Access *access) {
+    return outlives_kernel(access) && access->inst->op != OP_ATOMIC_LOAD;
+}
+
 static bool is_atomic_update(const Value *inst) {
     return inst->op == OP_ACCUMULATE ||
            (op_info[inst->op].effects & EFFECT_READS_OUTSIDE && inst->op != OP_ATOMIC_LOAD &&
@@ -100,7 +105,7 @@ void plan_undoing(KernelGradient *g) {
     FOR_INSTS_DEEP (inst, kernel->body) {
         Access *writes = is_control(inst) ? NULL : find_accesses_outside(kernel, inst, EFFECT_WRITES_OUTSIDE);
         FOR_EACH (write, writes)
-            if (outlives_kernel(&write))
+            if (is_lasting_write(&write))
                 plan_write(g, readers, inst, &write);
         arrfree(writes);
     }
@@ -111,7 +116,7 @@ static bool writes_buffers(Function *kernel, Value *inst) {
     Access *writes = find_accesses_outside(kernel, inst, EFFECT_WRITES_OUTSIDE);
     bool does = false;
     FOR_EACH (write, writes)
-        does |= outlives_kernel(&write);
+        does |= is_lasting_write(&write);
     arrfree(writes);
     return does;
 }

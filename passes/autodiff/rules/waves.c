@@ -30,11 +30,15 @@ static Value *sum_for_each_lane(Builder *b, Op relation, Value *key, Value *term
     return loop->control->results[1];
 }
 
-// A lane's term is in the prefix sums of the higher lanes. Subtracting from the total would cancel digits.
+// Subtracting a prefix sum from the total would cancel digits.
+static Value *sum_of_higher_lanes(Builder *b, Value *terms) {
+    return sum_for_each_lane(b, OP_GT, lane_index(b), terms);
+}
+
 static void wave_sum_reverse(Reverse *r, Value *inst, Value *adjoint) {
     Builder *b = &r->b;
     if (inst->flags & VALUE_PREFIX)
-        add_adjoint(r, inst->operands[0], sum_for_each_lane(b, OP_GT, lane_index(b), adjoint));
+        add_adjoint(r, inst->operands[0], sum_of_higher_lanes(b, adjoint));
     else
         add_adjoint(r, inst->operands[0], wave_sum(b, adjoint));
 }
@@ -113,4 +117,54 @@ static void reduction_reverse(Reverse *r, Value *inst, Value *adjoint) {
 }
 
 const Rule wave_extreme_rule = {reduction_forward, reduction_reverse};
-const Rule wave_product_rule = {reduction_forward, reduction_reverse};
+
+// ---- Products ----
+
+static Value *prefix(Builder *b, Op op, Value *x) {
+    Value *result = build_exact(b, op, x->type, 1, &x);
+    result->flags |= VALUE_PREFIX;
+    return result;
+}
+
+// A prefix product, taken apart so that no slope divides by zero. The slope by a lower lane is one of the two products,
+// divided by that lane's factor.
+typedef struct {
+    Value *is_zero, *factor; // of this lane; a zero's factor is 1
+    Value *without_zeros;    // the product, if no lower lane is zero
+    Value *but_for_one_zero; // the product of the rest, if exactly one is
+} PrefixProduct;
+
+static PrefixProduct take_apart_prefix_product(Builder *b, Value *x) {
+    Value *zero = constant_zero(x->type), *one = constant_float(x->type, 1);
+    PrefixProduct parts = {.is_zero = build2(b, OP_EQ, x, zero)};
+    parts.factor = build3(b, OP_SELECT, parts.is_zero, one, x);
+    Value *product = prefix(b, OP_WAVE_PRODUCT, parts.factor);
+    Value *zeros = prefix(b, OP_WAVE_SUM, or_zero(b, parts.is_zero, one));
+    parts.without_zeros = or_zero(b, build2(b, OP_EQ, zeros, zero), product);
+    parts.but_for_one_zero = or_zero(b, build2(b, OP_EQ, zeros, one), product);
+    return parts;
+}
+
+static Value *product_forward(const Forward *f, Builder *b, Value *inst) {
+    if (!(inst->flags & VALUE_PREFIX))
+        return reduction_forward(f, b, inst);
+    PrefixProduct parts = take_apart_prefix_product(b, inst->operands[0]);
+    Value *tangent = tangent_or_zero(f, b, inst->operands[0]);
+    Value *of_all = prefix(b, OP_WAVE_SUM, build2(b, OP_DIV, tangent, parts.factor));
+    Value *of_zeros = prefix(b, OP_WAVE_SUM, or_zero(b, parts.is_zero, tangent));
+    Value *with_no_zero = build2(b, OP_MULZ, parts.without_zeros, of_all);
+    return build2(b, OP_ADD, with_no_zero, build2(b, OP_MULZ, parts.but_for_one_zero, of_zeros));
+}
+
+static void product_reverse(Reverse *r, Value *inst, Value *adjoint) {
+    if (!(inst->flags & VALUE_PREFIX))
+        return reduction_reverse(r, inst, adjoint);
+    Builder *b = &r->b;
+    PrefixProduct parts = take_apart_prefix_product(b, saved(b, inst->operands[0]));
+    Value *if_zero = sum_of_higher_lanes(b, build2(b, OP_MULZ, adjoint, parts.but_for_one_zero));
+    Value *otherwise = sum_of_higher_lanes(b, build2(b, OP_MULZ, adjoint, parts.without_zeros));
+    Value *sum = build3(b, OP_SELECT, parts.is_zero, if_zero, otherwise);
+    add_adjoint(r, inst->operands[0], build2(b, OP_DIV, sum, parts.factor));
+}
+
+const Rule wave_product_rule = {product_forward, product_reverse};
