@@ -182,8 +182,8 @@ T[M] __productWithNumbers<let M : int, T : __BuiltinFloatingPointType, let K : i
     return __fastProduct<M>(x, matrix, inputType);
 }
 
-// Bytes have none, so the derivatives are products too.
-[ForceInline] [ForwardDerivative(__productTangent)] [BackwardDerivative(__productAdjoint)]
+// Bytes have none, so the derivatives are products too. sd-grad takes the substitute where they do have some.
+[ForceInline] [ForwardDerivative(__productTangent)] [BackwardDerivative(__productAdjoint)] [PrimalSubstitute(__plainProduct)]
 T[M] __productWithBytes<let M : int, T : __BuiltinFloatingPointType, let K : int, B : __Bytes>(
     T[K] x, __StoredMatrix<B> matrix, CoopVecComponentType inputType) {
     return __fastProduct<M>(x, matrix, inputType);

@@ -154,6 +154,14 @@ const Drop *drop_by_reading(Flow *flow, Value *load, const Root *root, bool is_i
                      "read it in a function with a custom derivative");
 }
 
+const Drop *drop_by_overwriting(Flow *flow, Value *store, const Root *root) {
+    if (made_for(flow, &store->loc))
+        return made_for(flow, &store->loc);
+    return make_drop(flow, &store->loc, store->loc,
+                     format("the rule of this function cannot clear what it overwrites in %s", describe_root(root)),
+                     "store the value in a function that has no rule");
+}
+
 const Drop *drop_in_pointer(Flow *flow, Value *inst, Type *pointer) {
     if (made_for(flow, &inst->type))
         return made_for(flow, &inst->type);

@@ -132,6 +132,7 @@ const Drop *drop_by_op(Flow *flow, Function *function, Value *drop);
 const Drop *drop_in_field(Flow *flow, Value *inst, Type *structure, uint32_t field);
 const Drop *drop_in_memory(Flow *flow, Value *store, const Root *root);
 const Drop *drop_by_reading(Flow *flow, Value *load, const Root *root, bool is_in_rule);
+const Drop *drop_by_overwriting(Flow *flow, Value *store, const Root *root);
 const Drop *drop_in_pointer(Flow *flow, Value *inst, Type *pointer);
 const Drop *drop_in_call(Flow *flow, Use use, Value *call, Function *caller);
 const Drop *drop_beside_rule(Flow *flow, Function *function);

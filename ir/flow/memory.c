@@ -266,6 +266,17 @@ static bool is_one_memory(const Frame *f, const Marks *targets) {
     return count == 1;
 }
 
+// A store clears the derivative of what it overwrites, and no rule can do that to a shadow.
+static const Marks *lost_by_overwriting(Frame *f, Value *inst, uint32_t root, const Address *address) {
+    bool is_store = inst->op == OP_STORE || inst->op == OP_TEXTURE_STORE || inst->op == OP_ATOMIC_EXCHANGE;
+    if (!f->flow->memory_keeps_derivatives || !is_ruled(f->use.setting) || !is_store)
+        return NULL;
+    const Marks *old = read_root(f, root, address, inst->operands[inst->operand_count - 1]->type);
+    if (!has_mark(old, MARK_LIVE))
+        return NULL;
+    return marks_change(f->trees, old, MARK_LIVE, MARK_LOST, drop_by_overwriting(f->flow, inst, &f->flow->roots[root]));
+}
+
 void write_memory(Frame *f, Value *inst, Value *pointer, const Marks *written, bool overwrites) {
     if (is_local_pointer(pointer))
         return write_variable(f, inst, pointer, written, overwrites);
@@ -273,8 +284,12 @@ void write_memory(Frame *f, Value *inst, Value *pointer, const Marks *written, b
     find_address(f, pointer, &address);
     const Marks *targets = targets_of(f, address.base);
     overwrites &= is_one_memory(f, targets);
-    for (uint32_t root = 0; root < targets->count; root++)
-        if (targets->members[root])
-            write_root(f, root, &address, as_kept_in_root(f, inst, &f->flow->roots[root], written), overwrites);
+    for (uint32_t root = 0; root < targets->count; root++) {
+        if (!targets->members[root])
+            continue;
+        const Marks *kept = as_kept_in_root(f, inst, &f->flow->roots[root], written);
+        kept = marks_join(f->trees, kept, lost_by_overwriting(f, inst, root, &address));
+        write_root(f, root, &address, kept, overwrites);
+    }
     arrfree(address.steps);
 }

@@ -59,7 +59,8 @@ typedef struct {
         Value *key, *value;
     } * pointer_differentials; // in reverse mode: of the DIFF_POINTER arguments of calls
     bool is_kernel;
-    bool keeps_sums; // the reverse kernel makes the atomic sums of its primal, and their seeds are one
+    bool varies_bytes; // of a kernel: it is differentiated by a buffer of bytes, or by what a pointer leads to
+    bool keeps_sums;   // the reverse kernel makes the atomic sums of its primal, and their seeds are one
     struct {
         Value *key;
         ShadowedAccess value;

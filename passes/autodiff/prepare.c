@@ -100,12 +100,22 @@ static bool is_tensor_access(Function *callee) {
     return self->kind == TYPE_STRUCT && self->fields && type_is_tensor_view(self->fields[0].type);
 }
 
+// Such a function of the core library has fast rules that take the bytes it reads as constants, and a substitute that
+// shows the reads.
+static bool has_rules_for_constant_bytes(const Function *callee) {
+    return !callee->loc.line && callee->substitute && callee->rules[MODE_BWD];
+}
+
+static bool wants_substitute(const Derivation *d, const Function *callee) {
+    return has_rules_for_constant_bytes(callee) ? d->varies_bytes : callee->substitute && !callee->rules[d->mode];
+}
+
 static bool wants_inlining(Value *call, void *data) {
     Flattening *f = data;
     Function *callee = call->callee;
     if (f->d->is_kernel && is_tensor_access(callee))
         return true;
-    if (call_is_differentiable(call) && callee->substitute && !callee->rules[f->d->mode]) {
+    if (call_is_differentiable(call) && wants_substitute(f->d, callee)) {
         call->callee = callee->substitute;
         f->is_again = true;
         return false;
@@ -154,7 +164,7 @@ static bool wants_primal_inlined(Value *call, void *data) {
     Flattening *f = data;
     if (call->flags & VALUE_ADJOINT)
         return false;
-    if (call_is_differentiable(call) && call->callee->substitute)
+    if (call_is_differentiable(call) && call->callee->substitute && !has_rules_for_constant_bytes(call->callee))
         call->callee = call->callee->substitute;
     if (has_custom_rule(call->callee))
         call->flags |= VALUE_PLAIN;

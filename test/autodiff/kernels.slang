@@ -15,6 +15,14 @@
 // RUN: grad sameValue --set d_y=1,0,0,0 | FileCheck %s --check-prefix=SAME
 // RUN: sd-grad %s --entry raw --wrt bytes | sd-run -e raw_bwd --set bytes=0,0,0,64 --zeros d_bytes=4 --zeros y=4 \
 // RUN:   --set d_y=1,0,0,0 --print d_bytes | FileCheck %s --check-prefix=RAW
+// RUN: raw() { sd-grad %s --entry $1 --wrt bytes,words | sd-run -e $1_bwd --zeros bytes=16 --zeros d_bytes=16 --zeros words=16 \
+// RUN:   --set d_words=0,0,0,64,0,0,0,64,0,0,0,64,0,0,0,64 "${@:2}" | xargs; }
+// RUN: raw copied --print d_bytes | FileCheck %s --check-prefix=COPIED
+// RUN: raw cleared --print d_words | FileCheck %s --check-prefix=CLEARED
+// RUN: sd-grad %s --entry multiplied --wrt bytes | sd-run -e multiplied_bwd --zeros bytes=8 --zeros d_bytes=8 --set x=1,2 \
+// RUN:   --zeros y=4 --set d_y=1,1,0,0 --print d_bytes | xargs | FileCheck %s --check-prefix=MULTIPLIED
+// RUN: grad listed --zeros counter=20 --set d_y=1,1,1,1 | FileCheck %s --check-prefix=LISTED
+// RUN: %status 1 sd-grad %s --entry ruled --wrt y 2>&1 | FileCheck %s --check-prefix=RULED
 // RUN: sd-grad %s --entry scaled --wrt scale | sd-run -e scaled_bwd --set x=1,2,3,4 --zeros y=4 --set d_y=1,1,1,1 \
 // RUN:   --zeros d_Settings=1 --print d_Settings | FileCheck %s --check-prefix=SCALED
 // RUN: sd-grad %s --entry summed --wrt x --with-sums | run summed --zeros d_y=4 | FileCheck %s --check-prefix=SUMS
@@ -30,6 +38,7 @@ RWStructuredBuffer<float> y;
 RWStructuredBuffer<uint> counter;
 RWStructuredBuffer<Atomic<float>> sums;
 ByteAddressBuffer bytes;
+RWByteAddressBuffer words;
 cbuffer Settings { float scale; }
 groupshared float tile[4];
 #define KERNEL(name) [shader("compute")] [numthreads(4, 1, 1)] void name(uint i: SV_GroupIndex)
@@ -67,12 +76,43 @@ KERNEL(summed) { InterlockedAdd(y[0], x[i] * x[i]); }
 // RAW: 40800000
 KERNEL(raw) { float v = asfloat(bytes.Load(0)); y[i] = v * v; }
 
+// COPIED: {{^}}0 0 40000000 40000000
+KERNEL(copied) { if (i == 0) words.Store2(0, bytes.Load2(8)); }
+
+// CLEARED: {{^}}0 0 0 40000000
+KERNEL(cleared) { if (i == 0) { words.Store<uint64_t>(0, 1); words.Store<int>(8, -1); } }
+
+// The slopes by a matrix of one row are twice the input.
+// MULTIPLIED: 40000000 40800000
+KERNEL(multiplied)
+{
+    let type = CoopVecComponentType.Float32;
+    let input = CoopVec<float, 2>(x[0], x[1]);
+    y[i] = coopVecMatMul<float, 1, 2>(input, type, bytes, 0, type, CoopVecMatrixLayout.RowMajor, false, 8)[0];
+}
+
 // The bits of 10.
 // SCALED: 41200000
 KERNEL(scaled) { y[i] = scale * x[i] + detach(scale); }
 
 // OLD: :[[@LINE+1]]:{{[0-9]+}}: error: the old value of an atomic
 KERNEL(counted) { uint slot; InterlockedAdd(counter[0], 1, slot); y[slot] = x[i]; }
+
+// Here the old value only says where integers go.
+// LISTED: float 2.000000 4.000000 6.000000 8.000000
+KERNEL(listed)
+{
+    y[i] = x[i] * x[i];
+    uint slot, count = uint(x[i]);
+    InterlockedAdd(counter[0], count, slot);
+    for (uint k = 0; k < count && slot + k < 16; k++)
+        counter[1 + slot + k] = i;
+}
+
+// RULED: :[[@LINE+1]]:{{[0-9]+}}: error: a derivative is lost here: the rule of this function cannot clear what it overwrites
+[BackwardDerivative(resetBack)] void reset(uint i) { y[i] = 0; }
+void resetBack(uint i) {}
+KERNEL(ruled) { reset(i); }
 
 // NAME: error: the kernel has no parameter 'z' that holds floats
 // LATE: error: this module has lost its rules and its `detach`

@@ -79,6 +79,17 @@ static void mark_varied_parts(KernelGradient *g, const char **wrt) {
     }
 }
 
+static bool has_bytes_among(const Part *parts, const char **wrt) {
+    FOR_EACH (part, parts) {
+        Type *type = part.shadow_type->kind == TYPE_ARRAY ? part.shadow_type->element : part.shadow_type;
+        bool is_bytes = type->kind == TYPE_POINTER || (type->kind == TYPE_BUFFER && type->element == T_VOID);
+        FOR_EACH (name, wrt)
+            if (is_bytes && path_is_within(part.path, name))
+                return true;
+    }
+    return false;
+}
+
 static void follow_derivatives(KernelGradient *g, const char **wrt) {
     KernelFlow flow = find_kernel_flow(g->kernel, g->d->mode, wrt, g->rules_scatter);
     g->varied = flow.varied_memory;
@@ -92,6 +103,7 @@ static void follow_derivatives(KernelGradient *g, const char **wrt) {
 static void differentiate_kernel(Derivation *d, const char **wrt, bool rules_scatter) {
     Function *kernel = d->function;
     KernelGradient g = {d, kernel, find_parts(kernel, wrt), .rules_scatter = rules_scatter};
+    d->varies_bytes = has_bytes_among(g.parts, wrt);
     flatten_calls(d);
     let_derivatives_through(kernel);
     kernel->flags |= FUNCTION_FWD | FUNCTION_BWD;
@@ -101,6 +113,8 @@ static void differentiate_kernel(Derivation *d, const char **wrt, bool rules_sca
     split_accesses(kernel);
     tidy_function(kernel);
     follow_derivatives(&g, wrt);
+    if (d->mode == MODE_BWD)
+        remove_bookkeeping(&g);
     shape_body(d);
     attach_shadows(&g);
     if (d->mode == MODE_FWD) {

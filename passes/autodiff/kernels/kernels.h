@@ -50,6 +50,8 @@ void make_statics_local(Function *kernel);
 // ---- raw_bytes.c, accesses.c ----
 
 void access_raw_bytes_as_floats(Function *kernel);
+// In a buffer of bytes, an integer may overwrite a float that has a derivative, and must then clear it.
+void store_bits_as_float(Value *store);
 // Splits the loads and stores of structs, arrays and matrices with floats in them, outside the function.
 void split_accesses(Function *kernel);
 
@@ -70,6 +72,8 @@ Value *shadow_parameter(KernelGradient *g, Part *part);
 
 // ---- shadows.c ----
 
+// Whether an access may reach memory that has derivatives.
+bool leads_to_varied(KernelGradient *g, Value *access);
 // Fills in the derivation's shadowed accesses.
 void attach_shadows(KernelGradient *g);
 
@@ -80,6 +84,8 @@ void find_contended_writes(KernelGradient *g);
 
 // ---- undo.c ----
 
+// The old value of an atomic does no harm if it only steers writes that have no derivative. Removes those.
+void remove_bookkeeping(KernelGradient *g);
 // Before the sweep is made: has it undo the writes that the kernel may read back. Fails on what cannot be undone.
 void plan_undoing(KernelGradient *g);
 // After it: removes the others.

@@ -1,5 +1,5 @@
-// `asfloat(buffer.Load(at))` and `buffer.Store(at, asuint(x))` are how HLSL keeps floats in a buffer of bytes. They
-// become accesses of floats, which have derivatives.
+// `asfloat(buffer.Load(at))` and `buffer.Store(at, asuint(x))` are how HLSL keeps floats in a buffer of bytes, and
+// `to.Store(at, from.Load(at))` is how it copies them. They become accesses of floats, which have derivatives.
 #include "passes/autodiff/kernels/kernels.h"
 
 static Value *byte_element_as(Builder *b, Value *element, Type *scalar) {
@@ -34,8 +34,20 @@ static Value *read_as_floats(Builder *b, Value *bits, Type *type) {
 static Value *float_behind(Builder *b, Value *bits) {
     if (bits->op == OP_BITCAST && type_is_float(bits->operands[0]->type))
         return bits->operands[0];
+    if (is_raw_load(bits) && bits->type == T_U32)
+        return read_as_floats(b, bits, T_F32);
     Value *floats = bits->op == OP_EXTRACT ? float_behind(b, bits->operands[0]) : NULL;
     return floats ? build2(b, OP_EXTRACT, floats, bits->operands[1]) : NULL;
+}
+
+void store_bits_as_float(Value *store) {
+    uint32_t bits = kind_bits(store->operands[1]->type->kind);
+    if (bits < 16)
+        return;
+    Type *type = type_scalar(bits == 16 ? TYPE_F16 : bits == 32 ? TYPE_F32 : TYPE_F64);
+    Builder b = builder_before(store);
+    store->operands[0] = byte_element_as(&b, store->operands[0], type);
+    store->operands[1] = build_exact(&b, OP_BITCAST, type, 1, &store->operands[1]);
 }
 
 void access_raw_bytes_as_floats(Function *kernel) {

@@ -46,7 +46,7 @@ static bool has_varied_memory_like(KernelGradient *g, Type *accessed) {
     return false;
 }
 
-static bool leads_to_varied(KernelGradient *g, Value *access) {
+bool leads_to_varied(KernelGradient *g, Value *access) {
     Value **reached = NULL;
     bool is_any_varied = false;
     uint32_t stamp = context_next_stamp();
@@ -335,14 +335,6 @@ static void clear_shared_shadows(KernelGradient *g) {
     build_exact(&b, OP_BARRIER, T_VOID, 0, NULL)->flags = VALUE_ADJOINT;
 }
 
-// In a buffer of bytes, an integer may overwrite a float that has a derivative, and must then clear it.
-static void store_bits_as_float(Value *store) {
-    Builder b = builder_before(store);
-    Value *element = store->operands[0];
-    store->operands[0] = build_exact(&b, OP_BYTE_ELEMENT, type_pointer(SPACE_STORAGE, T_F32), 2, element->operands);
-    store->operands[1] = build_exact(&b, OP_BITCAST, T_F32, 1, &store->operands[1]);
-}
-
 void attach_shadows(KernelGradient *g) {
     Value **insts = NULL;
     FOR_INSTS_DEEP (inst, g->kernel->body)
@@ -350,8 +342,8 @@ void attach_shadows(KernelGradient *g) {
     FOR_EACH (inst, insts) {
         resolve_operands(inst);
         attach_to_parameter_uses(g, inst);
-        if (inst->op == OP_STORE && inst->operands[0]->op == OP_BYTE_ELEMENT && inst->operands[1]->type == T_U32 &&
-            leads_to_varied(g, inst))
+        if (inst->op == OP_STORE && inst->operands[0]->op == OP_BYTE_ELEMENT &&
+            kind_is_int(inst->operands[1]->type->kind) && leads_to_varied(g, inst))
             store_bits_as_float(inst);
         // The samples that are left only check the sampler.
         bool is_sample = inst->op == OP_TEXTURE_SAMPLE || inst->op == OP_TEXTURE_FILTER;

@@ -82,19 +82,55 @@ static void plan_write(KernelGradient *g, Reader *readers, Value *inst, const Ac
     stop_if_errors();
 }
 
+// The atomics whose results are used: an stb_ds array.
+static Value **find_old_values(Function *kernel) {
+    Value **atomics = NULL;
+    FOR_INSTS_DEEP (inst, kernel->body)
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            if (is_atomic_update(inst->operands[i]) && !(inst->operands[i]->flags & VALUE_ADJOINT))
+                arrput(atomics, inst->operands[i]);
+    return atomics;
+}
+
 // The threads may come in another order the second time.
 static void refuse_old_values(Function *kernel) {
-    FOR_INSTS_DEEP (inst, kernel->body) {
-        for (uint32_t i = 0; i < inst->operand_count; i++) {
-            if (!is_atomic_update(inst->operands[i]) || (inst->operands[i]->flags & VALUE_ADJOINT))
-                continue;
-            report_error(inst->operands[i]->loc, "the old value of an atomic cannot be differentiated through: it "
-                                                 "depends on the order in which the threads come");
-            report_note(NO_LOC,
-                        "work it out in a launch of its own, which needs no gradient, and read it from a buffer");
-            stop_if_errors();
-        }
-    }
+    Value **atomics = find_old_values(kernel);
+    if (!atomics)
+        return;
+    report_error(atomics[0]->loc, "the old value of an atomic cannot be differentiated through: it depends on the "
+                                  "order in which the threads come");
+    report_note(NO_LOC, "work it out in a launch of its own, which needs no gradient, and read it from a buffer");
+    stop_if_errors();
+}
+
+static bool is_bookkeeping(KernelGradient *g, Reader *readers, Value *inst) {
+    if (!is_outside_access(inst) || !(effects_of(inst) & EFFECT_WRITES_OUTSIDE))
+        return false;
+    Access write = describe_access(g->kernel, inst);
+    return is_lasting_write(&write) && overlap_with_later_reads(readers, inst, &write) == OVERLAP_NEVER &&
+           !leads_to_varied(g, inst);
+}
+
+void remove_bookkeeping(KernelGradient *g) {
+    Value **old_values = g->d->keeps_sums ? NULL : find_old_values(g->kernel);
+    if (!old_values)
+        return;
+    function_number(g->kernel);
+    Reader *readers = find_readers(g->kernel);
+    Value **removed = NULL;
+    FOR_INSTS_DEEP (inst, g->kernel->body)
+        if (is_bookkeeping(g, readers, inst))
+            arrput(removed, inst);
+    FOR_EACH (atomic, old_values)
+        for (uint32_t i = 0; i < LEN(removed); i++)
+            if (removed[i] == atomic)
+                arrdelswap(removed, i);
+    FOR_EACH (inst, removed)
+        inst_remove(inst);
+    tidy_function(g->kernel);
+    arrfree(old_values);
+    arrfree(readers);
+    arrfree(removed);
 }
 
 void plan_undoing(KernelGradient *g) {
