@@ -17,8 +17,12 @@ static const Snippet snippets[] = {
      "#if SD_LANES > 1\nstatic __attribute__((noinline, noreturn, cold)) void sd_too_large(void) {\n"
      "    ${SD_TRAP}(\"a buffer of 2^31 scalars or more needs -DSD_LANES=1\");\n    __builtin_trap();\n}\n"
      "#define sd_check_size(buffer, scalars) ((buffer).count > INT32_MAX / (scalars) ? sd_too_large() : (void)0)\n#endif\n"},
+    {"SD_ALONE",
+     "#if !defined(SD_ALONE) && __has_include(<sys/single_threaded.h>)\n#include <sys/single_threaded.h>\n"
+     "#define SD_ALONE __libc_single_threaded\n#elif !defined(SD_ALONE)\n#define SD_ALONE 0\n#endif\n"},
     {"sd_add_atomically",
      "static inline void sd_add_atomically(float* total, float term) {\n"
+     "    if (${SD_ALONE}) {\n        *total += term;\n        return;\n    }\n"
      "    float old, desired;\n    __atomic_load(total, &old, __ATOMIC_RELAXED);\n    do\n        desired = old + term;\n"
      "    while (!__atomic_compare_exchange(total, &old, &desired, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));\n}\n"},
     {"half", "typedef struct {\n    uint16_t bits;\n} half;\n"},

@@ -1,6 +1,6 @@
 // Sums that many threads add to. An atomic for each term would take most of a gradient's time, so a call adds its terms
 // up in lines of its own, each for a stretch of memory. A line goes out, atomically, when it is the oldest and room is
-// needed, at a fence, and when the call ends.
+// needed, at a fence, and when the call ends. A call that runs alone needs no atomics, and adds most terms in place.
 #if SD_LANES > 1
 enum {
     SD_LINE = 32,  // floats
@@ -44,6 +44,10 @@ SD_INLINE void sd_add_quad_atomically(float *totals, sd_quad terms) {
             sd_add_atomically(totals + i, terms[i]);
 }
 
+SD_INLINE void sd_add_in_place(float *totals, sd_f32s terms, sd_mask mask) {
+    sd_store_active(totals, (sd_i32s)((sd_f32s)sd_load_active(totals, mask) + terms), mask);
+}
+
 SD_INLINE uint32_t sd_slot_of(uintptr_t start) {
     return (uint32_t)((uint64_t)start * (0x9e3779b97f4a7c15u / (4 * SD_LINE) | 1) >> (64 - SD_SLOT_BITS));
 }
@@ -66,6 +70,10 @@ SD_OUTLINE void sd_flush_oldest(SdSums *sums) {
         for (int i = 0; i < SD_SLACK; i += SD_LANES)
             sd_store_f32(next + i, sd_load_f32(next + i) + sd_load_f32(line + SD_LINE + i));
         nonzero &= ((uint64_t)1 << SD_LINE) - 1;
+    }
+    for (int i = 0; SD_ALONE && nonzero; i += SD_LANES, nonzero >>= SD_LANES) {
+        sd_f32s terms = sd_load_f32(line + i);
+        sd_add_in_place((float *)start + i, terms, SD_MASK(terms != 0));
     }
     while (nonzero) {
         int first = __builtin_ctzll(nonzero) & ~3;
@@ -114,7 +122,7 @@ SD_INLINE void sd_add_vector(SdSums *sums, int way, float *totals, sd_i32s terms
     if (way == SD_THROUGH_TABLE)
         sd_store_f32(place, sd_load_f32(place) + (sd_f32s)(terms & mask));
     else
-        sd_store_active(place, (sd_i32s)((sd_f32s)sd_load_active(place, mask) + (sd_f32s)terms), mask);
+        sd_add_in_place(place, (sd_f32s)terms, mask);
 }
 
 // All lanes have one address.
@@ -135,10 +143,13 @@ SD_INLINE void sd_scatter_add_run(const sd_f32s *parts, int count, int stride, f
                                   SdSums *sums, int way) {
     sd_i32s bits = {0};
     SD_FOR_PARTS(i, count) bits |= (sd_i32s)parts[i];
-    uint32_t active = sd_bits(mask & SD_MASK((bits & INT32_MAX) != 0));
+    mask &= SD_MASK((bits & INT32_MAX) != 0);
+    uint32_t active = sd_bits(mask);
     int32_t start;
     if (!active)
         return;
+    if (SD_ALONE)
+        way = SD_PLAINLY;
     if (way != SD_ATOMICALLY && SD_PERMUTES && stride > 1) {
         SD_FOR_PARTS(vector, stride)
             sd_add_vector(sums, way, base + vector * SD_LANES, sd_interleave(vector, parts, count, stride),

@@ -44,6 +44,7 @@ typedef struct {
     Value *shadow;         // the address of its derivative. NULL for a write that has none, but must be undone
     Value *overwritten;    // of a write that the sweep undoes: what was there before
     bool is_ordered;       // the thread may read back what it adds to the shadow
+    bool is_exclusive;     // of a read: no other thread uses the address meanwhile
     bool may_be_contended; // other threads may write the same value to the same address
     uint8_t unused_axes;   // a bit for each axis of the launch along which groups only repeat the write
 } ShadowedAccess;

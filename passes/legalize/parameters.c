@@ -184,7 +184,7 @@ void parameters_to_uniforms(Function *entry) {
     FOR_EACH (param, function_params(entry)) {
         Global *global = module_add_global(entry->module, "entry parameter", SPACE_UNIFORM, param->type);
         global->loc = entry->loc;
-        static const AttributeKey kept[] = {ATTR_MATRIX_LAYOUT, ATTR_COHERENT, ATTR_VOLATILE};
+        static const AttributeKey kept[] = {ATTR_MATRIX_LAYOUT, ATTR_COHERENT, ATTR_VOLATILE, ATTR_SHADOW_OF};
         for (size_t i = 0; i < COUNT_OF(kept); i++)
             set_attribute_text(&global->attributes, kept[i],
                                attribute_text(function_param_attributes(entry, param_index), kept[i]));

@@ -234,6 +234,42 @@ typedef struct {
     bool is_own;
 } Write;
 
+// ---- Updates in place ----
+
+static bool lies_within(Value *place, Value *whole) {
+    while (!is_same_expression(place, whole, MAX_DEPTH)) {
+        if (place->op != OP_ADDRESS)
+            return false;
+        place = place->operands[0];
+    }
+    return true;
+}
+
+// Whether the store follows whenever the load has run, with no barrier between them.
+static bool is_followed_by(Value *load, Value *store) {
+    Value *inst = load;
+    while (inst && inst->block != store->block)
+        inst = inst->block->owner;
+    while (inst && inst != store && !(effects_of(inst) & EFFECT_CONVERGENT))
+        inst = inst->next;
+    return inst == store;
+}
+
+// A thread that reads a place and then writes it has the place to itself, or else threads would race.
+static void find_exclusive_reads(KernelGradient *g, Write *writes) {
+    for (ptrdiff_t i = 0; i < hmlen(g->d->shadowed); i++) {
+        Value *load = g->d->shadowed[i].key;
+        ShadowedAccess *read = &g->d->shadowed[i].value;
+        FOR_EACH (write, load->op == OP_LOAD ? writes : NULL) {
+            if (write.access.inst->op != OP_STORE || write.shadowed->may_be_contended ||
+                !lies_within(read->shadow, write.shadowed->shadow) || !is_followed_by(load, write.access.inst))
+                continue;
+            read->is_exclusive = true;
+            write.shadowed->unused_axes = 0;
+        }
+    }
+}
+
 void find_contended_writes(KernelGradient *g) {
     uint32_t size[3], used_axes = find_used_group_axes(g->kernel);
     entry_group_size(g->kernel, size);
@@ -252,5 +288,6 @@ void find_contended_writes(KernelGradient *g) {
             if (overlap_of(&write.access, &other.access) == OVERLAP_POSSIBLE)
                 write.shadowed->may_be_contended |= !other.is_own || !have_same_owner(place, other.shadowed->shadow);
     }
+    find_exclusive_reads(g, writes);
     arrfree(writes);
 }

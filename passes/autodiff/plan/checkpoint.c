@@ -40,14 +40,21 @@ typedef struct {
     uint32_t word_cost; // in place of FAR_WORD_COST
 } Prices;
 
+static bool is_index_arithmetic(Value *value) {
+    return type_is_int(value->type) && (value->op == OP_ADD || value->op == OP_SUB || value->op == OP_MUL);
+}
+
 static void add_edges(Planner *p, CutGraph *graph, Value *loop, const Candidate *candidate, Prices prices) {
     uint32_t index = p->candidate_indices[candidate->value->id];
     uint32_t recomputed = node_of(index, RECOMPUTED), at_hand = node_of(index, AT_HAND);
     bool is_free = prices.recomputing_is_free && candidate->recompute_cost < UNCUTTABLE && !candidate->is_better_stored;
     cut_add_edge(graph, CUT_SOURCE, recomputed, is_free ? 0 : candidate->recompute_cost);
     int64_t store_cost = candidate->store_cost;
+    uint32_t word_cost = prices.word_cost;
+    if (is_index_arithmetic(candidate->value))
+        word_cost = MAX(word_cost, p->planning->machine->index_word_cost);
     cut_add_edge(graph, recomputed, at_hand,
-                 store_cost < UNCUTTABLE ? store_cost * prices.word_cost / FAR_WORD_COST : store_cost);
+                 store_cost < UNCUTTABLE ? store_cost * word_cost / FAR_WORD_COST : store_cost);
     if (p->is_needed[candidate->value->id])
         cut_add_edge(graph, at_hand, CUT_SINK, UNCUTTABLE);
     FOR_EACH (input, candidate->inputs)

@@ -12,11 +12,13 @@ const Machine gpu_machine = {
     .block_size = 1200,
 };
 
-// Sixteen threads, in the lanes of one vector, share a second-level cache of 256 KiB or more.
+// Sixteen threads, in the lanes of one vector, share a second-level cache of 256 KiB or more. An index from a tape
+// no longer shows that it steps with the lane, so its accesses go lane by lane.
 const Machine cpu_machine = {
     .cached_bytes = 16384,
     .cached_word_cost = 6,
     .far_word_cost = 24,
+    .index_word_cost = 24,
     .streamed_word_cost = 24,
     .registers = 200,
     .block_size = 1200,

@@ -12,6 +12,7 @@ struct Machine {
     // not.
     uint32_t cached_word_cost, far_word_cost;
     uint32_t streamed_word_cost; // the arithmetic that hides the traffic of one far word
+    uint32_t index_word_cost;    // the least for a sum or a product of integers
     uint32_t registers;          // floats that a block of iterations may hold without spilling
     uint32_t block_size;         // instructions in a block, whose sweep must still fit the instruction cache
 };

@@ -79,7 +79,11 @@ static Value *read_forward(const Forward *f, Builder *b, Value *inst) {
 
 static void read_reverse(Reverse *r, Value *inst, Value *adjoint) {
     const ShadowedAccess *access = shadowed_access(r->d, inst);
-    accumulate(&r->b, access, saved(&r->b, access->shadow), build1(&r->b, OP_GRADIENT, adjoint));
+    Value *shadow = saved(&r->b, access->shadow), *term = build1(&r->b, OP_GRADIENT, adjoint);
+    if (access->is_exclusive)
+        build_store(&r->b, shadow, build2(&r->b, OP_ADD, build_load(&r->b, shadow), term));
+    else
+        accumulate(&r->b, access, shadow, term);
 }
 
 const Rule read_rule = {read_forward, read_reverse};

@@ -16,10 +16,12 @@ enum {
 };
 
 // Returns the message of a trap, or NULL.
-typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *globals);
+typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t groups[3], void *globals, bool is_alone);
 
 static const char before_kernel[] =
     "#define SD_PART_ONLY\n"
+    "static _Atomic _Bool sd_alone;\n"
+    "#define SD_ALONE sd_alone\n"
     "#include <setjmp.h>\n"
     "#include <stdio.h>\n"
     "static __thread FILE *sd_output;\n"
@@ -29,8 +31,10 @@ static const char before_kernel[] =
     "    ? SD_TRAP(\"the kernel has printed more than 256 MiB\") : (void)0)\n"
     "#define SD_TRAP(message) (sd_trapped = (message), longjmp(*sd_escape, 1))\n";
 static const char after_kernel[] =
-    "const char *sd_run_part(FILE *output, uint32_t *range, const uint32_t *groups, void *globals) {\n"
+    "const char *sd_run_part(FILE *output, uint32_t *range, const uint32_t *groups, void *globals, bool alone) {\n"
     "    jmp_buf escape;\n"
+    "    if (sd_alone != alone)\n"
+    "        sd_alone = alone;\n"
     "    sd_output = output;\n"
     "    sd_escape = &escape;\n"
     "    if (setjmp(escape))\n"
@@ -49,7 +53,7 @@ typedef struct {
     Program program;
     ParameterBlock block;
     RunPart *run;
-    bool prints;
+    bool prints, has_atomics;
     uint32_t group_threads;
     uint64_t stack_bytes;
     double seconds_per_group; // of work in the last launch; negative before the first
@@ -77,6 +81,7 @@ static bool has_op_where(Module *module, bool (*holds)(const Value *inst)) {
 
 static bool is_print(const Value *inst) { return inst->op == OP_PRINT; }
 static bool is_atomic(const Value *inst) { return op_info[inst->op].shape == SHAPE_ATOMIC; }
+static bool is_atomic_or_sum(const Value *inst) { return is_atomic(inst) || inst->op == OP_ACCUMULATE; }
 
 static const char *choose_flags(const Dispatch *dispatch, uint32_t group_threads) {
     double threads = (double)group_threads * dispatch->groups[0] * dispatch->groups[1] * dispatch->groups[2];
@@ -98,6 +103,7 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
     rename_entry(dispatch->entry, "kernel");
     legalize(dispatch->module, TARGET_C, (LegalizeOptions){.checked = true, .buffer_rules = dispatch->buffer_rules});
     kernel->prints = has_op_where(dispatch->module, is_print);
+    kernel->has_atomics = has_op_where(dispatch->module, is_atomic_or_sum);
     kernel->stack_bytes = bound_stack(dispatch->entry, kernel->group_threads);
     const char *flags = choose_flags(dispatch, kernel->group_threads);
     pass_vectorize(dispatch->module, &(PassOptions){0});
@@ -131,7 +137,7 @@ static bool run_part(Job *job, uint64_t part) {
     uint64_t x = part % launch->parts_along_x * launch->width, y = band % launch->parts_along_y * launch->height;
     uint32_t z = band / launch->parts_along_y;
     uint32_t range[6] = {x, y, z, MIN(x + launch->width, groups[0]), MIN(y + launch->height, groups[1]), z + 1};
-    const char *trap = launch->kernel->run(launch->output, range, groups, launch->kernel->block.bytes);
+    const char *trap = launch->kernel->run(launch->output, range, groups, launch->kernel->block.bytes, job->is_alone);
     if (trap)
         launch->trap = trap;
     return !trap;
@@ -156,6 +162,7 @@ static void launch(Processor *processor, Program *program, const uint32_t groups
     parameter_block_fill(&kernel->block, spans);
     double group_count = (double)groups[0] * groups[1] * groups[2];
     Launch launch = {.job = {run_part, .stack_bytes = kernel->stack_bytes}, .kernel = kernel, .groups = groups};
+    launch.job.has_atomics = kernel->has_atomics;
     // One thread keeps what is printed in the order of the groups.
     launch.job.most_threads = kernel->prints ? 1 : ((Cpu *)processor)->cores;
     launch.job.is_long = kernel->seconds_per_group < 0

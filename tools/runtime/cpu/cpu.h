@@ -35,7 +35,9 @@ typedef struct Job {
     uint32_t most_threads;
     uint64_t stack_bytes; // what a part may need
     bool is_long;         // so that it is worth waking other threads before the first part
-    double seconds;       // set by run_job(): about what one thread would have taken
+    bool has_atomics;
+    bool is_alone;  // set by run_job(): no other thread of the process runs a job with atomics meanwhile
+    double seconds; // set by run_job(): about what one thread would have taken
 } Job;
 
 uint32_t core_count(void);

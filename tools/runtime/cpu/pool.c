@@ -33,6 +33,9 @@ static struct {
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER};
 
+// A job with atomics writes this if it can, and then is the only one. Otherwise it reads it, as others may.
+static pthread_rwlock_t atomics = PTHREAD_RWLOCK_INITIALIZER;
+
 uint32_t core_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) ? 1 : MIN(CPU_COUNT(&cores), MAX_THREADS);
@@ -100,6 +103,7 @@ static void forget_threads(void) {
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.offered, NULL);
     pthread_cond_init(&pool.finished, NULL);
+    pthread_rwlock_init(&atomics, NULL);
 }
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
@@ -144,8 +148,7 @@ static void wait_for_workers(bool has_worked) {
 }
 
 static int share(Progress *progress, bool caller_works) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    progress->job->is_alone = false;
     // If another thread's job has the cores, this one goes on alone.
     while (caller_works && pthread_mutex_trylock(&pool.owner))
         if (!run_next_part(progress))
@@ -194,9 +197,16 @@ static int run_parts(Job *job, double start) {
 }
 
 int run_job(Job *job) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    job->is_alone = job->has_atomics && pthread_rwlock_trywrlock(&atomics) == 0;
+    if (job->has_atomics && !job->is_alone)
+        pthread_rwlock_rdlock(&atomics);
     double start = seconds_now();
     job->seconds = 0;
     int error = run_parts(job, start);
+    if (job->has_atomics)
+        pthread_rwlock_unlock(&atomics);
     if (job->seconds == 0)
         job->seconds = seconds_now() - start;
     return error;
