@@ -30,6 +30,10 @@
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda -o %t.cu
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda --print-pipeline | sh | diff - %t.cu
 // RUN: %status 1 sd-grad %s --entry counted --wrt x 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: %status 1 sd-grad %s --entry running --wrt x 2>&1 | FileCheck %s --check-prefix=RUNNING
+// RUN: %status 1 sd-grad %s --entry running --wrt x --forward 2>&1 | FileCheck %s --check-prefix=RUNNING
+// RUN: %status 1 sd-grad %s --entry peeked --wrt x 2>&1 | FileCheck %s --check-prefix=PEEKED
+// RUN: %status 1 sd-grad %s --entry peeked --wrt x --forward 2>&1 | FileCheck %s --check-prefix=PEEKED
 // RUN: %status 1 sd-grad %s --entry foreign --wrt x 2>&1 | grep 'code for one target has none'
 // RUN: %status 1 sd-grad %s --entry mirror --wrt z 2>&1 | FileCheck %s --check-prefix=NAME
 // RUN: sd-opt %s | %status 1 sd-grad --entry mirror --wrt x 2>&1 | FileCheck %s --check-prefix=LATE
@@ -97,6 +101,12 @@ KERNEL(scaled) { y[i] = scale * x[i] + detach(scale); }
 
 // OLD: :[[@LINE+1]]:{{[0-9]+}}: error: the old value of an atomic
 KERNEL(counted) { uint slot; InterlockedAdd(counter[0], 1, slot); y[slot] = x[i]; }
+
+// These old values hold the terms of other threads, although the thread has added none before.
+// RUNNING: :[[@LINE+1]]:{{[0-9]+}}: error: the old value of an atomic
+KERNEL(running) { y[i] = sums[0].add(x[i]); }
+// PEEKED: :[[@LINE+1]]:{{[0-9]+}}: error: the old value of an atomic
+KERNEL(peeked) { float old; InterlockedAdd(tile[0], 1.0, old); y[i] = old; InterlockedAdd(tile[0], x[i]); }
 
 // Here the old value only says where integers go.
 // LISTED: float 2.000000 4.000000 6.000000 8.000000

@@ -113,6 +113,7 @@ static void differentiate_kernel(Derivation *d, const char **wrt, bool rules_sca
     split_accesses(kernel);
     tidy_function(kernel);
     follow_derivatives(&g, wrt);
+    refuse_varied_old_values(&g);
     if (d->mode == MODE_BWD)
         remove_bookkeeping(&g);
     shape_body(d);

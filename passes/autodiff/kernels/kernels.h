@@ -84,6 +84,8 @@ void find_contended_writes(KernelGradient *g);
 
 // ---- undo.c ----
 
+// An atomic's old value holds the terms of other threads, and with them derivatives that no mode can follow.
+void refuse_varied_old_values(KernelGradient *g);
 // The old value of an atomic does no harm if it only steers writes that have no derivative. Removes those.
 void remove_bookkeeping(KernelGradient *g);
 // Before the sweep is made: has it undo the writes that the kernel may read back. Fails on what cannot be undone.

@@ -92,15 +92,26 @@ static Value **find_old_values(Function *kernel) {
     return atomics;
 }
 
+static void refuse_old_value(Value *atomic) {
+    report_error(atomic->loc, "the old value of an atomic cannot be differentiated through: it depends on the "
+                              "order in which the threads come");
+    report_note(NO_LOC, "work it out in a launch of its own, which needs no gradient, and read it from a buffer");
+    stop_if_errors();
+}
+
 // The threads may come in another order the second time.
 static void refuse_old_values(Function *kernel) {
     Value **atomics = find_old_values(kernel);
-    if (!atomics)
-        return;
-    report_error(atomics[0]->loc, "the old value of an atomic cannot be differentiated through: it depends on the "
-                                  "order in which the threads come");
-    report_note(NO_LOC, "work it out in a launch of its own, which needs no gradient, and read it from a buffer");
-    stop_if_errors();
+    if (atomics)
+        refuse_old_value(atomics[0]);
+}
+
+void refuse_varied_old_values(KernelGradient *g) {
+    Value **atomics = find_old_values(g->kernel);
+    FOR_EACH (atomic, atomics)
+        if (type_is_float(atomic->type) && leads_to_varied(g, atomic))
+            refuse_old_value(atomic);
+    arrfree(atomics);
 }
 
 static bool is_bookkeeping(KernelGradient *g, Reader *readers, Value *inst) {
