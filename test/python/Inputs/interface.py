@@ -125,6 +125,23 @@ class Errors(unittest.TestCase):
 
 
 class Threads(unittest.TestCase):
+    def test_launches_that_each_have_one_core_lose_no_float_sums(self):
+        source = """[shader("compute")] [numthreads(64, 1, 1)]
+        void add(uint id: SV_DispatchThreadID, uniform RWStructuredBuffer<float> totals)
+        { for (uint k = 0; k < 1024; k++) InterlockedAdd(totals[(id + 64 * k) % 256], 1.0); }"""
+        totals = np.zeros(256, np.float32)
+
+        def work(adder):
+            for _ in range(200):
+                adder.add(64, totals=totals)
+
+        threads = [threading.Thread(target=work, args=[sd.load(source, "cpu")]) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        self.assertEqual(set(totals.tolist()), {3 * 200 * 256})
+
     def test_python_runs_during_a_launch(self):
         waiter = sd.load(
             """[shader("compute")] [numthreads(1, 1, 1)]
