@@ -13,7 +13,7 @@
 
 // A pass takes about a millisecond on these programs. The limits are on processor time, which other work on the
 // machine does not use up; the one on real time is for a pass that waits.
-enum { PASS_MILLISECONDS = 3000, CANDIDATE_PASS_MILLISECONDS = 100, WAITING_SECONDS = 120 };
+enum { PASS_MILLISECONDS = 3000, HANGING_CANDIDATE_MILLISECONDS = 100, WAITING_SECONDS = 120 };
 enum { CANDIDATE_STEPS = 2000000 };
 
 typedef struct {
@@ -166,8 +166,10 @@ typedef struct {
 static Verdict fails_alike(const char *candidate, const char *step, void *data) {
     (void)step;
     Shrinking *shrinking = data;
-    Finding finding = examine_apart(&shrinking->check, candidate, CANDIDATE_PASS_MILLISECONDS);
     const Finding *wanted = &shrinking->finding;
+    // Every step in reducing a hang uses up the limit.
+    uint32_t milliseconds = wanted->kind == FINDING_HANG ? HANGING_CANDIDATE_MILLISECONDS : PASS_MILLISECONDS;
+    Finding finding = examine_apart(&shrinking->check, candidate, milliseconds);
     if (finding.kind != wanted->kind || finding.fault != wanted->fault || finding.passes_before ||
         !equal(finding.pass, wanted->pass))
         return VERDICT_DULL;
