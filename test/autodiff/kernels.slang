@@ -34,6 +34,8 @@
 // RUN: %status 1 sd-grad %s --entry running --wrt x --forward 2>&1 | FileCheck %s --check-prefix=RUNNING
 // RUN: %status 1 sd-grad %s --entry peeked --wrt x 2>&1 | FileCheck %s --check-prefix=PEEKED
 // RUN: %status 1 sd-grad %s --entry peeked --wrt x --forward 2>&1 | FileCheck %s --check-prefix=PEEKED
+// RUN: %status 1 sd-grad %s --entry traced --wrt scene 2>&1 | grep "no parameter 'scene' that holds floats"
+// RUN: %status 1 sd-grad %s --entry traced --wrt x 2>&1 | grep 'error: .* this ray query'
 // RUN: %status 1 sd-grad %s --entry foreign --wrt x 2>&1 | grep 'code for one target has none'
 // RUN: %status 1 sd-grad %s --entry mirror --wrt z 2>&1 | FileCheck %s --check-prefix=NAME
 // RUN: sd-opt %s | %status 1 sd-grad --entry mirror --wrt x 2>&1 | FileCheck %s --check-prefix=LATE
@@ -123,6 +125,16 @@ KERNEL(listed)
 [BackwardDerivative(resetBack)] void reset(uint i) { y[i] = 0; }
 void resetBack(uint i) {}
 KERNEL(ruled) { reset(i); }
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void traced(uint i: SV_GroupIndex, uniform RaytracingAccelerationStructure scene)
+{
+    RayQuery<RAY_FLAG_NONE> query;
+    RayDesc ray = { float3(0), 0, float3(1), 9 };
+    query.TraceRayInline(scene, 0, 255, ray);
+    query.Proceed();
+    y[i] = x[i] * query.CommittedRayT();
+}
 
 // NAME: error: the kernel has no parameter 'z' that holds floats
 // LATE: error: this module has lost its rules and its `detach`

@@ -9,6 +9,8 @@ static Type *shadow_type_of(Type *type) {
     if (type->kind == TYPE_BUFFER)
         return type->element == T_VOID || holds_floats(type->element) ? type_buffer(SPACE_STORAGE, type->element)
                                                                       : NULL;
+    if (type_is_acceleration_structure(type))
+        return NULL;
     if (type->kind == TYPE_HANDLE)
         return type_is_float(type->element) ? type_buffer(SPACE_STORAGE, type->element) : NULL;
     if (type->kind == TYPE_POINTER || type_is_tensor_view(type))

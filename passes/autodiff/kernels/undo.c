@@ -68,6 +68,15 @@ static void undo_store(KernelGradient *g, Value *store) {
                               : build3(&b, OP_TEXTURE_LOAD, place, store->operands[1], constant_index(0));
 }
 
+static const char *describe_writer(const Value *inst) {
+    switch (inst->op) {
+    case OP_CALL: return "this function with a rule";
+    case OP_RAY_QUERY: return "this ray query";
+    case OP_TARGET_CODE: return "this target code";
+    default: return "this atomic";
+    }
+}
+
 static void plan_write(KernelGradient *g, Reader *readers, Value *inst, const Access *write) {
     if (g->d->keeps_sums && inst->op != OP_ATOMIC_ADD && inst->op != OP_ACCUMULATE)
         fail(inst->loc, "--with-sums takes a kernel that writes buffers only by atomic sums, and this is none");
@@ -77,7 +86,7 @@ static void plan_write(KernelGradient *g, Reader *readers, Value *inst, const Ac
     if (overlap != OVERLAP_POSSIBLE)
         return;
     report_error(inst->loc, "the kernel may read back what %s writes here, which its gradient cannot undo",
-                 inst->op == OP_CALL ? "this function with a rule" : "this atomic");
+                 describe_writer(inst));
     report_note(NO_LOC, "read it in a later launch");
     stop_if_errors();
 }
