@@ -1,5 +1,6 @@
 """The cache on disk, forks, and memory over many launches."""
 
+import mmap
 import os
 import resource
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import sd
@@ -89,6 +91,24 @@ class Cache(unittest.TestCase):
 class Processes(unittest.TestCase):
     def setUp(self):
         os.environ.update(SD_CACHE_MB="0", CC="env -u LD_PRELOAD cc")
+
+    def test_processes_can_keep_their_sums_atomic(self):
+        source = """[shader("compute")] [numthreads(64, 1, 1)]
+        void add(uint id: SV_DispatchThreadID, uniform RWStructuredBuffer<float> totals)
+        { for (uint k = 0; k < 1024; k++) InterlockedAdd(totals[(id + k) % 4], 1.0); }"""
+        totals = np.frombuffer(mmap.mmap(-1, 16), np.float32)
+        self.enterContext(patch.dict(os.environ, SD_CPU_FLAGS="-O0 -DSD_LANES=1 -DSD_ALONE=0"))
+        module = sd.load(source, "cpu")
+        module.add(64, totals=totals)
+        child = os.fork()
+        try:
+            for _ in range(200):
+                module.add(64, totals=totals)
+        finally:
+            if not child:
+                os._exit(0)
+        os.waitpid(child, 0)
+        self.assertEqual(set(totals.tolist()), {401 * 64 * 256})
 
     def test_a_forked_child_has_threads_of_its_own(self):
         kernel = sd.load(SOURCE, "cpu", defines={"STEP": 1}).add

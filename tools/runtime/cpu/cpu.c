@@ -21,7 +21,7 @@ typedef const char *RunPart(FILE *output, uint32_t range[6], const uint32_t grou
 static const char before_kernel[] =
     "#define SD_PART_ONLY\n"
     "static _Atomic _Bool sd_alone;\n"
-    "#define SD_ALONE sd_alone\n"
+    "#ifndef SD_ALONE\n#define SD_ALONE sd_alone\n#endif\n"
     "#include <setjmp.h>\n"
     "#include <stdio.h>\n"
     "static __thread FILE *sd_output;\n"
