@@ -89,7 +89,7 @@ Value *continuing_value(const LoopFacts *facts, Value *value) {
 
 // ---- Counters ----
 
-static bool is_outside(Value *loop, Value *value) {
+bool is_outside_loop(Value *loop, Value *value) {
     return !is_local_value(value) || !block_contains(loop_body(loop), value_block(value));
 }
 
@@ -106,7 +106,7 @@ static bool find_step(const LoopFacts *facts, Value *value, Value *param, Induct
     int sides = value->op == OP_ADD ? 2 : value->op == OP_SUB;
     for (int side = 0; side < sides; side++) {
         Value *step = value->operands[!side];
-        if (continuing_value(facts, value->operands[side]) == param && is_outside(facts->loop, step)) {
+        if (continuing_value(facts, value->operands[side]) == param && is_outside_loop(facts->loop, step)) {
             *induction = (Induction){step, value->op == OP_SUB};
             return true;
         }
@@ -208,10 +208,10 @@ static Range value_range(Value *value, uint32_t depth) {
 
 static const TripCount unknown_trips = {0, false};
 
-static Op mirrored(Op op) {
+Op mirrored_comparison(Op op) {
     return op == OP_LT ? OP_GT : op == OP_GT ? OP_LT : op == OP_LE ? OP_GE : op == OP_GE ? OP_LE : op;
 }
-static Op negated(Op op) {
+Op negated_comparison(Op op) {
     static const Op opposite[OP_COUNT] = {
         [OP_EQ] = OP_NE, [OP_NE] = OP_EQ, [OP_LT] = OP_GE, [OP_GE] = OP_LT, [OP_LE] = OP_GT, [OP_GT] = OP_LE};
     return opposite[op];
@@ -252,7 +252,7 @@ static TripCount solve_comparison(const LoopFacts *facts, Op op, Value *counter,
         limit = (Range){-limit.high, -limit.low};
         all = (Range){-all.high, -all.low};
         step = -step;
-        op = mirrored(op);
+        op = mirrored_comparison(op);
     }
     bool meets_limit = exact ? (limit.high - first.low) % step == 0 : step == 1 && limit.low == limit.high;
     if (op != OP_LT && op != OP_LE && !(op == OP_NE && meets_limit && first.high <= limit.low))
@@ -324,10 +324,11 @@ static TripCount trips_allowed_by(const LoopFacts *facts, LoopFact fact, uint32_
     if (is_constant(condition))
         return (TripCount){1, true};
     if (op_info[condition->op].shape == SHAPE_COMPARE && kind_is_int(condition->operands[0]->type->kind)) {
-        Op op = fact.truth ? condition->op : negated(condition->op);
+        Op op = fact.truth ? condition->op : negated_comparison(condition->op);
         TripCount trips = solve_comparison(facts, op, condition->operands[0], condition->operands[1], depth);
         if (!trips.most)
-            trips = solve_comparison(facts, mirrored(op), condition->operands[1], condition->operands[0], depth);
+            trips =
+                solve_comparison(facts, mirrored_comparison(op), condition->operands[1], condition->operands[0], depth);
         if (trips.most)
             return trips;
     }

@@ -18,6 +18,11 @@ typedef struct {
 } TripCount;
 TripCount loop_trip_count(Value *loop);
 
+bool is_outside_loop(Value *loop, Value *value);
+// For a comparison of integers: the same with its operands exchanged, and its opposite.
+Op mirrored_comparison(Op op);
+Op negated_comparison(Op op);
+
 // ---- What holds whenever a loop goes round again ----
 
 enum { MAX_LOOP_FACTS = 64 };

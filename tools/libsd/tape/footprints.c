@@ -1,281 +1,140 @@
-// Bounds the elements that a launch reads and writes, by interval arithmetic on the indices. A kernel that works on one
-// row of a large buffer then costs the tape one row.
-#include "tools/libsd/tape/tape.h"
+// Bounds the elements that a launch reads and writes. A kernel that works on one row of a large buffer then costs the
+// tape one row.
+#include "tools/libsd/tape/terms.h"
 
-#include "ir/analysis/loops.h"
-
-enum { MOST_TERMS = 512, UNKNOWN = 0, MOST_DEPTH = 64, WORD = 4 };
-
-// One lane of a 32-bit integer, as an op on earlier terms. A `select` is either of its two.
-typedef struct {
-    Op op;
-    bool is_signed;
-    uint16_t left, right;
-    uint32_t parameter;
-    int64_t number; // of a constant; the axis of a group's id; the offset of a uniform
-} Term;
-
-typedef struct {
-    uint32_t parameter;
-    uint16_t index; // a term
-    bool reads, writes;
-} Reach;
+// Effort counts the terms that searches work out. Launches earn it, so a kernel whose offsets differ at every launch
+// spends little on each.
+enum { MOST_EFFORT = 1 << 24, LEAST_EFFORT = MOST_EFFORT / 4, EFFORT_FOR_A_LAUNCH = 64, MOST_FINDINGS = 256 };
 
 struct Footprints {
-    Term *terms;
-    Reach *reaches; // all those of a parameter, or none
-    bool *is_bounded;
+    Indices indices;
+    TermId **varying;     // for each offset
+    TermId *uniform;      // the terms that each launch works out
+    TermId *key;          // those of them that the offsets depend on
+    pthread_mutex_t lock; // of the rest
+    Interval *of_terms;
+    // A row for each of the latest searches: the values of the key, and then the extremes of each offset. One more row
+    // is for bounds that are not worth keeping.
+    Interval *findings;
+    uint64_t search_count;
+    uint32_t last_found;
+    int64_t effort;
 };
 
-// ---- From the kernel to terms ----
+static size_t row_length(const Footprints *bounds) { return LEN(bounds->key) + LEN(bounds->indices.offsets); }
+static Interval *finding(const Footprints *bounds, uint32_t row) { return bounds->findings + row * row_length(bounds); }
 
-typedef struct {
-    Footprints *result;
-    Function *entry;
-    const HostParameter *parameters;
-    uint32_t group_size[3];
-    uint16_t (*known)[4]; // by id and lane: a term and one more, or 0
-} Bounder;
+// ---- Kernels ----
 
-static uint16_t add_term(Bounder *b, Term term) {
-    FOR_EACH (old, b->result->terms)
-        if (old.op == term.op && old.left == term.left && old.right == term.right && old.number == term.number &&
-            old.parameter == term.parameter && old.is_signed == term.is_signed)
-            return (uint16_t)old_index;
-    if (LEN(b->result->terms) == MOST_TERMS)
-        return UNKNOWN;
-    arrput(b->result->terms, term);
-    return (uint16_t)(LEN(b->result->terms) - 1);
-}
-
-static uint16_t constant_term(Bounder *b, int64_t number) { return add_term(b, (Term){OP_CONSTANT, .number = number}); }
-static uint16_t term_of(Bounder *b, Op op, uint16_t left, uint16_t right) {
-    return add_term(b, (Term){op, .left = left, .right = right});
-}
-static uint16_t term_below(Bounder *b, uint32_t count) {
-    return term_of(b, OP_SELECT, constant_term(b, 0), constant_term(b, (int64_t)count - 1));
-}
-
-static int32_t root_number(const Bounder *b, const Value *value) {
-    int32_t uniforms = 0;
-    FOR_EACH (global, b->entry->module->globals) {
-        if (global->address->type->space != SPACE_UNIFORM)
+static void list_uniform_terms(Footprints *bounds) {
+    const Term *terms = bounds->indices.terms;
+    bool *is_key = NEW_SCRATCH(bool, LEN(terms)), *is_used = NEW_SCRATCH(bool, LEN(terms));
+    FOR_EACH (offset, bounds->indices.offsets) {
+        is_key[offset.value] = is_key[offset.guard] = true;
+        FOR_EACH (id, bounds->varying[offset_index])
+            mark_operands(&terms[id], is_key);
+    }
+    FOR_EACH (reach, bounds->indices.reaches)
+        is_used[reach.base] = true;
+    for (uint32_t i = LEN(terms); i--;)
+        if (is_used[i] || is_key[i])
+            mark_operands(&terms[i], is_used);
+    FOR_EACH (term, terms) {
+        bounds->of_terms[term_index] = term.op == OP_CONSTANT ? only(term.number) : anything;
+        if (!term.is_uniform || term.op == OP_CONSTANT)
             continue;
-        if (global->address == value)
-            return uniforms;
-        uniforms++;
+        if (is_used[term_index] || is_key[term_index])
+            arrput(bounds->uniform, (TermId)term_index);
+        if (is_key[term_index])
+            arrput(bounds->key, (TermId)term_index);
     }
-    return value->op == OP_PARAM && value->block == b->entry->body ? uniforms + (int32_t)value->index : -1;
-}
-
-// For a scalar or a vector among the parameters, or a lane of one.
-static uint16_t uniform_term(Bounder *b, Value *value, uint32_t lane) {
-    uint32_t path[MOST_DEPTH], first = MOST_DEPTH;
-    if (value->type->kind == TYPE_VECTOR)
-        path[--first] = lane;
-    for (;; value = value->operands[0]) {
-        bool is_step = (value->op == OP_ADDRESS || value->op == OP_EXTRACT) && is_constant(value->operands[1]);
-        if (is_step && first)
-            path[--first] = (uint32_t)value->operands[1]->bits;
-        else if ((value->op != OP_LOAD && value->op != OP_ELEMENT) || value->operands[0]->type->space != SPACE_UNIFORM)
-            break;
-    }
-    int32_t root = root_number(b, value);
-    FOR_EACH (parameter, b->parameters) {
-        uint32_t steps = LEN(parameter.path), is_vector = parameter.type->kind == TYPE_VECTOR;
-        if ((int32_t)parameter.root != root || !type_is_int(parameter.type) || first + steps + is_vector != MOST_DEPTH)
-            continue;
-        if (!steps || memcmp(parameter.path, path + first, steps * sizeof *path) == 0)
-            return add_term(b, (Term){OP_PARAM, kind_is_signed(type_lane(parameter.type)->kind),
-                                      .parameter = parameter_index,
-                                      .number = is_vector ? WORD * path[MOST_DEPTH - 1] : 0});
-    }
-    return UNKNOWN;
-}
-
-static uint16_t bound(Bounder *b, Value *value, uint32_t lane, uint32_t depth);
-
-static uint16_t counter_term(Bounder *b, Value *counter, uint32_t depth) {
-    Value *loop = counter->block->owner;
-    Induction induction;
-    if (loop->op != OP_LOOP || !type_is_scalar(counter->type) || !loop_induction(loop, counter->index, &induction))
-        return UNKNOWN;
-    uint32_t trips = loop_trip_count(loop).most;
-    if (!trips)
-        return UNKNOWN;
-    uint16_t distance = term_of(b, OP_MUL, bound(b, induction.step, 0, depth), term_below(b, trips));
-    return term_of(b, induction.down ? OP_SUB : OP_ADD, bound(b, loop->operands[counter->index], 0, depth), distance);
-}
-
-static uint16_t new_term(Bounder *b, Value *value, uint32_t lane, uint32_t depth) {
-    Value **operands = value->operands;
-    bool is_signed = kind_is_signed(type_lane(value->type)->kind);
-    switch (value->op) {
-    case OP_THREAD_ID: return term_below(b, b->group_size[lane]);
-    case OP_GROUP_SIZE: return constant_term(b, b->group_size[lane]);
-    case OP_GROUP_ID:
-    case OP_GROUP_COUNT: return add_term(b, (Term){value->op, .number = lane});
-    case OP_CONVERT:
-    case OP_BITCAST: return bound(b, operands[0], lane, depth);
-    case OP_CONSTRUCT: return bound(b, operands[lane], 0, depth);
-    case OP_LOAD: return uniform_term(b, value, lane);
-    case OP_PARAM: return value->block->owner ? counter_term(b, value, depth) : uniform_term(b, value, lane);
-    case OP_EXTRACT:
-        if (operands[0]->type->kind == TYPE_VECTOR && is_constant(operands[1]) &&
-            operands[1]->bits < operands[0]->type->count)
-            return bound(b, operands[0], (uint32_t)operands[1]->bits, depth);
-        return uniform_term(b, value, lane);
-    case OP_SELECT:
-        return term_of(b, OP_SELECT, bound(b, operands[1], lane, depth), bound(b, operands[2], lane, depth));
-    case OP_CLAMP: {
-        Term raised = {OP_MAX, is_signed, bound(b, operands[0], lane, depth),
-                       .right = bound(b, operands[1], lane, depth)};
-        return add_term(b, (Term){OP_MIN, is_signed, add_term(b, raised), .right = bound(b, operands[2], lane, depth)});
-    }
-    case OP_ADD:
-    case OP_SUB:
-    case OP_MUL:
-    case OP_DIV:
-    case OP_REM:
-    case OP_MIN:
-    case OP_MAX:
-    case OP_AND:
-    case OP_SHL:
-    case OP_SHR:
-        return add_term(b, (Term){value->op, is_signed, bound(b, operands[0], lane, depth),
-                                  .right = bound(b, operands[1], lane, depth)});
-    default: return UNKNOWN;
-    }
-}
-
-static uint16_t bound(Bounder *b, Value *value, uint32_t lane, uint32_t depth) {
-    TypeKind kind = type_lane(value->type)->kind;
-    if ((kind != TYPE_I32 && kind != TYPE_U32) || depth == MOST_DEPTH)
-        return UNKNOWN;
-    if (is_constant(value))
-        return constant_term(b, (int32_t)(type_is_scalar(value->type) ? value : constant_member(value, lane))->bits);
-    if (!b->known[value->id][lane])
-        b->known[value->id][lane] = new_term(b, value, lane, depth + 1) + 1;
-    return b->known[value->id][lane] - 1;
-}
-
-static uint16_t index_term(Bounder *b, Value *access) {
-    bool is_plain = op_has(access->op, TRAIT_ACCESSES) && !op_has(access->op, TRAIT_TEXTURE);
-    if (!is_plain || !block_contains(b->entry->body, access->block))
-        return UNKNOWN;
-    Value *pointer = access->operands[0];
-    while (pointer->op == OP_ADDRESS)
-        pointer = pointer->operands[0];
-    return pointer->op == OP_ELEMENT ? bound(b, pointer->operands[1], 0, 0) : UNKNOWN;
+    scratch_free(is_used);
+    scratch_free(is_key);
 }
 
 Footprints *find_footprints(Function *entry, const HostParameter *parameters) {
-    Bounder b = {NEW(Footprints), entry, parameters, .known = scratch_zeroed(function_number(entry) * sizeof *b.known)};
-    entry_group_size(entry, b.group_size);
-    add_term(&b, (Term){.op = OP_COUNT});
-    b.result->is_bounded = NEW_ARRAY(bool, LEN(parameters));
-    FOR_EACH (parameter, parameters) {
-        if (parameter.type->kind != TYPE_BUFFER)
-            continue;
-        b.result->is_bounded[parameter_index] = true;
-        FOR_EACH (access, parameter.accesses) {
-            Reach reach = {parameter_index, index_term(&b, access.inst), access.reads, access.writes};
-            const Reach *last = b.result->reaches ? &arrlast(b.result->reaches) : NULL;
-            if (!last || memcmp(last, &reach, sizeof reach) != 0)
-                arrput(b.result->reaches, reach);
-        }
-    }
-    scratch_free(b.known);
-    return b.result;
+    Footprints *bounds = NEW(Footprints);
+    *bounds = (Footprints){find_indices(entry, parameters), .lock = PTHREAD_MUTEX_INITIALIZER, .effort = MOST_EFFORT};
+    FOR_EACH (offset, bounds->indices.offsets)
+        arrput(bounds->varying, varying_terms_of(bounds->indices.terms, offset));
+    bounds->of_terms = NEW_ARRAY(Interval, LEN(bounds->indices.terms));
+    list_uniform_terms(bounds);
+    bounds->findings = NEW_ARRAY(Interval, (MOST_FINDINGS + 1) * row_length(bounds));
+    return bounds;
 }
 
-// ---- From terms to numbers ----
+// ---- Launches ----
 
-// The value equals one of these numbers, modulo 2^32.
-typedef struct {
-    int64_t low, high;
-} Interval;
-
-static const Interval anything = {0, UINT32_MAX};
-
-// The values themselves.
-static Interval exactly(Interval x, bool is_signed) {
-    Interval all = is_signed ? (Interval){INT32_MIN, INT32_MAX} : anything;
-    return x.low >= all.low && x.high <= all.high ? x : all;
-}
-
-static Interval product(Interval x, Interval y) {
-    if (x.low < INT32_MIN || x.high > INT32_MAX || y.low < INT32_MIN || y.high > INT32_MAX)
-        return anything;
-    int64_t a = x.low * y.low, b = x.low * y.high, c = x.high * y.low, d = x.high * y.high;
-    return (Interval){MIN(MIN(a, b), MIN(c, d)), MAX(MAX(a, b), MAX(c, d))};
-}
-
-static Interval apply(const Term *term, Interval x, Interval y) {
-    switch (term->op) {
-    case OP_ADD: return (Interval){x.low + y.low, x.high + y.high};
-    case OP_SUB: return (Interval){x.low - y.high, x.high - y.low};
-    case OP_MUL: return product(x, y);
-    case OP_SELECT: return (Interval){MIN(x.low, y.low), MAX(x.high, y.high)};
-    case OP_SHL: return y.low >= 0 && y.high < 31 ? product(x, (Interval){1 << y.low, 1 << y.high}) : anything;
-    default: break;
-    }
-    x = exactly(x, term->is_signed);
-    y = exactly(y, term->is_signed);
-    switch (term->op) {
-    case OP_MIN: return (Interval){MIN(x.low, y.low), MIN(x.high, y.high)};
-    case OP_MAX: return (Interval){MAX(x.low, y.low), MAX(x.high, y.high)};
-    case OP_AND: return y.low >= 0 ? (Interval){0, y.high} : anything;
-    case OP_SHR:
-        return x.low >= 0 && y.low >= 0 && y.high < 32 ? (Interval){x.low >> y.high, x.high >> y.low} : anything;
-    case OP_DIV: return x.low >= 0 && y.low > 0 ? (Interval){x.low / y.high, x.high / y.low} : anything;
-    case OP_REM:
-        if (y.low <= 0)
-            return anything;
-        if (x.low >= 0 && y.low == y.high && x.low / y.low == x.high / y.low)
-            return (Interval){x.low % y.low, x.high % y.low};
-        return (Interval){x.low < 0 ? 1 - y.high : 0, y.high - 1};
-    default: return anything;
-    }
-}
-
-static Interval uniform_interval(const Term *term, SdView value) {
+static Interval given_interval(const Term *term, SdView value) {
     if (value.place == SD_NOWHERE)
         return anything;
     int32_t number = 0;
     memcpy(&number, (const char *)host_address(value) + term->number, sizeof number);
-    return (Interval){number, number};
+    return only(number);
 }
 
-static void evaluate(const Term *terms, const uint32_t groups[3], const SdArgument *arguments, Interval *intervals) {
-    for (uint32_t i = 0; i < LEN(terms); i++) {
-        const Term *term = &terms[i];
-        Interval result = anything;
-        switch (term->op) {
-        case OP_COUNT: break;
-        case OP_CONSTANT: result = (Interval){term->number, term->number}; break;
-        case OP_GROUP_ID: result = (Interval){0, groups[term->number] - 1}; break;
-        case OP_GROUP_COUNT: result = (Interval){groups[term->number], groups[term->number]}; break;
-        case OP_PARAM: result = uniform_interval(term, arguments[term->parameter].view); break;
-        default: result = apply(term, intervals[term->left], intervals[term->right]); break;
-        }
-        intervals[i] = result.low >= INT32_MIN && result.high <= UINT32_MAX ? result : anything;
+static void work_out_uniforms(Footprints *bounds, const uint32_t groups[3], const SdArgument *arguments) {
+    FOR_EACH (id, bounds->uniform) {
+        const Term *term = &bounds->indices.terms[id];
+        if (term->op == OP_GROUP_COUNT)
+            bounds->of_terms[id] = only((int32_t)groups[term->number]);
+        else if (term->op == OP_PARAM)
+            bounds->of_terms[id] = given_interval(term, arguments[term->parameter].view);
+        else
+            bounds->of_terms[id] = interval_of(term, bounds->of_terms);
     }
 }
 
-// An index outside the buffer is a fault of the program, or more often lies behind a test that is not followed here.
-static void widen(SdView *part, SdView whole, uint64_t stride, Interval index) {
-    int64_t count = (int64_t)(whole.size / stride), first = MAX(index.low, 0), end = MIN(index.high + 1, count);
-    if (first >= end)
-        return;
-    uint64_t start = whole.start + (uint64_t)first * stride, stop = whole.start + (uint64_t)end * stride;
-    if (part->size)
-        *part = view_between(whole, MIN(start, part->start), MAX(stop, view_end(*part)));
-    else
-        *part = view_between(whole, start, stop);
+static bool has_key(const Footprints *bounds, const Interval *row) {
+    FOR_EACH (id, bounds->key)
+        if (row[id_index].low != bounds->of_terms[id].low || row[id_index].high != bounds->of_terms[id].high)
+            return false;
+    return true;
 }
 
-void measure_footprints(const Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
+static const Interval *extremes_of_offsets(Footprints *bounds) {
+    bounds->effort = MIN(bounds->effort + EFFORT_FOR_A_LAUNCH, MOST_EFFORT);
+    // Launches tend to come in the same order as before.
+    uint32_t count = (uint32_t)MIN(bounds->search_count, MOST_FINDINGS);
+    for (uint32_t tried = 0, row = bounds->last_found; tried < count; tried++, row = row + 1 < count ? row + 1 : 0)
+        if (has_key(bounds, finding(bounds, row))) {
+            bounds->last_found = row;
+            return finding(bounds, row) + LEN(bounds->key);
+        }
+    bool searches = bounds->effort >= LEAST_EFFORT;
+    if (searches)
+        bounds->last_found = bounds->search_count++ % MOST_FINDINGS;
+    Interval *row = finding(bounds, searches ? bounds->last_found : MOST_FINDINGS);
+    FOR_EACH (id, bounds->key)
+        *row++ = bounds->of_terms[id];
+    FOR_EACH (offset, bounds->indices.offsets)
+        row[offset_index] = find_extremes(bounds->indices.terms, offset, bounds->varying[offset_index],
+                                          bounds->of_terms, searches ? &bounds->effort : &(int64_t){0});
+    return row;
+}
+
+// An index outside the buffer is a fault of the program, or lies behind a test that is not followed here.
+static void widen(SdView *part, SdView whole, uint64_t stride, Interval index) {
+    if (index.high > UINT32_MAX)
+        index = anything;
+    uint64_t start = (uint64_t)MAX(index.low, 0) * stride;
+    uint64_t end = MIN((uint64_t)MAX(index.high + 1, 0) * stride, whole.size);
+    if (start >= end)
+        return;
+    if (part->size)
+        *part = view_between(whole, MIN(whole.start + start, part->start), MAX(whole.start + end, view_end(*part)));
+    else
+        *part = view_between(whole, whole.start + start, whole.start + end);
+}
+
+// With about a thread for each element, there is little to gain. A negative index is a large one.
+static bool is_worth_narrowing(const SdKernel *kernel, uint32_t index, uint64_t bytes, double threads) {
+    uint64_t stride = kernel->parameters[index].size;
+    return kernel->host_parameters[index].type->kind == TYPE_BUFFER && stride && stride <= INT32_MAX &&
+           (double)bytes >= 2 * threads * (double)stride && bytes <= INT32_MAX * stride;
+}
+
+void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
                         const SdArgument *arguments, Footprint *footprints) {
     const uint32_t *size = kernel->group_size;
     double threads = (double)groups[0] * groups[1] * groups[2] * size[0] * size[1] * size[2];
@@ -283,25 +142,26 @@ void measure_footprints(const Footprints *bounds, const SdKernel *kernel, const 
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const SdParameter *parameter = &kernel->parameters[i];
         SdView view = parameter->kind == SD_VALUE ? (SdView){0} : arguments[i].view;
-        // With about a thread for each element, there is little to gain. A negative index is a large one.
-        is_narrowed[i] = bounds->is_bounded[i] && (double)view.size >= 2 * threads * (double)parameter->size &&
-                         parameter->size && view.size / parameter->size <= INT32_MAX;
+        is_narrowed[i] = view.size && is_worth_narrowing(kernel, i, view.size, threads);
         any |= is_narrowed[i];
-        footprints[i] = (Footprint){0};
-        if (parameter->read && !is_narrowed[i])
-            footprints[i].reads = view;
-        if (parameter->written && !is_narrowed[i])
-            footprints[i].writes = view;
+        footprints[i].reads = parameter->read && !is_narrowed[i] ? view : (SdView){0};
+        footprints[i].writes = parameter->written && !is_narrowed[i] ? view : (SdView){0};
     }
     if (!any)
         return;
-    Interval intervals[MOST_TERMS];
-    evaluate(bounds->terms, groups, arguments, intervals);
-    FOR_EACH (reach, bounds->reaches) {
+    pthread_mutex_lock(&bounds->lock);
+    work_out_uniforms(bounds, groups, arguments);
+    const Interval *extremes = extremes_of_offsets(bounds);
+    FOR_EACH (reach, bounds->indices.reaches) {
         uint32_t i = reach.parameter;
-        if (is_narrowed[i] && reach.reads)
-            widen(&footprints[i].reads, arguments[i].view, kernel->parameters[i].size, intervals[reach.index]);
-        if (is_narrowed[i] && reach.writes)
-            widen(&footprints[i].writes, arguments[i].view, kernel->parameters[i].size, intervals[reach.index]);
+        Interval base = bounds->of_terms[reach.base], offset = extremes[reach.offset];
+        if (!is_narrowed[i] || offset.low > offset.high)
+            continue;
+        Interval index = wrapped((Interval){base.low + offset.low, base.high + offset.high});
+        if (reach.reads)
+            widen(&footprints[i].reads, arguments[i].view, kernel->parameters[i].size, index);
+        if (reach.writes)
+            widen(&footprints[i].writes, arguments[i].view, kernel->parameters[i].size, index);
     }
+    pthread_mutex_unlock(&bounds->lock);
 }

@@ -42,7 +42,7 @@ typedef struct {
 // Runs in the context that is to own the result.
 Footprints *find_footprints(Function *entry, const HostParameter *parameters);
 // Gives one footprint for each parameter. The integer values among the arguments must be on the host.
-void measure_footprints(const Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
+void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
                         const SdArgument *arguments, Footprint *footprints);
 
 // ---- derivatives.c ----
