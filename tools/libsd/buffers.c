@@ -55,7 +55,8 @@ SdBuffer *sd_buffer_create(SdDevice *device, uint64_t size) {
         refuse("out of memory");
         return NULL;
     }
-    *buffer = (SdBuffer){.users = 1, .device = device, .size = size};
+    *buffer = (SdBuffer){
+        .users = 1, .device = device, .size = size, .has_address = backend_of(device)->memory != MEMORY_IN_BUFFERS};
     if (!run_on_device(device, allocate_buffer, buffer)) {
         free(buffer);
         return NULL;
@@ -97,15 +98,7 @@ SdView sd_subview(SdView view, uint64_t offset, uint64_t size) {
     return (SdView){view.place, view.buffer, view.start + offset, size};
 }
 
-// The buffer that a view's start counts from; NULL if that is an address.
-static const SdBuffer *origin_of(SdView view) {
-    return view.buffer && backend_of(view.buffer->device)->memory == MEMORY_IN_BUFFERS ? view.buffer : NULL;
-}
-
-bool sd_views_overlap(SdView a, SdView b) {
-    return a.start < b.start + b.size && b.start < a.start + a.size && a.size && b.size && a.place == b.place &&
-           origin_of(a) == origin_of(b);
-}
+bool sd_views_overlap(SdView a, SdView b) { return views_overlap(a, b); }
 
 const char *view_problem(const SdDevice *device, SdView view) {
     if (view.place == SD_NOWHERE)
@@ -156,7 +149,7 @@ static void copy_on_device(void *data) {
     } else if (move->to.place == SD_ON_HOST) {
         backend->read(processor, host_address(move->to), from);
         processor_report_traps(processor);
-    } else if (!sd_views_overlap(move->to, move->from)) {
+    } else if (!views_overlap(move->to, move->from)) {
         backend->copy(processor, to, from);
     } else {
         Allocation *between = device_allocate(move->device, from.size);

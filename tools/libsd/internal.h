@@ -67,7 +67,17 @@ struct SdBuffer {
     SdDevice *device;
     Allocation *allocation;
     uint64_t size;
+    bool has_address; // or else the starts of its views count from its own
 };
+
+// Equal for the views whose starts count from the same place.
+static inline uintptr_t view_origin(SdView view) {
+    return view.buffer && !view.buffer->has_address ? (uintptr_t)view.buffer : (uintptr_t)view.place;
+}
+static inline bool views_overlap(SdView a, SdView b) {
+    return a.start < b.start + b.size && b.start < a.start + a.size && a.size && b.size &&
+           view_origin(a) == view_origin(b);
+}
 
 // These three run in the device's context.
 Allocation *device_allocate(SdDevice *device, uint64_t size);

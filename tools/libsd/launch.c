@@ -81,7 +81,7 @@ bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments)
 static bool is_overwritten_by_another(const SdKernel *kernel, const SdArgument *arguments, uint32_t index) {
     for (uint32_t other = 0; other < kernel->parameter_count; other++)
         if (kernel->parameters[other].written && other != index &&
-            sd_views_overlap(arguments[index].view, arguments[other].view))
+            views_overlap(arguments[index].view, arguments[other].view))
             return true;
     return false;
 }
@@ -135,7 +135,7 @@ static void stage_host_memory(Launch *launch) {
         SdView joined = launch->arguments[index].view;
         for (uint32_t i = LEN(launch->staged); i--;) {
             SdView other = launch->staged[i].original;
-            if (!sd_views_overlap(joined, other))
+            if (!views_overlap(joined, other))
                 continue;
             uint64_t end = MAX(joined.start + joined.size, other.start + other.size);
             joined.start = MIN(joined.start, other.start);
@@ -155,7 +155,7 @@ static Span span_on_device(const Launch *launch, uint32_t index) {
     if (!view.size || !is_used(launch->kernel, index))
         return (Span){0};
     FOR_EACH (staged, launch->staged) {
-        if (!sd_views_overlap(view, staged.original))
+        if (!views_overlap(view, staged.original))
             continue;
         uint64_t offset = view.start - staged.original.start;
         if (offset % launch->kernel->demands[index].alignment)

@@ -32,6 +32,8 @@ static void launch_backward(Sweep *sweep, const Step *step) {
     launch_derivative(sweep, step, derivative);
 }
 
+static uint64_t float_size(SdScalar scalar) { return scalar == SD_FLOAT16 ? 2 : scalar == SD_FLOAT32 ? 4 : 8; }
+
 static void copy_backward(Sweep *sweep, const Step *step) {
     SdTape *tape = sweep->tape;
     SdView to = shadow_view(sweep, step->uses[USE_TO].argument.view);
@@ -39,14 +41,19 @@ static void copy_backward(Sweep *sweep, const Step *step) {
         clear_bytes(tape, to);
         return;
     }
-    SdView taken = take_room(tape, to.size); // since the two may overlap
+    SdView from = shadow_view(sweep, step->uses[USE_FROM].argument.view);
+    if (!views_overlap(to, from) && (to.start | to.size) % float_size(step->scalar) == 0) {
+        move_floats(tape, from, to, step->scalar);
+        return;
+    }
+    SdView taken = take_room(tape, to.size);
     copy_bytes(tape, taken, to);
     clear_bytes(tape, to);
-    add_floats(tape, shadow_view(sweep, step->uses[USE_FROM].argument.view), taken, step->scalar);
+    move_floats(tape, from, taken, step->scalar);
     give_room_back(tape, taken);
 }
 
-static bool is_reached(const Sweep *sweep, const Step *step) {
+static bool is_reached(Sweep *sweep, const Step *step) {
     if (step->kind == STEP_LAUNCH && !step->derivative && !step->failure)
         return false;
     for (uint32_t i = 0; i < step->use_count; i++)

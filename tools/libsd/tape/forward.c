@@ -19,7 +19,7 @@ static void run_again(Sweep *sweep, const Step *step) {
     SdTape *tape = sweep->tape;
     if (step->cannot_repeat) {
         for (uint32_t i = 0; i < step->use_count; i++)
-            copy_bytes(tape, locate_view(sweep, step->uses[i].footprint.writes), step->uses[i].result);
+            copy_bytes(tape, locate_view(sweep, step->uses[i].footprint.writes), step->results[i]);
     } else if (step->kind == STEP_LAUNCH) {
         require(launch_groups(step->forward, step->groups, tape->arguments));
     } else if (step->kind == STEP_COPY) {

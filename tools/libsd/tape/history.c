@@ -24,7 +24,7 @@ void forget_history(SdTape *tape, History *history) {
     forget_saved(tape, history, 0);
     arrfree(history->saved);
     arrfree(history->epochs);
-    arrfree(history->segments);
+    delete_pieces(&history->segments);
 }
 
 void begin_epoch(History *history, uint32_t index) {
@@ -35,9 +35,9 @@ void begin_epoch(History *history, uint32_t index) {
 // ---- The tape's own epochs, whose number of steps is not known ----
 
 // Marks the view in the list, and says whether all of it was marked before.
-static bool was_covered(SdTape *tape, Segment **covered, SdView view) {
+static bool was_covered(SdTape *tape, Pieces *covered, SdView view) {
     bool was = true;
-    FOR_SEGMENTS(segment, segments_covering(tape, covered, view)) {
+    FOR_SEGMENTS (segment, segments_covering(tape, covered, view)) {
         was &= segment->was_saved;
         segment->was_saved = true;
     }
@@ -51,7 +51,7 @@ static void join_epochs(SdTape *tape, History *history) {
         Epoch first = history->epochs[i];
         uint32_t end = end_of_saved(history, MIN(i + 1, count - 1));
         history->epochs[kept_epochs++] = (Epoch){first.first_step, kept};
-        Segment *covered = NULL;
+        Pieces covered = {0};
         for (uint32_t j = first.first_saved; j < end; j++) {
             Saved saved = history->saved[j];
             if (was_covered(tape, &covered, saved.home))
@@ -59,7 +59,7 @@ static void join_epochs(SdTape *tape, History *history) {
             else
                 history->saved[kept++] = saved;
         }
-        arrfree(covered);
+        delete_pieces(&covered);
     }
     arrsetlen(history->epochs, kept_epochs);
     arrsetlen(history->saved, kept);
@@ -126,7 +126,7 @@ static SdView needed_by(const History *history, const Step *step, uint32_t index
     return history->can_replay && !step->cannot_repeat ? use->footprint.reads : (SdView){0};
 }
 
-static void save(SdTape *tape, History *history, SdView home, const Sweep *sweep) {
+static void save(SdTape *tape, History *history, SdView home, Sweep *sweep) {
     if (!home.size)
         return;
     Saved saved = {home, take_room(tape, home.size)};
@@ -140,31 +140,32 @@ static void save(SdTape *tape, History *history, SdView home, const Sweep *sweep
     tape->statistics.most_saved_bytes = MAX(tape->statistics.most_saved_bytes, tape->saved_bytes);
 }
 
-static void save_needed(SdTape *tape, History *history, SdView written, const Sweep *sweep) {
+static void save_needed(SdTape *tape, History *history, SdView written, Sweep *sweep) {
     SdView stretch = view_between(written, written.start, written.start);
-    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, written)) {
+    FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, written)) {
         bool must_save = segment->is_needed && segment->saved_in != history->stamp;
         segment->is_needed = false;
         if (!must_save) {
             save(tape, history, stretch, sweep);
-            stretch = view_between(written, view_end(segment->view), view_end(segment->view));
+            stretch = view_between(written, view_end(segment->piece.view), view_end(segment->piece.view));
             continue;
         }
-        stretch.size += segment->view.size;
+        stretch.size += segment->piece.view.size;
         segment->saved_in = history->stamp;
         if (history->can_replay && !segment->was_saved) {
             segment->was_saved = true;
-            history->distinct_bytes += segment->view.size;
+            history->distinct_bytes += segment->piece.view.size;
         }
     }
     save(tape, history, stretch, sweep);
 }
 
-void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep) {
+void remember_step(SdTape *tape, History *history, uint32_t index, Sweep *sweep) {
     const Step *step = &tape->steps[index];
     for (uint32_t i = 0; i < step->use_count; i++)
-        FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, needed_by(history, step, i)))
-    segment->is_needed = true;
+        FOR_SEGMENTS (segment, segments_covering(tape, &history->segments, needed_by(history, step, i)))
+            segment->is_needed = true;
     for (uint32_t i = 0; i < step->use_count; i++)
-        save_needed(tape, history, step->uses[i].footprint.writes, sweep);
+        if (step->uses[i].footprint.writes.size)
+            save_needed(tape, history, step->uses[i].footprint.writes, sweep);
 }

@@ -98,22 +98,27 @@ void launch_with_slopes(SdTape *tape, Step *step) {
     const Derivative *derivative = step->derivative;
     while (LEN(tape->arguments) < derivative->kernel->parameter_count)
         arrput(tape->arguments, (SdArgument){0});
+    step->slopes = NEW_ARRAY(SdView, step->use_count);
     for (uint32_t i = 0; i < step->use_count; i++) {
         Use *use = &step->uses[i];
         if (!has_slopes(step, step->binds, i) || derivative->roles[i].shadow < 0)
             continue;
-        use->slopes = take_room(tape, use->argument.view.size);
-        clear_bytes(tape, use->slopes);
+        step->slopes[i] = take_room(tape, use->argument.view.size);
+        clear_bytes(tape, step->slopes[i]);
         SdArgument *shadow = &tape->arguments[derivative->roles[i].shadow];
         *shadow = use->argument;
-        shadow->view = use->slopes;
+        shadow->view = step->slopes[i];
     }
     require(launch_groups(derivative->kernel, step->groups, tape->arguments));
 }
 
 void add_scaled_slopes(Sweep *sweep, const Step *step) {
     SdView seed = shadow_view(sweep, step->uses[find_loss(step)].argument.view);
-    for (uint32_t i = 0; i < step->use_count; i++)
-        if (step->uses[i].slopes.size)
-            add_scaled_floats(sweep->tape, shadow_view(sweep, step->uses[i].argument.view), step->uses[i].slopes, seed);
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        if (!step->slopes[i].size)
+            continue;
+        SdView memory = step->uses[i].argument.view;
+        bool assigns = memory.size % sizeof(float) == 0 && begin_shadow_unset(sweep, memory);
+        scale_floats(sweep->tape, shadow_view(sweep, memory), step->slopes[i], seed, assigns);
+    }
 }

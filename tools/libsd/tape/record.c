@@ -18,10 +18,10 @@ void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why
 }
 
 // The first varied segment that the view overlaps, or NULL.
-static const Segment *find_varied(const SdTape *tape, SdView view) {
-    FOR_SEGMENTS(segment, segments_overlapping(tape->history.segments, view))
-    if (segment->is_varied)
-        return segment;
+static const Segment *find_varied(SdTape *tape, SdView view) {
+    FOR_SEGMENTS (segment, segments_overlapping(&tape->history.segments, view))
+        if (segment->is_varied)
+            return segment;
     return NULL;
 }
 
@@ -33,35 +33,48 @@ static SdView seen_by(const Step *step, uint32_t index) {
 }
 
 static void check_unchanged(SdTape *tape, SdView view) {
-    History *history = &tape->history;
-    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, view)) {
+    Run run = segments_covering(tape, &tape->history.segments, view);
+    FOR_SEGMENTS (segment, run) {
         if (segment->checked_at != LEN(tape->steps))
             check_segment(tape, segment);
         segment->checked_at = LEN(tape->steps);
     }
-    join_segments(tape, &history->segments, view, history->stamp);
+    join_segments(tape, run);
 }
 
-static void before_step(SdTape *tape, const Step *step) {
+static void check_footprints(SdTape *tape, const Step *step) {
     for (uint32_t i = 0; i < step->use_count; i++) {
         check_unchanged(tape, seen_by(step, i));
         check_unchanged(tape, step->uses[i].footprint.writes);
     }
     for (uint32_t i = 0; i < step->use_count; i++)
-        FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, step->uses[i].footprint.writes)) {
+        FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, step->uses[i].footprint.writes)) {
             if (segment->is_unproven)
                 check_segment(tape, segment);
             segment->is_watched = false;
         }
+}
+
+static void before_step(SdTape *tape, const Step *step) {
+    if (!tape->options.trusts_host)
+        check_footprints(tape, step);
     make_way_for_step(tape, LEN(tape->steps) - 1);
     remember_step(tape, &tape->history, LEN(tape->steps) - 1, NULL);
-    finish_measuring(tape);
+    // What the step leaves as it is can be measured afterwards, in one launch with its results.
+    for (uint32_t i = 0; tape->watch && i < step->use_count; i++) {
+        const Use *use = &step->uses[i];
+        if (is_being_measured(tape, is_value(step, i) ? use->argument.view : use->footprint.writes))
+            finish_measuring(tape);
+    }
 }
 
 static void watch_use(SdTape *tape, SdView view, uint32_t use, bool is_written) {
+    if (!view.size)
+        return;
     History *history = &tape->history;
-    join_segments(tape, &history->segments, view, history->stamp);
-    FOR_SEGMENTS(segment, segments_covering(tape, &history->segments, view)) {
+    Run run = segments_covering(tape, &history->segments, view);
+    join_segments(tape, run);
+    FOR_SEGMENTS (segment, run) {
         segment->step = LEN(tape->steps);
         segment->use = use;
         // When the step is run again, what the host did to its results will not be.
@@ -71,13 +84,15 @@ static void watch_use(SdTape *tape, SdView view, uint32_t use, bool is_written) 
 }
 
 static void after_step(SdTape *tape, Step *step) {
+    if (step->cannot_repeat && tape->history.can_replay)
+        step->results = NEW_ARRAY(SdView, step->use_count);
     for (uint32_t i = 0; i < step->use_count; i++) {
-        Use *use = &step->uses[i];
+        SdView writes = step->uses[i].footprint.writes;
         watch_use(tape, seen_by(step, i), i, false);
-        watch_use(tape, use->footprint.writes, i, true);
-        if (step->cannot_repeat && tape->history.can_replay && use->footprint.writes.size) {
-            use->result = take_room(tape, use->footprint.writes.size);
-            copy_bytes(tape, use->result, use->footprint.writes);
+        watch_use(tape, writes, i, true);
+        if (step->results && writes.size) {
+            step->results[i] = take_room(tape, writes.size);
+            copy_bytes(tape, step->results[i], writes);
         }
     }
     finish_measuring(tape);
@@ -85,7 +100,7 @@ static void after_step(SdTape *tape, Step *step) {
 }
 
 static void set_varied(SdTape *tape, SdView view, bool is_varied, SdScalar scalar) {
-    FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, view)) {
+    FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, view)) {
         segment->is_varied = is_varied;
         segment->scalar = scalar;
     }
@@ -94,11 +109,6 @@ static void set_varied(SdTape *tape, SdView view, bool is_varied, SdScalar scala
 static Step *add_step(SdTape *tape, StepKind kind, uint32_t use_count) {
     arrput(tape->steps, ((Step){kind, .use_count = use_count, .uses = NEW_ARRAY(Use, use_count)}));
     return &arrlast(tape->steps);
-}
-
-static void take_note_of(SdTape *tape, SdView view, uint32_t alignment) {
-    retain_buffer(tape, view.buffer);
-    add_region(&tape->regions, view, alignment);
 }
 
 // ---- Launches ----
@@ -162,7 +172,7 @@ static bool find_binds(SdTape *tape, Step *step) {
     }
     for (uint32_t i = 0; any && i < step->use_count; i++)
         for (uint32_t j = 0; j < i; j++) {
-            if (!sd_views_overlap(step->uses[i].argument.view, step->uses[j].argument.view))
+            if (!views_overlap(step->uses[i].argument.view, step->uses[j].argument.view))
                 continue;
             merge_groups(binds, step->use_count, i, j);
             // The launch may make the memory varied through one of them, and read it through the other.
@@ -229,9 +239,9 @@ void record_copy(SdTape *tape, SdView to, SdView from) {
     take_note_of(tape, to, 1);
     if (varied) {
         step->scalar = varied->scalar;
-        FOR_SEGMENTS(segment, segments_overlapping(tape->history.segments, from))
-        if (segment->is_varied && segment->scalar != step->scalar)
-            step->scalar = SD_MIXED;
+        FOR_SEGMENTS (segment, segments_overlapping(&tape->history.segments, from))
+            if (segment->is_varied && segment->scalar != step->scalar)
+                step->scalar = SD_MIXED;
         step->uses[USE_FROM] = (Use){{.view = from}, .footprint.reads = from};
         take_note_of(tape, from, 1);
     }

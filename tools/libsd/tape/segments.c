@@ -1,116 +1,112 @@
-// Two ordered lists of memory: segments, which are cut as views need, and regions, which views join.
+// Two lists of memory: segments, which are cut as views need, and regions, which views join.
 #include "tools/libsd/tape/tape.h"
 
-// The index of the first item that does not end before the view. Each item begins with an SdView.
-static uint32_t search(const void *list, size_t item_size, SdView view) {
-    uint32_t low = 0, high = LEN(list);
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (view_ends_before(*(const SdView *)((const char *)list + middle * item_size), view))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+// For a piece that does not end before the view, or NULL.
+static bool starts_in_time(const Piece *piece, SdView view) {
+    return piece && piece->view.start < view_end(view) && piece->origin == view_origin(view);
 }
 
 // ---- Segments ----
 
-Run segments_overlapping(Segment *list, SdView view) {
-    if (!view.size || !list)
-        return (Run){0};
-    uint32_t first = search(list, sizeof *list, view), end = first;
-    while (end < LEN(list) && !view_ends_before(view, list[end].view))
-        end++;
-    return (Run){list + first, list + end};
+Run find_overlapping(Pieces *list, SdView view) {
+    Piece *first = first_piece_from(list, view), *end = first;
+    while (starts_in_time(end, view))
+        end = end->next;
+    return (Run){first, end};
 }
 
-static void cut(SdTape *tape, Segment **list, uint32_t index, uint64_t address) {
-    Segment left = (*list)[index], right = left;
-    right.view = view_between(left.view, address, view_end(left.view));
-    left.view.size -= right.view.size;
-    if (left.is_watched)
-        split_fingerprint(tape, &left, &right);
-    (*list)[index] = right;
-    arrins(*list, index, left);
+static Piece *add_segment(Pieces *list, Segment segment) {
+    Segment *added = NEW_SCRATCH(Segment, 1);
+    *added = segment;
+    insert_piece(list, &added->piece);
+    return &added->piece;
 }
 
-Run segments_covering(SdTape *tape, Segment **list, SdView view) {
-    if (!view.size)
-        return (Run){0};
-    uint32_t first = search(*list, sizeof **list, view);
-    if (first < LEN(*list) && !view_ends_before(view, (*list)[first].view) && (*list)[first].view.start < view.start)
-        cut(tape, list, first++, view.start);
-    uint32_t index = first;
-    for (uint64_t at = view.start; at < view_end(view); at = view_end((*list)[index++].view)) {
-        bool overlaps = index < LEN(*list) && !view_ends_before(view, (*list)[index].view);
-        uint64_t next = overlaps ? (*list)[index].view.start : view_end(view);
-        if (next > at) {
-            Segment gap = {.view = view_between(view, at, next)};
-            arrins(*list, index, gap);
-        } else if (view_end((*list)[index].view) > view_end(view)) {
-            cut(tape, list, index, view_end(view));
-        }
+// Returns the second half.
+static Piece *cut(SdTape *tape, Pieces *list, Segment *left, uint64_t address) {
+    Segment right = *left;
+    right.piece.view = view_between(left->piece.view, address, view_end(left->piece.view));
+    left->piece.view.size -= right.piece.view.size;
+    Piece *added = add_segment(list, right);
+    if (left->is_watched)
+        split_fingerprint(tape, left, (Segment *)added);
+    return added;
+}
+
+Run cover_with_segments(SdTape *tape, Pieces *list, SdView view) {
+    Piece *next = first_piece_from(list, view), *first = NULL;
+    if (starts_in_time(next, view) && next->view.start < view.start)
+        next = cut(tape, list, (Segment *)next, view.start);
+    for (uint64_t at = view.start; at < view_end(view); next = next->next) {
+        uint64_t gap_end = starts_in_time(next, view) ? next->view.start : view_end(view);
+        if (gap_end > at)
+            next = add_segment(list, (Segment){.piece.view = view_between(view, at, gap_end)});
+        else if (view_end(next->view) > view_end(view))
+            cut(tape, list, (Segment *)next, view_end(view));
+        first = first ? first : next;
+        at = view_end(next->view);
     }
-    return (Run){*list + first, *list + index};
+    return (Run){first, next};
 }
 
 static bool can_join(const Segment *a, const Segment *b, uint32_t stamp) {
-    return view_end(a->view) == b->view.start && a->view.buffer == b->view.buffer && a->is_varied == b->is_varied &&
-           a->scalar == b->scalar && a->is_needed == b->is_needed && a->was_saved == b->was_saved &&
+    return a->piece.view.buffer == b->piece.view.buffer && a->is_varied == b->is_varied && a->scalar == b->scalar &&
+           a->is_needed == b->is_needed && a->was_saved == b->was_saved &&
            (a->saved_in == stamp) == (b->saved_in == stamp) && a->is_watched == b->is_watched && !a->is_unproven &&
            !b->is_unproven;
 }
 
-void join_segments(SdTape *tape, Segment **list, SdView view, uint32_t stamp) {
+void join_segments(SdTape *tape, Run run) {
     enum { FEW = 4 }; // a stencil's footprints would otherwise be joined and cut again at every step
-    Run run = segments_overlapping(*list, view);
-    if (run.end - run.begin <= FEW)
-        return;
-    Segment *last = run.begin;
-    for (const Segment *next = last + 1; next < run.end; next++) {
-        if (!can_join(last, next, stamp) || !view_contains(view, last->view) || !view_contains(view, next->view)) {
-            *++last = *next;
+    int count = 0;
+    for (const Piece *piece = run.begin; piece != run.end && count <= FEW; piece = piece->next)
+        count++;
+    for (Segment *last = (Segment *)run.begin; count > FEW && last->piece.next != run.end;) {
+        Segment *next = (Segment *)last->piece.next;
+        if (!can_join(last, next, tape->history.stamp)) {
+            last = next;
             continue;
         }
         if (last->is_watched)
             join_fingerprints(tape, last, next);
-        last->view.size += next->view.size;
+        uint64_t size = next->piece.view.size;
+        delete_piece(&tape->history.segments, &next->piece);
+        last->piece.view.size += size;
     }
-    size_t kept = last + 1 - *list, dropped = run.end - (last + 1);
-    arrdeln(*list, kept, dropped);
 }
 
 // ---- Regions ----
 
-int32_t find_region(const Region *regions, SdView view) {
-    uint32_t index = search(regions, sizeof *regions, view);
-    bool overlaps = view.size && index < LEN(regions) && !view_ends_before(view, regions[index].view);
-    return overlaps ? (int32_t)index : -1;
+Region *find_region(Pieces *regions, SdView view) {
+    Piece *first = view.size ? first_piece_from(regions, view) : NULL;
+    return starts_in_time(first, view) ? (Region *)first : NULL;
 }
 
-static Region join_regions(Region a, Region b) {
-    Region joined = b.alignment > a.alignment ? b : a;
-    joined.view = view_between(a.view, MIN(a.view.start, b.view.start), MAX(view_end(a.view), view_end(b.view)));
-    if (!joined.view.buffer)
-        joined.view.buffer = b.view.buffer;
-    if (a.alignment == b.alignment)
-        joined.aligned = MIN(a.aligned, b.aligned);
-    return joined;
-}
-
-void add_region(Region **regions, SdView view, uint32_t alignment) {
-    if (!view.size)
-        return;
-    Region added = {view, alignment, view.start};
-    uint32_t first = search(*regions, sizeof **regions, view), end = first;
-    while (end < LEN(*regions) && !view_ends_before(view, (*regions)[end].view))
-        added = join_regions((*regions)[end++], added);
-    if (end == first) {
-        arrins(*regions, first, added);
-        return;
+static void keep_alignment(Region *region, uint32_t alignment, uint64_t aligned) {
+    if (alignment > region->alignment || (alignment == region->alignment && aligned < region->aligned)) {
+        region->alignment = alignment;
+        region->aligned = aligned;
     }
-    (*regions)[first] = added;
-    if (end > first + 1)
-        arrdeln(*regions, first + 1, end - first - 1);
+}
+
+bool add_region(Pieces *regions, SdView view, uint32_t alignment, uint64_t aligned) {
+    if (!view.size)
+        return false;
+    Region *old = find_region(regions, view);
+    if (old && view_contains(old->piece.view, view) && (!view.buffer || view.buffer == old->piece.view.buffer)) {
+        keep_alignment(old, alignment, aligned);
+        return true;
+    }
+    Region *added = NEW_SCRATCH(Region, 1);
+    *added = (Region){.alignment = alignment, .aligned = aligned};
+    for (; old; old = find_region(regions, view)) {
+        SdView other = old->piece.view;
+        view = view_between(view, MIN(view.start, other.start), MAX(view_end(view), view_end(other)));
+        view.buffer = other.buffer ? other.buffer : view.buffer;
+        keep_alignment(added, old->alignment, old->aligned);
+        delete_piece(regions, &old->piece);
+    }
+    added->piece.view = view;
+    insert_piece(regions, &added->piece);
+    return false;
 }

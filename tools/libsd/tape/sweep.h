@@ -16,8 +16,10 @@ typedef struct Mirror Mirror;
 struct Sweep {
     SdTape *tape;
     Derivatives ends;
-    Region *regions;
-    Mirror *mirrors; // for each region
+    Pieces regions;
+    Mirror *mirrors;      // for each region
+    SdView cleared;       // for the next small shadows
+    uint64_t small_bytes; // that the small regions with no shadow yet would take of that
     // To give back at the end:
     SdView *rooms;
     History **replays;
@@ -37,8 +39,10 @@ typedef enum { ONLY_READS, PUTS_BACK, WRITES } Treatment;
 // Call this for all of a launch's arguments before locating any, so that those that overlap end up together.
 void prepare_view(Sweep *sweep, SdView view, Treatment treatment);
 
-bool has_shadow(const Sweep *sweep, SdView view);
+bool has_shadow(Sweep *sweep, SdView view);
 SdView shadow_view(Sweep *sweep, SdView view);
+// Spares a shadow its clearing, if there is none yet and the caller can assign all of it. If this says so, it must.
+bool begin_shadow_unset(Sweep *sweep, SdView view);
 // Spares harvest() a copy, where the result can serve as the shadow of a whole region.
 void offer_as_shadow(Sweep *sweep, SdView memory, SdView result);
 // Adds to the memory's shadow.

@@ -18,11 +18,11 @@ void require(bool succeeded) {
     fail(NO_LOC, "%s", said);
 }
 
-void retain_buffer(SdTape *tape, SdBuffer *buffer) {
-    if (!buffer)
+void take_note_of(SdTape *tape, SdView view, uint32_t alignment) {
+    if (add_region(&tape->regions, view, alignment, view.start) || !view.buffer)
         return;
-    sd_buffer_retain(buffer);
-    arrput(tape->buffers, buffer);
+    arrput(tape->buffers, view.buffer);
+    sd_buffer_retain(view.buffer);
 }
 
 static void use_device(SdTape *tape, SdDevice *device) {
@@ -81,7 +81,7 @@ static void copy(void *data) {
     SdTape *tape = call->tape;
     // A copy to memory that the tape does not know is a way to look at a result, and that memory may soon be gone.
     bool is_download = (call->from.buffer || call->from.place == SD_ON_DEVICE) && !call->to.buffer &&
-                       call->to.place == SD_ON_HOST && find_region(tape->regions, call->to) < 0;
+                       call->to.place == SD_ON_HOST && !find_region(&tape->regions, call->to);
     if (is_download) {
         require(copy_view(call->device, call->to, call->from));
         return;
@@ -134,9 +134,8 @@ static void take_inputs(void *data) {
         if (input.scalar != SD_MIXED && input.scalar < SD_FLOAT16)
             fail(NO_LOC, "the tape's input %u holds no floats, so it has no derivative", i + 1);
         arrput(tape->inputs, input);
-        retain_buffer(tape, input.view.buffer);
-        add_region(&tape->regions, input.view, 1);
-        FOR_SEGMENTS(segment, segments_covering(tape, &tape->history.segments, input.view)) {
+        take_note_of(tape, input.view, 1);
+        FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, input.view)) {
             segment->is_varied = true;
             segment->scalar = input.scalar;
             segment->use = i;
@@ -180,7 +179,7 @@ SdTapeStatistics sd_tape_statistics(const SdTape *tape) { return tape->statistic
 // ---- Derivatives ----
 
 static void check_ends(const Call *call) {
-    const SdTape *tape = call->tape;
+    SdTape *tape = call->tape;
     for (uint32_t i = 0; i < call->ends.output_count; i++) {
         SdSeed seed = call->ends.of_outputs[i];
         check_view(tape, seed.output, "output", i);
@@ -189,7 +188,7 @@ static void check_ends(const Call *call) {
             fail(NO_LOC, "output %u and its derivative differ in size", i + 1);
         if (seed.scalar != SD_MIXED && seed.scalar < SD_FLOAT16)
             fail(NO_LOC, "output %u holds no floats, so it has no derivative", i + 1);
-        if (seed.output.size && find_region(tape->regions, seed.output) < 0) {
+        if (seed.output.size && !find_region(&tape->regions, seed.output)) {
             report_error(NO_LOC, "output %u is not an input of the tape, and no launch on the tape was given it",
                          i + 1);
             report_note(NO_LOC, "a tape follows kernels, and not what the host computes from their results");
@@ -205,16 +204,17 @@ static void check_ends(const Call *call) {
 
 static bool is_seeded(const Call *call, SdView view) {
     for (uint32_t i = 0; i < call->ends.output_count; i++)
-        if (sd_views_overlap(view, call->ends.of_outputs[i].output))
+        if (views_overlap(view, call->ends.of_outputs[i].output))
             return true;
     return false;
 }
 
 static void refuse_if_changed(const Call *call) {
     SdTape *tape = call->tape;
-    for (uint32_t i = 0; i < LEN(tape->history.segments); i++) {
-        Segment *segment = &tape->history.segments[i];
-        if (segment->is_needed || segment->is_unproven || (segment->is_varied && is_seeded(call, segment->view)))
+    if (tape->options.trusts_host)
+        return;
+    FOR_SEGMENTS (segment, all_pieces(&tape->history.segments)) {
+        if (segment->is_needed || segment->is_unproven || (segment->is_varied && is_seeded(call, segment->piece.view)))
             check_segment(tape, segment);
     }
     collect_checks(tape);
@@ -229,8 +229,8 @@ static void refuse_if_changed(const Call *call) {
 static void warn_of_unused_inputs(const Call *call) {
     FOR_EACH (input, call->tape->inputs) {
         bool is_used = !input.view.size || is_seeded(call, input.view);
-        FOR_SEGMENTS(segment, segments_overlapping(call->tape->history.segments, input.view))
-        is_used |= segment->step != 0;
+        FOR_SEGMENTS (segment, segments_overlapping(&call->tape->history.segments, input.view))
+            is_used |= segment->step != 0;
         if (!is_used)
             report_warning(
                 NO_LOC,

@@ -12,17 +12,6 @@ static inline uint64_t view_end(SdView view) { return view.start + view.size; }
 static inline SdView view_between(SdView view, uint64_t start, uint64_t end) {
     return (SdView){view.place, view.buffer, start, end - start};
 }
-// Equal for the views whose starts count from the same place.
-static inline uintptr_t view_origin(SdView view) {
-    bool counts_from_buffer =
-        view.place == SD_ON_DEVICE && view.buffer && backend_of(view.buffer->device)->memory == MEMORY_IN_BUFFERS;
-    return counts_from_buffer ? (uintptr_t)view.buffer : (uintptr_t)view.place;
-}
-// In an order of all memory.
-static inline bool view_ends_before(SdView a, SdView b) {
-    uintptr_t first = view_origin(a), second = view_origin(b);
-    return first == second ? view_end(a) <= b.start : first < second;
-}
 static inline bool view_contains(SdView outer, SdView inner) {
     return outer.start <= inner.start && view_end(inner) <= view_end(outer) && view_origin(outer) == view_origin(inner);
 }
@@ -101,6 +90,38 @@ const Derivative *largest_derivative(const Derivative *derivative);
 // Returns false if its tapes are that long already.
 bool enlarge_derivative(const Derivative *derivative, uint32_t max_iters);
 
+// ---- pieces.c ----
+
+// The first member of what a list holds, which is scratch memory. While it is in the list, only its end may move.
+typedef struct Piece {
+    SdView view; // never empty
+    uintptr_t origin;
+    struct Piece *previous, *next, *children[2];
+} Piece;
+
+enum { RECENT_PIECE_BITS = 5 };
+typedef struct {
+    Piece *first, *root;
+    Piece *recent[1 << RECENT_PIECE_BITS]; // by a hash of their starts
+} Pieces;
+
+// The first that does not end before the view, or NULL.
+void *first_piece_from(Pieces *list, SdView view);
+void insert_piece(Pieces *list, Piece *piece);
+void delete_piece(Pieces *list, Piece *piece);
+void delete_pieces(Pieces *list);
+
+// Some neighbours in a list, until it next changes.
+typedef struct {
+    Piece *begin, *end;
+} Run;
+static inline Run all_pieces(const Pieces *list) { return (Run){list->first, NULL}; }
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_PIECES(Type, item, run)                                                                             \
+    for (Run item##_run = (run); item##_run.begin != item##_run.end; item##_run.begin = item##_run.begin->next) \
+        for (Type *item = (Type *)item##_run.begin; item; item = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
+
 // ---- segments.c ----
 
 // On the host, a sum over the bytes; on a device, the number of such a sum, which is read back later.
@@ -108,7 +129,7 @@ typedef uint64_t Fingerprint;
 
 // Bytes of which the same things are true.
 typedef struct {
-    SdView view;
+    Piece piece;
     bool is_varied; // they depend on the tape's inputs
     SdScalar scalar;
     // For a history:
@@ -123,30 +144,33 @@ typedef struct {
     uint32_t step, use; // the last that touched them; the step is 0 for an input, and counts from 1
 } Segment;
 
-// Some neighbouring segments, until their list next changes.
-typedef struct {
-    Segment *begin, *end;
-} Run;
-#define FOR_SEGMENTS(segment, run)                                                                   \
-    for (Run segment##_run = (run); segment##_run.begin != segment##_run.end; segment##_run.begin++) \
-        for (Segment *segment = segment##_run.begin; segment; segment = NULL)
+#define FOR_SEGMENTS(segment, run) FOR_PIECES (Segment, segment, run)
 
-// The lists are stb_ds arrays, in order of address.
-Run segments_overlapping(Segment *list, SdView view);
+// These two take a view that is not empty. Most of those in a step are, so call the next two.
+Run find_overlapping(Pieces *list, SdView view);
+Run cover_with_segments(SdTape *tape, Pieces *list, SdView view);
+static inline Run segments_overlapping(Pieces *list, SdView view) {
+    return view.size ? find_overlapping(list, view) : (Run){0};
+}
 // Cuts and adds segments until some cover exactly the view.
-Run segments_covering(SdTape *tape, Segment **list, SdView view);
-// Joins the neighbours within the view that are alike, if there are many.
-void join_segments(SdTape *tape, Segment **list, SdView view, uint32_t stamp);
+static inline Run segments_covering(SdTape *tape, Pieces *list, SdView view) {
+    return view.size ? cover_with_segments(tape, list, view) : (Run){0};
+}
+// Takes the tape's own segments that cover a view, and joins the neighbours that are alike, if there are many. The run
+// stays valid.
+void join_segments(SdTape *tape, Run run);
 
 // Memory that arguments have covered without a gap between them.
 typedef struct {
-    SdView view;
-    uint32_t alignment; // the strictest that a kernel has asked for
-    uint64_t aligned;   // an address that must keep it in a copy
+    Piece piece;
+    uint32_t alignment;    // the strictest that a kernel has asked for
+    uint64_t aligned;      // an address that must keep it in a copy
+    struct Mirror *mirror; // in a sweep's list
 } Region;
-void add_region(Region **regions, SdView view, uint32_t alignment);
-// The index of the first region that the view overlaps, or -1.
-int32_t find_region(const Region *regions, SdView view);
+// Returns whether one had the view and its buffer already.
+bool add_region(Pieces *regions, SdView view, uint32_t alignment, uint64_t aligned);
+// The first that the view overlaps, or NULL.
+Region *find_region(Pieces *regions, SdView view);
 
 // ---- watch.c ----
 
@@ -158,6 +182,8 @@ void check_segment(SdTape *tape, Segment *segment);
 // Likewise. Small copies on a device go with its fingerprints, in one launch.
 void copy_soon(SdTape *tape, SdView to, SdView from);
 void finish_measuring(SdTape *tape);
+// Whether it must come before the memory is written, or before a copy is used.
+bool is_being_measured(const SdTape *tape, SdView view);
 // Both halves come with the fingerprint of the whole.
 void split_fingerprint(SdTape *tape, Segment *left, Segment *right);
 void join_fingerprints(SdTape *tape, Segment *left, const Segment *right);
@@ -169,6 +195,10 @@ void collect_checks(SdTape *tape);
 // Memory on the tape's device, which goes with the tape.
 SdView take_room(SdTape *tape, uint64_t size);
 void give_room_back(SdTape *tape, SdView room);
+// Likewise, but it shares its buffer with nothing, and is not given back.
+SdView take_buffer(SdTape *tape, uint64_t size);
+// What a room takes. It is a multiple of the alignment of rooms.
+uint64_t room_size(const SdTape *tape, uint64_t size);
 void copy_bytes(SdTape *tape, SdView to, SdView from);
 void clear_bytes(SdTape *tape, SdView view);
 
@@ -182,10 +212,10 @@ typedef struct {
     SdView copy;         // where to copy them as well, if anywhere; a launch's copies all go to one buffer
 } SummedRange;
 
-// Both views are on the device.
-void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar);
-// Adds `from` times the one float in `factor`. A factor of zero adds nothing, even to an infinity.
-void add_scaled_floats(SdTape *tape, SdView to, SdView from, SdView factor);
+// These take views on the device. The first adds `from` to `to`, and clears it.
+void move_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar);
+// Adds or assigns `from` times the one float in `factor`. A factor of zero gives zero, even with an infinity.
+void scale_floats(SdTape *tape, SdView to, SdView from, SdView factor, bool assigns);
 void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count);
 
 // ---- record.c ----
@@ -194,8 +224,6 @@ void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t c
 typedef struct {
     SdArgument argument; // a value's is a copy that the tape holds
     Footprint footprint; // a value reads the caller's memory only if that is varied
-    SdView result;       // a copy of what was written, if the step cannot be run again
-    SdView slopes;       // of the step's loss by this argument, if they were worked out early
 } Use;
 
 typedef enum { STEP_LAUNCH, STEP_COPY, STEP_CLEAR } StepKind;
@@ -214,6 +242,9 @@ typedef struct {
     uint32_t groups[3];
     uint32_t use_count;
     Use *uses;
+    // For each use, or NULL:
+    SdView *results; // a copy of what was written, if the step cannot be run again
+    SdView *slopes;  // of the step's loss by the argument, if they were worked out early
 } Step;
 
 static inline bool is_value(const Step *step, uint32_t use) {
@@ -250,7 +281,7 @@ typedef struct {
 
 // What it takes to put memory back as it was at the start of each epoch.
 typedef struct {
-    Segment *segments;
+    Pieces segments;
     Epoch *epochs;
     Saved *saved;
     uint32_t stamp;                 // of the last epoch
@@ -275,14 +306,14 @@ void make_way_for_step(SdTape *tape, uint32_t index);
 // How many of two or more steps to put in the next epoch, with room for so many copies of what they overwrite.
 uint32_t epoch_length(uint32_t steps, uint64_t states);
 // Call before the step runs: on the caller's memory or, unless `sweep` is NULL, on its working copies.
-void remember_step(SdTape *tape, History *history, uint32_t index, const Sweep *sweep);
+void remember_step(SdTape *tape, History *history, uint32_t index, Sweep *sweep);
 void forget_saved(SdTape *tape, History *history, uint32_t first);
 void forget_history(SdTape *tape, History *history);
 
 // ---- mirrors.c; sweep.h has the rest ----
 
 // Where some of the caller's memory is, as the sweep has it now.
-SdView locate_view(const Sweep *sweep, SdView view);
+SdView locate_view(Sweep *sweep, SdView view);
 
 // ---- tape.c ----
 
@@ -293,7 +324,7 @@ struct SdTape {
     SdTapeOptions options;
     SdTapeInput *inputs;
     Step *steps;
-    Region *regions;
+    Pieces regions;
     History history; // its segments also say what is varied and what is watched
     Watch *watch;
     const char *change; // the first that the host has made behind the tape's back
@@ -319,6 +350,7 @@ struct SdTape {
 
 // Unless a call of libsd has succeeded, fails with what it has said.
 void require(bool succeeded);
-void retain_buffer(SdTape *tape, SdBuffer *buffer);
+// Adds the memory to the regions, and keeps its buffer alive.
+void take_note_of(SdTape *tape, SdView view, uint32_t alignment);
 
 #endif

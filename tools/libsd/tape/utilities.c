@@ -4,22 +4,34 @@
 enum { GROUP_SIZE = 256, ITEMS_FOR_A_THREAD = 4, MOST_GROUPS = 1024 };
 
 static const char source[] =
-    "#define ADD(name, T) [shader(\"compute\")] [numthreads(256, 1, 1)] \\\n"
+    "#define MOVE(name, T) [shader(\"compute\")] [numthreads(256, 1, 1)] \\\n"
     "    void name(uint3 id: SV_DispatchThreadID, uniform RWStructuredBuffer<T> to, \\\n"
-    "              uniform StructuredBuffer<T> from, uniform uint2 countAndStride) { \\\n"
-    "        for (uint i = id.x; i < countAndStride.x; i += countAndStride.y) \\\n"
+    "              uniform RWStructuredBuffer<T> from, uniform uint2 countAndStride) { \\\n"
+    "        for (uint i = id.x; i < countAndStride.x; i += countAndStride.y) { \\\n"
     "            to[i] += from[i]; \\\n"
+    "            from[i] = T(0); \\\n"
+    "        } \\\n"
     "    }\n"
-    "ADD(addHalves, half)\n"
-    "ADD(addFloats, float)\n"
-    "ADD(addDoubles, double)\n"
+    "MOVE(moveHalves, half)\n"
+    "MOVE(moveFloats, float)\n"
+    "MOVE(moveDoubles, double)\n"
+    // A thread has several loads under way at once, or it would wait on each.
     "[shader(\"compute\")] [numthreads(256, 1, 1)]\n"
-    "void addScaled(uint3 id: SV_DispatchThreadID, uniform RWStructuredBuffer<float> to,\n"
-    "               uniform StructuredBuffer<float> from, uniform StructuredBuffer<float> factor,\n"
-    "               uniform uint2 countAndStride) {\n"
-    "    if (factor[0] != 0)\n"
-    "        for (uint i = id.x; i < countAndStride.x; i += countAndStride.y)\n"
-    "            to[i] += factor[0] * from[i];\n"
+    "void scale(uint3 id: SV_DispatchThreadID, uniform RWStructuredBuffer<float> to,\n"
+    "           uniform StructuredBuffer<float> from, uniform StructuredBuffer<float> factor,\n"
+    "           uniform uint count, uniform uint stride, uniform uint assigns) {\n"
+    "    float by = factor[0];\n"
+    "    for (uint first = id.x; first < count; first += 8 * stride) {\n"
+    "        float added[8], old[8];\n"
+    "        [ForceUnroll] for (uint k = 0; k < 8; k++) {\n"
+    "            uint i = first + k * stride;\n"
+    "            added[k] = i < count && by != 0 ? from[i] : 0;\n"
+    "            old[k] = i < count && assigns == 0 ? to[i] : 0;\n"
+    "        }\n"
+    "        [ForceUnroll] for (uint k = 0; k < 8; k++)\n"
+    "            if (first + k * stride < count)\n"
+    "                to[first + k * stride] = old[k] + by * added[k];\n"
+    "    }\n"
     "}\n"
     "uint2 scramble(uint2 x) {\n"
     "    x = (x ^ x >> 16) * 0x9e3779b1;\n"
@@ -91,8 +103,8 @@ static uint32_t groups_for(uint64_t items) {
     return (uint32_t)MIN(items / (GROUP_SIZE * ITEMS_FOR_A_THREAD) + 1, MOST_GROUPS);
 }
 
-void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar) {
-    static const char *const names[] = {"addHalves", "addFloats", "addDoubles"};
+void move_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar) {
+    static const char *const names[] = {"moveHalves", "moveFloats", "moveDoubles"};
     if (scalar < SD_FLOAT16)
         fail(NO_LOC, "a tape cannot add up the derivatives of overlapping structs that mix several types of float");
     SdKernel *kernel = utility(tape->device, names[scalar - SD_FLOAT16]);
@@ -102,12 +114,16 @@ void add_floats(SdTape *tape, SdView to, SdView from, SdScalar scalar) {
     require(launch_groups(kernel, groups, arguments));
 }
 
-void add_scaled_floats(SdTape *tape, SdView to, SdView from, SdView factor) {
-    uint64_t count = to.size / sizeof(float);
-    uint32_t groups[3] = {groups_for(count), 1, 1}, range[] = {(uint32_t)count, groups[0] * GROUP_SIZE};
-    SdArgument arguments[] = {
-        {.view = to}, {.view = from}, {.view = factor}, {.view = sd_host_view(range, sizeof range)}};
-    require(launch_groups(utility(tape->device, "addScaled"), groups, arguments));
+void scale_floats(SdTape *tape, SdView to, SdView from, SdView factor, bool assigns) {
+    uint32_t groups[3] = {groups_for(to.size / sizeof(float)), 1, 1};
+    uint32_t count = (uint32_t)(to.size / sizeof(float)), stride = groups[0] * GROUP_SIZE, flag = assigns;
+    SdArgument arguments[] = {{.view = to},
+                              {.view = from},
+                              {.view = factor},
+                              {.view = sd_host_view(&count, sizeof count)},
+                              {.view = sd_host_view(&stride, sizeof stride)},
+                              {.view = sd_host_view(&flag, sizeof flag)}};
+    require(launch_groups(utility(tape->device, "scale"), groups, arguments));
 }
 
 void sum_ranges(SdTape *tape, SdView sums, const SummedRange *ranges, uint32_t count) {

@@ -106,9 +106,17 @@ void finish_measuring(SdTape *tape) {
     sum_ranges(tape, watch->slots, watch->waiting, count);
 }
 
+bool is_being_measured(const SdTape *tape, SdView view) {
+    const Watch *watch = tape->watch;
+    for (uint32_t i = 0; watch && view.size && i < watch->waiting_count; i++)
+        if (views_overlap(view, watch->waiting[i].words) || views_overlap(view, watch->waiting[i].copy))
+            return true;
+    return false;
+}
+
 static Watch *watch_of(SdTape *tape) {
     if (!tape->watch) {
-        SdView slots = take_room(tape, SLOTS * sizeof(uint32_t[2]));
+        SdView slots = tape->options.trusts_host ? (SdView){0} : take_buffer(tape, SLOTS * sizeof(uint32_t[2]));
         tape->watch = NEW(Watch);
         tape->watch->slots = slots;
     }
@@ -137,7 +145,7 @@ void copy_soon(SdTape *tape, SdView to, SdView from) {
         if (!range->copy.size && range->words.size == from.size && view_contains(range->words, from))
             same = range;
     }
-    if (!can_wait || to.buffer == watch->slots.buffer)
+    if (!can_wait)
         copy_bytes(tape, to, from);
     else if (same)
         same->copy = to;
@@ -210,16 +218,16 @@ static Fingerprint combine(SdTape *tape, SdPlace place, Fingerprint left, int32_
 void start_watching(SdTape *tape, Segment *segment) {
     if (segment->is_watched || tape->options.trusts_host)
         return;
-    segment->fingerprint = measure(tape, segment->view);
+    segment->fingerprint = measure(tape, segment->piece.view);
     segment->is_watched = true;
 }
 
 void check_segment(SdTape *tape, Segment *segment) {
     if (!segment->is_watched)
         return;
-    Fingerprint found = measure(tape, segment->view);
+    Fingerprint found = measure(tape, segment->piece.view);
     segment->is_unproven = false;
-    if (segment->view.place == SD_ON_DEVICE)
+    if (segment->piece.view.place == SD_ON_DEVICE)
         arrput(tape->watch->checks, ((Check){segment->fingerprint, found, segment->step, segment->use}));
     else if (found != segment->fingerprint)
         note_change(tape, segment->step, segment->use);
@@ -227,13 +235,14 @@ void check_segment(SdTape *tape, Segment *segment) {
 
 // If the smaller half has been changed, the larger one fails its next check.
 void split_fingerprint(SdTape *tape, Segment *left, Segment *right) {
-    Segment *smaller = left->view.size < right->view.size ? left : right, *larger = smaller == left ? right : left;
-    smaller->fingerprint = measure(tape, smaller->view);
+    Segment *smaller = left->piece.view.size < right->piece.view.size ? left : right,
+            *larger = smaller == left ? right : left;
+    smaller->fingerprint = measure(tape, smaller->piece.view);
     smaller->is_unproven = false;
-    larger->fingerprint = combine(tape, larger->view.place, larger->fingerprint, -1, smaller->fingerprint);
+    larger->fingerprint = combine(tape, larger->piece.view.place, larger->fingerprint, -1, smaller->fingerprint);
     larger->is_unproven = true;
 }
 
 void join_fingerprints(SdTape *tape, Segment *left, const Segment *right) {
-    left->fingerprint = combine(tape, left->view.place, left->fingerprint, 1, right->fingerprint);
+    left->fingerprint = combine(tape, left->piece.view.place, left->fingerprint, 1, right->fingerprint);
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -171,6 +172,7 @@ class Array(_native.Array):
         return lent._export(max_version is not None and max_version[0] >= 1)
 
 
+@functools.lru_cache  # NumPy works out a name anew each time
 def _scalar_name(dtype: np.dtype[Any]) -> str:
     is_number = dtype.kind in "biuf" and dtype.itemsize <= 8
     if dtype.hasobject or not dtype.isnative or not (is_number or dtype.names):

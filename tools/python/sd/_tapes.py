@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import sys
 import warnings
 from collections.abc import Sequence
@@ -123,9 +125,17 @@ def _describe(value: Any, what: str) -> _Description:
 
 def _byte_strides(value: Any, dtype: np.dtype[Any]) -> tuple[int, ...] | None:
     """None if the array is contiguous."""
+    if isinstance(value, Array):
+        return None
     if _is_tensor(value):
         return None if value.is_contiguous() else tuple(stride * dtype.itemsize for stride in value.stride())
     return value.strides if hasattr(value, "flags") and not value.flags.c_contiguous else None
+
+
+@functools.lru_cache
+def _floats_in(dtype: np.dtype[Any]) -> tuple[str, ...]:
+    kinds = {scalar for _, scalar, _ in _scalars(dtype)}
+    return tuple(f"float{8 * kind.itemsize}" for kind in kinds if kind.kind == "f")
 
 
 def _gpu_of(operands: list[_Operand]) -> Device | None:
@@ -151,11 +161,10 @@ class _Operand:
         self.array, self.what = value, what
         self.shape, self.dtype, self.device = _describe(value, what)
         self.strides = _byte_strides(value, self.dtype)
-        kinds = {self.dtype} if self.dtype.names is None else {scalar for _, scalar, _ in _scalars(self.dtype)}
-        floats = [kind for kind in kinds if kind.kind == "f"]
+        floats = _floats_in(self.dtype)
         if not floats:
             raise ArgumentError(f"{what} is an array of {self.dtype}, which has no derivative")
-        self.floats = f"float{8 * floats[0].itemsize}" if len(floats) == 1 else ""
+        self.floats = floats[0] if len(floats) == 1 else ""
         if self.strides and any(
             size > 1 and stride <= 0 for size, stride in zip(self.shape, self.strides, strict=True)
         ):
@@ -166,6 +175,8 @@ class _Operand:
 
     def empty(self) -> Any:
         """An array that lies as this one does, with zeros in any gaps."""
+        if isinstance(self.array, Array):
+            return Array._make(self.array.device, self.shape, self.dtype)
         if self.strides is None and _is_tensor(self.array):
             return self.array.new_empty(self.shape)
         if self.strides is None and _derives_from(type(self.array), "cupy", "ndarray"):
@@ -195,13 +206,19 @@ class _Operand:
             is_dense = self.strides is None and _byte_strides(given, dtype) is None
             if is_in_reach and is_dense and (shape, dtype) == (self.shape, self.dtype):
                 return given
+        # The tape uploads straight into its own memory, and one word goes with the call, so nothing waits for it.
+        is_word = isinstance(given, int | float) and math.prod(self.shape) * self.dtype.itemsize == 4
+        if is_word or isinstance(self.array, Array):
+            result = np.empty(self.shape, self.dtype)
+            result[...] = given if is_word else _on_host(given)
+            return result
         if _is_tensor(self.array):
             torch = sys.modules["torch"]
             if isinstance(given, int | float):
                 return self.empty().fill_(given)
             return self.empty().copy_(given.detach() if _is_tensor(given) else torch.as_tensor(_on_host(given)))
         result = self.empty()
-        result[...] = _on_host(given) if isinstance(result, np.ndarray | Array) else sys.modules["cupy"].asarray(given)
+        result[...] = _on_host(given) if isinstance(result, np.ndarray) else sys.modules["cupy"].asarray(given)
         return result
 
 
