@@ -153,8 +153,8 @@ struct SdKernel {
 };
 
 const char *kernel_name(const Function *entry);
-// A new copy of it in the current context.
-Function *optimised_entry(const SdKernel *kernel, bool overlaps);
+// A new copy of it in the current context, with its derivative requests resolved.
+Function *prepared_entry(const SdKernel *kernel, bool overlaps, bool optimises);
 // Takes IR in any form. Each of its entry points becomes a kernel.
 SdModule *module_from_ir(SdDevice *device, const char *ir, size_t size);
 // Compiles it if need be; NULL if that fails. The kernel is locked.

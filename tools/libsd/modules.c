@@ -22,13 +22,14 @@ static BindingRules binding_rules(const SdModule *module) {
     return rules;
 }
 
-Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
+Function *prepared_entry(const SdKernel *kernel, bool overlaps, bool optimises) {
     Module *ir = read_ir(kernel->module);
     if (overlaps)
         run_passes(NULL, ir, "aliasing");
     else
         promise_no_overlap(find_entry(ir, kernel->name));
-    prepare_module(ir, kernel->name, backend_of(kernel->module->device) == &cpu_backend ? &cpu_device : NULL, true);
+    prepare_module(ir, kernel->name, backend_of(kernel->module->device) == &cpu_backend ? &cpu_device : NULL,
+                   optimises);
     Function *entry = find_entry(ir, kernel->name);
     if (!has_attribute(entry->attributes, ATTR_NUMTHREADS) && !kernel->module->is_for_binding)
         set_attribute_text(&entry->attributes, ATTR_NUMTHREADS, DEFAULT_GROUP_SIZE);
@@ -37,7 +38,7 @@ Function *optimised_entry(const SdKernel *kernel, bool overlaps) {
 
 static void describe_kernel(void *data) {
     SdKernel *kernel = data;
-    Function *entry = kernel->spare_entry = optimised_entry(kernel, false);
+    Function *entry = kernel->spare_entry = prepared_entry(kernel, false, true);
     entry_group_size(entry, kernel->group_size);
     kernel->host_parameters = find_host_parameters(entry, !kernel->module->is_for_binding);
     describe_parameters(kernel, entry, binding_rules(kernel->module));
@@ -79,7 +80,7 @@ static void compile_variant(void *data) {
     if (entry && !circumstances.overlaps)
         kernel->spare_entry = NULL;
     else
-        entry = optimised_entry(kernel, circumstances.overlaps);
+        entry = prepared_entry(kernel, circumstances.overlaps, true);
     FOR_EACH (parameter, kernel->host_parameters)
         if (is_read_from_device(circumstances, parameter_index))
             move_to_buffer(entry, parameter.root);

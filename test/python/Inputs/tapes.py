@@ -116,6 +116,19 @@ class Gradients(unittest.TestCase):
             module.relax(4, x=x, turns=1500)
         assert_allclose(tape.gradient(x), slope, 1e-3)
 
+    def test_a_rule_may_use_what_its_function_ignores(self):
+        hard, soft, y = floats(1, 2, 3, 4), floats(0, 0, 0, 0), floats(0, 0, 0, 0)
+        with sd.Tape(soft) as tape:
+            module.straight(4, hard=hard, soft=soft, y=y)
+        assert_array_equal(tape.gradient(y), hard)
+
+    def test_a_kernel_that_only_detaches(self):
+        x, mask = floats(1, 2, 3, 4), np.array([0, 1, 1, 0], np.int32)
+        with sd.Tape(x) as tape:
+            module.freeze(4, mask=mask, x=x)
+            sd.assign(mask, 0)
+        assert_array_equal(tape.gradient(x), [1, 0, 0, 1])
+
     def test_tangents(self):
         x = floats(1, 2, 3, 4)
         with sd.Tape(x, tangents=True) as tape:

@@ -77,6 +77,16 @@ KERNEL(1) void cubes(THREAD, uniform DiffTensorView source, uniform DiffTensorVi
 void fetchBackward(RWStructuredBuffer<float> x, RWStructuredBuffer<float> own, uint i, float seed) { own[i] += seed; }
 KERNEL(4) void scatter(THREAD, Out<float> x, Out<float> own, Out<float> y) { y[i] = fetch(x, own, i); }
 
+// The results of these do not depend on all that their derivatives do.
+[BackwardDerivative(throughBackward)] float through(float hard, float soft) { return hard; }
+void throughBackward(inout DifferentialPair<float> hard, inout DifferentialPair<float> soft, float seed)
+{
+    soft = diffPair(soft.p, seed * hard.p);
+    hard = diffPair(hard.p, 0);
+}
+KERNEL(4) void straight(THREAD, In<float> hard, In<float> soft, Out<float> y) { y[i] = through(hard[i], soft[i]); }
+KERNEL(4) void freeze(THREAD, In<int> mask, Out<float> x) { x[i] = select(mask[i] != 0, detach(x[i]), x[i]); }
+
 // Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)
 {

@@ -10,7 +10,7 @@ enum { GROWTH_OF_LOOP_TAPES = 3, MOST_ITERATIONS = 1 << 20 };
 // Whether the backward kernel must see the parameter's past. What only a rule writes is the caller's own.
 static bool is_rewound(const Step *step, const Derivative *derivative, uint32_t index) {
     Role role = derivative->roles[index];
-    bool is_for_rule = role.is_rewritten && !step->kernel->parameters[index].written;
+    bool is_for_rule = role.is_rewritten && !step->kernel->study->parameters[index].written;
     return !is_value(step, index) && !is_for_rule && (role.is_needed || role.is_rewritten);
 }
 

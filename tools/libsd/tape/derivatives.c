@@ -1,4 +1,4 @@
-// Makes and keeps what a tape needs of a kernel: a derivative for each way in which it is bound.
+// Makes and keeps the kernels that a tape derives from one: a derivative for each way in which it is bound.
 //
 // The results live in the kernel's context, under its lock. Each derived kernel has a module to itself.
 #include "tools/libsd/tape/tape.h"
@@ -8,96 +8,6 @@
 #include "ir/target/bindings.h"
 #include "tools/driver/driver.h"
 #include "tools/run/run.h"
-
-static bool run_for_kernel(SdKernel *kernel, void (*body)(void *data), void *data) {
-    pthread_mutex_lock(&kernel->lock);
-    bool succeeded = run_reporting(kernel->context, body, data);
-    pthread_mutex_unlock(&kernel->lock);
-    return succeeded;
-}
-
-// The kernel as the front end gave it, alone in a module of the current context.
-static Function *fresh_entry(const SdKernel *kernel) {
-    Module *ir = module_read("<module>", kernel->module->ir.data, kernel->module->ir.size);
-    Function *entry = find_entry(ir, kernel->name);
-    FOR_EACH (function, ir->functions)
-        if (function != entry)
-            function->flags &= ~(uint32_t)(FUNCTION_ENTRY | FUNCTION_EXPORT);
-    module_remove_unused(ir);
-    return entry;
-}
-
-// ---- Studying a kernel ----
-
-static SdScalar floats_in(const SdParameter *parameter) {
-    if (parameter->scalar != SD_MIXED)
-        return parameter->scalar >= SD_FLOAT16 ? parameter->scalar : SD_BOOL;
-    if (!parameter->field_count) // plain bytes
-        return SD_FLOAT32;
-    SdScalar found = SD_BOOL;
-    for (uint32_t i = 0; i < parameter->field_count; i++) {
-        SdScalar scalar = parameter->fields[i].scalar;
-        if (scalar >= SD_FLOAT16)
-            found = found == SD_BOOL || found == scalar ? scalar : SD_MIXED;
-    }
-    return found;
-}
-
-static bool reads_memory(Function *rule) {
-    return rule && function_effects(rule) & (EFFECT_READS_CONSTANT | EFFECT_READS_OUTSIDE | EFFECT_WRITES_OUTSIDE);
-}
-
-static bool has_rules_that_read(Module *module) {
-    FOR_EACH (function, module->functions)
-        if (reads_memory(function->rules[MODE_FWD]) || reads_memory(function->rules[MODE_BWD]) ||
-            reads_memory(function->substitute))
-            return true;
-    return false;
-}
-
-static bool gives_old_value(const Value *value) {
-    return value->op == OP_TEXTURE_ATOMIC || (op_info[value->op].shape == SHAPE_ATOMIC && value->op != OP_ATOMIC_LOAD);
-}
-
-// Sums of floats do too, but only by their rounding.
-static bool depends_on_order(Module *module) {
-    FOR_EACH (function, module->functions)
-        FOR_INSTS_DEEP (inst, function->body) {
-            if (inst->op == OP_TARGET_CODE || inst->op == OP_TEXTURE_ATOMIC ||
-                (op_info[inst->op].shape == SHAPE_ATOMIC && !op_has(inst->op, TRAIT_COMBINES)))
-                return true;
-            for (uint32_t i = 0; i < inst->operand_count; i++)
-                if (gives_old_value(inst->operands[i]))
-                    return true;
-        }
-    return false;
-}
-
-static void make_study(void *data) {
-    SdKernel *kernel = data;
-    if (kernel->study)
-        return;
-    Study *study = NEW(Study);
-    Function *entry = kernel->spare_entry ? kernel->spare_entry : optimised_entry(kernel, false);
-    study->footprints = find_footprints(entry, find_host_parameters(entry, true));
-    study->depends_on_order = depends_on_order(entry->module);
-    Module *fresh = fresh_entry(kernel)->module;
-    study->has_rules = has_rules_that_read(fresh);
-    study->work = is_linear_in_seed(fresh) ? work_of_thread(entry) : 0;
-    study->floats = NEW_ARRAY(SdScalar, kernel->parameter_count);
-    FOR_EACH (parameter, kernel->host_parameters) {
-        study->floats[parameter_index] = floats_in(&kernel->parameters[parameter_index]);
-        if (parameter.read && parameter.type->element && type_contains(parameter.type->element, TYPE_POINTER))
-            study->obstacle = format("'%s' holds pointers, which lead to memory that is no argument", parameter.name);
-    }
-    kernel->study = study;
-}
-
-const Study *study_kernel(SdKernel *kernel) {
-    if (!kernel->study)
-        require(run_for_kernel(kernel, make_study, kernel));
-    return kernel->study;
-}
 
 // ---- Derived kernels ----
 
@@ -227,7 +137,7 @@ static void tell_of_overlaps(const Deriving *job, Function *entry) {
     for (uint32_t i = 0; i < LEN(roots); i++)
         groups[i] = i;
     bool overwrites_read_only = false;
-    FOR_EACH (parameter, kernel->host_parameters) {
+    FOR_EACH (parameter, kernel->study->parameters) {
         uint32_t first = job->binds[parameter_index].overlap_group;
         uint32_t lost = groups[parameter.root], kept = groups[kernel->host_parameters[first].root];
         for (uint32_t i = 0; lost != kept && i < LEN(roots); i++)

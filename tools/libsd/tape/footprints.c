@@ -140,8 +140,8 @@ void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32
     double threads = (double)groups[0] * groups[1] * groups[2] * size[0] * size[1] * size[2];
     bool is_narrowed[kernel->parameter_count + 1], any = false;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        const SdParameter *parameter = &kernel->parameters[i];
-        SdView view = parameter->kind == SD_VALUE ? (SdView){0} : arguments[i].view;
+        const HostParameter *parameter = &kernel->study->parameters[i];
+        SdView view = kernel->parameters[i].kind == SD_VALUE ? (SdView){0} : arguments[i].view;
         is_narrowed[i] = view.size && is_worth_narrowing(kernel, i, view.size, threads);
         any |= is_narrowed[i];
         footprints[i].reads = parameter->read && !is_narrowed[i] ? view : (SdView){0};

@@ -27,25 +27,13 @@ static double work_in(Block *region) {
 
 double work_of_thread(Function *entry) { return work_in(entry->body); }
 
-// A user's rule may clip its seed, and a large seed is what keeps halves from underflowing.
-bool is_linear_in_seed(Module *module) {
-    FOR_EACH (function, module->functions) {
-        if (function->rules[MODE_BWD] && function->rules[MODE_BWD]->loc.line)
-            return false;
-        FOR_INSTS_DEEP (inst, function->body)
-            if (type_contains(inst->type, TYPE_F16))
-                return false;
-    }
-    return true;
-}
-
 // ---- Launches ----
 
 // The only parameter that the launch writes, if that is one float; or -1.
 static int32_t find_loss(const Step *step) {
     int32_t loss = -1;
     for (uint32_t i = 0; i < step->use_count; i++) {
-        if (!step->kernel->parameters[i].written)
+        if (!step->kernel->study->parameters[i].written)
             continue;
         if (loss >= 0 || step->uses[i].argument.view.size != sizeof(float))
             return -1;
@@ -55,7 +43,7 @@ static int32_t find_loss(const Step *step) {
 }
 
 static bool has_slopes(const Step *step, const Binds *binds, uint32_t index) {
-    return binds[index].is_varied && !step->kernel->parameters[index].written;
+    return binds[index].is_varied && !step->kernel->study->parameters[index].written;
 }
 
 // The bytes that the launch's slopes would take; 0 if it cannot have them early.

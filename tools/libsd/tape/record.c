@@ -160,7 +160,7 @@ static void merge_groups(Binds *binds, uint32_t count, uint32_t a, uint32_t b) {
 // Fills in `tape->binds`, and returns whether any float is varied.
 static bool find_binds(SdTape *tape, Step *step) {
     const Study *study = step->kernel->study;
-    const SdParameter *parameters = step->kernel->parameters;
+    const HostParameter *parameters = study->parameters;
     arrsetlen(tape->binds, step->use_count);
     Binds *binds = tape->binds;
     bool any = false;

@@ -34,6 +34,28 @@ Footprints *find_footprints(Function *entry, const HostParameter *parameters);
 void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
                         const SdArgument *arguments, Footprint *footprints);
 
+// ---- study.c ----
+
+// What tapes have found out about a kernel. It lasts as long as the kernel, and all tapes share it.
+typedef struct Study {
+    HostParameter *parameters; // as its source uses them, which may be more than its results depend on
+    Footprints *footprints;
+    SdScalar *floats;      // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
+    const char *obstacle;  // why no tape can follow the kernel, or NULL
+    bool has_rules;        // which may read what the kernel does not
+    bool depends_on_order; // of its threads, so that another launch may give another result
+    double work;           // that early slopes would save each thread; 0 if it cannot have them
+    SdKernel *_Atomic pinned;
+    struct Derivative *_Atomic derivatives;
+} Study;
+static inline bool takes_floats(const Study *study, uint32_t parameter) { return study->floats[parameter] != SD_BOOL; }
+
+const Study *study_kernel(SdKernel *kernel);
+// run_reporting() in the kernel's context, under its lock.
+bool run_for_kernel(SdKernel *kernel, void (*body)(void *data), void *data);
+// The kernel as the front end gave it, alone in a module of the current context.
+Function *fresh_entry(const SdKernel *kernel);
+
 // ---- derivatives.c ----
 
 // In the trap of a loop that has outrun its tapes, before the number of iterations that they hold.
@@ -69,20 +91,6 @@ typedef struct Derivative {
     struct Derivative *_Atomic larger; // the same with longer tapes, once a launch has needed them
 } Derivative;
 
-// What tapes have found out about a kernel. It lasts as long as the kernel, and all tapes share it.
-typedef struct Study {
-    Footprints *footprints;
-    SdScalar *floats;      // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
-    const char *obstacle;  // why no tape can follow the kernel, or NULL
-    bool has_rules;        // which may read what the kernel does not
-    bool depends_on_order; // of its threads, so that another launch may give another result
-    double work;           // that early slopes would save each thread; 0 if it cannot have them
-    SdKernel *_Atomic pinned;
-    Derivative *_Atomic derivatives;
-} Study;
-static inline bool takes_floats(const Study *study, uint32_t parameter) { return study->floats[parameter] != SD_BOOL; }
-
-const Study *study_kernel(SdKernel *kernel);
 // The kernel with its decisions pinned to those of its derivatives.
 SdKernel *pinned_kernel(SdKernel *kernel);
 const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, DerivativeKind kind);
@@ -263,7 +271,6 @@ const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
 // ---- losses.c; sweep.h has the rest ----
 
 double work_of_thread(Function *entry); // in instructions
-bool is_linear_in_seed(Module *module);
 // The derivative to launch in the step's place, or NULL. It takes the binds and the arguments from the tape.
 const Derivative *choose_early_slopes(SdTape *tape, Step *step);
 void launch_with_slopes(SdTape *tape, Step *step);
