@@ -175,6 +175,8 @@ typedef struct Recorder {
 extern _Thread_local Recorder *launch_recorder;
 
 bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments);
+// A value on the device stays there where it can, since fetching it would make the launch wait.
+bool value_stays_on_device(const SdKernel *kernel, const SdArgument *arguments, uint32_t index);
 // Takes checked arguments, and passes no recorder.
 bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
 

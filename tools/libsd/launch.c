@@ -86,21 +86,24 @@ static bool is_overwritten_by_another(const SdKernel *kernel, const SdArgument *
     return false;
 }
 
-// A value on the device stays there where it can, since fetching it would make the launch wait.
+bool value_stays_on_device(const SdKernel *kernel, const SdArgument *arguments, uint32_t index) {
+    SdView view = arguments[index].view;
+    if (view.place != SD_ON_DEVICE || !kernel->demands[index].can_stay_on_device || index >= MOST_VALUES_ON_DEVICE)
+        return false;
+    bool has_addresses = backend_of(kernel->module->device)->memory == MEMORY_ADDRESSED;
+    uint64_t alignment = has_addresses ? kernel->demands[index].alignment : kernel->parameters[index].size;
+    return view.start % alignment == 0 && !is_overwritten_by_another(kernel, arguments, index);
+}
+
 static Circumstances find_circumstances(const SdKernel *kernel, const SdArgument *arguments) {
     Circumstances found = {0};
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const SdParameter *parameter = &kernel->parameters[i];
-        SdView view = arguments[i].view;
-        if (parameter->kind != SD_VALUE) {
+        if (parameter->kind != SD_VALUE)
             found.overlaps |=
                 (parameter->read || parameter->written) && is_overwritten_by_another(kernel, arguments, i);
-        } else if (view.place == SD_ON_DEVICE && kernel->demands[i].can_stay_on_device && i < MOST_VALUES_ON_DEVICE) {
-            bool has_addresses = backend_of(kernel->module->device)->memory == MEMORY_ADDRESSED;
-            uint64_t alignment = has_addresses ? kernel->demands[i].alignment : parameter->size;
-            if (view.start % alignment == 0 && !is_overwritten_by_another(kernel, arguments, i))
-                found.values_on_device |= 1ULL << i;
-        }
+        else if (value_stays_on_device(kernel, arguments, i))
+            found.values_on_device |= 1ULL << i;
     }
     return found;
 }

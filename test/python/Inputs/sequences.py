@@ -138,7 +138,7 @@ def check(seed, device):
             run(module, steps, arrays, place(indices))
         return tape, arrays
 
-    tape, arrays = record(budget=chance.choice([None, None, 1, chance.randrange(1, 2000)]))
+    tape, arrays = record(budget=chance.choice([None, None, 1, chance.randrange(1, 2000)]), check=seed % 2 == 0)
     final = [np.array(array) for array in arrays]
     for _ in range(chance.randint(1, 2)):
         reverse = dot(tape.gradient([cut(arrays, view) for view in outputs], seeds), directions)

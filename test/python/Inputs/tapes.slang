@@ -85,7 +85,11 @@ void throughBackward(inout DifferentialPair<float> hard, inout DifferentialPair<
     hard = diffPair(hard.p, 0);
 }
 KERNEL(4) void straight(THREAD, In<float> hard, In<float> soft, Out<float> y) { y[i] = through(hard[i], soft[i]); }
-KERNEL(4) void freeze(THREAD, In<int> mask, Out<float> x) { x[i] = select(mask[i] != 0, detach(x[i]), x[i]); }
+KERNEL(4) void freeze(THREAD, In<int> mask, Out<float> x)
+{
+    float value = x[i];
+    x[i] = select(mask[i] != 0, detach(value), value);
+}
 
 // Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)

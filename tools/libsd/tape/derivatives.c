@@ -33,6 +33,7 @@ typedef struct {
     Derivative *derivative;
     SdModule *module;
     SdKernel *derived;
+    bool carries;
 } Deriving;
 
 // Runs `body` in a context that lasts no longer. Returns its errors, or NULL.
@@ -53,25 +54,27 @@ static const char *derive(Deriving *job, void (*body)(void *job)) {
 
 static void pin(void *data) {
     Deriving *job = data;
-    Module *ir = fresh_entry(job->kernel)->module;
-    run_passes(NULL, ir, "pin");
-    job->derived = load_derived(job->kernel->module->device, ir, &job->module);
+    Function *entry = fresh_entry(job->kernel);
+    run_passes(NULL, entry->module, "pin");
+    if (job->carries)
+        add_carried_copies(entry);
+    job->derived = load_derived(job->kernel->module->device, entry->module, &job->module);
 }
 
 static void make_pinned(void *data) {
     Deriving *job = data;
     Study *study = job->kernel->study;
-    const char *errors = study->pinned ? NULL : derive(job, pin);
+    const char *errors = study->pinned[job->carries] ? NULL : derive(job, pin);
     if (errors)
         fail(NO_LOC, "cannot prepare %s() for a tape:\n%s", job->kernel->name, errors);
-    if (!study->pinned)
-        study->pinned = job->derived;
+    if (!study->pinned[job->carries])
+        study->pinned[job->carries] = job->derived;
 }
 
-SdKernel *pinned_kernel(SdKernel *kernel) {
-    if (!kernel->study->pinned)
-        require(run_for_kernel(kernel, make_pinned, &(Deriving){.kernel = kernel}));
-    return kernel->study->pinned;
+SdKernel *pinned_kernel(SdKernel *kernel, bool carries) {
+    if (!kernel->study->pinned[carries])
+        require(run_for_kernel(kernel, make_pinned, &(Deriving){.kernel = kernel, .carries = carries}));
+    return kernel->study->pinned[carries];
 }
 
 // ---- Parameters, as sd-grad names them ----

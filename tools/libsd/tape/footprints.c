@@ -136,8 +136,7 @@ static bool is_worth_narrowing(const SdKernel *kernel, uint32_t index, uint64_t 
 
 void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32_t groups[3],
                         const SdArgument *arguments, Footprint *footprints) {
-    const uint32_t *size = kernel->group_size;
-    double threads = (double)groups[0] * groups[1] * groups[2] * size[0] * size[1] * size[2];
+    double threads = threads_in(kernel, groups);
     bool is_narrowed[kernel->parameter_count + 1], any = false;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const HostParameter *parameter = &kernel->study->parameters[i];

@@ -126,14 +126,22 @@ static SdView needed_by(const History *history, const Step *step, uint32_t index
     return history->can_replay && !step->cannot_repeat ? use->footprint.reads : (SdView){0};
 }
 
+static SdView copy_of(SdTape *tape, SdView home, Sweep *sweep) {
+    SdView copy = sweep ? (SdView){0} : take_carried_copy(tape, home);
+    if (copy.size)
+        return copy;
+    copy = take_room(tape, home.size);
+    if (sweep)
+        copy_bytes(tape, copy, locate_view(sweep, home));
+    else
+        copy_soon(tape, copy, home);
+    return copy;
+}
+
 static void save(SdTape *tape, History *history, SdView home, Sweep *sweep) {
     if (!home.size)
         return;
-    Saved saved = {home, take_room(tape, home.size)};
-    if (sweep)
-        copy_bytes(tape, saved.copy, locate_view(sweep, home));
-    else
-        copy_soon(tape, saved.copy, home);
+    Saved saved = {home, copy_of(tape, home, sweep)};
     arrput(history->saved, saved);
     history->bytes += home.size;
     tape->saved_bytes += home.size;

@@ -62,9 +62,7 @@ static uint64_t size_of_slopes(const Step *step, const Binds *binds) {
 }
 
 static bool is_worth_early_slopes(const SdTape *tape, const Step *step, uint64_t bytes) {
-    double work = step->kernel->study->work;
-    for (int axis = 0; axis < 3; axis++)
-        work *= (double)step->groups[axis] * step->kernel->group_size[axis];
+    double work = step->kernel->study->work * threads_in(step->kernel, step->groups);
     uint64_t whole_budget = tape->history.budget + tape->slope_bytes;
     return work >= MAX(LEAST_WORK, (double)bytes * WORK_FOR_A_BYTE) &&
            tape->slope_bytes + bytes <= whole_budget / SHARE_OF_BUDGET;
@@ -84,8 +82,7 @@ const Derivative *choose_early_slopes(SdTape *tape, Step *step) {
 
 void launch_with_slopes(SdTape *tape, Step *step) {
     const Derivative *derivative = step->derivative;
-    while (LEN(tape->arguments) < derivative->kernel->parameter_count)
-        arrput(tape->arguments, (SdArgument){0});
+    pad_arguments(tape, derivative->kernel);
     step->slopes = NEW_ARRAY(SdView, step->use_count);
     for (uint32_t i = 0; i < step->use_count; i++) {
         Use *use = &step->uses[i];

@@ -180,8 +180,7 @@ static void bind_shadow(Sweep *sweep, const Step *step, const Derivative *deriva
 void launch_derivative(Sweep *sweep, const Step *step, const Derivative *derivative) {
     SdTape *tape = sweep->tape;
     SdView *rooms = NULL;
-    while (LEN(tape->arguments) < derivative->kernel->parameter_count)
-        arrput(tape->arguments, (SdArgument){0});
+    pad_arguments(tape, derivative->kernel);
     for (uint32_t i = 0; i < step->use_count; i++) {
         // Otherwise it is left over from code that no result depends on.
         bool is_for_rule = step->kernel->study->has_rules && derivative->kernel->parameters[i].required;

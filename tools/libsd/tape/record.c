@@ -58,14 +58,14 @@ static void check_footprints(SdTape *tape, const Step *step) {
 static void before_step(SdTape *tape, const Step *step) {
     if (!tape->options.trusts_host)
         check_footprints(tape, step);
-    make_way_for_step(tape, LEN(tape->steps) - 1);
     remember_step(tape, &tape->history, LEN(tape->steps) - 1, NULL);
+    for (uint32_t i = 0; LEN(tape->carried) && i < step->use_count; i++)
+        forget_carried_copies(tape, step->uses[i].footprint.writes);
     // What the step leaves as it is can be measured afterwards, in one launch with its results.
-    for (uint32_t i = 0; tape->watch && i < step->use_count; i++) {
-        const Use *use = &step->uses[i];
-        if (is_being_measured(tape, is_value(step, i) ? use->argument.view : use->footprint.writes))
+    for (uint32_t i = 0; tape->watch && i < step->use_count; i++)
+        if (is_value(step, i) ? is_being_filled(tape, tape->arguments[i].view)
+                              : is_being_measured(tape, step->uses[i].footprint.writes))
             finish_measuring(tape);
-    }
 }
 
 static void watch_use(SdTape *tape, SdView view, uint32_t use, bool is_written) {
@@ -108,6 +108,7 @@ static void set_varied(SdTape *tape, SdView view, bool is_varied, SdScalar scala
 
 static Step *add_step(SdTape *tape, StepKind kind, uint32_t use_count) {
     arrput(tape->steps, ((Step){kind, .use_count = use_count, .uses = NEW_ARRAY(Use, use_count)}));
+    make_way_for_step(tape, LEN(tape->steps) - 1);
     return &arrlast(tape->steps);
 }
 
@@ -121,7 +122,7 @@ static void retain_module(SdTape *tape, SdModule *module) {
     arrput(tape->modules, module);
 }
 
-// Leaves the arguments to launch with in `tape->arguments`.
+// Leaves the arguments in `tape->arguments`. A value that stays on the device has its room, and is not yet there.
 static void note_arguments(SdTape *tape, Step *step, const SdArgument *given) {
     const SdKernel *kernel = step->kernel;
     arrsetlen(tape->arguments, step->use_count);
@@ -132,9 +133,7 @@ static void note_arguments(SdTape *tape, Step *step, const SdArgument *given) {
         if (is_value(step, i) && view.place != SD_NOWHERE) {
             bool stays = view.place == SD_ON_DEVICE && takes_floats(kernel->study, i); // fetching it would wait
             tape->arguments[i].view = stays ? take_room(tape, view.size) : sd_host_view(allocate(view.size), view.size);
-            if (stays)
-                copy_soon(tape, tape->arguments[i].view, view);
-            else
+            if (!stays)
                 copy_bytes(tape, tape->arguments[i].view, view);
         }
     }
@@ -146,6 +145,20 @@ static void note_arguments(SdTape *tape, Step *step, const SdArgument *given) {
             take_note_of(tape, given[i].view, kernel->demands[i].alignment);
         else if (find_varied(tape, given[i].view))
             take_note_of(tape, use->footprint.reads = given[i].view, 1);
+    }
+}
+
+// The launch reads a value where it was given, if it can, and then need not wait for the tape's copy.
+static void copy_values_on_device(SdTape *tape, const Step *step, const SdArgument *given) {
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        SdView copy = step->uses[i].argument.view;
+        if (!is_value(step, i) || copy.place != SD_ON_DEVICE)
+            continue;
+        bool reads_original = value_stays_on_device(step->kernel, given, i);
+        if (reads_original)
+            tape->arguments[i] = given[i];
+        if (!reads_original || !carry_value(tape, step, copy, given[i].view))
+            copy_soon(tape, copy, given[i].view);
     }
 }
 
@@ -218,14 +231,15 @@ void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], con
         step->failure = derivative->failure;
         if (!step->failure) {
             step->derivative = derivative;
-            step->forward = pinned_kernel(kernel);
+            step->forward = pinned_kernel(kernel, false);
         }
     }
+    copy_values_on_device(tape, step, arguments);
     before_step(tape, step);
     if (has_early_slopes(step))
         launch_with_slopes(tape, step);
     else
-        require(launch_groups(step->forward, groups, tape->arguments));
+        launch_carrying(tape, step);
     mark_results(tape, step);
     after_step(tape, step);
 }

@@ -25,6 +25,11 @@ void take_note_of(SdTape *tape, SdView view, uint32_t alignment) {
     sd_buffer_retain(view.buffer);
 }
 
+void pad_arguments(SdTape *tape, const SdKernel *kernel) {
+    while (LEN(tape->arguments) < kernel->parameter_count)
+        arrput(tape->arguments, (SdArgument){0});
+}
+
 static void use_device(SdTape *tape, SdDevice *device) {
     bool is_on_host = tape->device && uses_host_memory(tape->device);
     if (tape->device == device || (is_on_host && uses_host_memory(device)))

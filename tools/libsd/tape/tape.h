@@ -20,6 +20,11 @@ static inline SdView view_in_copy(SdView part, SdView original, SdView copy) {
     return (SdView){copy.place, copy.buffer, copy.start + (part.start - original.start), part.size};
 }
 
+static inline double threads_in(const SdKernel *kernel, const uint32_t groups[3]) {
+    const uint32_t *size = kernel->group_size;
+    return (double)groups[0] * groups[1] * groups[2] * size[0] * size[1] * size[2];
+}
+
 // ---- footprints.c ----
 
 // Bounds on the elements of each buffer that a launch touches, in terms of its uniforms and its groups.
@@ -40,12 +45,12 @@ void measure_footprints(Footprints *bounds, const SdKernel *kernel, const uint32
 typedef struct Study {
     HostParameter *parameters; // as its source uses them, which may be more than its results depend on
     Footprints *footprints;
-    SdScalar *floats;      // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
-    const char *obstacle;  // why no tape can follow the kernel, or NULL
-    bool has_rules;        // which may read what the kernel does not
-    bool depends_on_order; // of its threads, so that another launch may give another result
-    double work;           // that early slopes would save each thread; 0 if it cannot have them
-    SdKernel *_Atomic pinned;
+    SdScalar *floats;            // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
+    const char *obstacle;        // why no tape can follow the kernel, or NULL
+    bool has_rules;              // which may read what the kernel does not
+    bool depends_on_order;       // of its threads, so that another launch may give another result
+    double work;                 // that early slopes would save each thread; 0 if it cannot have them
+    SdKernel *_Atomic pinned[2]; // by whether it carries copies
     struct Derivative *_Atomic derivatives;
 } Study;
 static inline bool takes_floats(const Study *study, uint32_t parameter) { return study->floats[parameter] != SD_BOOL; }
@@ -91,8 +96,8 @@ typedef struct Derivative {
     struct Derivative *_Atomic larger; // the same with longer tapes, once a launch has needed them
 } Derivative;
 
-// The kernel with its decisions pinned to those of its derivatives.
-SdKernel *pinned_kernel(SdKernel *kernel);
+// The kernel with its decisions pinned to those of its derivatives. It may also carry copies.
+SdKernel *pinned_kernel(SdKernel *kernel, bool carries);
 const Derivative *find_derivative(SdKernel *kernel, const Binds *binds, DerivativeKind kind);
 const Derivative *largest_derivative(const Derivative *derivative);
 // Returns false if its tapes are that long already.
@@ -190,8 +195,9 @@ void check_segment(SdTape *tape, Segment *segment);
 // Likewise. Small copies on a device go with its fingerprints, in one launch.
 void copy_soon(SdTape *tape, SdView to, SdView from);
 void finish_measuring(SdTape *tape);
-// Whether it must come before the memory is written, or before a copy is used.
+// Whether that is still to read the view, or to write the room. The tape must have a watch.
 bool is_being_measured(const SdTape *tape, SdView view);
+bool is_being_filled(const SdTape *tape, SdView room);
 // Both halves come with the fingerprint of the whole.
 void split_fingerprint(SdTape *tape, Segment *left, Segment *right);
 void join_fingerprints(SdTape *tape, Segment *left, const Segment *right);
@@ -317,6 +323,18 @@ void remember_step(SdTape *tape, History *history, uint32_t index, Sweep *sweep)
 void forget_saved(SdTape *tape, History *history, uint32_t first);
 void forget_history(SdTape *tape, History *history);
 
+// ---- carrying.c ----
+
+// Gives a kernel pairs of buffers as its last parameters, and has it copy the second of each to the first.
+void add_carried_copies(Function *entry);
+// Has the step's launch copy a value that it does not overwrite. Returns false if it cannot.
+bool carry_value(SdTape *tape, const Step *step, SdView copy, SdView value);
+// Launches the step with `tape->arguments`. It also copies what it only reads, if that will probably have to be saved.
+void launch_carrying(SdTape *tape, const Step *step);
+// The room with such a copy of exactly this memory, which becomes the caller's; or nothing.
+SdView take_carried_copy(SdTape *tape, SdView home);
+void forget_carried_copies(SdTape *tape, SdView written);
+
 // ---- mirrors.c; sweep.h has the rest ----
 
 // Where some of the caller's memory is, as the sweep has it now.
@@ -333,6 +351,7 @@ struct SdTape {
     Step *steps;
     Pieces regions;
     History history; // its segments also say what is varied and what is watched
+    Saved *carried;  // copies of memory that nothing has overwritten yet
     Watch *watch;
     const char *change; // the first that the host has made behind the tape's back
     bool is_broken;     // a step has failed
@@ -357,6 +376,8 @@ struct SdTape {
 
 // Unless a call of libsd has succeeded, fails with what it has said.
 void require(bool succeeded);
+// Gives the parameters that a derived kernel adds empty places in `tape->arguments`.
+void pad_arguments(SdTape *tape, const SdKernel *kernel);
 // Adds the memory to the regions, and keeps its buffer alive.
 void take_note_of(SdTape *tape, SdView view, uint32_t alignment);
 

@@ -107,9 +107,15 @@ void finish_measuring(SdTape *tape) {
 }
 
 bool is_being_measured(const SdTape *tape, SdView view) {
-    const Watch *watch = tape->watch;
-    for (uint32_t i = 0; watch && view.size && i < watch->waiting_count; i++)
-        if (views_overlap(view, watch->waiting[i].words) || views_overlap(view, watch->waiting[i].copy))
+    for (uint32_t i = 0; i < tape->watch->waiting_count; i++)
+        if (views_overlap(view, tape->watch->waiting[i].words))
+            return true;
+    return false;
+}
+
+bool is_being_filled(const SdTape *tape, SdView room) {
+    for (uint32_t i = 0; i < tape->watch->waiting_count; i++)
+        if (views_overlap(room, tape->watch->waiting[i].copy))
             return true;
     return false;
 }
