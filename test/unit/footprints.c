@@ -143,6 +143,12 @@ UNIT_TEST(footprints_hold_when_every_launch_needs_another_search) {
     sd_module_release(trial.module);
 }
 
+UNIT_TEST(two_numbers_from_memory_do_not_cancel) {
+    Trial trial = begin_trial("TOUCH(50 + (table[0] % 5 - table[1] % 5));", 1);
+    check_launch(trial, (uint32_t[]){1, 1, 1}, 1, 0);
+    sd_module_release(trial.module);
+}
+
 // ---- Random kernels ----
 
 static uint32_t random_below(uint32_t count) {
