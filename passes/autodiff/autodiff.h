@@ -77,6 +77,11 @@ static inline const char *derivative_name(const Value *value) {
     return value->name ? format("d_%s", value->name) : NULL;
 }
 
+// A primal value as the sweep sees it.
+static inline Value *saved(Builder *b, Value *value) {
+    return is_local_value(value) && value_block(value)->owner ? build1(b, OP_SAVED, value) : value;
+}
+
 // ---- requests.c ----
 
 // `kernel`, unless NULL, is about to be differentiated in `mode`, as the requests' primals are.

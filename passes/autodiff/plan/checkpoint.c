@@ -228,6 +228,7 @@ static void plan_region(Planner *p, Block *region) {
 }
 
 void plan_function(Function *function, const Planning *planning) {
+    load_filled_arrays_whole(function);
     load_read_arrays_whole(function);
     add_snapshots(function);
     Planner p = {function, planning, find_memory(function), .scopes = NULL};

@@ -65,8 +65,14 @@ static inline Slice slice_to_rerun(Planner *p, Value *value) {
 
 Candidate make_candidate(Planner *p, Value *value);
 
-// ---- read_arrays.c ----
+// ---- filled_arrays.c and read_arrays.c ----
 
+// An array is worth a place on a tape as a whole if the sweep wants each element this often.
+enum { MIN_READS_PER_ELEMENT = 2 };
+
+// Replaces a load of part of a variable by that part of `whole`, which is a load of all of it.
+void read_from_whole(Value *load, Value *whole);
+void load_filled_arrays_whole(Function *function);
 void load_read_arrays_whole(Function *function);
 
 // ---- needs.c ----

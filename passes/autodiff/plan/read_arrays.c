@@ -4,8 +4,6 @@
 #include "ir/analysis/accesses.h"
 #include "passes/autodiff/plan/planner.h"
 
-enum { MIN_READS_PER_ELEMENT = 2 };
-
 static bool is_written_in(const Memory *memory, Value *variable, Value *loop) {
     Value *write = first_after(memory->writes[variable->id], loop->id);
     return variable->id > loop->id || (write && write->id < loop_body(loop)->last->id);
@@ -41,6 +39,11 @@ static Value *member_of(Builder *b, Value *whole, Value *pointer) {
     return build2(b, OP_EXTRACT, holder, pointer->operands[1]);
 }
 
+void read_from_whole(Value *load, Value *whole) {
+    Builder b = builder_before(load);
+    value_replace(load, member_of(&b, whole, load->operands[0]));
+}
+
 void load_read_arrays_whole(Function *function) {
     Memory memory = find_memory(function);
     Value **loads = NULL, **loops = NULL;
@@ -56,11 +59,8 @@ void load_read_arrays_whole(Function *function) {
             arrput(loops, loop);
         }
     }
-    FOR_EACH (load, loads) {
-        Builder b = builder_before(load);
-        Value *whole = whole_before(loops[load_index], pointer_root(load->operands[0]));
-        value_replace(load, member_of(&b, whole, load->operands[0]));
-    }
+    FOR_EACH (load, loads)
+        read_from_whole(load, whole_before(loops[load_index], pointer_root(load->operands[0])));
     if (loads)
         function_resolve(function);
     arrfree(loads);

@@ -29,11 +29,6 @@ static inline bool is_active(const Reverse *r, const Value *value) {
     return is_local_value(value) && r->active[value->id];
 }
 
-// A primal value as the sweep sees it.
-static inline Value *saved(Builder *b, Value *value) {
-    return is_local_value(value) && value_block(value)->owner ? build1(b, OP_SAVED, value) : value;
-}
-
 // ---- adjoints.c ----
 
 void set_adjoint(Reverse *r, Value *scalar, Value *adjoint);
