@@ -1,10 +1,18 @@
 // Keeps a faulty program inside its own memory, and from stopping the host.
+#include "ir/analysis/ranges.h"
 #include "passes/legalize/steps.h"
 
-static Value *clamp_index(Builder *b, Value *index, uint32_t count) {
-    if (is_constant(index) && index->bits < count)
-        return index;
-    return build2(b, OP_MIN, build_convert(b, T_U32, index), constant_int(T_U32, count - 1));
+static Value *clamp_index(void *ranges, Builder *b, Value *inst) {
+    if (inst->op != OP_ADDRESS && inst->op != OP_EXTRACT && inst->op != OP_INSERT)
+        return NULL;
+    Type *type = inst->op == OP_ADDRESS ? inst->operands[0]->type->element : inst->operands[0]->type;
+    if (type->kind == TYPE_STRUCT || !type->count)
+        return NULL;
+    Value *index = inst->operands[1];
+    Range range = known_range(ranges, index);
+    if (range.low < 0 || range.high >= type->count)
+        inst->operands[1] = build2(b, OP_MIN, build_convert(b, T_U32, index), constant_int(T_U32, type->count - 1));
+    return NULL;
 }
 
 static Value *in_bounds(Builder *b, Value *element) {
@@ -44,15 +52,11 @@ static Value *guard_division(Builder *b, Value *inst) {
     return build3(b, OP_SELECT, by_zero, zero, result);
 }
 
-static Value *check(void *data, Builder *b, Value *inst) {
+static Value *guard(void *data, Builder *b, Value *inst) {
     (void)data;
-    if (inst->op == OP_ADDRESS || inst->op == OP_EXTRACT || inst->op == OP_INSERT) {
-        Type *type = inst->op == OP_ADDRESS ? inst->operands[0]->type->element : inst->operands[0]->type;
-        if (type->kind != TYPE_STRUCT && type->count)
-            inst->operands[1] = clamp_index(b, inst->operands[1], type->count);
-    } else if ((inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(inst->type)) {
+    if ((inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(inst->type))
         return guard_division(b, inst);
-    } else if (is_access(inst) || (inst->op == OP_ACCUMULATE && inst->operands[1]->type == T_F32)) {
+    if (is_access(inst) || (inst->op == OP_ACCUMULATE && inst->operands[1]->type == T_F32)) {
         Value *root = pointer_root(inst->operands[0]);
         if (is_buffer_element(root) && root->type->space != SPACE_UNIFORM)
             return guard_access(b, inst, in_bounds(b, root));
@@ -60,4 +64,9 @@ static Value *check(void *data, Builder *b, Value *inst) {
     return NULL;
 }
 
-void insert_bounds_checks(Legalizer *l) { rewrite_module(l->module, check, NULL); }
+void insert_bounds_checks(Legalizer *l) {
+    RangeTable ranges = {0};
+    rewrite_module(l->module, clamp_index, &ranges);
+    free_ranges(&ranges);
+    rewrite_module(l->module, guard, NULL);
+}
