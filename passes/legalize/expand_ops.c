@@ -21,6 +21,19 @@ static Value *expand_mulz(Expander *e, Builder *b, Value *inst) {
     return choose(b, build2(b, OP_EQ, x, zero), zero, product);
 }
 
+// `x + mulz(y, z)` becomes a multiply-add that is skipped where y is zero, which is one instruction on a GPU.
+static Value *add_product_unless_zero(void *has_changed, Builder *b, Value *inst) {
+    if (inst->op != OP_ADD || is_precise(inst))
+        return NULL;
+    int side = inst->operands[1]->op == OP_MULZ;
+    Value *product = inst->operands[side], *other = inst->operands[!side];
+    if (product->op != OP_MULZ || is_precise(product))
+        return NULL;
+    *(bool *)has_changed = true;
+    Value *sum = build2(b, OP_ADD, other, build2(b, OP_MUL, product->operands[0], product->operands[1]));
+    return choose(b, build2(b, OP_EQ, product->operands[0], constant_zero(inst->type)), other, sum);
+}
+
 static Value *expand_recip(Expander *e, Builder *b, Value *inst) {
     bool is_native = e->l->target == TARGET_CUDA && type_lane(inst->type) == T_F32 && !is_precise(inst);
     return is_native ? NULL : build2(b, OP_DIV, constant_float(inst->type, 1), inst->operands[0]);
@@ -317,6 +330,12 @@ static Value *expand(void *data, Builder *b, Value *inst) {
 }
 
 void expand_ops(Legalizer *l) {
+    FOR_EACH (function, l->target == TARGET_C ? NULL : l->module->functions) {
+        bool has_changed = false;
+        rewrite_function(function, add_product_unless_zero, &has_changed);
+        if (has_changed)
+            remove_dead_code(function);
+    }
     Expander expander = {l, {.module = l->module}};
     rewrite_module(l->module, expand, &expander);
 }
