@@ -95,7 +95,19 @@ static Path *find_parameters(Shader *shader, const Dispatch *dispatch, Target ta
     return by_path;
 }
 
-static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target target, LegalizeOptions options) {
+// Push constants spare a GPU a read of the host's memory. Every device takes this many bytes of them, but not narrow
+// numbers, or an index that differs among threads.
+static bool can_push(const Shader *shader, Type *type) {
+    enum { LEAST_BYTES = 128 };
+    static const TypeKind unfit[] = {TYPE_I8, TYPE_U8, TYPE_I16, TYPE_U16, TYPE_F16, TYPE_ARRAY, TYPE_MATRIX};
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (type_contains(type, unfit[i]))
+            return false;
+    return shader_buffer_size(shader->loose) <= LEAST_BYTES;
+}
+
+static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target target, LegalizeOptions options,
+                                bool may_push) {
     Module *module = dispatch->module;
     Path *by_path = find_parameters(shader, dispatch, target);
     legalize(module, target, options);
@@ -107,6 +119,11 @@ static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target targe
         Binding **filling = hmget(by_path, key);
         if (!filling && type_contains(global->address->type->element, TYPE_HANDLE))
             fail(global->loc, "this device cannot bind a combined sampler; use a texture and a sampler");
+        if (!path && may_push && can_push(shader, global->address->type->element->element)) {
+            shader->pushes_loose = true;
+            set_attribute_flag(&global->attributes, ATTR_PUSH_CONSTANT);
+            continue;
+        }
         if (!filling)
             arrput(filling, path ? shader->log : shader->loose);
         set_attribute_text(&global->attributes, ATTR_SET, "0");
@@ -121,14 +138,14 @@ Shader shader_prepare(Dispatch *dispatch, Target target, LegalizeOptions options
         fail(NO_LOC, "a device needs the module as it was before sd-legalize");
     make_parameters_plain(dispatch);
     Shader shader = shader_add_log(dispatch->module);
-    legalize_into_slots(&shader, dispatch, target, options);
+    legalize_into_slots(&shader, dispatch, target, options, target == TARGET_SPIRV);
     return shader;
 }
 
 Shader shader_prepare_without_log(Dispatch *dispatch, Target target, LegalizeOptions options) {
     Shader shader = {0};
     make_parameters_plain(dispatch);
-    legalize_into_slots(&shader, dispatch, target, options);
+    legalize_into_slots(&shader, dispatch, target, options, false);
     return shader;
 }
 

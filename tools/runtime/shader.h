@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     // For each binding number of set 0, what fills it: several for an array.
     Binding ***slots;
-    Binding *loose; // the constant buffer of loose uniforms, or NULL
+    Binding *loose;    // the constant buffer of loose uniforms, or NULL
+    bool pushes_loose; // they are push constants, and have no slot
     LooseUniform *loose_parts;
     Binding *log; // NULL if the kernel neither prints nor traps
     LogMessage *messages;

@@ -94,6 +94,8 @@ static void describe_writes(const Vulkan *vk, VulkanKernel *kernel) {
         fail(NO_LOC, "the kernel uses %u resources, and the vulkan device binds at most %d", count, BATCH_DESCRIPTORS);
 }
 
+static uint32_t pushed_bytes(const Shader *shader) { return shader->pushes_loose ? LEN(shader->loose->bytes) : 0; }
+
 static void create_layouts(Vulkan *vk, VulkanKernel *kernel) {
     Binding ***slots = kernel->program.shader.slots;
     VkDescriptorSetLayoutBinding *bindings = NEW_ARRAY(VkDescriptorSetLayoutBinding, LEN(slots));
@@ -106,6 +108,9 @@ static void create_layouts(Vulkan *vk, VulkanKernel *kernel) {
                  "lay out the descriptors");
     VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1,
                                          .pSetLayouts = &kernel->set_layout};
+    VkPushConstantRange pushed = {VK_SHADER_STAGE_COMPUTE_BIT, 0, pushed_bytes(&kernel->program.shader)};
+    layout.pushConstantRangeCount = pushed.size > 0;
+    layout.pPushConstantRanges = &pushed;
     vulkan_check(vk->CreatePipelineLayout(vk->device, &layout, NULL, &kernel->layout), "lay out the pipeline");
 }
 
@@ -198,6 +203,9 @@ void vulkan_launch(Processor *processor, Program *program, const uint32_t groups
     vk->UpdateDescriptorSets(vk->device, count, kernel->writes, 0, NULL);
     vk->CmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
     vk->CmdBindDescriptorSets(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->layout, 0, 1, &set, 0, NULL);
+    if (program->shader.pushes_loose)
+        vk->CmdPushConstants(batch->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                             pushed_bytes(&program->shader), program->shader.loose->bytes);
     vk->CmdDispatch(batch->commands, groups[0], groups[1], groups[2]);
     vulkan_end(vk);
 }

@@ -2,6 +2,12 @@
 #include "tools/runtime/vulkan/vulkan.h"
 
 enum { BATCH_COMMANDS = 128, STAGING_BYTES = 1 << 20, PLACEHOLDER_BYTES = 1 << 16 };
+// What sd's commands do.
+enum {
+    STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+    READS = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
+    WRITES = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
+};
 
 static void create_batch(Vulkan *vk, Batch *batch) {
     static const VkDescriptorPoolSize sizes[] = {
@@ -43,12 +49,19 @@ void vulkan_destroy_batches(Vulkan *vk) {
 static Batch *current_batch(Vulkan *vk) { return &vk->batches[vk->current]; }
 static Batch *previous_batch(Vulkan *vk) { return &vk->batches[(vk->current + BATCH_COUNT - 1) % BATCH_COUNT]; }
 
+// A GPU takes several times as long to show its writes to the host as to the next kernel, so a batch does that once.
+static void record_barrier(Vulkan *vk, const Batch *batch, VkPipelineStageFlags stages, VkAccessFlags accesses) {
+    VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = WRITES, .dstAccessMask = accesses};
+    vk->CmdPipelineBarrier(batch->commands, STAGES, stages, 0, 1, &barrier, 0, NULL, 0, NULL);
+}
+
 static void submit(Vulkan *vk) {
     Batch *batch = current_batch(vk);
     if (!batch->is_recording)
         return;
     batch->is_recording = false;
     vk->current = (vk->current + 1) % BATCH_COUNT;
+    record_barrier(vk, batch, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     vulkan_check(vk->EndCommandBuffer(batch->commands), "record commands");
     VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &batch->commands};
     vulkan_check(vk->QueueSubmit(vk->queue, 1, &info, batch->done), "submit commands");
@@ -108,12 +121,7 @@ Span vulkan_stage(Vulkan *vk, uint64_t size) {
 }
 
 void vulkan_end(Vulkan *vk) {
-    VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                               .dstAccessMask =
-                                   VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
-    vk->CmdPipelineBarrier(current_batch(vk)->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                           VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0,
-                           NULL);
+    record_barrier(vk, current_batch(vk), STAGES, READS | WRITES);
     const Batch *previous = previous_batch(vk);
     bool is_idle = !previous->is_submitted || vk->GetFenceStatus(vk->device, previous->done) == VK_SUCCESS;
     if (is_idle && !vk->is_timing)

@@ -22,7 +22,8 @@
     X(CreatePipelineLayout) X(DestroyPipelineLayout) X(CreateComputePipelines) X(DestroyPipeline)                     \
     X(CreateDescriptorPool) X(DestroyDescriptorPool) X(AllocateDescriptorSets) X(UpdateDescriptorSets)                \
     X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdCopyBufferToImage) X(CmdCopyImageToBuffer) X(CmdBindPipeline)         \
-    X(CmdBindDescriptorSets) X(CmdDispatch) X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdClearColorImage)
+    X(CmdBindDescriptorSets) X(CmdDispatch) X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdClearColorImage)      \
+    X(CmdPushConstants)
 // clang-format on
 
 // A buffer or an image.
