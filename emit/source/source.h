@@ -78,7 +78,7 @@ typedef struct {
     const char *scalars[TYPE_F64 + 1];  // type names
     const char *spaces[SPACE_COUNT];    // qualifiers
     const char *literals[TYPE_F64 + 1]; // from the digits or, for `f16`, from the bits as $1
-    const Rule *rules[5];               // each ends with a row of zeros
+    const Rule *rules[6];               // each ends with a row of zeros
     const Snippet *snippets[3];         // likewise
 
     const char *declaration;           // of a field or a parameter, from type and name
@@ -169,7 +169,9 @@ struct Emitter {
     struct Definition *defined;
     uint32_t scope, temporaries, tables;
     uint32_t wide_preludes; // how many are there
-    bool has_sum_table;     // the function being written
+    Value *last_wave_op;    // in CUDA: the last that used `active_lanes`
+    const char *active_lanes;
+    bool has_sum_table; // the function being written
 };
 
 // ---- The whole program (source.c) ----
@@ -266,6 +268,13 @@ extern const Snippet c_precise_snippets[];
 extern const Rule cuda_precise_rules[];
 const char *c_pin_body(Emitter *e, Type *type);
 const char *cuda_pin_body(Emitter *e, Type *type);
+
+// ---- Waves in CUDA (cuda/waves.c) ----
+
+extern const Snippet cuda_wave_snippets[];
+extern const Rule cuda_wave_rules[];
+// NULL for what the rules cover.
+const char *cuda_wave_text(Emitter *e, Value *inst, const char *const *operands);
 const char *pinned_text(Emitter *e, Type *type, const char *value);
 
 // ---- Functions (functions.c) ----

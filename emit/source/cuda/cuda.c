@@ -43,11 +43,6 @@ static const Snippet snippets[] = {
      "    To to;\n"
      "    memcpy(&to, &from, sizeof to);\n"
      "    return to;\n}\n"},
-    {"sd_lane",
-     "static __device__ inline uint sd_lane() {\n"
-     "    uint lane;\n"
-     "    asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
-     "    return lane;\n}\n"},
     {"sd_close_div",
      "static __device__ inline float sd_close_div(float a, float b) {\n"
      "    asm(\"div.full.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b));\n    return a;\n}\n"},
@@ -55,13 +50,12 @@ static const Snippet snippets[] = {
      "static __device__ inline float sd_close_sqrt(float a) {\n"
      "    asm(\"sqrt.approx.f32 %0, %0;\" : \"+f\"(a));\n    return a;\n}\n"},
     {"sd_atomic_add",
-     "// A lane that is zero may lie outside the buffer, and is left alone.\n"
+     "// A lane at either end that is zero may lie outside the buffer, and is left alone.\n"
      "template <typename V> static __device__ inline void sd_atomic_add(float* address, V terms) {\n"
      "    const int count = sizeof(V) / sizeof(float);\n"
      "    float* t = (float*)&terms;\n"
      "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202\n"
-     "    if (((size_t)address % sizeof(V) == 0) & __isGlobal(address) & (t[0] != 0) & (t[1] != 0) &\n"
-     "        (t[count - 2] != 0) & (t[count - 1] != 0))\n"
+     "    if (((size_t)address % sizeof(V) == 0) & __isGlobal(address) & (t[0] != 0) & (t[count - 1] != 0))\n"
      "        return (void)atomicAdd((V*)address, terms);\n"
      "#endif\n"
      "#pragma unroll 1\n"
@@ -92,48 +86,9 @@ static const Snippet snippets[] = {
      "    asm volatile(\"ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];\" : \"=f\"(v.x), \"=f\"(v.y), \"=f\"(v.z), \"=f\"(v.w)\n"
      "                 : \"r\"((uint)__cvta_generic_to_shared(shared)));\n"
      "    return v;\n}\n"},
-    {"sd_shuffle",
-     "template <typename T> static __device__ inline T sd_shuffle(uint mask, T value, uint lane) {\n"
-     "    uint words[(sizeof(T) + 3) / 4] = {};\n"
-     "    memcpy(words, &value, sizeof value);\n"
-     "    for (uint& word : words)\n"
-     "        word = __shfl_sync(mask, word, lane);\n"
-     "    memcpy(&value, words, sizeof value);\n"
-     "    return value;\n}\n"},
     {0},
 };
 
-// Lanes that are not all active pair up by their rank among those that are, and the lowest ends with the total.
-#define WAVE_REDUCE(op)                                                                     \
-    "uint mask = __activemask(), lane = ${sd_lane}();\n"                                    \
-    "if (mask == 0xffffffffu) {\n"                                                          \
-    "    for (uint step = 16; step; step /= 2) {\n"                                         \
-    "        $T other = ${sd_shuffle}(0xffffffffu, a, lane ^ step);\n"                      \
-    "        a = $(" op " a other);\n"                                                      \
-    "    }\n"                                                                               \
-    "    return a;\n"                                                                       \
-    "}\n"                                                                                   \
-    "uint rank = __popc(mask & ((1u << lane) - 1)), above = mask & (~1u << lane);\n"        \
-    "#pragma unroll 1\n"                                                                    \
-    "for (uint step = 1; step < __popc(mask); step *= 2) {\n"                               \
-    "    $T other = sd_shuffle(mask, a, __ffs(above) - 1);\n"                               \
-    "    if (above)\n"                                                                      \
-    "        a = $(" op " a other);\n"                                                      \
-    "    above &= __ballot_sync(mask, !(rank & step));\n"                                   \
-    "}\n"                                                                                   \
-    "return sd_shuffle(mask, a, __ffs(mask) - 1);"
-#define WAVE_SCAN(op)                                                                       \
-    "uint mask = __activemask();\n"                                                         \
-    "$T total = $I;\n"                                                                      \
-    "for (uint rest = mask; rest; rest &= rest - 1) {\n"                                    \
-    "    uint lane = __ffs(rest) - 1;\n"                                                    \
-    "    $T other = ${sd_shuffle}(mask, a, lane);\n"                                        \
-    "    if (lane < ${sd_lane}())\n"                                                        \
-    "        total = $(" op " total other);\n"                                              \
-    "}\n"                                                                                   \
-    "return total;"
-#define WAVE(wave_op, op) \
-    {wave_op, SCALARS | BODY, WAVE_REDUCE(op)}, {wave_op, SCALARS | BODY | PREFIX, WAVE_SCAN(op)}
 #define ATOMIC(op, name) \
     {op, INT32S, name "($0, $1)"}, {op, INT64S, "($T)" name "((unsigned long long*)$0, (unsigned long long)$1)"}
 #define ON_BITS(name, bits, rest) "${sd_bits}<$T>(" name "((" bits "*)$0, sd_bits<" bits ">($1)" rest "))"
@@ -187,18 +142,8 @@ static const Rule rules[] = {
     {OP_GROUP_ID,    ALL, "blockIdx"},
     {OP_GROUP_SIZE,  ALL, "uint3{blockDim.x, blockDim.y, blockDim.z}"},
     {OP_GROUP_COUNT, ALL, "uint3{gridDim.x, gridDim.y, gridDim.z}"},
-    {OP_LANE_INDEX,  ALL, "${sd_lane}()"},
-    {OP_LANE_COUNT,  ALL, "32u"},
     {OP_BARRIER,     ALL, "__syncthreads()"},
     {OP_FENCE,       ALL, "__threadfence()"},
-    {OP_WAVE_OR,   BOOLS,          "(bool)__any_sync(__activemask(), $0)"},
-    {OP_WAVE_AND,  BOOLS,          "(bool)__all_sync(__activemask(), $0)"},
-    {OP_WAVE_READ, INT32S | REALS, "__shfl_sync(__activemask(), $0, $1)"},
-    WAVE(OP_WAVE_SUM, "add"), WAVE(OP_WAVE_PRODUCT, "mul"), WAVE(OP_WAVE_MIN, "min"), WAVE(OP_WAVE_MAX, "max"),
-    WAVE(OP_WAVE_AND, "and"), WAVE(OP_WAVE_OR, "or"),       WAVE(OP_WAVE_XOR, "xor"),
-    {OP_WAVE_FIRST,  ALL | VECTORS | BODY, "uint mask = __activemask();\nreturn ${sd_shuffle}(mask, $0, __ffs(mask) - 1);"},
-    {OP_WAVE_READ,   ALL | VECTORS,        "${sd_shuffle}(__activemask(), $0, $1)"},
-    {OP_WAVE_BALLOT, BOOLS,                "uint4{__ballot_sync(__activemask(), $0), 0, 0, 0}"},
     {0},
 };
 // clang-format on
@@ -340,14 +285,10 @@ static const char *special(Emitter *e, Value *inst, const char *const *operands)
             return NULL;
         return JOIN(use_snippet(e, inst->op == OP_DIV ? "sd_close_div" : "sd_close_sqrt"), "(",
                     comma_list(operands, inst->operand_count), ")");
-    case OP_WAVE_READ:
-        if (!(inst->flags & VALUE_WHOLE_WAVE) || !type_is_scalar(inst->type) || kind_bits(inst->type->kind) < 32)
-            return NULL;
-        return JOIN("__shfl_sync(0xffffffffu, ", comma_list(operands, 2), ")");
     case OP_PRINT: return JOIN("printf(", print_arguments(e, inst, operands), ")");
     case OP_TRAP:
         return JOIN(use_snippet(e, "__assertfail"), "(", string_literal(inst->text), ", __FILE__, __LINE__, \"\", 1)");
-    default: return NULL;
+    default: return cuda_wave_text(e, inst, operands);
     }
 }
 
@@ -398,8 +339,8 @@ const Dialect cuda_dialect = {
     .scalars = {"void", "bool", "int8_t", "int16_t", "int", "int64_t", "uint8_t", "uint16_t", "uint", "uint64_t",
                 "${<cuda_fp16.h>}__half", "float", "double"},
     .literals = {C_INTEGER_LITERALS, [TYPE_F16] = "__half(__half_raw{$1})", "$0f", "$0"},
-    .rules = {cuda_precise_rules, rules, c_family_rules, libm_rules, scalar_operators},
-    .snippets = {snippets},
+    .rules = {cuda_precise_rules, rules, cuda_wave_rules, c_family_rules, libm_rules, scalar_operators},
+    .snippets = {snippets, cuda_wave_snippets},
     C_LIKE_SYNTAX,
     .structure = "\nstruct $0 {\n$1};\n",
     .forward = "\nstruct $0;\n",
