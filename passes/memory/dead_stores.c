@@ -29,12 +29,29 @@ static bool fills_array(Value *store, Value *array) {
            constant_equals(loop->operands[index->index], goes_up ? 0 : count - 1);
 }
 
+// Whether the accesses that follow a store of an array are stores of all its elements, in order or in reverse.
+static bool stores_each_element(const Accesses *accesses, Value *store) {
+    Value *array = store->operands[0], *next = store;
+    uint32_t count = array->type->element->kind == TYPE_ARRAY ? array->type->element->count : 0;
+    bool goes_up = true, goes_down = true;
+    for (uint32_t i = 0; i < count; i++) {
+        next = first_after(accesses->all, next->id);
+        Value *element = next && next->op == OP_STORE && next->block == store->block ? next->operands[0] : NULL;
+        if (!element || element->op != OP_ADDRESS || element->operands[0] != array)
+            return false;
+        goes_up = goes_up && constant_equals(element->operands[1], i);
+        goes_down = goes_down && constant_equals(element->operands[1], count - 1 - i);
+    }
+    return count && (goes_up || goes_down);
+}
+
 static bool is_overwritten(const Accesses *accesses, Value *store) {
     Value *pointer = store->operands[0], *next = first_after(accesses->all, store->id);
     if (!next || next->op != OP_STORE)
         return false;
     if (next->block == store->block)
-        return next->operands[0] == pointer || next->operands[0] == accesses->root;
+        return next->operands[0] == pointer || next->operands[0] == accesses->root ||
+               stores_each_element(accesses, store);
     Value *read = first_after(accesses->reads, store->id);
     return block_parent(next->block) == store->block && (!read || read->id > next->block->last->id) &&
            fills_array(next, pointer);
