@@ -12,6 +12,7 @@ enum {
     // inner loop, each copy of which would need tapes of its own.
     SHORT_LOOP_TRIPS = 12,
     SHORT_LOOP_BUDGET = 4096,
+    LONG_ROW = 48,          // weights
     GROWTH_IN_BUDGETS = 16, // what a function may grow by, beyond its own size
 };
 
@@ -26,9 +27,10 @@ typedef struct {
     Need *needs;
     // By id:
     bool *chosen;
-    bool *triangular;   // a loop whose count is exact once the loops around it are unrolled
-    bool *gives_bounds; // such a loop around it
-    bool *hopeless;     // an array that stays in memory whatever is unrolled
+    bool *triangular;     // a loop whose count is exact once the loops around it are unrolled
+    bool *gives_bounds;   // such a loop around it
+    bool *indexes_deeper; // a loop whose counter indexes an array in an inner region
+    bool *hopeless;       // an array that stays in memory whatever is unrolled
 } Chooser;
 
 // Whether unrolling makes `value` a constant. Notes the loops that this takes.
@@ -80,10 +82,12 @@ static void note_access(Chooser *c, Value *inst) {
     if (!(is_address || inst->op == OP_EXTRACT || inst->op == OP_INSERT) || is_constant(inst->operands[1]))
         return;
     Value *indexed = inst->operands[0], *array = is_address ? pointer_root(indexed) : inst;
-    uint32_t steps = 0;
+    uint32_t steps = 0, first_need = LEN(c->needs);
     if (type_leaf_count(is_address ? indexed->type->element : indexed->type) > MAX_REGISTER_LEAVES ||
         !note_needs(c, array, inst->operands[1], &steps))
         c->hopeless[array->id] = true;
+    for (uint32_t i = first_need; i < LEN(c->needs); i++)
+        c->indexes_deeper[c->needs[i].loop->id] |= inst->block != loop_body(c->needs[i].loop);
 }
 
 static uint64_t size_once_unrolled(Chooser *c, Block *region, bool take_tiny);
@@ -93,6 +97,25 @@ static bool keeps_inner_loop(const Chooser *c, Value *loop) {
         if (inst->op == OP_LOOP && !c->chosen[inst->id])
             return true;
     return false;
+}
+
+static uint64_t count_constant_reads(Block *region) {
+    uint64_t reads = 0;
+    FOR_INSTS (inst, region) {
+        if (inst->op == OP_CALL || (inst->op == OP_LOAD && type_is_float(inst->type)))
+            reads += (effects_of(inst) & EFFECT_READS_CONSTANT) != 0;
+        FOR_REGIONS (inner, inst) {
+            uint64_t inner_reads = count_constant_reads(inner);
+            reads += inner_reads * (inner_reads && inst->op == OP_LOOP ? loop_trip_count(inst).most : 1);
+        }
+    }
+    return MIN(reads, UINT32_MAX);
+}
+
+// The few outputs of a network's last layer may as well stay in memory, and its rows in a loop, where the passes on
+// sums look for them.
+static bool reads_long_rows(const Chooser *c, Value *loop) {
+    return !c->indexes_deeper[loop->id] && count_constant_reads(loop_body(loop)) >= LONG_ROW;
 }
 
 // Drops a loop from the choice if it is too long.
@@ -111,6 +134,8 @@ static uint64_t settle_loop(Chooser *c, Value *loop, bool take_tiny) {
     bool is_worth =
         is_needed ? trips.exact || trips.most <= MAX_EARLY_EXIT_TRIPS : trips.exact && unrolled <= TINY_SIZE;
     if (!trips.most || !(is_asked || (is_worth && unrolled <= MIN(budget, c->growth_left))))
+        return size;
+    if (!is_asked && trips.most > 1 && reads_long_rows(c, loop))
         return size;
     if (!is_asked)
         c->growth_left -= unrolled - size;
@@ -154,6 +179,7 @@ bool mark_loops_worth_unrolling(Function *function, uint32_t budget) {
                  .chosen = NEW_SCRATCH(bool, size),
                  .triangular = NEW_SCRATCH(bool, size),
                  .gives_bounds = NEW_SCRATCH(bool, size),
+                 .indexes_deeper = NEW_SCRATCH(bool, size),
                  .hopeless = NEW_SCRATCH(bool, size)};
     FOR_EACH (param, function_params(function))
         c.hopeless[param->id] = true;
@@ -179,6 +205,7 @@ bool mark_loops_worth_unrolling(Function *function, uint32_t budget) {
     arrfree(c.needs);
     scratch_free(c.triangular);
     scratch_free(c.gives_bounds);
+    scratch_free(c.indexes_deeper);
     scratch_free(c.hopeless);
     scratch_free(c.chosen);
     return any;

@@ -91,20 +91,36 @@ class Kernel:
             "}",
         ]
 
+    def stencil(self, counters: list[str]) -> list[str]:
+        """Rows of 100 threads have waves that lie inside the grid, and waves that do not."""
+        x, y, reach = self.name("x"), self.name("y"), self.random.choice([1, 1, 2])
+        side, stride = self.random.choice(["100", "100 + weights[0] * 0", "20"]), self.random.choice([1, 1, 3])
+        lines = [f"int {x} = t % int({side}), {y} = t / int({side}) + {self.random.choice([0, 2])};"]
+        for dy in range(-1, 2):
+            for dx in range(-reach, reach + 1):
+                inside = f"{x} + {dx} >= 0 && {x} + {dx} < 100 && {y} + {dy} >= 0"
+                outside = f"{x} < {-dx} || {x} >= {100 - dx} || {y} < {-dy}"
+                place = f"{stride} * (t + {110 + 100 * dy + dx})"
+                adds = [f"InterlockedAdd(flat[{place} + {k}], {self.value(counters)});" for k in range(stride)]
+                body = f"{{ y += weights[{place} % 999]; {' '.join(adds)} }}"
+                lines.append(self.random.choice([f"if ({inside}) {body}", f"if ({outside}) y += 1.0; else {body}"]))
+        return lines
+
     def loop(self, counters: list[str], depth: int) -> list[str]:
         i, bound = self.name("i"), self.random.choice(["3", "r % 4", "2 + g", "t % 3"])
         up, down = f"int {i} = 0; {i} < {bound}; {i}++", f"int {i} = {bound}; {i} >= 0; {i}--"
         inner = [*counters, i]
         leave = self.random.choice(["", "", "break", "continue"])
         leaving = [f"if ({self.condition(inner)}) {leave};"] if leave else []
-        body = [*self.block(inner, depth + 1), *leaving, *self.sums(inner)]
+        last = self.random.choice([self.sums, self.layer])
+        body = [*self.block(inner, depth + 1), *leaving, *last(inner)]
         return [f"[loop] for ({self.random.choice([up, down])}) {{", *body, "}"]
 
     def block(self, counters: list[str], depth: int) -> list[str]:
         lines: list[str] = []
         for _ in range(self.random.randint(1, 3 if depth == 0 else 2)):
             kind = self.random.choice(
-                ["sums", "sums", "layer", "layer", "if", "if", "loop", "loop"][: 2 if depth > 2 else 8]
+                ["sums", "sums", "layer", "layer", "stencil", "if", "if", "loop", "loop"][: 2 if depth > 2 else 9]
             )
             if kind == "if":
                 lines += [f"if ({self.condition(counters)}) {{", *self.block(counters, depth + 1), "}"]
@@ -112,7 +128,7 @@ class Kernel:
             elif kind == "loop":
                 lines += self.loop(counters, depth)
             else:
-                lines += self.sums(counters) if kind == "sums" else self.layer(counters)
+                lines += getattr(self, kind)(counters)
         return lines
 
     def text(self) -> str:
@@ -141,7 +157,7 @@ def check(seed: int, devices: list[str]) -> bool:
     wanted = run(source, "sd-run", "-g", "2")
     results = {"the interpreter": "" if wanted.startswith("sd-run failed") else wanted}
     for target in TARGETS:
-        lowered = run(ir, "sd-opt", "-p", "sums", "--target", target)
+        lowered = run(ir, "sd-opt", "-p", "sums", "--verify-each", "--target", target)
         results[f"the passes for {target}"] = run(lowered, "sd-run", "-g", "2")
     for device in devices:
         results[device] = run(ir, "sd-run", "-g", "2", "--device", device)

@@ -20,6 +20,11 @@ Value *add_branch_result(Value *branch, Value *when_true, Value *when_false) {
     return control_add_result(branch, when_true->type);
 }
 
+bool holds_handle(Type *type) {
+    return type_contains(type, TYPE_BUFFER) || type_contains(type, TYPE_HANDLE) ||
+           (type->kind == TYPE_POINTER && type->space != SPACE_DEVICE);
+}
+
 bool may_do_anything(const Value *inst) {
     if (inst->op != OP_TARGET_CODE)
         return false;

@@ -7,11 +7,13 @@
 
 enum {
     QUAD = 4,
-    MIN_SIDE = 8,   // rows or columns; with fewer, reducing the terms in waves takes less
-    MAX_ROWS = 256, // each keeps a scale in the thread's memory
-    MAX_BLOCKS = 8, // for one thread: each takes 16 registers
-    MIN_SLICE = 8,  // threads
+    MIN_COLUMNS = 8,
+    MIN_WEIGHTS = 96, // with fewer, reducing the terms in waves takes less
+    MAX_ROWS = 256,   // each keeps a scale in the thread's memory
+    MAX_BLOCKS = 8,   // for one thread: each takes 16 registers
+    MIN_SLICE = 8,    // threads
     STEPS_AT_ONCE = 4,
+    MAX_BIAS_PARTS = 4, // each adds to the same biases
 };
 
 // An index that grows by `row_stride` in each iteration of a loop.
@@ -43,8 +45,10 @@ typedef struct {
     Uniformity uniformity;
     FormTable forms;
     uint32_t threads, room;
+    bool may_arrange; // that the group meets after a loop
     Product *products;
-    Value *tile; // shared quads
+    Value **apart; // the loops of those after which it does not yet meet
+    Value *tile;   // shared quads
 } Multiplier;
 
 static uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
@@ -146,12 +150,16 @@ static uint32_t slice_of(const Multiplier *m, const Product *p) {
     return slice;
 }
 
-// The instruction after which the whole group is together again, or NULL if the loop may run more than once by then.
-static Value *find_meeting(const Multiplier *m, Value *loop, bool only_at_top) {
+// The instruction after which the whole group is together again. NULL if the loop may run more than once by then,
+// unless that is about to change.
+static Value *find_meeting(const Multiplier *m, Value *loop) {
+    // Without waves, a target's own analysis must be able to see that the barriers are reached by all.
+    bool only_at_top = !m->model->has_waves;
+    bool will_meet = m->may_arrange && can_meet_after(&m->uniformity, loop);
     Value *last = loop;
     while (last->block->owner && (only_at_top || region_spread(&m->uniformity, last->block) > SAME_IN_GROUP)) {
         last = last->block->owner;
-        if (last->op != OP_IF)
+        if (last->op != OP_IF && !will_meet)
             return NULL;
     }
     FOR_REGIONS (region, last)
@@ -162,12 +170,12 @@ static Value *find_meeting(const Multiplier *m, Value *loop, bool only_at_top) {
 
 static void find_products(Multiplier *m, Value *loop) {
     uint32_t rows = loop_trip_count(loop).most;
-    // Without waves, a target's own analysis must be able to see that the barriers are reached by all.
-    Value *last = rows >= MIN_SIDE && rows <= MAX_ROWS ? find_meeting(m, loop, !m->model->has_waves) : NULL;
+    Value *last = rows > 1 && rows <= MAX_ROWS ? find_meeting(m, loop) : NULL;
     FOR_EACH_OF (row, last ? find_rows(&m->uniformity, &m->forms, loop_body(loop), true) : NULL) {
         Product p = {loop, last, .row = row};
         uint32_t columns = LEN(row.terms);
-        int32_t stride = columns >= MIN_SIDE && row.terms->depth == 1 ? column_stride(row.terms) : 0;
+        bool is_large = columns >= MIN_COLUMNS && rows * columns >= MIN_WEIGHTS;
+        int32_t stride = is_large && row.terms->depth == 1 ? column_stride(row.terms) : 0;
         if (!stride || !find_place(m, &p, row.terms, &p.weights))
             continue;
         p.rows = (Side){rows, p.weights.row_stride, 0, divide_up(rows, QUAD)};
@@ -301,10 +309,11 @@ static void write_vectors(Builder *b, const Multiplier *m, const Product *p, Val
     counted_loop_end(&quads);
 }
 
-// What one thread sums: a quad of the inner side times some of the outer, and a quad of the scales alone.
+// What one thread sums: a quad of the inner side times some of the outer, and a quad of the scales alone. A small
+// product is summed in several parts, each over some of the threads of a slice.
 typedef struct {
-    uint32_t block_count, bands;
-    Value *inner_quad, *first_outer_quad, *has_work;
+    uint32_t block_count, bands, parts;
+    Value *inner_quad, *first_outer_quad, *part, *has_work;
     Value *sums[MAX_BLOCKS][QUAD][QUAD], *bias_sums; // variables
 } Share;
 
@@ -318,8 +327,15 @@ static Share plan_share(Builder *b, const Multiplier *m, const Product *p, Value
     Value *across = constant_u32(inner_side(p)->quads);
     Share share = {.block_count = blocks_per_thread(m, p), .inner_quad = build2(b, OP_REM, thread, across)};
     share.bands = divide_up(outer_side(p)->quads, share.block_count);
-    share.first_outer_quad = build2(b, OP_DIV, thread, across);
-    share.has_work = build2(b, OP_LT, share.first_outer_quad, constant_u32(share.bands));
+    uint32_t workers = inner_side(p)->quads * share.bands;
+    share.parts = slice_of(m, p) / STEPS_AT_ONCE;
+    while (share.parts * workers > m->threads)
+        share.parts /= 2;
+    share.first_outer_quad = build2(b, OP_REM, build2(b, OP_DIV, thread, across), constant_u32(share.bands));
+    share.part = share.parts > 1 ? build2(b, OP_DIV, thread, constant_u32(workers)) : constant_u32(0);
+    share.part = build2(b, OP_MIN, share.part, constant_u32(share.parts - 1));
+    bool all_work = share.parts * workers == m->threads;
+    share.has_work = all_work ? constant_bool(true) : build2(b, OP_LT, thread, constant_u32(share.parts * workers));
     for (uint32_t i = 0; i < share.block_count * QUAD * QUAD; i++)
         share.sums[i / QUAD / QUAD][i / QUAD % QUAD][i % QUAD] = build_zeroed(b, T_F32);
     share.bias_sums = build_zeroed(b, type_vector(T_F32, QUAD));
@@ -347,20 +363,29 @@ static void multiply_step(Builder *b, const Multiplier *m, const Product *p, con
     }
 }
 
+// The threads that share the sum of one quad of scales.
+static uint32_t bias_parts(const Multiplier *m, const Product *p) {
+    return MAX_BIAS_PARTS * p->rows.quads <= m->threads ? MAX_BIAS_PARTS : 1;
+}
+
 static void multiply_slice(Builder *b, const Multiplier *m, const Product *p, const Share *share, Value *thread) {
-    Value *stride = constant_u32(quads_per_thread(p));
     Builder works = build_arms(b, share->has_work).then;
-    CountedLoop steps = begin_rolled_loop(&works, slice_of(m, p) / STEPS_AT_ONCE);
+    uint32_t rounds = slice_of(m, p) / STEPS_AT_ONCE / share->parts;
+    CountedLoop steps = begin_rolled_loop(&works, rounds);
     Builder *body = &steps.body;
-    Value *first = build2(body, OP_MUL, steps.index, constant_u32(STEPS_AT_ONCE * quads_per_thread(p)));
+    Value *round = build2(body, OP_ADD, build2(body, OP_MUL, share->part, constant_u32(rounds)), steps.index);
+    Value *first = build2(body, OP_MUL, round, constant_u32(STEPS_AT_ONCE * quads_per_thread(p)));
     for (uint32_t i = 0; i < STEPS_AT_ONCE; i++)
         multiply_step(body, m, p, share, build2(body, OP_ADD, first, constant_u32(i * quads_per_thread(p))));
     counted_loop_end(&steps);
     if (!p->bias_sum)
         return;
-    Builder has_biases = build_arms(b, build2(b, OP_LT, thread, constant_u32(p->rows.quads))).then;
-    steps = counted_loop_begin(&has_biases, constant_u32(slice_of(m, p)));
-    Value *scales = load_quad(body, m, &p->rows, build2(body, OP_MUL, steps.index, stride), thread);
+    Value *quads = constant_u32(p->rows.quads), *part = build2(b, OP_DIV, thread, quads);
+    Builder has_biases = build_arms(b, build2(b, OP_LT, part, constant_u32(bias_parts(m, p)))).then;
+    steps = counted_loop_begin(&has_biases, constant_u32(slice_of(m, p) / bias_parts(m, p)));
+    Value *step = build2(body, OP_ADD, build2(body, OP_MUL, steps.index, constant_u32(bias_parts(m, p))), part);
+    Value *start = build2(body, OP_MUL, step, constant_u32(quads_per_thread(p)));
+    Value *scales = load_quad(body, m, &p->rows, start, build2(body, OP_REM, thread, quads));
     build_store(body, share->bias_sums, build2(body, OP_ADD, build_load(body, share->bias_sums), scales));
     counted_loop_end(&steps);
 }
@@ -387,7 +412,8 @@ static void add_share(Builder *b, const Product *p, const Share *share, Value *t
         add_at(b, at, build3(b, OP_SELECT, exists, build_load(b, share->sums[block][outer_lane][inner_lane]), zero));
     }
     for (uint32_t lane = 0; lane < QUAD && p->bias_sum; lane++) {
-        Value *row = build2(b, OP_ADD, thread, constant_u32(lane * p->rows.quads));
+        Value *quad = build2(b, OP_REM, thread, constant_u32(p->rows.quads));
+        Value *row = build2(b, OP_ADD, quad, constant_u32(lane * p->rows.quads));
         Origin at = move_origin(b, build_origin(b, p, &p->biases), row, p->biases.row_stride);
         add_at(b, at, build_extract(b, build_load(b, share->bias_sums), lane));
     }
@@ -417,18 +443,35 @@ static void build_product(const Multiplier *m, const Product *p, Value *before) 
     add_share(&b, p, &share, at.thread);
 }
 
-static bool multiply_in_groups(Function *kernel, const SumModel *model) {
-    if (!model->shared_bytes || !(kernel->flags & FUNCTION_ENTRY))
-        return false;
-    Multiplier m = {kernel, model, find_uniformity(kernel, (WaveModel){.wave_size = TILE_LANES}),
-                    .threads = expected_threads(kernel), .room = free_shared_bytes(kernel, model)};
+static Multiplier find_all_products(Function *kernel, const SumModel *model, bool may_arrange) {
+    Multiplier m = {kernel,
+                    model,
+                    find_uniformity(kernel, (WaveModel){.wave_size = TILE_LANES}),
+                    .threads = expected_threads(kernel),
+                    .room = free_shared_bytes(kernel, model),
+                    .may_arrange = may_arrange};
     FOR_INSTS_DEEP (inst, kernel->body)
         if (inst->op == OP_LOOP && m.threads >= MAX_ROWS / QUAD)
             find_products(&m, inst);
+    FOR_EACH (product, may_arrange ? m.products : NULL)
+        if (product.last != product.loop && can_meet_after(&m.uniformity, product.loop))
+            arrput(m.apart, product.loop);
     free_uniformity(&m.uniformity);
     hmfree(m.forms.forms);
-    if (!m.products)
+    return m;
+}
+
+static bool multiply_in_groups(Function *kernel, const SumModel *model) {
+    if (!model->shared_bytes || !(kernel->flags & FUNCTION_ENTRY))
         return false;
+    Multiplier m = find_all_products(kernel, model, model->has_waves);
+    Value **apart = m.apart;
+    FOR_EACH (loop, apart)
+        meet_after(kernel, loop);
+    if (apart)
+        m = find_all_products(kernel, model, false);
+    if (!m.products)
+        return apart != NULL;
 
     uint32_t quads = 0;
     FOR_EACH (product, m.products)

@@ -55,7 +55,7 @@ void add_with_equal_neighbours(Site *s, Term *terms) {
     Value *is_live = build_is_live(s, terms, LEN(terms));
     Value *joins = build2(b, OP_AND, is_live, build_neighbour_fits(s, keys, build_tile_ballot(s, is_live), -1));
     sum_runs(s, terms, build_tile_ballot(s, joins));
-    add_directly(s, terms, LEN(terms), build2(b, OP_AND, is_live, build1(b, OP_NOT, joins)));
+    add_in_teams(s, terms, LEN(terms), build2(b, OP_AND, is_live, build1(b, OP_NOT, joins)));
     arrfree(keys);
 }
 
@@ -88,6 +88,7 @@ static uint32_t find_centre(const Site *s, const Term *terms, const bool *is_tak
 
 typedef struct {
     Value *gives, *takes;
+    Term *terms; // that a lane adds itself if it cannot give them
 } Link;
 
 static Link build_link(Site *s, const Term *terms, int32_t distance) {
@@ -99,7 +100,7 @@ static Link build_link(Site *s, const Term *terms, int32_t distance) {
                     keys[key_index].stride = stride_of(s, step);
     Value *gives = build_neighbour_fits(s, keys, build_tile_ballot(s, constant_bool(true)), distance);
     arrfree(keys);
-    return (Link){gives, build_bit_at(s, build_tile_ballot(s, gives), -distance)};
+    return (Link){gives, build_bit_at(s, build_tile_ballot(s, gives), -distance), NULL};
 }
 
 // A lane hands each term to the neighbour that has the same address for the centre of its row. Only the lanes at the
@@ -108,6 +109,7 @@ void add_along_stencil(Site *s, Term *terms) {
     Builder *b = &s->b;
     Link links[2 * MAX_REACH + 1] = {0};
     bool *is_taken = NEW_SCRATCH(bool, LEN(terms));
+    Term *centres = NULL;
     for (uint32_t first = 0; first < LEN(terms); first++) {
         if (is_taken[first])
             continue;
@@ -123,10 +125,19 @@ void add_along_stencil(Site *s, Term *terms) {
             Value *own = terms[centre].value, *giver = build_lane_at(s, constant_u32((uint32_t)-distance));
             Value *both = build2(b, OP_ADD, own, build2(b, OP_WAVE_READ, terms[i].value, giver));
             terms[centre].value = build3(b, OP_SELECT, link->takes, both, own);
-            terms[i].value = build3(b, OP_SELECT, link->gives, constant_zero(own->type), terms[i].value);
+            arrput(link->terms, terms[i]);
             is_taken[i] = true;
         }
+        arrput(centres, terms[centre]);
     }
-    add_directly(s, terms, LEN(terms), NULL);
+    sort_terms(b, centres);
+    add_in_teams(s, centres, LEN(centres), NULL);
+    for (Link *link = links; link < links + COUNT_OF(links); link++) {
+        sort_terms(b, link->terms);
+        if (link->terms)
+            add_directly(s, link->terms, LEN(link->terms), build1(b, OP_NOT, link->gives));
+        arrfree(link->terms);
+    }
+    arrfree(centres);
     scratch_free(is_taken);
 }

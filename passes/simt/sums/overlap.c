@@ -3,7 +3,7 @@
 // thread's arrays is loaded an iteration ahead.
 #include "passes/simt/sums/sums.h"
 
-enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 8, MAX_PAIR_SIZE = 2048, MAX_KEPT = 64 };
+enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 2, MAX_PAIR_SIZE = 2048, MAX_KEPT = 64 };
 
 static bool is_row_loop(Value *loop) {
     bool reads_weights = false;
@@ -107,6 +107,7 @@ static void overlap_rows(Function *kernel) {
     FOR_EACH (loop, loops)
         keep_in_registers(loop);
     promote_variables(kernel);
+    optimize_memory(kernel);
     FOR_EACH (loop, loops) {
         if (!loop->block) // it was dead
             continue;

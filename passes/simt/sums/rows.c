@@ -17,10 +17,9 @@ static bool is_column(Block *body, Value *value) {
         return is_column(body, value->operands[0]);
     if (value->op != OP_LOAD || !is_local_pointer(value->operands[0]))
         return false;
-    Value *pointer = value->operands[0];
-    while (pointer->op == OP_ADDRESS && is_constant(pointer->operands[1]))
-        pointer = pointer->operands[0];
-    return pointer->op == OP_VAR && !is_inside(body, pointer) && !is_written_in(body, pointer);
+    Value *variable = pointer_root(value->operands[0]);
+    return variable->op == OP_VAR && can_rebuild_outside(body, value->operands[0]) && !is_inside(body, variable) &&
+           !is_written_in(body, variable);
 }
 
 Value *build_column(Builder *b, Block *body, Value *column) {

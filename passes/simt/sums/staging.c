@@ -11,6 +11,7 @@ enum {
     MIN_READS = 256,            // by each thread, to pay for the barrier
     MAX_BYTES_PER_THREAD = 256, // with more, shared memory would limit the threads on a processor
     MIN_ROW = 32,               // reads of one load
+    MIN_ROWS = 8,               // of a layer that is copied apart from the one before it
     MAX_ROW_TRIPS = 128,
     MAX_ROW_SIZE = 2048, // instructions, once unrolled
     MAX_LIFETIME = 64,   // instructions for which a loaded quad is used again
@@ -276,7 +277,7 @@ static Window *join_windows(const Read *reads) {
         Window *last = joined ? &arrlast(joined) : NULL;
         // Where two large windows meet, a layer ends. Each may then be copied or not.
         bool is_apart = !last || last->source != window.source || window.low > last->high + MAX_GAP;
-        if (is_apart || (window.low > last->high && window.wide_reads > 1 && last->reads >= MIN_READS)) {
+        if (is_apart || (window.low > last->high && window.wide_reads >= MIN_ROWS && last->reads >= MIN_READS)) {
             arrput(joined, window);
             continue;
         }

@@ -58,6 +58,8 @@ static inline Value *build_is_nonzero(Builder *b, Value *x) { return build2(b, O
 static inline bool is_inside(const Block *region, Value *value) {
     return is_local_value(value) && block_contains(region, value_block(value));
 }
+// Whether a value of this type cannot be the result of a branch on every target.
+bool holds_handle(Type *type);
 // Whether it is inline target code, other than a function from numbers to a number such as `__expf`.
 bool may_do_anything(const Value *inst);
 // Whether an instruction may run again anywhere that its operands are known.
@@ -66,6 +68,33 @@ bool can_repeat(Value *inst);
 // replacements, so that a value of the region may be given a stand-in.
 bool can_rebuild_outside(const Block *region, Value *value);
 Value *rebuild_outside(Builder *b, const Block *region, Value *value);
+
+// ---- Bringing threads together ----
+
+// cutting.c: these take an arm of an `if` for which can_cut() holds.
+bool can_cut(Block *arm);
+// Moves an instruction, and all before it in its arm, into a branch of their own. Returns that branch.
+Value *cut_after(Value *inst);
+// Makes a loop go on until all lanes have left it, with a new carried value that says whether a lane enters. Returns
+// the arm that holds the old body. `counter`, unless NULL, is where lanes start at different counts.
+Block *run_for_whole_wave(Value *loop, Value *counter);
+// Moves such a loop out of its arm. `entry` is the index of that carried value.
+void lift_loop(Value *loop, uint32_t entry);
+typedef struct {
+    Value *key;     // such a loop
+    uint32_t value; // its `entry`
+} WholeLoop;
+// Moves out the arm's own sums and whole loops. Returns whether it had any, and could be cut.
+bool lift_sums(Block *arm, WholeLoop **whole_loops);
+
+// converge.c: flags the sums whose addresses a wave will share once it runs its loops together, and says how values
+// will vary then.
+Uniformity mark_common_sums(Function *function);
+
+// meetings.c: changes the branches and loops around an instruction of a kernel so that all threads of the group meet
+// right after it, each time that any has run it.
+bool can_meet_after(const Uniformity *uniformity, Value *inst);
+void meet_after(Function *kernel, Value *inst);
 
 // ---- Terms and their addresses (terms.c) ----
 
@@ -153,6 +182,8 @@ Value *build_tile_ballot(Site *s, Value *condition);
 Value *build_is_whole(Site *s);
 // The value in another lane of a whole wave.
 Value *build_exchange(Site *s, Value *value, Value *lane);
+// A step of a transposition: the lower of two partners exchanges its `high` for the upper one's `low`.
+void build_swap(Site *s, Value **low, Value **high, Value *is_upper, Value *partner);
 // Whether any of the terms is not zero.
 Value *build_is_live(Site *s, const Term *terms, uint32_t count);
 // The highest lane where `condition` holds; there must be one.
@@ -167,6 +198,9 @@ Value *build_keys_match(Site *s, const Key *keys, const Key *others, int32_t dis
 // atomics.c: each lane adds its own sorted terms, if `adds` holds or is NULL.
 void add_term(Builder *b, const Term *term, Value *address, Value *value);
 void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds);
+
+// spread.c: likewise, but on a target with no wide atomics the lanes share out their runs of floats.
+void add_in_teams(Site *s, const Term *terms, uint32_t count, Value *adds);
 
 // processor.c: takes the place of add_directly() for C.
 void add_on_processor(Site *s, const Term *terms, uint32_t count);

@@ -25,14 +25,9 @@ static void build_transpose(Site *s, Value **values) {
     for (uint32_t bit = 1; bit < TILE_LANES; bit *= 2) {
         Value *is_upper = build_is_nonzero(b, build2(b, OP_AND, build_lane(s), constant_u32(bit)));
         Value *partner = build2(b, OP_XOR, build_lane(s), constant_u32(bit));
-        for (uint32_t i = 0; i < TILE_LANES; i++) {
-            if (i & bit)
-                continue;
-            Value *low = values[i], *high = values[i + bit];
-            Value *received = build_exchange(s, build3(b, OP_SELECT, is_upper, low, high), partner);
-            values[i] = build3(b, OP_SELECT, is_upper, received, low);
-            values[i + bit] = build3(b, OP_SELECT, is_upper, high, received);
-        }
+        for (uint32_t i = 0; i < TILE_LANES; i++)
+            if (!(i & bit))
+                build_swap(s, &values[i], &values[i + bit], is_upper, partner);
     }
 }
 

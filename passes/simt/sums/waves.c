@@ -27,6 +27,12 @@ Value *build_exchange(Site *s, Value *value, Value *lane) {
     return build2(&s->b, OP_WAVE_READ, value, lane);
 }
 
+void build_swap(Site *s, Value **low, Value **high, Value *is_upper, Value *partner) {
+    Value *received = build_exchange(s, build3(&s->b, OP_SELECT, is_upper, *low, *high), partner);
+    *low = build3(&s->b, OP_SELECT, is_upper, received, *low);
+    *high = build3(&s->b, OP_SELECT, is_upper, *high, received);
+}
+
 Value *build_is_live(Site *s, const Term *terms, uint32_t count) {
     Value *is_live = constant_bool(false);
     for (uint32_t i = 0; i < count; i++)
