@@ -10,7 +10,8 @@ const char c_stages[] = "split-kernels,lockstep,vectorize", scalar_c_stages[] = 
 const char optimization_steps[] = "strip-derivatives,primal-once,inline,simplify,memory,"
                                   "unroll(budget=2048 rounds=2 simplified),promote,simplify,dce,sink,prune";
 
-const char sum_steps[] = "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,sum-after-loops,"
+const char sum_steps[] = "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,stage-rows,"
+"sum-after-loops,"
                          "sum-in-groups,converge-sums,copy-interior,"
                          "merge-sums,overlap-rows";
 

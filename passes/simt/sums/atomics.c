@@ -2,7 +2,7 @@
 // run goes out as one wide atomic where the target has that and the address is likely to be aligned.
 #include "passes/simt/sums/sums.h"
 
-enum { TRIPLE = 3, QUAD = 4 };
+enum { TRIPLE = 3 };
 
 static void build_merged(Builder *b, const Term *term, Value *address, Value *value) {
     Builder at = {b->block, b->before, term->loc, VALUE_MERGED | (term->flags & VALUE_ADJOINT)};

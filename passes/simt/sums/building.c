@@ -20,6 +20,15 @@ Value *add_branch_result(Value *branch, Value *when_true, Value *when_false) {
     return control_add_result(branch, when_true->type);
 }
 
+Value *count_iterations(Value *loop, uint32_t count) {
+    Value *iteration = loop_add_carried(loop, constant_u32(0)), *next = loop_body(loop)->last;
+    Builder end = builder_before(next);
+    Value *following = build2(&end, OP_ADD, iteration, constant_u32(1));
+    value_add_operand(next, following);
+    next->operands[0] = build2(&end, OP_LT, following, constant_u32(count));
+    return iteration;
+}
+
 bool holds_handle(Type *type) {
     return type_contains(type, TYPE_BUFFER) || type_contains(type, TYPE_HANDLE) ||
            (type->kind == TYPE_POINTER && type->space != SPACE_DEVICE);

@@ -185,6 +185,34 @@ bool lift_sums(Block *region, WholeLoop **whole_loops) {
 
 // ---- Loops ----
 
+// Moves the rest of a body under a branch. Where that is not taken, the first `count` carried values stay as they are.
+static Arms guard_body(Builder *b, Value *condition, uint32_t count) {
+    Value *next = b->block->last;
+    Arms arms = build_arms(b, condition);
+    while (arms.branch->next != next)
+        inst_move(arms.branch->next, arms.then.block, arms.then.before);
+    for (uint32_t i = 0; i < count; i++)
+        next->operands[i + 1] = add_branch_result(arms.branch, next->operands[i + 1], b->block->params[i]);
+    return arms;
+}
+
+void run_for_all_threads(Value *loop) {
+    Block *body = loop_body(loop);
+    uint32_t trips = loop_trip_count(loop).most, carried_count = loop->operand_count;
+    int32_t *steps = NEW_ARRAY(int32_t, carried_count);
+    FOR_EACH (param, body->params)
+        is_counter(param, &steps[param_index]);
+    Builder b = builder_before(body->first);
+    Value *enters = loop_add_carried(loop, constant_bool(true));
+    value_add_operand(body->last, enters);
+    guard_body(&b, enters, carried_count);
+    b = builder_before(body->last);
+    for (uint32_t i = 0; i < carried_count; i++)
+        if (steps[i])
+            *region_yield(body, i) = build2(&b, OP_ADD, body->params[i], constant_int(body->params[i]->type, steps[i]));
+    count_iterations(loop, trips);
+}
+
 Block *run_for_whole_wave(Value *loop, Value *counter) {
     Block *body = loop_body(loop);
     Value *first = body->first, *next = body->last;
@@ -198,11 +226,7 @@ Block *run_for_whole_wave(Value *loop, Value *counter) {
         following = build2(&b, OP_ADD, common, constant_int(common->type, step));
         runs = build2(&b, OP_AND, is_running, build2(&b, OP_EQ, common, counter));
     }
-    Arms arms = build_arms(&b, runs);
-    while (arms.branch->next != next)
-        inst_move(arms.branch->next, arms.then.block, arms.then.before);
-    for (uint32_t i = 0; i < carried_count; i++)
-        next->operands[i + 1] = add_branch_result(arms.branch, next->operands[i + 1], body->params[i]);
+    Arms arms = guard_body(&b, runs, carried_count);
     Value *goes_on = add_branch_result(arms.branch, next->operands[0], is_running);
     b = builder_before(next);
     next->operands[0] = build1(&b, OP_WAVE_OR, goes_on);

@@ -1,5 +1,5 @@
 // Collects the sums of a block into batches, and adds each batch in the way that suits how its addresses vary.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 enum {
     BATCH_SCALARS = TILE_LANES,         // each waits in a register

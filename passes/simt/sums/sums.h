@@ -12,6 +12,8 @@
 
 // Lanes exchange terms within a tile: a run of this many lanes of a wave.
 enum { TILE_LANES = 32 };
+// The most floats that one instruction moves.
+enum { QUAD = 4 };
 
 // ---- The target (sums.c) ----
 
@@ -55,9 +57,16 @@ Value *add_branch_result(Value *branch, Value *when_true, Value *when_false);
 static inline Value *constant_u32(uint32_t number) { return constant_int(T_U32, number); }
 static inline Value *build_is_nonzero(Builder *b, Value *x) { return build2(b, OP_NE, x, constant_zero(x->type)); }
 
+// `start + count * stride`, as `u32`.
+static inline Value *build_moved(Builder *b, Value *start, Value *count, int32_t stride) {
+    return build2(b, OP_ADD, start, build2(b, OP_MUL, count, constant_u32((uint32_t)stride)));
+}
+
 static inline bool is_inside(const Block *region, Value *value) {
     return is_local_value(value) && block_contains(region, value_block(value));
 }
+// Gives a loop a new counter from 0, and ends it after that many iterations.
+Value *count_iterations(Value *loop, uint32_t count);
 // Whether a value of this type cannot be the result of a branch on every target.
 bool holds_handle(Type *type);
 // Whether it is inline target code, other than a function from numbers to a number such as `__expf`.
@@ -78,6 +87,8 @@ Value *cut_after(Value *inst);
 // Makes a loop go on until all lanes have left it, with a new carried value that says whether a lane enters. Returns
 // the arm that holds the old body. `counter`, unless NULL, is where lanes start at different counts.
 Block *run_for_whole_wave(Value *loop, Value *counter);
+// Likewise for a loop with an exact count, whose counters then step in all threads.
+void run_for_all_threads(Value *loop);
 // Moves such a loop out of its arm. `entry` is the index of that carried value.
 void lift_loop(Value *loop, uint32_t entry);
 typedef struct {
@@ -90,11 +101,6 @@ bool lift_sums(Block *arm, WholeLoop **whole_loops);
 // converge.c: flags the sums whose addresses a wave will share once it runs its loops together, and says how values
 // will vary then.
 Uniformity mark_common_sums(Function *function);
-
-// meetings.c: changes the branches and loops around an instruction of a kernel so that all threads of the group meet
-// right after it, each time that any has run it.
-bool can_meet_after(const Uniformity *uniformity, Value *inst);
-void meet_after(Function *kernel, Value *inst);
 
 // ---- Terms and their addresses (terms.c) ----
 
@@ -213,37 +219,6 @@ void add_to_slot(Site *s, const Term *terms, uint32_t count, const Key *keys, Va
 // neighbours.c: for sorted terms whose addresses neighbouring lanes may share, or that step with the lane.
 void add_with_equal_neighbours(Site *s, Term *terms);
 void add_along_stencil(Site *s, Term *terms);
-
-// wave_products.c: replaces the sums in a loop's body that make up a matrix product over the wave.
-void multiply_in_wave(const Site *s, FormTable *forms, Value *loop);
-
-// ---- Dense layers (rows.c) ----
-
-// A term as `scale * column`, or zero in the threads that do not reach the product.
-typedef struct {
-    Value *product, *scale, *column;
-    Block *region; // the innermost that a thread must reach, for the product and for the sum
-} Factors;
-
-// The terms that have one scale.
-typedef struct {
-    Factors first;
-    Value **sums;
-    Term *terms; // the value of each is its column, as it is known in the loop
-} Row;
-
-// Looks at the sums in the body of a loop and, with `in_branches`, in its branches too.
-Row *find_rows(const Uniformity *uniformity, FormTable *forms, Block *body, bool in_branches);
-// Whether a local variable may change in a region.
-bool is_written_in(Block *region, Value *variable);
-// A column as it is known outside the loop.
-Value *build_column(Builder *b, Block *body, Value *column);
-Value *build_are_finite(Builder *b, Value **columns);
-// A value of `region` as `outer` sees it through the branches between: zero in the threads that do not get there.
-Value *lift_to(Block *outer, Block *region, Value *value);
-
-// staging.c: a load of weights that have been copied to shared memory.
-bool is_staged_load(const Value *inst);
 
 // ---- Groups (groups.c) ----
 

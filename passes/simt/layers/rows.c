@@ -1,6 +1,6 @@
 // Finds the gradient of a dense layer. A loop over rows adds `scale * x[k]` to addresses that many threads share, where
 // the columns x[k] differ among threads and stay the same in the loop. Over those threads, that is a matrix product.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 bool is_written_in(Block *region, Value *variable) {
     FOR_INSTS_DEEP (inst, region)
@@ -45,13 +45,13 @@ static bool find_factors(Block *body, Block *region, Value *value, Factors *fact
     }
     if ((value->op != OP_MUL && value->op != OP_MULZ) || value->flags & VALUE_PRECISE || !is_inside(body, value))
         return false;
-    int scale = value->op == OP_MUL && !is_column(body, value->operands[1]);
+    int scale = !is_column(body, value->operands[1]);
     *factors = (Factors){value, value->operands[scale], value->operands[!scale], region};
     return is_column(body, factors->column);
 }
 
 static bool same_scale(Factors a, Factors b) {
-    return a.scale == b.scale && a.product->op == b.product->op && a.region == b.region;
+    return a.scale == b.scale && a.product->op == b.product->op && scale_hides(a) == scale_hides(b) && a.region == b.region;
 }
 
 Row *find_rows(const Uniformity *uniformity, FormTable *forms, Block *body, bool in_branches) {

@@ -1,10 +1,16 @@
 // Makes the whole group meet after an instruction that only some of its threads reach, so that a barrier may stand
 // there. The branches around it are cut at that point. A loop around it goes on until all threads of the group have
 // left.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 static bool is_apart(const Uniformity *uniformity, const Block *region) {
     return region->owner && region_spread(uniformity, region) > SAME_IN_GROUP;
+}
+
+Value *outermost_apart(const Uniformity *uniformity, Value *inst) {
+    while (is_apart(uniformity, inst->block))
+        inst = inst->block->owner;
+    return inst;
 }
 
 bool can_meet_after(const Uniformity *uniformity, Value *inst) {
@@ -52,10 +58,15 @@ static Value *outermost_loop_apart(const Uniformity *uniformity, Value *inst) {
 
 static void run_for_whole_group(Function *kernel, const Uniformity *uniformity, Value *loop) {
     uint32_t entry = loop->operand_count;
-    run_for_whole_wave(loop, shared_counter(uniformity, loop));
+    bool is_exact = loop_trip_count(loop).exact;
+    if (is_exact)
+        run_for_all_threads(loop);
+    else
+        run_for_whole_wave(loop, shared_counter(uniformity, loop));
     while (is_apart(uniformity, loop->block))
         lift_loop(loop, entry);
-    vote_in_group(kernel, loop);
+    if (!is_exact)
+        vote_in_group(kernel, loop);
 }
 
 void meet_after(Function *kernel, Value *inst) {

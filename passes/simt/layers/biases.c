@@ -1,7 +1,7 @@
 // A loop that adds a lone term at a common address in each iteration, as a dense layer does to its biases. All waves
 // would queue at one line of the cache for each row. The thread keeps its terms instead, and adds them after the loop,
 // where the wave reduces them together and adds a whole line at once.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 enum { MIN_TRIPS = 8, MAX_TRIPS = 4 * TILE_LANES, MAX_KEPT_SUMS = 4 };
 

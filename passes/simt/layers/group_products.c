@@ -1,190 +1,12 @@
 // The rows of a dense layer (rows.c) as a matrix product over the whole group. The loop only keeps its scales. After
 // it, the threads write their scales and columns to shared memory, a slice of the group at a time, and each thread sums
 // a few 4 x 4 blocks of the product over all of them. The group then adds to each weight once.
-#include "passes/simt/sums/sums.h"
-
-#include <stdlib.h>
+#include "passes/simt/layers/products.h"
 
 enum {
-    QUAD = 4,
-    MIN_COLUMNS = 8,
-    MIN_WEIGHTS = 96, // with fewer, reducing the terms in waves takes less
-    MAX_ROWS = 256,   // each keeps a scale in the thread's memory
-    MAX_BLOCKS = 8,   // for one thread: each takes 16 registers
-    MIN_SLICE = 8,    // threads
     STEPS_AT_ONCE = 4,
     MAX_BIAS_PARTS = 4, // each adds to the same biases
 };
-
-// An index that grows by `row_stride` in each iteration of a loop.
-typedef struct {
-    Term term;
-    int32_t row_stride;
-} Place;
-
-// One of the two factors: a vector in each thread.
-typedef struct {
-    uint32_t count;
-    int32_t stride; // of the index, from one member to the next
-    uint32_t first_quad, quads;
-} Side;
-
-typedef struct {
-    Value *loop, *last; // the product follows `last`: the loop, or the outermost branch around it that parts the group
-    Row row;
-    Place weights, biases;
-    Value *bias_sum; // the `accumulate` of the scale alone, or NULL
-    Side rows, columns;
-    // While it is built:
-    Value *scales, **column_values;
-} Product;
-
-typedef struct {
-    Function *kernel;
-    const SumModel *model;
-    Uniformity uniformity;
-    FormTable forms;
-    uint32_t threads, room;
-    bool may_arrange; // that the group meets after a loop
-    Product *products;
-    Value **apart; // the loops of those after which it does not yet meet
-    Value *tile;   // shared quads
-} Multiplier;
-
-static uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-
-// ---- Finding products ----
-
-static Block *region_around(const Product *p) {
-    Block *region = loop_body(p->loop);
-    while (region->owner != p->last)
-        region = block_parent(region);
-    return region;
-}
-
-static bool is_known_after(const Multiplier *m, const Product *p, Value *value) {
-    return is_same_in(&m->uniformity, value, SAME_IN_GROUP) && can_rebuild_outside(region_around(p), value);
-}
-
-static bool is_own_counter(const Product *p, Value *symbol, int32_t *step) {
-    return symbol->op == OP_PARAM && symbol->block->owner == p->loop && is_counter(symbol, step);
-}
-
-static bool find_place(const Multiplier *m, const Product *p, const Term *term, Place *place) {
-    const Step *step = term->steps;
-    if (term->depth != 1 || !step->form || step->op == OP_BYTE_ELEMENT || step->type->element != T_F32 ||
-        step->type->space == SPACE_SHARED || kind_bits(step->form->type->kind) != 32)
-        return false;
-    uint32_t row_stride = 0;
-    for (uint32_t i = 0; i < MAX_SYMBOLS && step->form->symbols[i]; i++) {
-        Value *symbol = step->form->symbols[i];
-        int32_t growth = 0;
-        if (is_own_counter(p, symbol, &growth))
-            symbol = p->loop->operands[symbol->index];
-        if (!is_known_after(m, p, symbol))
-            return false;
-        row_stride += step->form->factors[i] * (uint32_t)growth;
-    }
-    *place = (Place){*term, (int32_t)row_stride};
-    return is_known_after(m, p, term->root);
-}
-
-static int compare_constants(const void *first, const void *second) {
-    const Term *a = first, *b = second;
-    return (a->steps->constant > b->steps->constant) - (a->steps->constant < b->steps->constant);
-}
-
-// Sorts the terms. Returns the distance between their addresses, or 0 if they are not evenly spaced.
-static int32_t column_stride(Term *terms) {
-    qsort(terms, LEN(terms), sizeof *terms, compare_constants);
-    int64_t stride = (int64_t)terms[1].steps->constant - terms[0].steps->constant;
-    FOR_EACH (term, terms)
-        if (!same_family(&term, terms) || term.steps->constant != terms->steps->constant + term_index * stride)
-            return 0;
-    return (int32_t)stride;
-}
-
-// Whether the product is skipped only where its scale is zero.
-static bool skips_only_zeros(const Product *p) {
-    Value *scale = p->row.first.scale;
-    for (Block *region = p->row.first.region; region->owner != p->loop; region = block_parent(region)) {
-        Value *condition = region->owner->operands[0];
-        if (condition->op != OP_NONZERO || condition->operands[0] != scale || !region->next_region)
-            return false;
-    }
-    return true;
-}
-
-static void find_biases(Multiplier *m, Product *p) {
-    FOR_INSTS (sum, loop_body(p->loop)) {
-        if (!is_movable_sum(sum) || sum->operands[1] != p->row.first.scale || !skips_only_zeros(p) || p->bias_sum)
-            continue;
-        bool is_taken = false;
-        FOR_EACH (earlier, m->products)
-            is_taken |= earlier.bias_sum == sum;
-        Term *terms = NULL;
-        add_terms(&m->forms, &terms, sum);
-        if (!is_taken && terms && find_place(m, p, terms, &p->biases))
-            p->bias_sum = sum;
-        arrfree(terms);
-    }
-}
-
-static const Side *inner_side(const Product *p) {
-    return llabs(p->rows.stride) < llabs(p->columns.stride) && p->rows.stride ? &p->rows : &p->columns;
-}
-static const Side *outer_side(const Product *p) { return inner_side(p) == &p->rows ? &p->columns : &p->rows; }
-// An odd number, so that threads that write side by side meet different banks.
-static uint32_t quads_per_thread(const Product *p) { return (p->rows.quads + p->columns.quads) | 1; }
-
-static uint32_t blocks_per_thread(const Multiplier *m, const Product *p) {
-    uint32_t bands = m->threads / inner_side(p)->quads;
-    return bands ? divide_up(outer_side(p)->quads, bands) : UINT32_MAX;
-}
-
-// The most threads, a power of two, whose vectors fit in shared memory together.
-static uint32_t slice_of(const Multiplier *m, const Product *p) {
-    uint32_t slice = TILE_LANES;
-    while (slice && (m->threads % slice || slice * quads_per_thread(p) * QUAD * sizeof(float) > m->room))
-        slice /= 2;
-    return slice;
-}
-
-// The instruction after which the whole group is together again. NULL if the loop may run more than once by then,
-// unless that is about to change.
-static Value *find_meeting(const Multiplier *m, Value *loop) {
-    // Without waves, a target's own analysis must be able to see that the barriers are reached by all.
-    bool only_at_top = !m->model->has_waves;
-    bool will_meet = m->may_arrange && can_meet_after(&m->uniformity, loop);
-    Value *last = loop;
-    while (last->block->owner && (only_at_top || region_spread(&m->uniformity, last->block) > SAME_IN_GROUP)) {
-        last = last->block->owner;
-        if (last->op != OP_IF && !will_meet)
-            return NULL;
-    }
-    FOR_REGIONS (region, last)
-        if (holds_end_of_sums(region))
-            return NULL;
-    return last;
-}
-
-static void find_products(Multiplier *m, Value *loop) {
-    uint32_t rows = loop_trip_count(loop).most;
-    Value *last = rows > 1 && rows <= MAX_ROWS ? find_meeting(m, loop) : NULL;
-    FOR_EACH_OF (row, last ? find_rows(&m->uniformity, &m->forms, loop_body(loop), true) : NULL) {
-        Product p = {loop, last, .row = row};
-        uint32_t columns = LEN(row.terms);
-        bool is_large = columns >= MIN_COLUMNS && rows * columns >= MIN_WEIGHTS;
-        int32_t stride = is_large && row.terms->depth == 1 ? column_stride(row.terms) : 0;
-        if (!stride || !find_place(m, &p, row.terms, &p.weights))
-            continue;
-        p.rows = (Side){rows, p.weights.row_stride, 0, divide_up(rows, QUAD)};
-        p.columns = (Side){columns, stride, p.rows.quads, divide_up(columns, QUAD)};
-        find_biases(m, &p);
-        if (blocks_per_thread(m, &p) <= MAX_BLOCKS && slice_of(m, &p) >= MIN_SLICE)
-            arrput(m->products, p);
-    }
-}
 
 // ---- In the loop ----
 
@@ -200,11 +22,11 @@ static void keep_scales(Product *p) {
         for (uint32_t row = 0; row < p->rows.count; row++)
             build_store(&before, build_address(&before, p->scales, row), skipped_scale());
 
-    Value *product = p->row.first.product, *scale = p->row.first.scale, *zero = constant_zero(T_F32);
-    bool is_guarded = product->op == OP_MULZ || p->row.first.region != body;
+    Value *scale = p->row.first.scale, *zero = constant_zero(T_F32);
+    bool is_guarded = scale_hides(p->row.first) || p->row.first.region != body;
     Value *if_zero = is_guarded ? skipped_scale() : zero;
     if (p->row.first.region == body || !skips_only_zeros(p)) {
-        Value *is_reached = lift_to(body, p->row.first.region, constant_bool(product->op == OP_MUL));
+        Value *is_reached = lift_to(body, p->row.first.region, constant_bool(!scale_hides(p->row.first)));
         if_zero = build3(&end, OP_SELECT, is_reached, zero, skipped_scale());
         scale = lift_to(body, p->row.first.region, scale);
     }
@@ -212,6 +34,11 @@ static void keep_scales(Product *p) {
     value_add_operand(body->last, build2(&end, OP_ADD, row, constant_u32(1)));
     Value *kept = build3(&end, OP_SELECT, build_is_nonzero(&end, scale), scale, if_zero);
     build_store(&end, build2(&end, OP_ADDRESS, p->scales, row), kept);
+
+    if (column_hides(p->row.first)) {
+        value_add_operand(body->last, build3(&end, OP_FMA, kept, zero, loop_add_carried(p->loop, zero)));
+        p->scale_check = lift_to(p->last->block, p->loop->block, arrlast(p->loop->control->results));
+    }
 
     Builder after = builder_after(p->loop);
     FOR_EACH (term, p->row.terms)
@@ -224,10 +51,10 @@ static void keep_scales(Product *p) {
 
 // ---- After it ----
 
-// Where a place is in the first iteration.
+// Where a place is in the first iteration, and how many floats on from there.
 typedef struct {
     const Term *term;
-    Value *root, *index;
+    Value *root, *index, *floats;
 } Origin;
 
 static Origin build_origin(Builder *b, const Product *p, const Place *place) {
@@ -238,20 +65,25 @@ static Origin build_origin(Builder *b, const Product *p, const Place *place) {
         if (symbol->op == OP_PARAM && symbol->block->owner == p->loop)
             symbol = p->loop->operands[symbol->index];
         symbol = build_convert(b, T_U32, rebuild_outside(b, region_around(p), symbol));
-        index = build2(b, OP_ADD, index, build2(b, OP_MUL, symbol, constant_u32(step->form->factors[i])));
+        index = build_moved(b, index, symbol, (int32_t)step->form->factors[i]);
     }
-    return (Origin){&place->term, rebuild_outside(b, region_around(p), place->term.root), index};
+    return (Origin){&place->term, rebuild_outside(b, region_around(p), place->term.root), index, constant_u32(place->term.depth > 1 ? (uint32_t)step[1].constant : 0)};
 }
 
 static Origin move_origin(Builder *b, Origin origin, Value *count, int32_t stride) {
-    origin.index = build2(b, OP_ADD, origin.index, build2(b, OP_MUL, count, constant_u32((uint32_t)stride)));
+    origin.floats = build_moved(b, origin.floats, count, stride);
     return origin;
 }
 
 static void add_at(Builder *b, Origin origin, Value *value) {
     const Step *step = origin.term->steps;
-    add_term(b, origin.term, build_step_into(b, step, origin.root, build_convert(b, step->form->type, origin.index)),
-             value);
+    uint32_t width = floats_in_element(origin.term);
+    Value *elements = build2(b, OP_SHR, build_convert(b, T_I32, origin.floats), constant_index(__builtin_ctz(width)));
+    Value *index = build2(b, OP_ADD, origin.index, build_convert(b, T_U32, elements));
+    Value *pointer = build_step_into(b, step, origin.root, build_convert(b, step->form->type, index));
+    if (origin.term->depth > 1)
+        pointer = build_step_into(b, step + 1, pointer, build2(b, OP_AND, origin.floats, constant_u32(width - 1)));
+    add_term(b, origin.term, pointer, value);
 }
 
 static CountedLoop begin_rolled_loop(Builder *b, uint32_t count) {
@@ -274,7 +106,8 @@ static void add_alone(Builder *b, const Product *p) {
     Origin first = move_origin(&row, build_origin(&row, p, &p->weights), rows.index, p->rows.stride);
     CountedLoop across = begin_rolled_loop(&row, p->columns.count);
     Builder *body = &across.body;
-    Value *term = build2(body, OP_MUL, scale, build_load(body, build2(body, OP_ADDRESS, columns, across.index)));
+    Value *column = build_load(body, build2(body, OP_ADDRESS, columns, across.index));
+    Value *term = build2(body, p->scale_check ? OP_MULZ : OP_MUL, column, scale);
     add_at(body, move_origin(body, first, across.index, p->columns.stride), term);
     counted_loop_end(&across);
     counted_loop_end(&rows);
@@ -425,6 +258,8 @@ static void build_product(const Multiplier *m, const Product *p, Value *before) 
     Value *has_size = build2(&b, OP_EQ, at.count, constant_u32(m->threads));
     // A scale of zero for a skipped row would not hide a column that is not finite.
     Value *takes_part = build2(&b, OP_AND, has_size, build_are_finite(&b, p->column_values));
+    if (p->scale_check)
+        takes_part = build2(&b, OP_AND, takes_part, build1(&b, OP_NOT, build_is_nonzero(&b, p->scale_check)));
     Builder alone = build_arms(&b, build1(&b, OP_NOT, takes_part)).then;
     add_alone(&alone, p);
 
@@ -443,24 +278,6 @@ static void build_product(const Multiplier *m, const Product *p, Value *before) 
     add_share(&b, p, &share, at.thread);
 }
 
-static Multiplier find_all_products(Function *kernel, const SumModel *model, bool may_arrange) {
-    Multiplier m = {kernel,
-                    model,
-                    find_uniformity(kernel, (WaveModel){.wave_size = TILE_LANES}),
-                    .threads = expected_threads(kernel),
-                    .room = free_shared_bytes(kernel, model),
-                    .may_arrange = may_arrange};
-    FOR_INSTS_DEEP (inst, kernel->body)
-        if (inst->op == OP_LOOP && m.threads >= MAX_ROWS / QUAD)
-            find_products(&m, inst);
-    FOR_EACH (product, may_arrange ? m.products : NULL)
-        if (product.last != product.loop && can_meet_after(&m.uniformity, product.loop))
-            arrput(m.apart, product.loop);
-    free_uniformity(&m.uniformity);
-    hmfree(m.forms.forms);
-    return m;
-}
-
 static bool multiply_in_groups(Function *kernel, const SumModel *model) {
     if (!model->shared_bytes || !(kernel->flags & FUNCTION_ENTRY))
         return false;
@@ -476,8 +293,7 @@ static bool multiply_in_groups(Function *kernel, const SumModel *model) {
     uint32_t quads = 0;
     FOR_EACH (product, m.products)
         quads = MAX(quads, slice_of(&m, &product) * quads_per_thread(&product));
-    Type *type = type_array(type_vector(T_F32, QUAD), quads);
-    m.tile = module_add_global(kernel->module, "factors", SPACE_SHARED, type)->address;
+    m.tile = add_shared_quads(kernel->module, "factors", quads);
     FOR_EACH (product, m.products) {
         Value *following = product.last->next;
         keep_scales(&product);

@@ -1,7 +1,7 @@
 // The rows of a dense layer (rows.c) as a product over one wave, for loops that a whole group does not run together.
 // Before the loop the lanes transpose the columns, so that lane k has x[k] of them all. A row then takes one exchange
 // for each lane's scale, and one multiply-add for each term.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 enum {
     MIN_COLUMNS = TILE_LANES / 2, // with fewer, a reduction of the terms takes less
@@ -133,7 +133,7 @@ void multiply_in_wave(const Site *s, FormTable *forms, Value *loop) {
         return;
     Operand *operands = NULL;
     FOR_EACH_OF (row, find_rows(s->uniformity, forms, body, false)) {
-        if (LEN(row.terms) < MIN_COLUMNS || column_count + LEN(row.terms) > MAX_COLUMNS)
+        if (column_hides(row.first) || LEN(row.terms) < MIN_COLUMNS || column_count + LEN(row.terms) > MAX_COLUMNS)
             continue;
         Builder before = builder_before(loop);
         FOR_EACH (term, row.terms)

@@ -1,7 +1,7 @@
 // The loops over the rows of staged weights. Their registers and shared memory leave a processor few waves, so each
 // must hide its own waits: rows go in pairs, whose chains of multiply-adds interleave, and what a row reads from the
 // thread's arrays is loaded an iteration ahead.
-#include "passes/simt/sums/sums.h"
+#include "passes/simt/layers/layers.h"
 
 enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 2, MAX_PAIR_SIZE = 2048, MAX_KEPT = 64 };
 
