@@ -184,6 +184,11 @@ static Id write_wave_op(Writer *w, Value *inst) {
         spv_need_capability(w, SpvCapabilityGroupNonUniformBallot);
         return apply(w, inst->op == OP_WAVE_FIRST ? WAVE(BroadcastFirst) : WAVE(Ballot), inst, WORDS(scope));
     }
+    // A driver may do a vote in one instruction, and a reduction in dozens.
+    if (inst->type == T_BOOL && inst->op != OP_WAVE_XOR && !(inst->flags & VALUE_PREFIX)) {
+        spv_need_capability(w, SpvCapabilityGroupNonUniformVote);
+        return apply(w, inst->op == OP_WAVE_OR ? WAVE(Any) : WAVE(All), inst, WORDS(scope));
+    }
     spv_need_capability(w, SpvCapabilityGroupNonUniformArithmetic);
     SpvGroupOperation operation = inst->flags & VALUE_PREFIX ? SpvGroupOperationExclusiveScan : SpvGroupOperationReduce;
     return apply(w, spelling_of(inst), inst, WORDS(scope, operation));

@@ -63,6 +63,12 @@
 
 #include "ir/target/target.h"
 
+// What a device is known to give a group. With 0, the passes on sums assume what is usual for the target.
+typedef struct {
+    uint32_t shared_bytes;
+    uint32_t wave_size; // at most
+} GroupLimits;
+
 typedef struct {
     // Reads past a buffer's end give 0 and such writes are dropped; other indices are clamped; integer division
     // by zero gives 0.
@@ -71,8 +77,7 @@ typedef struct {
     bool portable_atomics;
     // The passes on sums have run, as far as the user wants them to.
     bool is_summed;
-    // The shared memory of one group, of which the passes on sums may take what is left; 0 for the target's usual.
-    uint32_t shared_bytes;
+    GroupLimits group;
     // Unless NULL, where the host puts the elements of structured buffers, whatever the target's own rules are.
     const LayoutRules *buffer_rules;
 } LegalizeOptions;

@@ -110,6 +110,7 @@ struct SdModule {
 // What a kernel's code takes for granted about a launch's arguments. Most launches have all zero.
 typedef struct {
     bool overlaps;             // what is written is, in part, another argument too
+    bool has_offsets;          // an argument is not a range that the device can bind as it is
     uint64_t values_on_device; // a bit for each parameter whose value the kernel reads from the device's memory
 } Circumstances;
 

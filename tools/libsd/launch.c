@@ -95,8 +95,22 @@ bool value_stays_on_device(const SdKernel *kernel, const SdArgument *arguments, 
     return view.start % alignment == 0 && !is_overwritten_by_another(kernel, arguments, index);
 }
 
+// A device binds whole words from a round offset. Memory of the host is copied to one, but with all that it overlaps.
+static bool can_bind_directly(const SdKernel *kernel, const SdArgument *arguments, uint32_t index) {
+    SdView view = arguments[index].view;
+    if (!view.size || view.size % sizeof(uint32_t))
+        return false;
+    if (view.place == SD_ON_DEVICE)
+        return span_of_view(view).start % kernel->module->device->processor->binding_alignment == 0;
+    for (uint32_t other = 0; other < kernel->parameter_count; other++)
+        if (views_overlap(view, arguments[other].view) && arguments[other].view.start < view.start)
+            return false;
+    return true;
+}
+
 static Circumstances find_circumstances(const SdKernel *kernel, const SdArgument *arguments) {
     Circumstances found = {0};
+    bool binds_buffers = backend_of(kernel->module->device)->memory == MEMORY_IN_BUFFERS;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const SdParameter *parameter = &kernel->parameters[i];
         if (parameter->kind != SD_VALUE)
@@ -104,6 +118,9 @@ static Circumstances find_circumstances(const SdKernel *kernel, const SdArgument
                 (parameter->read || parameter->written) && is_overwritten_by_another(kernel, arguments, i);
         else if (value_stays_on_device(kernel, arguments, i))
             found.values_on_device |= 1ULL << i;
+        bool is_bound = parameter->kind != SD_VALUE || is_read_from_device(found, i);
+        if (binds_buffers && is_bound && is_used(kernel, i))
+            found.has_offsets |= !can_bind_directly(kernel, arguments, i);
     }
     return found;
 }

@@ -45,17 +45,20 @@ static void describe_kernel(void *data) {
 }
 
 // Every device takes a texture as a buffer: an array then needs no copy, and all devices filter alike.
-static void adapt_to_backend(Module *ir, const SdModule *module, bool overlaps) {
+static void adapt_to_backend(Module *ir, const SdModule *module, Circumstances circumstances) {
     const Backend *backend = backend_of(module->device);
     run_passes(NULL, ir, "resource-arrays,textures");
     if (backend != &interp_backend && !module->is_for_binding)
         run_passes(NULL, ir, "tensor-bounds");
-    if (overlaps || backend->needs_writable_buffers)
+    if (circumstances.overlaps || backend->needs_writable_buffers)
         run_passes(NULL, ir, "aliasing");
     if (backend->lacks_constant_buffers)
         run_passes(NULL, ir, "constant-buffers");
-    if (backend->memory == MEMORY_IN_BUFFERS)
+    if (circumstances.has_offsets) {
+        // A view hides how its indices are related, which the passes on sums must see.
+        pass_sums(ir, &(PassOptions){.target = backend->target, .legalize.group = module->device->processor->group});
         run_passes(NULL, ir, "views");
+    }
 }
 
 static void move_to_buffer(Function *entry, uint32_t root) {
@@ -84,7 +87,7 @@ static void compile_variant(void *data) {
     FOR_EACH (parameter, kernel->host_parameters)
         if (is_read_from_device(circumstances, parameter_index))
             move_to_buffer(entry, parameter.root);
-    adapt_to_backend(entry->module, kernel->module, circumstances.overlaps);
+    adapt_to_backend(entry->module, kernel->module, circumstances);
 
     BindingRules rules = binding_rules(kernel->module);
     Binding **bindings = bindings_create(entry->module, entry, rules);
@@ -109,6 +112,7 @@ static void compile_variant(void *data) {
 Variant *kernel_variant(SdKernel *kernel, Circumstances circumstances) {
     for (Variant *variant = kernel->variants; variant; variant = variant->next)
         if (variant->circumstances.overlaps == circumstances.overlaps &&
+            variant->circumstances.has_offsets == circumstances.has_offsets &&
             variant->circumstances.values_on_device == circumstances.values_on_device)
             return variant;
     // WebGPU reports its errors to the device, whichever call they come from.

@@ -35,6 +35,7 @@ typedef struct {
     bool is_gpu;
     uint32_t binding_alignment; // of the start of a span, on a backend without addresses
     Program **unchecked;        // those whose logs may hold a trap that has not been reported
+    GroupLimits group;          // on a backend without addresses
     uint64_t memory_bytes;      // of a GPU, or 0 if that is not known
 } Processor;
 
@@ -48,6 +49,7 @@ struct Backend {
     const char *name;
     BindingRules rules;
     MemoryKind memory;
+    Target target; // that its kernels are written in, if its memory is in buffers
     bool has_textures;
     bool lacks_constant_buffers;
     bool needs_writable_buffers; // since it refuses an allocation that is bound both read-only and read-write

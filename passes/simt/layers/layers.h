@@ -4,7 +4,10 @@
 
 #include "passes/simt/sums/sums.h"
 
-enum { QUAD_BYTES = QUAD * sizeof(float) };
+enum {
+    QUAD_BYTES = QUAD * sizeof(float),
+    MAX_ROWS_BYTES = 16 << 10, // that are copied before one loop
+};
 static inline uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 // Gives a new shared array.
 static inline Value *add_shared_quads(Module *module, const char *name, uint32_t count) {
@@ -46,7 +49,9 @@ static inline uint32_t quads_in(const Matrix *matrix) { return matrix->rows * qu
 // The same for two loads of one parameter.
 static inline Value *buffer_source(Value *buffer) { return buffer->op == OP_LOAD ? buffer->operands[0] : buffer; }
 
-// matrices.c: whether the function is a kernel with a large layer, and the target can copy its weights.
+// matrices.c: whether a nest of loops reads many weights from a buffer.
+bool has_unstaged_layer(Function *function);
+// Whether that is so of a kernel, and the target can copy weights.
 bool may_stage(Function *function, const PassOptions *options);
 // Unrolls the loops that go along a row, and has those around them count rows.
 void straighten_rows(Function *kernel);

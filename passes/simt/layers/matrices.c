@@ -33,9 +33,11 @@ static uint64_t largest_layer(Block *region) {
     return MIN(own + nested, MIN_LAYER);
 }
 
+bool has_unstaged_layer(Function *function) { return largest_layer(function->body) >= MIN_LAYER; }
+
 bool may_stage(Function *function, const PassOptions *options) {
     bool can_copy = options->target != TARGET_C && target_has(options->target, HAS_BUFFER_LENGTH);
-    return can_copy && function->flags & FUNCTION_ENTRY && largest_layer(function->body) >= MIN_LAYER;
+    return can_copy && function->flags & FUNCTION_ENTRY && has_unstaged_layer(function);
 }
 
 // ---- Rows ----
@@ -62,7 +64,8 @@ void count_from(Value *loop, Value **firsts, Builder *b, Value *iteration) {
         int32_t step = 0;
         if (!is_counter(counter, &step))
             continue;
-        Value *number = build_convert(b, counter->type, build_moved(b, build_convert(b, T_U32, first), iteration, step));
+        Value *number =
+            build_convert(b, counter->type, build_moved(b, build_convert(b, T_U32, first), iteration, step));
         for (Value *inst = old_first; inst; inst = inst_next_deep(inst, body))
             for (uint32_t i = 0; i < inst->operand_count; i++)
                 inst->operands[i] = inst->operands[i] == counter ? number : inst->operands[i];

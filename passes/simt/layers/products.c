@@ -137,6 +137,8 @@ Multiplier find_all_products(Function *kernel, const SumModel *model, bool may_a
                     .threads = expected_threads(kernel),
                     .room = free_shared_bytes(kernel, model),
                     .may_arrange = may_arrange};
+    if (has_unstaged_layer(kernel)) // stage-rows needs room too
+        m.room -= MIN(m.room / 4, MAX_ROWS_BYTES);
     FOR_INSTS_DEEP (inst, kernel->body)
         if (inst->op == OP_LOOP && m.threads >= MAX_ROWS / QUAD)
             find_products(&m, inst);

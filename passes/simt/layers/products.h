@@ -66,8 +66,8 @@ static inline uint32_t blocks_per_thread(const Multiplier *m, const Product *p) 
 
 // The most threads, a power of two, whose vectors fit in shared memory together.
 static inline uint32_t slice_of(const Multiplier *m, const Product *p) {
-    uint32_t slice = TILE_LANES;
-    while (slice && (m->threads % slice || slice * quads_per_thread(p) * QUAD * sizeof(float) > m->room))
+    uint32_t slice = m->threads & -m->threads;
+    while (slice && slice * quads_per_thread(p) * QUAD_BYTES > m->room)
         slice /= 2;
     return slice;
 }

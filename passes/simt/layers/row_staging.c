@@ -1,11 +1,11 @@
-// The weights that do not fit in shared memory for the whole kernel, or whose place is not known at its start. The group
-// copies the rows of a layer just before the loop that reads them, and a long loop is cut into stretches that fit.
+// The weights that do not fit in shared memory for the whole kernel, or whose place is not known at its start. The
+// group copies the rows of a layer just before the loop that reads them, and a long loop is cut into stretches that
+// fit.
 #include "passes/simt/layers/layers.h"
 
 enum {
     MIN_COLUMNS = 8,
     MIN_WEIGHTS = 256, // in one stretch, to pay for two barriers
-    MAX_BYTES = 16 << 10,
 };
 
 // A loop, and the matrices whose rows it goes through.
@@ -162,8 +162,9 @@ void pass_stage_rows(Module *module, const PassOptions *options) {
         if (!may_stage(kernel, options))
             continue;
         SumModel model = sum_model(module, options);
-        uint32_t bytes = model.has_waves && expected_threads(kernel) >= 2 * TILE_LANES ? free_shared_bytes(kernel, &model) : 0;
+        uint32_t bytes =
+            model.has_waves && expected_threads(kernel) >= 2 * TILE_LANES ? free_shared_bytes(kernel, &model) : 0;
         // Some is left for the votes of the loops that the group now runs together.
-        stage_rows(kernel, MIN(bytes / 8 * 7, MAX_BYTES) / QUAD_BYTES);
+        stage_rows(kernel, MIN(bytes / 8 * 7, MAX_ROWS_BYTES) / QUAD_BYTES);
     }
 }

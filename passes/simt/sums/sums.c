@@ -27,8 +27,10 @@ static SumModel target_model(Module *module, Target target) {
 SumModel sum_model(Module *module, const PassOptions *options) {
     SumModel model = target_model(module, options->target);
     model.is_processor = options->target == TARGET_C;
-    if (model.shared_bytes && options->legalize.shared_bytes)
-        model.shared_bytes = options->legalize.shared_bytes;
+    GroupLimits known = options->legalize.group;
+    if (model.shared_bytes && known.shared_bytes)
+        model.shared_bytes = known.shared_bytes;
+    model.wave_is_tile |= known.wave_size == TILE_LANES;
     return model;
 }
 

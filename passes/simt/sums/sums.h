@@ -21,7 +21,7 @@ typedef struct {
     uint32_t shared_bytes; // for one group; 0 if its threads do not run at once, so that a barrier is dear
     bool is_processor;     // the target tests for zeros and joins runs itself: see processor.c
     bool has_waves;        // the passes may bring in wave ops
-    bool wave_is_tile;     // a wave has exactly TILE_LANES lanes
+    bool wave_is_tile;     // a wave has TILE_LANES lanes, unless some are missing
     bool has_wide_atomics; // one instruction adds 2 or 4 aligned floats
 } SumModel;
 

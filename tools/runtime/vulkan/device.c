@@ -44,15 +44,17 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
     shader_adapt_to_processor(dispatch->entry, vk->properties.deviceName);
     LegalizeOptions options = {.checked = true,
                                .portable_atomics = !has_needed_atomics(vk, dispatch->module),
-                               .shared_bytes = vk->properties.limits.maxComputeSharedMemorySize,
+                               .group = processor->group,
                                .buffer_rules = dispatch->buffer_rules};
     Shader shader = shader_prepare(dispatch, vk->target, options);
     check_shared_memory(vk, dispatch->entry);
     Text spirv = NULL;
-    if (vk->translate)
+    if (vk->translate) {
         vk->translate(&spirv, dispatch->module, &shader);
-    else
+    } else {
+        vulkan_adapt_to_nvidia(vk, dispatch->module);
         emit_spirv(&spirv, dispatch->module, &(EmitOptions){0});
+    }
     stop_if_errors();
     Program *program = vulkan_load_kernel(vk, dispatch, shader, spirv);
     arrfree(spirv);
@@ -88,6 +90,7 @@ const Backend vulkan_backend = {
     .name = "vulkan",
     .rules = SHADER_BINDING_RULES,
     .memory = MEMORY_IN_BUFFERS,
+    .target = TARGET_SPIRV,
     .has_textures = true,
     .open = vulkan_open,
     .allocate = vulkan_allocate,

@@ -1,7 +1,8 @@
 // Gathers commands in batches. A batch is submitted when the device would otherwise stand idle, or when it is full.
+// Submitting takes longer than a small kernel runs, so the batches grow while the host does not wait for them.
 #include "tools/runtime/vulkan/vulkan.h"
 
-enum { BATCH_COMMANDS = 128, STAGING_BYTES = 1 << 20, PLACEHOLDER_BYTES = 1 << 16 };
+enum { BATCH_COMMANDS = 128, MOST_HELD_BACK = 32, STAGING_BYTES = 1 << 20, PLACEHOLDER_BYTES = 1 << 16 };
 // What sd's commands do.
 enum {
     STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
@@ -122,13 +123,18 @@ Span vulkan_stage(Vulkan *vk, uint64_t size) {
 
 void vulkan_end(Vulkan *vk) {
     record_barrier(vk, current_batch(vk), STAGES, READS | WRITES);
+    if (vk->is_timing || current_batch(vk)->command_count < vk->least_commands)
+        return;
     const Batch *previous = previous_batch(vk);
     bool is_idle = !previous->is_submitted || vk->GetFenceStatus(vk->device, previous->done) == VK_SUCCESS;
-    if (is_idle && !vk->is_timing)
-        submit(vk);
+    if (!is_idle)
+        return;
+    submit(vk);
+    vk->least_commands = MIN(2 * vk->least_commands + 1, MOST_HELD_BACK);
 }
 
 void vulkan_finish(Vulkan *vk) {
+    vk->least_commands = 0;
     submit(vk);
     for (uint32_t i = 0; i < BATCH_COUNT; i++)
         wait_for_batch(vk, &vk->batches[i]);

@@ -66,10 +66,14 @@ static void choose_processor(Vulkan *vk, uint32_t index) {
     if (index >= LEN(vk->processors))
         fail(NO_LOC, "there is no Vulkan device %u: they count from 0, and there are %u", index, LEN(vk->processors));
     vk->physical = vk->processors[index];
-    vk->GetPhysicalDeviceProperties(vk->physical, &vk->properties);
+    VkPhysicalDeviceSubgroupProperties waves = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &waves};
+    vk->GetPhysicalDeviceProperties2(vk->physical, &all);
+    vk->properties = all.properties;
     vk->processor = (Processor){&vulkan_backend, intern(vk->properties.deviceName),
                                 vk->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU,
-                                .binding_alignment = vk->properties.limits.minStorageBufferOffsetAlignment};
+                                .binding_alignment = vk->properties.limits.minStorageBufferOffsetAlignment,
+                                .group = {vk->properties.limits.maxComputeSharedMemorySize, waves.subgroupSize}};
 }
 
 const char **vulkan_list(void) {

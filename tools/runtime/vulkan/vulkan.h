@@ -10,7 +10,7 @@
 // clang-format off
 #define VULKAN_FUNCTIONS(X)                                                                                           \
     X(DestroyInstance) X(EnumeratePhysicalDevices) X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceFeatures2)       \
-    X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties)                                    \
+    X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties) X(GetPhysicalDeviceProperties2)    \
     X(EnumerateDeviceExtensionProperties) X(CreateDevice) X(DestroyDevice) X(DeviceWaitIdle) X(GetDeviceQueue)        \
     X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer)    \
     X(QueueSubmit) X(CreateFence) X(DestroyFence) X(GetFenceStatus) X(WaitForFences) X(ResetFences)                   \
@@ -72,6 +72,7 @@ typedef struct {
     VkSampler sampler;
     Batch batches[BATCH_COUNT];
     uint32_t current;        // the batch that takes the next command
+    uint32_t least_commands; // of a batch that is submitted early
     bool is_timing;          // so that what is timed goes in one batch
     Allocation *placeholder; // bound where a kernel is given no memory
     // How kernels become SPIR-V; zero for sd's own way.
@@ -109,6 +110,11 @@ void vulkan_write(Processor *processor, Span to, const void *from);
 void vulkan_read(Processor *processor, void *to, Span from);
 void vulkan_copy(Processor *processor, Span to, Span from);
 void vulkan_zero(Processor *processor, Span span);
+
+// ---- nvidia.c ----
+
+// Takes a module that has been legalised.
+void vulkan_adapt_to_nvidia(const Vulkan *vk, Module *module);
 
 // ---- kernels.c ----
 

@@ -108,6 +108,7 @@ const Backend webgpu_backend = {
     .name = "webgpu",
     .rules = SHADER_BINDING_RULES,
     .memory = MEMORY_IN_BUFFERS,
+    .target = TARGET_WGSL,
     .has_textures = true,
     .needs_writable_buffers = true,
     .open = webgpu_open,
