@@ -168,3 +168,11 @@ const char *type_name(Type *type) {
     default: return scalars[type->kind];
     }
 }
+
+bool type_has_narrow_scalars(const Type *type) {
+    static const TypeKind narrow[] = {TYPE_I8, TYPE_U8, TYPE_I16, TYPE_U16, TYPE_F16};
+    for (size_t i = 0; i < COUNT_OF(narrow); i++)
+        if (type_contains(type, narrow[i]))
+            return true;
+    return false;
+}

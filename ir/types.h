@@ -135,6 +135,7 @@ static inline Type *type_member(const Type *type, uint32_t index) {
 uint32_t type_leaf_count(const Type *type);
 // Whether the type, or a member at any depth, has this kind. Does not look through pointers or buffers.
 bool type_contains(const Type *type, TypeKind kind);
+bool type_has_narrow_scalars(const Type *type); // of less than 32 bits
 
 // Makes a resource or a device pointer, or an array of them, a DIFF_POINTER type whose differential is the same but
 // writable. Stored IR says so by giving a parameter or a field of the type a derivative.

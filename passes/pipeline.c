@@ -11,9 +11,7 @@ const char optimization_steps[] = "strip-derivatives,primal-once,inline,simplify
                                   "unroll(budget=2048 rounds=2 simplified),promote,simplify,dce,sink,prune";
 
 const char sum_steps[] = "raise-sums,sum-in-loops,load-early,stage-weights,multiply-in-groups,stage-rows,"
-"sum-after-loops,"
-                         "sum-in-groups,converge-sums,copy-interior,"
-                         "merge-sums,overlap-rows";
+                         "sum-after-loops,sum-in-groups,converge-sums,copy-interior,merge-sums,overlap-rows";
 
 static const char *parse_arguments(Pass *pass, const char *text) {
     pass->arguments = NULL;

@@ -33,6 +33,9 @@ void move_contents_before(Block *region, Value *inst);
 // Replaces an `if` by one of its arms.
 void replace_with_arm(Value *branch, Block *arm);
 
+// Runs both arms of an `if`, and chooses among what they yield, which is scalars and vectors.
+void replace_with_selects(Value *branch);
+
 // Runs `step` on each function that is_transformable(), callees first.
 void transform_functions(Module *module, void (*step)(Function *function));
 // promote_variables(), then remove_dead_code().

@@ -1,9 +1,8 @@
 // Finds a loop's counters and how often it runs, from what must hold for it to go round again.
-#include "ir/analysis/loops.h"
+#include "ir/analysis/ranges.h"
 #include "ir/eval/eval.h"
 
 enum {
-    MAX_SEARCH_DEPTH = 6, // through the operands of a step, a bound or a condition
     MAX_SIMULATED_TRIPS = 512,
     MAX_INFERRED_TRIPS = 1 << 16, // a greater bound that rests on ranges says little more than the type does
 };
@@ -126,84 +125,6 @@ bool loop_induction(Value *loop, uint32_t index, Induction *induction) {
     return find_induction(&facts, index, induction);
 }
 
-// ---- Ranges of integers ----
-
-typedef __int128 Wide;
-typedef struct {
-    Wide low, high;
-} Range;
-
-static Range type_range(const Type *type) {
-    Wide size = (Wide)1 << kind_bits(type->kind);
-    return kind_is_signed(type->kind) ? (Range){-size / 2, size / 2 - 1} : (Range){0, size - 1};
-}
-
-static bool fits(Range range, const Type *type) {
-    Range all = type_range(type);
-    return range.low >= all.low && range.high <= all.high;
-}
-
-static Wide constant_number(const Value *constant) {
-    return kind_is_signed(constant->type->kind) ? (Wide)(int64_t)constant->bits : (Wide)constant->bits;
-}
-
-// A constant step as a signed number: adding the greatest unsigned number takes away 1.
-static Wide signed_step(Induction induction) {
-    uint32_t unused = 64 - kind_bits(induction.step->type->kind);
-    Wide step = (int64_t)(induction.step->bits << unused) >> unused;
-    return induction.down ? -step : step;
-}
-
-static TripCount count_trips(const LoopFacts *facts, uint32_t depth);
-static Range value_range(Value *value, uint32_t depth);
-
-static Range counter_range(Value *param, uint32_t depth) {
-    Value *loop = param->block->owner;
-    LoopFacts facts;
-    find_loop_facts(loop, &facts);
-    Induction induction;
-    if (!find_induction(&facts, param->index, &induction) || !is_constant(induction.step))
-        return type_range(param->type);
-    uint32_t trips = count_trips(&facts, depth).most;
-    if (!trips)
-        return type_range(param->type);
-    Range first = value_range(loop->operands[param->index], depth);
-    Wide travel = signed_step(induction) * (trips - 1);
-    return (Range){first.low + MIN(travel, 0), first.high + MAX(travel, 0)};
-}
-
-static Range binary_range(Op op, Range x, Range y, Range all) {
-    switch (op) {
-    case OP_ADD: return (Range){x.low + y.low, x.high + y.high};
-    case OP_SUB: return (Range){x.low - y.high, x.high - y.low};
-    case OP_MIN: return (Range){MIN(x.low, y.low), MIN(x.high, y.high)};
-    case OP_MAX: return (Range){MAX(x.low, y.low), MAX(x.high, y.high)};
-    case OP_AND: return y.low >= 0 ? (Range){0, y.high} : x.low >= 0 ? (Range){0, x.high} : all;
-    case OP_REM: return y.low > 0 ? (Range){x.low < 0 ? 1 - y.high : 0, y.high - 1} : all;
-    default: return all;
-    }
-}
-
-static Range value_range(Value *value, uint32_t depth) {
-    if (is_constant(value))
-        return (Range){constant_number(value), constant_number(value)};
-    Range all = type_range(value->type), range = all;
-    if (depth++ >= MAX_SEARCH_DEPTH)
-        return all;
-    Value **operands = value->operands;
-    if (value->op == OP_PARAM && value->block->owner && value->block->owner->op == OP_LOOP) {
-        range = counter_range(value, depth + 1);
-    } else if (value->op == OP_CONVERT && kind_is_int(operands[0]->type->kind)) {
-        range = value_range(operands[0], depth);
-    } else if (value->op == OP_CLAMP) {
-        Range raised = binary_range(OP_MAX, all, value_range(operands[1], depth), all);
-        range = binary_range(OP_MIN, raised, value_range(operands[2], depth), all);
-    } else if (op_info[value->op].shape == SHAPE_SAME && value->operand_count == 2) {
-        range = binary_range(value->op, value_range(operands[0], depth), value_range(operands[1], depth), all);
-    }
-    return fits(range, value->type) ? range : all;
-}
-
 // ---- Trip counts ----
 
 static const TripCount unknown_trips = {0, false};
@@ -233,10 +154,10 @@ static bool as_counter(const LoopFacts *facts, Value *value, Range *first, Wide 
         (value != inner && !find_step(facts, value, inner, &offset, 0)) || !is_constant(induction.step) ||
         !is_constant(offset.step))
         return false;
-    Range initial = value_range(facts->loop->operands[inner->index], depth);
+    Range initial = value_range(facts->loop->operands[inner->index], (int)depth);
     *first = (Range){initial.low + signed_step(offset), initial.high + signed_step(offset)};
     *step = signed_step(induction);
-    return *step != 0 && fits(*first, value->type);
+    return *step != 0 && range_fits(*first, value->type);
 }
 
 // For a loop that goes on only while `counter op bound`.
@@ -245,7 +166,7 @@ static TripCount solve_comparison(const LoopFacts *facts, Op op, Value *counter,
     Wide step;
     if (!as_counter(facts, counter, &first, &step, depth))
         return unknown_trips;
-    Range limit = value_range(bound, depth), all = type_range(counter->type);
+    Range limit = value_range(bound, (int)depth), all = type_range(counter->type);
     bool exact = first.low == first.high && limit.low == limit.high;
     if (step < 0) { // count upwards in the negated numbers
         first = (Range){-first.high, -first.low};
@@ -335,7 +256,7 @@ static TripCount trips_allowed_by(const LoopFacts *facts, LoopFact fact, uint32_
     return depth ? unknown_trips : simulate(facts, fact);
 }
 
-static TripCount count_trips(const LoopFacts *facts, uint32_t depth) {
+TripCount count_trips(const LoopFacts *facts, uint32_t depth) {
     TripCount least = {0, true};
     for (uint32_t i = 0; i < facts->count; i++) {
         if (facts->facts[i].implied)

@@ -42,6 +42,9 @@ void find_loop_facts(Value *loop, LoopFacts *facts);
 // Looks through the choices that the facts decide. The answer may be defined in an arm of an `if`.
 Value *continuing_value(const LoopFacts *facts, Value *value);
 bool find_induction(const LoopFacts *facts, uint32_t index, Induction *induction);
+enum { MAX_SEARCH_DEPTH = 6 }; // through the operands of a step, a bound or a condition
+// For ranges.c, since trip counts and ranges are found from one another. The search has gone `depth` deep.
+TripCount count_trips(const LoopFacts *facts, uint32_t depth);
 // The value of an induction parameter one iteration after `value`.
 static inline Value *build_step(Builder *b, Value *value, Induction induction) {
     return build2(b, induction.down ? OP_SUB : OP_ADD, value, induction.step);

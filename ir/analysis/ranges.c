@@ -1,83 +1,84 @@
 #include "ir/analysis/ranges.h"
 
-#include "ir/analysis/loops.h"
+enum { LEAST_BITS = 8 }; // of an integer: a longer shift may be taken modulo its width
 
-enum { MAX_DEPTH = 32 };
+Range type_range(const Type *type) {
+    Wide size = (Wide)1 << kind_bits(type->kind);
+    return kind_is_signed(type->kind) ? (Range){-size / 2, size / 2 - 1} : (Range){0, size - 1};
+}
 
-static Range search(RangeTable *table, Value *value, uint32_t depth);
+bool range_fits(Range range, const Type *type) {
+    Range all = type_range(type);
+    return range.low >= all.low && range.high <= all.high;
+}
 
-static Range range_of_type(const Type *type) {
-    if (type == T_I32)
-        return (Range){INT32_MIN, INT32_MAX};
-    return type == T_U32 ? (Range){0, UINT32_MAX} : (Range){INT64_MIN, INT64_MAX};
+static Wide constant_number(const Value *constant) {
+    return kind_is_signed(constant->type->kind) ? (Wide)(int64_t)constant->bits : (Wide)constant->bits;
+}
+
+Wide signed_step(Induction induction) {
+    uint32_t unused = 64 - kind_bits(induction.step->type->kind);
+    Wide step = (int64_t)(induction.step->bits << unused) >> unused;
+    return induction.down ? -step : step;
+}
+
+static Range counter_range(Value *param, int depth) {
+    Value *loop = param->block->owner;
+    LoopFacts facts;
+    find_loop_facts(loop, &facts);
+    Induction induction;
+    if (!find_induction(&facts, param->index, &induction) || !is_constant(induction.step))
+        return type_range(param->type);
+    uint32_t trips = count_trips(&facts, (uint32_t)MAX(depth, 0)).most;
+    if (!trips)
+        return type_range(param->type);
+    Range first = value_range(loop->operands[param->index], depth);
+    Wide travel = signed_step(induction) * (trips - 1);
+    return (Range){first.low + MIN(travel, 0), first.high + MAX(travel, 0)};
 }
 
 static Range join(Range a, Range b) { return (Range){MIN(a.low, b.low), MAX(a.high, b.high)}; }
 
-static Range scale(Range range, int64_t factor) {
+static Range scale(Range range, Wide factor) {
     return (Range){MIN(range.low * factor, range.high * factor), MAX(range.low * factor, range.high * factor)};
 }
 
 // As if the op did not wrap.
-static Range range_of_binary(const Value *inst, Range x, Range y) {
-    Range unknown = range_of_type(inst->type);
+static Range binary_range(Op op, Range x, Range y, Range all) {
     bool are_natural = x.low >= 0 && y.low >= 0;
-    switch (inst->op) {
+    switch (op) {
     case OP_ADD: return (Range){x.low + y.low, x.high + y.high};
     case OP_SUB: return (Range){x.low - y.high, x.high - y.low};
-    case OP_MUL: return MIN(x.high, y.high) <= INT32_MAX ? join(scale(x, y.low), scale(x, y.high)) : unknown;
     case OP_MIN: return (Range){MIN(x.low, y.low), MIN(x.high, y.high)};
     case OP_MAX: return (Range){MAX(x.low, y.low), MAX(x.high, y.high)};
-    case OP_DIV: return are_natural && y.low > 0 ? (Range){x.low / y.high, x.high / y.low} : unknown;
-    case OP_REM: return are_natural && y.low > 0 ? (Range){0, MIN(x.high, y.high - 1)} : unknown;
-    case OP_SHR: return are_natural && y.high < 32 ? (Range){x.low >> y.high, x.high >> y.low} : unknown;
-    case OP_AND: return y.low >= 0 ? (Range){0, y.high} : unknown;
-    default: return unknown;
+    case OP_AND: return y.low >= 0 ? (Range){0, y.high} : x.low >= 0 ? (Range){0, x.high} : all;
+    case OP_REM: return y.low > 0 ? (Range){x.low < 0 ? 1 - y.high : 0, y.high - 1} : all;
+    case OP_MUL: return all.high <= UINT32_MAX ? join(scale(x, y.low), scale(x, y.high)) : all;
+    case OP_DIV: return are_natural && y.low > 0 ? (Range){x.low / y.high, x.high / y.low} : all;
+    case OP_SHR: return are_natural && y.high < LEAST_BITS ? (Range){x.low >> y.high, x.high >> y.low} : all;
+    default: return all;
     }
 }
 
-static Range range_of_counter(RangeTable *table, Value *param, uint32_t depth) {
-    Value *loop = param->block->owner;
-    Induction induction;
-    if (!loop || loop->op != OP_LOOP || !loop_induction(loop, param->index, &induction) || !is_constant(induction.step))
-        return range_of_type(param->type);
-    uint32_t trips = loop_trip_count(loop).most;
-    if (!trips || trips > INT32_MAX)
-        return range_of_type(param->type);
-    Range first = search(table, loop->operands[param->index], depth);
-    int64_t step = (int32_t)induction.step->bits, span = (induction.down ? -step : step) * (trips - 1);
-    return (Range){first.low + MIN(span, 0), first.high + MAX(span, 0)};
-}
-
-static Range work_out(RangeTable *table, Value *value, uint32_t depth) {
-    Value **operands = value->operands;
-    if (value->op == OP_PARAM)
-        return range_of_counter(table, value, depth);
-    if (value->op == OP_CONVERT)
-        return search(table, operands[0], depth);
-    if (value->op == OP_SELECT)
-        return join(search(table, operands[1], depth), search(table, operands[2], depth));
-    if (op_info[value->op].shape == SHAPE_SAME && value->operand_count == 2)
-        return range_of_binary(value, search(table, operands[0], depth), search(table, operands[1], depth));
-    return range_of_type(value->type);
-}
-
-static Range search(RangeTable *table, Value *value, uint32_t depth) {
-    value = value_resolve(value);
-    Range all = range_of_type(value->type);
-    if ((value->type != T_I32 && value->type != T_U32) || depth == MAX_DEPTH)
+Range value_range(Value *value, int depth) {
+    if (is_constant(value))
+        return (Range){constant_number(value), constant_number(value)};
+    Range all = type_range(value->type), range = all;
+    if (depth++ >= MAX_SEARCH_DEPTH)
         return all;
-    if (is_constant(value)) {
-        int64_t number = value->type == T_I32 ? (int32_t)value->bits : (int64_t)(uint32_t)value->bits;
-        return (Range){number, number};
+    Value **operands = value->operands;
+    if (value->op == OP_PARAM && value->block->owner && value->block->owner->op == OP_LOOP) {
+        range = counter_range(value, depth + 1);
+    } else if (value->op == OP_CONVERT && kind_is_int(operands[0]->type->kind)) {
+        range = value_range(operands[0], depth);
+    } else if (value->op == OP_CLAMP) {
+        Range raised = binary_range(OP_MAX, all, value_range(operands[1], depth), all);
+        range = binary_range(OP_MIN, raised, value_range(operands[2], depth), all);
+    } else if (op_info[value->op].shape == SHAPE_SAME && value->operand_count == 2) {
+        range = binary_range(value->op, value_range(operands[0], depth), value_range(operands[1], depth), all);
     }
-    if (hmgeti(table->known, value) >= 0)
-        return hmget(table->known, value);
-    Range range = work_out(table, value, depth + 1);
-    bool may_wrap = range.low < all.low || range.high > all.high;
-    range = may_wrap ? all : range;
-    hmput(table->known, value, range);
-    return range;
+    return range_fits(range, value->type) ? range : all;
 }
 
-Range known_range(RangeTable *table, Value *value) { return search(table, value, 0); }
+// An index may have more arithmetic than a loop's bound does.
+Range known_range(Value *value) { return value_range(value, -MAX_SEARCH_DEPTH); }

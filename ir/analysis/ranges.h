@@ -1,23 +1,22 @@
-// Bounds on a 32-bit integer, where constants, the counters of loops and the arithmetic on them show some.
+// Bounds on a scalar integer, where constants, the counters of loops and the arithmetic on them show some.
 #ifndef SD_IR_ANALYSIS_RANGES_H
 #define SD_IR_ANALYSIS_RANGES_H
 
-#include "ir/ir.h"
+#include "ir/analysis/loops.h"
 
+typedef __int128 Wide;
 // Inclusive. Where nothing is known, it is all that the type can hold.
 typedef struct {
-    int64_t low, high;
+    Wide low, high;
 } Range;
 
-// What has been worked out so far. It starts as zeros.
-typedef struct {
-    struct {
-        Value *key;
-        Range value;
-    } * known;
-} RangeTable;
+Range known_range(Value *value);
 
-Range known_range(RangeTable *table, Value *value);
-static inline void free_ranges(RangeTable *table) { hmfree(table->known); }
+// For loops.c. The search has gone `depth` deep.
+Range value_range(Value *value, int depth);
+Range type_range(const Type *type);
+bool range_fits(Range range, const Type *type);
+// A constant step as a signed number: adding the greatest unsigned number takes away 1.
+Wide signed_step(Induction induction);
 
 #endif

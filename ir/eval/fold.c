@@ -61,6 +61,8 @@ static Value *fold_sum(Builder *b, Op op, Value *x, Value *y) {
         return build2(b, OP_ADD, y, x);
     if (is_constant(y) && x->op == OP_ADD && is_constant(operand(x, 1)))
         return build2(b, OP_ADD, operand(x, 0), build2(b, op, operand(x, 1), y));
+    if (is_constant(y) && x->op == OP_SUB && is_constant(operand(x, 1)))
+        return build2(b, OP_SUB, operand(x, 0), build2(b, op == OP_ADD ? OP_SUB : OP_ADD, operand(x, 1), y));
     return NULL;
 }
 

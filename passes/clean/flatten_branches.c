@@ -80,13 +80,17 @@ static void select_results(Value *branch) {
     }
 }
 
+void replace_with_selects(Value *branch) {
+    FOR_REGIONS (arm, branch)
+        move_contents_before(arm, branch);
+    select_results(branch);
+    inst_remove(branch);
+}
+
 void flatten_branch(Simplifier *simplifier, Value *branch) {
     if (LEN(branch->control->results) && may_rewrite(branch, "select the results of"))
         select_results(branch);
     if (!is_short(simplifier, branch) || !may_rewrite(branch, "flatten"))
         return;
-    FOR_REGIONS (arm, branch)
-        move_contents_before(arm, branch);
-    select_results(branch);
-    inst_remove(branch);
+    replace_with_selects(branch);
 }

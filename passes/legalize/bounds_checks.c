@@ -2,14 +2,15 @@
 #include "ir/analysis/ranges.h"
 #include "passes/legalize/steps.h"
 
-static Value *clamp_index(void *ranges, Builder *b, Value *inst) {
+static Value *clamp_index(void *data, Builder *b, Value *inst) {
+    (void)data;
     if (inst->op != OP_ADDRESS && inst->op != OP_EXTRACT && inst->op != OP_INSERT)
         return NULL;
     Type *type = inst->op == OP_ADDRESS ? inst->operands[0]->type->element : inst->operands[0]->type;
     if (type->kind == TYPE_STRUCT || !type->count)
         return NULL;
     Value *index = inst->operands[1];
-    Range range = known_range(ranges, index);
+    Range range = known_range(index);
     if (range.low < 0 || range.high >= type->count)
         inst->operands[1] = build2(b, OP_MIN, build_convert(b, T_U32, index), constant_int(T_U32, type->count - 1));
     return NULL;
@@ -52,21 +53,49 @@ static Value *guard_division(Builder *b, Value *inst) {
     return build3(b, OP_SELECT, by_zero, zero, result);
 }
 
+typedef struct {
+    const Legalizer *l;
+    uint32_t *uses; // by id, if the device checks bounds
+} Guarder;
+
+// Whether the device itself would keep the access from other memory, and give what a guard gives.
+static bool is_checked_by_device(const Guarder *g, const Value *access, const Value *element) {
+    if (!g->uses || element->op != OP_ELEMENT || type_has_narrow_scalars(element->type->element))
+        return false;
+    // What an atomic gives there is not defined, and a loop of exchanges might never end.
+    bool only_adds = access->op == OP_ATOMIC_ADD && !g->uses[access->id] && !g->l->options.portable_atomics;
+    return access->op == OP_LOAD || access->op == OP_STORE || only_adds;
+}
+
+// A device counts in bytes, in which a large index would wrap round.
+static void limit_index(Value *element) {
+    Builder b = builder_before(element);
+    Value *index = element->operands[1];
+    if (index->op != OP_MIN || index->operands[1]->op != OP_LENGTH ||
+        index->operands[1]->operands[0] != element->operands[0])
+        element->operands[1] =
+            build2(&b, OP_MIN, build_convert(&b, T_U32, index), build1(&b, OP_LENGTH, element->operands[0]));
+}
+
 static Value *guard(void *data, Builder *b, Value *inst) {
-    (void)data;
     if ((inst->op == OP_DIV || inst->op == OP_REM) && type_is_int(inst->type))
         return guard_division(b, inst);
     if (is_access(inst) || (inst->op == OP_ACCUMULATE && inst->operands[1]->type == T_F32)) {
         Value *root = pointer_root(inst->operands[0]);
-        if (is_buffer_element(root) && root->type->space != SPACE_UNIFORM)
+        if (!is_buffer_element(root) || root->type->space == SPACE_UNIFORM)
+            return NULL;
+        if (!is_checked_by_device(data, inst, root))
             return guard_access(b, inst, in_bounds(b, root));
+        limit_index(root);
     }
     return NULL;
 }
 
 void insert_bounds_checks(Legalizer *l) {
-    RangeTable ranges = {0};
-    rewrite_module(l->module, clamp_index, &ranges);
-    free_ranges(&ranges);
-    rewrite_module(l->module, guard, NULL);
+    rewrite_module(l->module, clamp_index, NULL);
+    FOR_EACH (function, l->module->functions) {
+        Guarder guarder = {l, l->options.device_checks_bounds ? count_uses(function, function_number(function)) : NULL};
+        rewrite_function(function, guard, &guarder);
+        scratch_free(guarder.uses);
+    }
 }

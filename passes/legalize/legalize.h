@@ -73,6 +73,8 @@ typedef struct {
     // Reads past a buffer's end give 0 and such writes are dropped; other indices are clamped; integer division
     // by zero gives 0.
     bool checked;
+    // The device does that for accesses to buffers, by whole words.
+    bool device_checks_bounds;
     // SPIR-V: compare-exchange loops in place of the extensions for float atomics.
     bool portable_atomics;
     // The passes on sums have run, as far as the user wants them to.

@@ -79,6 +79,7 @@ class Kernel:
         rows = self.random.choice(["5", "10", "16", "28", "min(r, 12)"])
         place = self.random.choice([f"{row} * {columns} + k", f"k * 28 + {row}"])
         first = self.random.choice(["0", "g", "r % 2"])
+        total = self.random.choice([f"flat[{place} + {first}]"] * 3 + [f"quads[{row} * 10 + k / 4 + {first}][k % 4]"])
         guard = self.random.choice(["true", "scale != 0.0", self.condition(counters)])
         return [
             f"float {x}[{columns}];",
@@ -86,7 +87,7 @@ class Kernel:
             f"[loop] for (int {row} = 0; {row} < {rows}; {row}++) {{",
             f"float scale = {self.value([*counters, row])};",
             f"if ({guard}) for (int k = 0; k < {columns}; k++)",
-            f"{{ InterlockedAdd(flat[{place} + {first}], scale * {x}[k]); y += weights[{place} + g] * {x}[k]; }}",
+            f"{{ InterlockedAdd({total}, scale * {x}[k]); y += weights[{place} + g] * {x}[k]; }}",
             f"InterlockedAdd(other[{row} + {first}], scale);",
             "}",
         ]
@@ -151,12 +152,11 @@ def run(text: str, *command: str) -> str:
     return done.stdout if done.returncode == 0 and not done.stderr else f"{command[0]} failed: {done.stderr}"
 
 
-def check(seed: int, devices: list[str]) -> bool:
-    source = Kernel(seed).text()
-    ir = run(source, "sd-opt", "-p", "opt")
+def check(seed: int, source: str, targets: tuple[str, ...], devices: list[str]) -> bool:
+    ir = run(source, "sd-opt", "-p", "dispatch,lower,fwd,prepare,bwd,checkpoint,tape,opt")
     wanted = run(source, "sd-run", "-g", "2")
     results = {"the interpreter": "" if wanted.startswith("sd-run failed") else wanted}
-    for target in TARGETS:
+    for target in targets:
         lowered = run(ir, "sd-opt", "-p", "sums", "--verify-each", "--target", target)
         results[f"the passes for {target}"] = run(lowered, "sd-run", "-g", "2")
     for device in devices:
@@ -169,4 +169,5 @@ def check(seed: int, devices: list[str]) -> bool:
 
 if __name__ == "__main__":
     first, count = int(sys.argv[1]), int(sys.argv[2])
-    sys.exit(sum(not check(seed, sys.argv[3:]) for seed in range(first, first + count)) > 0)
+    results = [check(seed, Kernel(seed).text(), TARGETS, sys.argv[3:]) for seed in range(first, first + count)]
+    sys.exit(not all(results))

@@ -117,6 +117,24 @@ static void tape_dealloc(PyObject *object) {
     free_object(object);
 }
 
+// Frees the tape's memory on the stream of these arrays, which matters while a graph is captured there.
+static PyObject *tape_close(PyObject *object, PyObject *arguments) {
+    TapeObject *self = (TapeObject *)object;
+    PyObject *gpu = NULL, *pairs = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O!", device_type, &gpu, &PyList_Type, &pairs))
+        return NULL;
+    Borrowed arrays;
+    bool done = borrow_all(&arrays, pairs);
+    if (done && arrays.stream.is_chosen) {
+        sd_device_use_stream(device_or_null(gpu), arrays.stream.stream);
+        WITHOUT_GIL(sd_tape_destroy(self->tape));
+        sd_device_use_stream(device_or_null(gpu), NULL);
+        self->tape = NULL;
+    }
+    return_all(&arrays);
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
 static bool is_free(const TapeObject *self) {
     if (!self->tape)
         return PyErr_Format(sd_error, "the tape has no inputs yet") != NULL;
@@ -206,6 +224,7 @@ static PyObject *tape_statistics(PyObject *object, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
+    {"_close", tape_close, METH_VARARGS, NULL},
     {"_open", tape_open, METH_VARARGS, NULL},
     {"__enter__", tape_enter, METH_NOARGS, NULL},
     {"__exit__", tape_exit, METH_VARARGS, NULL},

@@ -99,11 +99,8 @@ static Path *find_parameters(Shader *shader, const Dispatch *dispatch, Target ta
 // numbers, or an index that differs among threads.
 static bool can_push(const Shader *shader, Type *type) {
     enum { LEAST_BYTES = 128 };
-    static const TypeKind unfit[] = {TYPE_I8, TYPE_U8, TYPE_I16, TYPE_U16, TYPE_F16, TYPE_ARRAY, TYPE_MATRIX};
-    for (size_t i = 0; i < COUNT_OF(unfit); i++)
-        if (type_contains(type, unfit[i]))
-            return false;
-    return shader_buffer_size(shader->loose) <= LEAST_BYTES;
+    bool has_arrays = type_contains(type, TYPE_ARRAY) || type_contains(type, TYPE_MATRIX);
+    return !has_arrays && !type_has_narrow_scalars(type) && shader_buffer_size(shader->loose) <= LEAST_BYTES;
 }
 
 static void legalize_into_slots(Shader *shader, Dispatch *dispatch, Target target, LegalizeOptions options,

@@ -3,6 +3,7 @@
 
 enum {
     DEFAULT_TAPE_BYTES = 1024, // for a loop with no bound
+    DEFAULT_ITERATIONS = 16,   // for such a loop, if they take more: replay costs most where tapes are short
     ASSUMED_TAPE_BYTES = 4096, // for one that cannot be replayed either
     MIN_ASSUMED_BOUND = 32,
     MAX_UNREPLAYED_BYTES = 1 << 26,
@@ -17,7 +18,8 @@ static uint32_t bound_of(const LoopTapes *tapes) {
 
 static uint32_t default_capacity(const LoopTapes *tapes) {
     uint32_t bound = bound_of(tapes);
-    uint64_t room = MAX((bound ? MAX_TAPE_BYTES : DEFAULT_TAPE_BYTES) / tapes->bytes, 2);
+    uint64_t guess = MIN(MAX(DEFAULT_TAPE_BYTES, DEFAULT_ITERATIONS * tapes->bytes), MAX_TAPE_BYTES / 2);
+    uint64_t room = MAX((bound ? MAX_TAPE_BYTES : guess) / tapes->bytes, 2);
     if (bound && bound == tapes->most_trips && bound <= room)
         return bound;
     // A tape that may wrap round is indexed by a remainder, which is cheap for a power of two.

@@ -67,7 +67,8 @@ static Origin build_origin(Builder *b, const Product *p, const Place *place) {
         symbol = build_convert(b, T_U32, rebuild_outside(b, region_around(p), symbol));
         index = build_moved(b, index, symbol, (int32_t)step->form->factors[i]);
     }
-    return (Origin){&place->term, rebuild_outside(b, region_around(p), place->term.root), index, constant_u32(place->term.depth > 1 ? (uint32_t)step[1].constant : 0)};
+    Value *lane = constant_u32(place->term.depth > 1 ? (uint32_t)step[1].constant : 0);
+    return (Origin){&place->term, rebuild_outside(b, region_around(p), place->term.root), index, lane};
 }
 
 static Origin move_origin(Builder *b, Origin origin, Value *count, int32_t stride) {

@@ -159,13 +159,13 @@ static void append_symbol(Form *form, Value *symbol, int64_t factor) {
 }
 
 // All that a counter can be; false unless it is a counter with known bounds.
-static bool find_bounds(RangeTable *ranges, Value *symbol, Range *range) {
-    *range = known_range(ranges, symbol);
+static bool find_bounds(Value *symbol, Range *range) {
+    *range = known_range(symbol);
     return is_counter(symbol, &(int32_t){0}) && range->low > -MAX_STRIDE && range->high < MAX_STRIDE;
 }
 
 // Parts the index into an origin and a row. The innermost counter, which is the last, steps from one row to the next.
-static bool find_rows_of(RangeTable *ranges, const Form *form, bool for_one_loop, Matrix *matrix) {
+static bool find_rows_of(const Form *form, bool for_one_loop, Matrix *matrix) {
     int64_t last_row = 0;
     for (uint32_t i = form ? MAX_SYMBOLS : 0; i--;) {
         Value *symbol = form->symbols[i];
@@ -173,7 +173,7 @@ static bool find_rows_of(RangeTable *ranges, const Form *form, bool for_one_loop
         Range range;
         if (!symbol || !factor)
             continue;
-        if ((for_one_loop && matrix->loop) || llabs(factor) > MAX_STRIDE || !find_bounds(ranges, symbol, &range)) {
+        if ((for_one_loop && matrix->loop) || llabs(factor) > MAX_STRIDE || !find_bounds(symbol, &range)) {
             append_symbol(&matrix->origin, symbol, factor);
             continue;
         }
@@ -185,8 +185,8 @@ static bool find_rows_of(RangeTable *ranges, const Form *form, bool for_one_loop
             return false;
         factor /= matrix->row_stride;
         append_symbol(&matrix->row, symbol, factor);
-        matrix->first_row += MIN(range.low * factor, range.high * factor);
-        last_row += MAX(range.low * factor, range.high * factor);
+        matrix->first_row += (int64_t)MIN(range.low * factor, range.high * factor);
+        last_row += (int64_t)MAX(range.low * factor, range.high * factor);
     }
     matrix->rows = (uint32_t)MIN(last_row - matrix->first_row + 1, UINT32_MAX);
     return matrix->rows <= MAX_ROWS;
@@ -211,19 +211,17 @@ static void split_columns(Matrix shape, const Load *loads, Matrix **matrices) {
 
 Matrix *find_matrices(Function *kernel, const Uniformity *uniformity, bool for_one_loop) {
     FormTable forms = {0};
-    RangeTable ranges = {0};
     Family *families = find_families(kernel, uniformity, &forms);
     Matrix *matrices = NULL;
     for (Family *family = families; family < families + hmlen(families); family++) {
         Matrix shape = {.buffer = family->value->load->operands[0]->operands[0]};
         qsort(family->value, LEN(family->value), sizeof(Load), compare_loads);
-        if (find_rows_of(&ranges, family->key.form, for_one_loop, &shape))
+        if (find_rows_of(family->key.form, for_one_loop, &shape))
             split_columns(shape, family->value, &matrices);
         arrfree(family->value);
     }
     hmfree(families);
     hmfree(forms.forms);
-    free_ranges(&ranges);
     return matrices;
 }
 

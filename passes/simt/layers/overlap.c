@@ -1,9 +1,13 @@
 // The loops over the rows of staged weights. Their registers and shared memory leave a processor few waves, so each
-// must hide its own waits: rows go in pairs, whose chains of multiply-adds interleave, and what a row reads from the
-// thread's arrays is loaded an iteration ahead.
+// must hide its own waits: rows go in pairs or fours, whose chains of multiply-adds interleave, and what a row reads
+// from the thread's arrays is loaded an iteration ahead.
 #include "passes/simt/layers/layers.h"
 
-enum { ROWS_AT_ONCE = 2, MIN_TRIPS = 2, MAX_PAIR_SIZE = 2048, MAX_KEPT = 64 };
+enum {
+    MAX_PAIR_SIZE = 2048, // instructions
+    MAX_SHORT_SIZE = 200, // of a row that is too soon over to hide a load, unless four go together
+    MAX_KEPT = 64,
+};
 
 static bool is_row_loop(Value *loop) {
     bool reads_weights = false;
@@ -12,7 +16,7 @@ static bool is_row_loop(Value *loop) {
             return false;
         reads_weights |= is_staged_load(inst);
     }
-    return reads_weights && !(effects_of(loop) & EFFECT_CONVERGENT) && loop_trip_count(loop).most >= MIN_TRIPS;
+    return reads_weights && !(effects_of(loop) & EFFECT_CONVERGENT) && loop_trip_count(loop).most > 1;
 }
 
 static Value *build_clamped_load(Builder *b, Value *array, Value *counter, uint32_t distance) {
@@ -97,6 +101,27 @@ static void keep_in_registers(Value *loop) {
     }
 }
 
+// Whether a branch skips nothing but a row's multiply-adds. A GPU can skip each at no cost, and load their weights
+// early.
+static bool only_multiplies(Value *branch) {
+    FOR_REGIONS (arm, branch)
+        for (Value *inst = arm->first; inst != arm->last; inst = inst->next)
+            if (!is_staged_load(inst) && (!may_speculate(inst) || op_info[inst->op].cost > 1))
+                return false;
+    FOR_EACH (result, branch->control->results)
+        if (!type_is_scalar(result->type))
+            return false;
+    return has_staged_loads(branch->control->regions[0]);
+}
+
+static uint32_t rows_at_once(Value *loop) {
+    TripCount trips = loop_trip_count(loop);
+    uint32_t size = block_size(loop_body(loop));
+    if (!trips.exact || trips.most % 2 || 2 * size > MAX_PAIR_SIZE)
+        return 1;
+    return size < MAX_SHORT_SIZE && trips.most % 4 == 0 && trips.most > 4 ? 4 : 2;
+}
+
 static void overlap_rows(Function *kernel) {
     Value **loops = NULL;
     FOR_INSTS_DEEP (inst, kernel->body)
@@ -111,10 +136,13 @@ static void overlap_rows(Function *kernel) {
     FOR_EACH (loop, loops) {
         if (!loop->block) // it was dead
             continue;
-        TripCount trips = loop_trip_count(loop);
-        if (trips.exact && trips.most % ROWS_AT_ONCE == 0 &&
-            ROWS_AT_ONCE * block_size(loop_body(loop)) <= MAX_PAIR_SIZE)
-            unroll_loop_by(loop, ROWS_AT_ONCE);
+        uint32_t rows = rows_at_once(loop);
+        FOR_INSTS (inst, loop_body(loop))
+            if (inst->op == OP_IF && only_multiplies(inst))
+                replace_with_selects(inst);
+        function_resolve(kernel);
+        if (rows > 1)
+            unroll_loop_by(loop, rows);
         loop->flags |= VALUE_KEEP_LOOP;
     }
     fold_values(kernel);

@@ -31,6 +31,11 @@ Value *build_column(Builder *b, Block *body, Value *column) {
 }
 
 static bool find_factors(Block *body, Block *region, Value *value, Factors *factors) {
+    Value *lane = NULL; // if `value` is a vector
+    if (value->op == OP_EXTRACT && is_constant(value->operands[1])) {
+        lane = value->operands[1];
+        value = value->operands[0];
+    }
     while (value->op == OP_RESULT && value->owner->op == OP_IF && is_inside(body, value)) {
         Block **arms = value->owner->control->regions;
         int arm = is_zero(*region_yield(arms[0], value->index));
@@ -43,6 +48,9 @@ static bool find_factors(Block *body, Block *region, Value *value, Factors *fact
         region = arms[arm];
         value = yielded;
     }
+    if (lane && value->op != OP_CONSTRUCT)
+        return false;
+    value = lane ? value->operands[lane->bits] : value;
     if ((value->op != OP_MUL && value->op != OP_MULZ) || value->flags & VALUE_PRECISE || !is_inside(body, value))
         return false;
     int scale = !is_column(body, value->operands[1]);
@@ -51,7 +59,8 @@ static bool find_factors(Block *body, Block *region, Value *value, Factors *fact
 }
 
 static bool same_scale(Factors a, Factors b) {
-    return a.scale == b.scale && a.product->op == b.product->op && scale_hides(a) == scale_hides(b) && a.region == b.region;
+    return a.scale == b.scale && a.product->op == b.product->op && scale_hides(a) == scale_hides(b) &&
+           a.region == b.region;
 }
 
 Row *find_rows(const Uniformity *uniformity, FormTable *forms, Block *body, bool in_branches) {

@@ -1,6 +1,6 @@
 // The weights of dense layers. Every thread reads every weight, a scalar at a time, and a processor issues four
-// multiply-adds for each load. So the group copies them to shared memory at the start of the kernel, where their rows are
-// aligned and can be read four at a time, and where a thread's own arrays do not push them out of the cache.
+// multiply-adds for each load. So the group copies them to shared memory at the start of the kernel, where their rows
+// are aligned and can be read four at a time, and where a thread's own arrays do not push them out of the cache.
 #include "passes/simt/layers/layers.h"
 
 enum {
@@ -39,7 +39,7 @@ static uint32_t find_holder(const Matrix *matrices, uint32_t index, uint32_t *co
     return holder;
 }
 
-// Gives a copy to each matrix that is no part of another, while there is room. Returns how many quads they would all take.
+// Gives a copy to each matrix that is no part of another, while there is room. Returns the quads that all would take.
 static uint64_t place_matrices(const Matrix *matrices, Copy *copies, uint32_t room, uint32_t *taken) {
     uint64_t wanted = 0;
     *taken = 0;

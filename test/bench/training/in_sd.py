@@ -61,3 +61,37 @@ def with_tape(task: Task, device: str, scratch: Path) -> Step:
         results.update(zip(inputs, gradients if len(inputs) > 1 else [gradients], strict=True), loss=buffers["loss"])
 
     return Step(run, lambda: {name: array.numpy() for name, array in results.items()}, module.device.wait)
+
+
+def with_tape_in_graph(task: Task, device: str, scratch: Path) -> Step:
+    """Likewise, on CuPy's arrays, so that the whole step can be replayed as a CUDA graph."""
+    import cupy
+    import sd
+
+    module = sd.load(HERE / "plain" / f"{task.name}.slang", device=device)
+    buffers = {name: cupy.asarray(array) for name, array in kernel_buffers(task)[0].items()}
+    buffers["loss"] = cupy.zeros(1, cupy.float32)
+    inputs = {name: buffers[name][: len(array)] for name, array in task.parameters.items()}
+    results = {name: cupy.empty_like(array) for name, array in inputs.items()}
+    plan = bind_launches(module, task, buffers, ("train", "forward", "score"))
+    stream = cupy.cuda.Stream()
+
+    def run() -> None:
+        with stream:
+            sd.assign(buffers["loss"], 0)
+            with sd.Tape(*inputs.values(), check=False) as tape:
+                for launch in plan:
+                    launch()
+            gradients = tape.gradient(buffers["loss"])
+            results.update(zip(inputs, gradients if len(inputs) > 1 else [gradients], strict=True))
+            del tape
+
+    def record() -> Callable[[], object]:
+        stream.begin_capture()
+        run()
+        return partial(stream.end_capture().launch, stream)
+
+    def read() -> Arrays:
+        return {name: array.get() for name, array in (results | {"loss": buffers["loss"]}).items()}
+
+    return Step(run, read, stream.synchronize, record)

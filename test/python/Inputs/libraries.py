@@ -83,6 +83,26 @@ class PyTorch(unittest.TestCase):
         graph.replay()
         self.assertEqual((x.unique().tolist(), result.tolist()), ([122], [23, 603]))
 
+    @on_cuda
+    def test_a_graph_holds_a_tape_and_its_gradient(self):
+        x, v, dt = self.ones(8, 3), self.ones(8, 3), self.ones(1)
+
+        def step():
+            with sd.Tape(dt, check=False) as tape:
+                module.move(8, x=x, v=v, dt=dt, wind=(0, 0, 0))
+                module.move(8, x=x, v=v, dt=dt, wind=(0, 0, 0))
+            return tape.gradient(x, seed)
+
+        seed = self.ones(8, 3)
+        step()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            slope = step()
+        for speed in (2, 3):
+            v.fill_(speed)
+            graph.replay()
+            self.assertEqual(slope.item(), 2 * 24 * speed)
+
 
 @unittest.skipUnless(jax, "needs JAX")
 class JAX(unittest.TestCase):

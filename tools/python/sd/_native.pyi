@@ -41,6 +41,7 @@ class Kernel:
     def _describe(self) -> tuple[tuple[Any, ...], ...]: ...
 
 class Tape:
+    def _close(self, gpu: Device, pairs: list[tuple[Any, str]], /) -> None: ...
     def _open(
         self,
         device: Device | None,

@@ -41,6 +41,12 @@ class Tape(_native.Tape):
         pairs = [x.pair(x.array) for x in self._inputs]
         self._open(_gpu_of(self._inputs), pairs, int(budget or 0), not check, tangents, self._skips_launches)
 
+    def __del__(self) -> None:
+        for x in getattr(self, "_inputs", ()):
+            if x.device and x.device.name.startswith("cuda") and not isinstance(x.array, Array):
+                self._close(x.device, [x.pair(x.array)])
+                return
+
     def gradient(self, outputs: Any, seeds: Any = None) -> Any:
         """The gradient of the sum of the outputs times their seeds, which are ones unless they are given.
 

@@ -43,6 +43,7 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
     check_group_size(vk, dispatch->entry);
     shader_adapt_to_processor(dispatch->entry, vk->properties.deviceName);
     LegalizeOptions options = {.checked = true,
+                               .device_checks_bounds = vk->robustness.robustBufferAccess2 && !vk->translate,
                                .portable_atomics = !has_needed_atomics(vk, dispatch->module),
                                .group = processor->group,
                                .buffer_rules = dispatch->buffer_rules};

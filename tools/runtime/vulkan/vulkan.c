@@ -100,6 +100,15 @@ static bool has_extension(Vulkan *vk, const char *name) {
     return found;
 }
 
+// If the device has it, its features join those that are asked about.
+static void ask_for_extension(Vulkan *vk, const char ***extensions, const char *name, void *features) {
+    if (!has_extension(vk, name))
+        return;
+    arrput(*extensions, name);
+    ((VkBaseOutStructure *)features)->pNext = vk->features12.pNext;
+    vk->features12.pNext = features;
+}
+
 static uint32_t find_compute_queue(Vulkan *vk) {
     VkQueueFamilyProperties families[32];
     uint32_t count = COUNT_OF(families);
@@ -114,17 +123,19 @@ static uint32_t find_compute_queue(Vulkan *vk) {
 
 // With every feature that it has, but for those that only cost time.
 static void create_device(Vulkan *vk, uint32_t family) {
-    const char *extension = VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
-    bool extended = has_extension(vk, extension);
+    const char **extensions = NULL;
     vk->float_atomics.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT;
+    vk->robustness.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT;
     vk->features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
-    vk->features12.pNext = extended ? &vk->float_atomics : NULL;
+    ask_for_extension(vk, &extensions, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, &vk->float_atomics);
+    ask_for_extension(vk, &extensions, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, &vk->robustness);
     vk->features11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES;
     vk->features11.pNext = &vk->features12;
     vk->features.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
     vk->features.pNext = &vk->features11;
     vk->GetPhysicalDeviceFeatures2(vk->physical, &vk->features);
-    vk->features.features.robustBufferAccess = VK_FALSE;
+    vk->features.features.robustBufferAccess = vk->robustness.robustBufferAccess2;
+    vk->robustness.robustImageAccess2 = VK_FALSE;
     vk->features12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     vk->features12.vulkanMemoryModel = vk->features12.vulkanMemoryModelDeviceScope = VK_FALSE;
     vk->features12.vulkanMemoryModelAvailabilityVisibilityChains = VK_FALSE;
@@ -136,8 +147,8 @@ static void create_device(Vulkan *vk, uint32_t family) {
                                &vk->features,
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = extended,
-                               .ppEnabledExtensionNames = &extension};
+                               .enabledExtensionCount = LEN(extensions),
+                               .ppEnabledExtensionNames = extensions};
     vulkan_check(vk->CreateDevice(vk->physical, &info, NULL, &vk->device), "open the device");
     vk->GetDeviceQueue(vk->device, family, 0, &vk->queue);
 }

@@ -64,6 +64,7 @@ typedef struct {
     VkPhysicalDeviceVulkan11Features features11;
     VkPhysicalDeviceVulkan12Features features12;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
+    VkPhysicalDeviceRobustness2FeaturesEXT robustness;
     bool has_timestamps;
     VkDevice device;
     VkQueue queue;
