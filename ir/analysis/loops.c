@@ -154,7 +154,7 @@ static bool as_counter(const LoopFacts *facts, Value *value, Range *first, Wide 
         (value != inner && !find_step(facts, value, inner, &offset, 0)) || !is_constant(induction.step) ||
         !is_constant(offset.step))
         return false;
-    Range initial = value_range(facts->loop->operands[inner->index], (int)depth);
+    Range initial = range_of_bound(facts->loop->operands[inner->index], depth);
     *first = (Range){initial.low + signed_step(offset), initial.high + signed_step(offset)};
     *step = signed_step(induction);
     return *step != 0 && range_fits(*first, value->type);
@@ -166,7 +166,7 @@ static TripCount solve_comparison(const LoopFacts *facts, Op op, Value *counter,
     Wide step;
     if (!as_counter(facts, counter, &first, &step, depth))
         return unknown_trips;
-    Range limit = value_range(bound, (int)depth), all = type_range(counter->type);
+    Range limit = range_of_bound(bound, depth), all = type_range(counter->type);
     bool exact = first.low == first.high && limit.low == limit.high;
     if (step < 0) { // count upwards in the negated numbers
         first = (Range){-first.high, -first.low};

@@ -22,17 +22,25 @@ Wide signed_step(Induction induction) {
     return induction.down ? -step : step;
 }
 
-static Range counter_range(Value *param, int depth) {
+typedef struct {
+    int depth;
+    bool follows_products;
+} Search;
+
+static Range search(Value *value, Search s);
+
+static Range counter_range(Value *param, Search s) {
     Value *loop = param->block->owner;
     LoopFacts facts;
     find_loop_facts(loop, &facts);
     Induction induction;
     if (!find_induction(&facts, param->index, &induction) || !is_constant(induction.step))
         return type_range(param->type);
-    uint32_t trips = count_trips(&facts, (uint32_t)MAX(depth, 0)).most;
+    s.depth++;
+    uint32_t trips = count_trips(&facts, (uint32_t)MAX(s.depth, 0)).most;
     if (!trips)
         return type_range(param->type);
-    Range first = value_range(loop->operands[param->index], depth);
+    Range first = search(loop->operands[param->index], s);
     Wide travel = signed_step(induction) * (trips - 1);
     return (Range){first.low + MIN(travel, 0), first.high + MAX(travel, 0)};
 }
@@ -60,25 +68,29 @@ static Range binary_range(Op op, Range x, Range y, Range all) {
     }
 }
 
-Range value_range(Value *value, int depth) {
+static Range search(Value *value, Search s) {
     if (is_constant(value))
         return (Range){constant_number(value), constant_number(value)};
     Range all = type_range(value->type), range = all;
-    if (depth++ >= MAX_SEARCH_DEPTH)
+    bool is_product = value->op == OP_MUL || value->op == OP_DIV || value->op == OP_SHR;
+    if (s.depth++ >= MAX_SEARCH_DEPTH || (is_product && !s.follows_products))
         return all;
     Value **operands = value->operands;
     if (value->op == OP_PARAM && value->block->owner && value->block->owner->op == OP_LOOP) {
-        range = counter_range(value, depth + 1);
+        range = counter_range(value, s);
     } else if (value->op == OP_CONVERT && kind_is_int(operands[0]->type->kind)) {
-        range = value_range(operands[0], depth);
+        range = search(operands[0], s);
     } else if (value->op == OP_CLAMP) {
-        Range raised = binary_range(OP_MAX, all, value_range(operands[1], depth), all);
-        range = binary_range(OP_MIN, raised, value_range(operands[2], depth), all);
+        Range raised = binary_range(OP_MAX, all, search(operands[1], s), all);
+        range = binary_range(OP_MIN, raised, search(operands[2], s), all);
     } else if (op_info[value->op].shape == SHAPE_SAME && value->operand_count == 2) {
-        range = binary_range(value->op, value_range(operands[0], depth), value_range(operands[1], depth), all);
+        range = binary_range(value->op, search(operands[0], s), search(operands[1], s), all);
     }
     return range_fits(range, value->type) ? range : all;
 }
 
+// A range that rests on products is loose, and a loop would be unrolled for counts that it seldom reaches.
+Range range_of_bound(Value *value, uint32_t depth) { return search(value, (Search){(int)depth, false}); }
+
 // An index may have more arithmetic than a loop's bound does.
-Range known_range(Value *value) { return value_range(value, -MAX_SEARCH_DEPTH); }
+Range known_range(Value *value) { return search(value, (Search){-MAX_SEARCH_DEPTH, true}); }

@@ -13,7 +13,7 @@ typedef struct {
 Range known_range(Value *value);
 
 // For loops.c. The search has gone `depth` deep.
-Range value_range(Value *value, int depth);
+Range range_of_bound(Value *value, uint32_t depth);
 Range type_range(const Type *type);
 bool range_fits(Range range, const Type *type);
 // A constant step as a signed number: adding the greatest unsigned number takes away 1.
