@@ -207,6 +207,8 @@ static void release_staged(void *data) {
 static void place_value(const Launch *launch, uint32_t index) {
     const Scalars *scalars = &launch->variant->sites[index].scalars;
     SdView view = launch->arguments[index].view;
+    if (!is_used(launch->kernel, index))
+        return; // fetching it from the device would wait for nothing
     if (view.place == SD_ON_HOST) {
         scalars_write(scalars, host_address(view));
     } else if (view.place == SD_ON_DEVICE) {

@@ -97,6 +97,7 @@ static void launch(Processor *processor, Program *program, const uint32_t groups
 
 static void wait_for_gpu(Processor *processor) {
     const Cuda *cuda = (Cuda *)processor;
+    cuda_refuse_in_graph(cuda);
     bool entered = cuda_enter(cuda);
     int error = cuda->cuCtxSynchronize();
     cuda_leave(cuda, entered);

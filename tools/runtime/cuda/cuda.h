@@ -97,6 +97,8 @@ Handle cuda_stream(const Cuda *cuda);
 // memory. The caller's memory is the caller's to order.
 void cuda_before_use(const Cuda *cuda, Allocation *allocation);
 void cuda_after_use(const Cuda *cuda, Allocation *allocation);
+// Goes before a wait, which would spoil a graph that is being captured on the stream.
+void cuda_refuse_in_graph(const Cuda *cuda);
 
 Allocation *cuda_allocate(Processor *processor, uint64_t size, bool shared);
 void cuda_release(Processor *processor, Allocation *allocation);

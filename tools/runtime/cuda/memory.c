@@ -119,11 +119,12 @@ static void end_use(const Cuda *cuda, Span span, bool entered, int error, const 
     cuda_check(cuda, error, doing);
 }
 
-static void refuse_in_graph(const Cuda *cuda) {
+void cuda_refuse_in_graph(const Cuda *cuda) {
     bool entered = cuda_enter(cuda), capturing = is_capturing(cuda, cuda_stream(cuda));
     cuda_leave(cuda, entered);
     if (capturing)
-        fail(NO_LOC, "a CUDA graph cannot hold a copy to or from the host's memory, or a kernel that prints");
+        fail(NO_LOC, "a CUDA graph cannot hold what the host must wait for: a copy to or from its memory, a kernel that "
+                     "prints, a tape's checksums, or a tape's gradient through a loop with no bound");
 }
 
 // One word, such as the seed of a loss, goes with the call, so nothing need wait.
@@ -138,7 +139,7 @@ void cuda_write(Processor *processor, Span to, const void *from) {
     const Cuda *cuda = (Cuda *)processor;
     if (to.size == sizeof(uint32_t) && to.start % sizeof(uint32_t) == 0)
         return write_word(cuda, to, from);
-    refuse_in_graph(cuda);
+    cuda_refuse_in_graph(cuda);
     bool entered = begin_use(cuda, to);
     int error = cuda->cuMemcpyHtoDAsync(to.start, from, to.size, cuda_stream(cuda));
     if (!error) // memory that the caller has pinned is read later
@@ -148,7 +149,7 @@ void cuda_write(Processor *processor, Span to, const void *from) {
 
 void cuda_read(Processor *processor, void *to, Span from) {
     const Cuda *cuda = (Cuda *)processor;
-    refuse_in_graph(cuda);
+    cuda_refuse_in_graph(cuda);
     bool entered = begin_use(cuda, from);
     int error = cuda->cuMemcpyDtoHAsync(to, from.start, from.size, cuda_stream(cuda));
     if (!error)
