@@ -41,6 +41,7 @@ static Type *implied_by_own_rule(Op op, Type *first, Value *const *operands) {
     case OP_ACCUMULATE:
     case OP_TEXTURE_STORE:
     case OP_BARRIER:
+    case OP_WAVE_BARRIER:
     case OP_FENCE: return T_VOID;
     default: return NULL;
     }

@@ -39,7 +39,8 @@ typedef struct Module Module;
     X(TAPE, "tape")                                                                                              \
     X(THREADS, "threads")         /* loop: its iterations are threads, which may run in any order or together */ \
     X(KEPT, "kept")               /* `out` parameter: a reverse derivative fills it too, before its sweep */     \
-    X(APPROXIMATE, "approximate") /* `div`, `sqrt`: unless it is `precise`, it may be off by two ulps */
+    X(APPROXIMATE, "approximate") /* `div`, `sqrt`: unless it is `precise`, it may be off by two ulps */         \
+    X(SHARED, "shared")           /* `barrier`: it need order only shared memory */
 
 #define FUNCTION_FLAG_LIST(X)                                                                                    \
     X(ENTRY, "entry")            /* a kernel; its parameters are uniforms */                                     \

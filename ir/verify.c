@@ -218,6 +218,7 @@ static void verify_own_rule(const Verifier *v, Value *inst) {
         require(v, has_attribute(v->function->attributes, ATTR_LOCKSTEP), "it belongs to a lock-step kernel");
         break;
     case OP_BARRIER:
+    case OP_WAVE_BARRIER:
     case OP_FENCE: break;
     case OP_RAY_QUERY: require(v, inst->type->kind == TYPE_HANDLE, "it gives a handle"); break;
     default: verify_texture_op(v, inst);

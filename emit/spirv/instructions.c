@@ -195,13 +195,16 @@ static Id write_wave_op(Writer *w, Value *inst) {
 }
 
 static Id write_barrier(Writer *w, Value *inst) {
-    Id semantics = spv_word_id(w, SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsUniformMemoryMask |
-                                      SpvMemorySemanticsWorkgroupMemoryMask | SpvMemorySemanticsImageMemoryMask);
-    Id scope = spv_word_id(w, inst->op == OP_BARRIER ? SpvScopeWorkgroup : SpvScopeDevice);
-    if (inst->op == OP_BARRIER)
-        spv_put(w, SECTION_CODE, SpvOpControlBarrier, WORDS(scope, scope, semantics));
-    else
-        spv_put(w, SECTION_CODE, SpvOpMemoryBarrier, WORDS(scope, semantics));
+    uint32_t ordered = SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsWorkgroupMemoryMask;
+    if (inst->op != OP_WAVE_BARRIER && !(inst->flags & VALUE_SHARED))
+        ordered |= SpvMemorySemanticsUniformMemoryMask | SpvMemorySemanticsImageMemoryMask;
+    Id semantics = spv_word_id(w, ordered);
+    if (inst->op == OP_FENCE) {
+        spv_put(w, SECTION_CODE, SpvOpMemoryBarrier, WORDS(spv_word_id(w, SpvScopeDevice), semantics));
+        return 0;
+    }
+    Id scope = spv_word_id(w, inst->op == OP_BARRIER ? SpvScopeWorkgroup : SpvScopeSubgroup);
+    spv_put(w, SECTION_CODE, SpvOpControlBarrier, WORDS(scope, scope, semantics));
     return 0;
 }
 
@@ -248,6 +251,7 @@ Id spv_write_instruction(Writer *w, Value *inst) {
     case OP_GROUP_COUNT: return write_built_in(w, inst, SpvBuiltInNumWorkgroups);
     case OP_LANE_INDEX: return write_built_in(w, inst, SpvBuiltInSubgroupLocalInvocationId);
     case OP_LANE_COUNT: return write_built_in(w, inst, SpvBuiltInSubgroupSize);
+    case OP_WAVE_BARRIER:
     case OP_BARRIER:
     case OP_FENCE: return write_barrier(w, inst);
     case OP_PRINT: return write_print(w, inst);

@@ -113,6 +113,8 @@ static void reduce(const Code *code, Thread **lanes, uint32_t count) {
 }
 
 static void run_wave_op(const Code *code, Thread **lanes, uint32_t count) {
+    if (code->op == OP_WAVE_BARRIER)
+        return;
     if (code->op != OP_WAVE_FIRST && code->op != OP_WAVE_READ && code->op != OP_WAVE_BALLOT) {
         reduce(code, lanes, count);
         return;

@@ -72,6 +72,10 @@ static void check_inst(Checker *checker, Value *inst) {
         if (checker->l->target != TARGET_SPIRV && is_spirv_assembly(inst->text))
             fail_unsupported(checker->l, checker->loc, "spirv_asm; put it under 'case spirv:' of a __target_switch");
         break;
+    case OP_WAVE_BARRIER:
+        if (checker->l->target != TARGET_CUDA && checker->l->target != TARGET_SPIRV)
+            fail_unsupported(checker->l, checker->loc, "wave_barrier, which the pass 'sums' made for another target");
+        break;
     case OP_PRINT: require(checker, HAS_PRINT, "printf"); break;
     default: break;
     }

@@ -37,6 +37,7 @@ void legalize(Module *module, Target target, LegalizeOptions options) {
     if (options.checked)
         insert_bounds_checks(l);
     prove_barriers_uniform(l);
+    narrow_barriers(l);
     order_coherent_accesses(l);
     if (l->has_atomics)
         expand_float_atomics(l);

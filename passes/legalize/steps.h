@@ -53,6 +53,7 @@ void resolve_group_size(Legalizer *l);
 void check_overlaps(Legalizer *l, Global **declared);
 void check_demands(Legalizer *l);
 void prove_barriers_uniform(Legalizer *l);
+void narrow_barriers(Legalizer *l);
 void order_coherent_accesses(Legalizer *l);
 void expand_double_basics(Legalizer *l);
 void flag_precise_callees(Legalizer *l);

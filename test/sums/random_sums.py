@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 SIZE = 4096
-TARGETS = ("cuda", "spirv", "wgsl", "c")
+TARGETS = ("cuda", "spirv", "spirv --option merge-sums.wave-size=32", "wgsl", "c")
 GROUPS = ((32, 1), (64, 1), (128, 1), (128, 1), (48, 1), (8, 8), (16, 6), (7, 1))
 HEADER = """
 struct Pair {{ float a; float2 b; }}
@@ -61,11 +61,12 @@ class Kernel:
     def sums(self, counters: list[str]) -> list[str]:
         stride = self.random.choice([1, 1, 2, 3, 4])
         base = self.random.choice([self.small(counters), self.small(counters), "t", "0"])
-        count = self.random.choice([1, 1, 2, 3, 4, 9, 12, 35])
+        count = self.random.choice([1, 1, 2, 3, 4, 8, 9, 12, 16, 35])
         gap, buffer = self.random.choice([1, 1, 1, 2]), self.random.choice(["flat", "other", "quads", "tile"])
+        pitch, across = self.random.choice(["0", "0", "40", "data[g]"]), self.random.choice([2, 3, 4])
         lines = []
         for k in range(count):
-            place = f"{buffer}[{stride} * ({base}) + {k * gap}]"
+            place = f"{buffer}[{stride} * ({base}) + {k * gap} + {k // across} * {pitch}]"
             if buffer == "quads":
                 place = f"quads[({base}) + {k // 4}][{k % 4}]"
             elif buffer == "tile":
@@ -157,7 +158,7 @@ def check(seed: int, source: str, targets: tuple[str, ...], devices: list[str]) 
     wanted = run(source, "sd-run", "-g", "2")
     results = {"the interpreter": "" if wanted.startswith("sd-run failed") else wanted}
     for target in targets:
-        lowered = run(ir, "sd-opt", "-p", "sums", "--verify-each", "--target", target)
+        lowered = run(ir, "sd-opt", "-p", "sums", "--verify-each", "--target", *target.split())
         results[f"the passes for {target}"] = run(lowered, "sd-run", "-g", "2")
     for device in devices:
         results[device] = run(ir, "sd-run", "-g", "2", "--device", device)

@@ -143,6 +143,7 @@ static const Rule rules[] = {
     {OP_GROUP_SIZE,  ALL, "uint3{blockDim.x, blockDim.y, blockDim.z}"},
     {OP_GROUP_COUNT, ALL, "uint3{gridDim.x, gridDim.y, gridDim.z}"},
     {OP_BARRIER,     ALL, "__syncthreads()"},
+    {OP_WAVE_BARRIER, ALL, "__syncwarp()"},
     {OP_FENCE,       ALL, "__threadfence()"},
     {0},
 };

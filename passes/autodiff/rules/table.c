@@ -20,6 +20,7 @@ static const Rule *rule_of_op(Op op) {
     case OP_LOAD: return &load_rule;
     case OP_STORE: return &store_rule;
     case OP_BARRIER:
+    case OP_WAVE_BARRIER:
     case OP_FENCE: return &barrier_rule;
 
     case OP_WAVE_SUM: return &wave_sum_rule;

@@ -5,10 +5,8 @@
 #include "passes/simt/sums/sums.h"
 
 enum {
-    QUAD_BYTES = QUAD * sizeof(float),
     MAX_ROWS_BYTES = 16 << 10, // that are copied before one loop
 };
-static inline uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 // Gives a new shared array.
 static inline Value *add_shared_quads(Module *module, const char *name, uint32_t count) {
     return module_add_global(module, name, SPACE_SHARED, type_array(type_vector(T_F32, QUAD), count))->address;

@@ -6,7 +6,10 @@
 
 #include <stdlib.h>
 
-enum { MAX_BLOCKS = 8 }; // of 4 x 4 weights, for one thread: each takes 16 registers
+enum {
+    MAX_BLOCKS = 8, // of 4 x 4 weights, for one thread: each takes 16 registers
+    MAX_SLICE = 64, // threads: more would save few barriers, and their shared memory would keep other groups out
+};
 
 // Weights lie in a buffer of floats, or of vectors of two or four.
 static inline uint32_t floats_in_element(const Term *term) { return type_lane_count(term->steps->type->element); }
@@ -66,7 +69,7 @@ static inline uint32_t blocks_per_thread(const Multiplier *m, const Product *p) 
 
 // The most threads, a power of two, whose vectors fit in shared memory together.
 static inline uint32_t slice_of(const Multiplier *m, const Product *p) {
-    uint32_t slice = m->threads & -m->threads;
+    uint32_t slice = MIN(m->threads & -m->threads, MAX_SLICE);
     while (slice && slice * quads_per_thread(p) * QUAD_BYTES > m->room)
         slice /= 2;
     return slice;

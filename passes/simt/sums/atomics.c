@@ -45,6 +45,13 @@ static uint32_t atomic_width(const Site *s, const Term *terms, uint32_t count) {
     return length >= TRIPLE && may_be_wide(terms, TRIPLE) ? TRIPLE : 1;
 }
 
+bool fills_wide_atomics(const Site *s, const Term *terms, uint32_t count) {
+    for (uint32_t i = 0; i < count; i += QUAD)
+        if (atomic_width(s, terms + i, count - i) != QUAD)
+            return false;
+    return true;
+}
+
 void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds) {
     Builder b = adds ? build_arms(&s->b, adds).then : s->b;
     for (uint32_t i = 0, width = 1; i < count; i += width) {

@@ -1,7 +1,10 @@
 // Branches that are filled in any order, and copies of values in places where the originals are not known.
 #include "passes/simt/sums/sums.h"
 
-enum { MAX_REBUILT = 64 }; // instructions for one value
+enum {
+    MAX_REBUILT = 64, // instructions for one value
+    MAX_JUMPS = 8,    // of different sizes, in a row of numbers
+};
 
 Arms build_arms(Builder *b, Value *condition) {
     Value *branch = build_if(b, condition);
@@ -27,6 +30,37 @@ Value *count_iterations(Value *loop, uint32_t count) {
     value_add_operand(next, following);
     next->operands[0] = build2(&end, OP_LT, following, constant_u32(count));
     return iteration;
+}
+
+// The slots at which a row of numbers grows by one amount more than it does at its start.
+typedef struct {
+    uint32_t size, slots;
+} Jump;
+
+// A table would be read by one lane at a time, so a row with few sizes of jump is worked out by counting them.
+Value *build_lookup(Builder *b, const int32_t *numbers, uint32_t count, Value *slot) {
+    uint32_t stride = count > 1 ? (uint32_t)numbers[1] - (uint32_t)numbers[0] : 0, jump_count = 0;
+    Jump jumps[TILE_LANES] = {0};
+    Value *members[TILE_LANES];
+    for (uint32_t i = 0; i < count; i++) {
+        members[i] = constant_u32((uint32_t)numbers[i]);
+        uint32_t size = i ? (uint32_t)numbers[i] - (uint32_t)numbers[i - 1] - stride : 0, index = 0;
+        if (!size)
+            continue;
+        while (index < jump_count && jumps[index].size != size)
+            index++;
+        jumps[index] = (Jump){size, jumps[index].slots | 1U << i};
+        jump_count = MAX(jump_count, index + 1);
+    }
+    if (jump_count > MAX_JUMPS)
+        return build2(b, OP_EXTRACT, constant_aggregate(type_array(T_U32, count), members), slot);
+    Value *number = build_moved(b, constant_u32((uint32_t)numbers[0]), slot, (int32_t)stride);
+    for (uint32_t i = 0; i < jump_count; i++) {
+        Value *later_slots = build2(b, OP_SUB, constant_u32(TILE_LANES - 1), slot);
+        Value *passed = build2(b, OP_SHL, constant_u32(jumps[i].slots), later_slots);
+        number = build_moved(b, number, build1(b, OP_POPCOUNT, passed), (int32_t)jumps[i].size);
+    }
+    return number;
 }
 
 bool holds_handle(Type *type) {

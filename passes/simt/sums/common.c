@@ -5,21 +5,6 @@
 
 enum { MAX_SEPARATE_TERMS = 2 }; // so few gain nothing from being reduced together
 
-// numbers[slot] - numbers[0], as `u32`.
-static Value *build_lookup(Builder *b, const int32_t *numbers, uint32_t count, Value *slot) {
-    uint32_t stride = count > 1 ? (uint32_t)numbers[1] - (uint32_t)numbers[0] : 0;
-    Value *members[TILE_LANES];
-    bool is_even = true;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t distance = (uint32_t)numbers[i] - (uint32_t)numbers[0];
-        members[i] = constant_u32(distance);
-        is_even &= distance == i * stride;
-    }
-    if (is_even)
-        return build2(b, OP_MUL, slot, constant_u32(stride));
-    return build2(b, OP_EXTRACT, constant_aggregate(type_array(T_U32, count), members), slot);
-}
-
 // One index of the term with the index `slot`, among terms of one shape.
 static Value *build_slot_index(Builder *b, const Term *terms, uint32_t count, uint32_t level, const Key *keys,
                                Value *slot) {
@@ -31,7 +16,8 @@ static Value *build_slot_index(Builder *b, const Term *terms, uint32_t count, ui
         has_one_form &= terms[i].steps[level].form == terms[0].steps[level].form;
     }
     if (has_one_form) {
-        Value *distance = build_convert(b, T_I32, build_lookup(b, constants, count, slot));
+        Value *constant = build_convert(b, T_I32, build_lookup(b, constants, count, slot));
+        Value *distance = build2(b, OP_SUB, constant, constant_index(constants[0]));
         return build2(b, OP_ADD, index, build_convert(b, index->type, distance));
     }
     for (uint32_t i = 1; i < count; i++) {
@@ -81,16 +67,22 @@ static Value *reduce_alone(Site *s, Value *value, Value *agree, Value *is_leader
     return add_branch_result(arms.branch, total, value);
 }
 
-// A loop keeps this rare path short.
-static void add_one_by_one(Site *s, const Term *terms, uint32_t count, const Key *keys, Value *agree,
-                           Value *is_leader) {
+CountedLoop begin_loop_over_terms(Site *s, const Term *terms, uint32_t count, Value **value) {
     Value *list = build_var(&s->b, type_array(terms->value->type, count), "terms");
     for (uint32_t i = 0; i < count; i++)
         build_store(&s->b, build_address(&s->b, list, i), terms[i].value);
     CountedLoop loop = counted_loop_begin(&s->b, constant_u32(count));
     loop.loop->flags |= VALUE_KEEP_LOOP;
+    *value = build_load(&loop.body, build2(&loop.body, OP_ADDRESS, list, loop.index));
+    return loop;
+}
+
+// A loop keeps this rare path short.
+static void add_one_by_one(Site *s, const Term *terms, uint32_t count, const Key *keys, Value *agree,
+                           Value *is_leader) {
+    Value *value = NULL;
+    CountedLoop loop = begin_loop_over_terms(s, terms, count, &value);
     Site body = site_at(s, loop.body);
-    Value *value = build_load(&body.b, build2(&body.b, OP_ADDRESS, list, loop.index));
     add_to_slot(&body, terms, count, keys, loop.index, reduce_alone(&body, value, agree, is_leader));
     counted_loop_end(&loop);
 }

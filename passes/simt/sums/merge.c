@@ -20,6 +20,7 @@ typedef struct {
     const SumModel *model;
     Uniformity uniformity, strides;
     FormTable forms;
+    SharedRows rows;
 } Merger;
 
 static bool can_compare_roots(const Merger *m, const Term *term) {
@@ -70,7 +71,7 @@ static bool belongs_to(const Merger *m, const Batch *batch, Way way, const Term 
 }
 
 static void add_batch(Merger *m, Batch batch) {
-    Site s = {m->model, batch.way == WAY_STENCIL ? &m->strides : &m->uniformity, builder_before(batch.last)};
+    Site s = {m->model, batch.way == WAY_STENCIL ? &m->strides : &m->uniformity, &m->rows, builder_before(batch.last)};
     sort_terms(&s.b, batch.terms);
     switch (batch.way) {
     case WAY_ALONE:
@@ -170,7 +171,8 @@ static void merge_in_region(Merger *m, Block *region, Value ***sums) {
 static bool merge_sums(Function *function, const SumModel *model) {
     Merger m = {.model = model,
                 .uniformity = find_uniformity(function, (WaveModel){.wave_size = TILE_LANES}),
-                .strides = find_uniformity(function, (WaveModel){.wave_size = LEAST_WAVE})};
+                .strides = find_uniformity(function, (WaveModel){.wave_size = LEAST_WAVE}),
+                .rows.kernel = function};
     Value **sums = NULL;
     merge_in_region(&m, function->body, &sums);
     FOR_EACH (sum, sums)
@@ -182,4 +184,8 @@ static bool merge_sums(Function *function, const SumModel *model) {
     return true;
 }
 
-void pass_merge_sums(Module *module, const PassOptions *options) { transform_sums(module, options, merge_sums); }
+void pass_merge_sums(Module *module, const PassOptions *options) {
+    PassOptions known = options_of_pass(options, "merge-sums"); // legalisation calls this too
+    known.legalize.group.wave_size = pass_number(&known, "wave-size", options->legalize.group.wave_size);
+    transform_sums(module, &known, merge_sums);
+}

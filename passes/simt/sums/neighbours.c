@@ -49,13 +49,36 @@ static void sum_runs(Site *s, Term *terms, Value *joined) {
     arrfree(next);
 }
 
+// A loop keeps this rare path short, and its registers few.
+static void add_runs_one_by_one(Site *s, const Term *terms, const Key *keys, Value *joined, Value *adds) {
+    for (uint32_t first = 0; first < LEN(terms); first += TILE_LANES) {
+        uint32_t count = MIN(LEN(terms) - first, TILE_LANES);
+        Term *one = NULL;
+        arrput(one, terms[first]);
+        CountedLoop loop = begin_loop_over_terms(s, terms + first, count, &one->value);
+        Site body = site_at(s, loop.body);
+        sum_runs(&body, one, joined);
+        Value *total = build3(&body.b, OP_SELECT, adds, one->value, constant_zero(one->value->type));
+        add_to_slot(&body, terms + first, count, keys, loop.index, total);
+        counted_loop_end(&loop);
+        arrfree(one);
+    }
+}
+
 void add_with_equal_neighbours(Site *s, Term *terms) {
     Builder *b = &s->b;
     Key *keys = find_keys(s->uniformity, terms, LEN(terms));
     Value *is_live = build_is_live(s, terms, LEN(terms));
-    Value *joins = build2(b, OP_AND, is_live, build_neighbour_fits(s, keys, build_tile_ballot(s, is_live), -1));
-    sum_runs(s, terms, build_tile_ballot(s, joins));
-    add_in_teams(s, terms, LEN(terms), build2(b, OP_AND, is_live, build1(b, OP_NOT, joins)));
+    Value *live = build_tile_ballot(s, is_live);
+    Value *joins = build2(b, OP_AND, is_live, build_neighbour_fits(s, keys, live, -1));
+    Value *joined = build_tile_ballot(s, joins);
+    Value *adds = build2(b, OP_AND, is_live, build1(b, OP_NOT, joins));
+    if (add_transposed(s, terms, live, joined) && !s->model->has_wide_atomics) {
+        add_runs_one_by_one(s, terms, keys, joined, adds);
+    } else {
+        sum_runs(s, terms, joined);
+        add_in_teams(s, terms, LEN(terms), adds);
+    }
     arrfree(keys);
 }
 

@@ -13,7 +13,9 @@
 // Lanes exchange terms within a tile: a run of this many lanes of a wave.
 enum { TILE_LANES = 32 };
 // The most floats that one instruction moves.
-enum { QUAD = 4 };
+enum { QUAD = 4, QUAD_BYTES = QUAD * sizeof(float) };
+
+static inline uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 
 // ---- The target (sums.c) ----
 
@@ -57,6 +59,8 @@ Value *add_branch_result(Value *branch, Value *when_true, Value *when_false);
 static inline Value *constant_u32(uint32_t number) { return constant_int(T_U32, number); }
 static inline Value *build_is_nonzero(Builder *b, Value *x) { return build2(b, OP_NE, x, constant_zero(x->type)); }
 
+// `numbers[slot]`, as `u32`, for at most TILE_LANES numbers.
+Value *build_lookup(Builder *b, const int32_t *numbers, uint32_t count, Value *slot);
 // `start + count * stride`, as `u32`.
 static inline Value *build_moved(Builder *b, Value *start, Value *count, int32_t stride) {
     return build2(b, OP_ADD, start, build2(b, OP_MUL, count, constant_u32((uint32_t)stride)));
@@ -172,13 +176,23 @@ Value *build_step_into(Builder *b, const Step *step, Value *parent, Value *index
 
 // ---- Waves (waves.c) ----
 
+// A few rows of shared memory for each wave of a kernel, which all its batches use in turn.
+typedef struct {
+    Function *kernel;
+    Value *quads; // NULL until a batch needs them
+    uint32_t count, row_quads;
+} SharedRows;
+
 // Where a batch of terms is being added.
 typedef struct {
     const SumModel *model;
     const Uniformity *uniformity;
+    SharedRows *rows;
     Builder b;
 } Site;
-static inline Site site_at(const Site *outer, Builder b) { return (Site){outer->model, outer->uniformity, b}; }
+static inline Site site_at(const Site *outer, Builder b) {
+    return (Site){outer->model, outer->uniformity, outer->rows, b};
+}
 
 Value *build_lane(Site *s);
 Value *build_lane_in_tile(Site *s);
@@ -204,6 +218,8 @@ Value *build_keys_match(Site *s, const Key *keys, const Key *others, int32_t dis
 // atomics.c: each lane adds its own sorted terms, if `adds` holds or is NULL.
 void add_term(Builder *b, const Term *term, Value *address, Value *value);
 void add_directly(Site *s, const Term *terms, uint32_t count, Value *adds);
+// Whether each of those atomics would add four floats.
+bool fills_wide_atomics(const Site *s, const Term *terms, uint32_t count);
 
 // spread.c: likewise, but on a target with no wide atomics the lanes share out their runs of floats.
 void add_in_teams(Site *s, const Term *terms, uint32_t count, Value *adds);
@@ -213,8 +229,15 @@ void add_on_processor(Site *s, const Term *terms, uint32_t count);
 
 // common.c: for at most TILE_LANES sorted terms whose addresses the wave is expected to share.
 void add_at_common_addresses(Site *s, const Term *terms, uint32_t count);
+// Opens a loop that is never unrolled, in which `*value` is each of the terms in turn.
+CountedLoop begin_loop_over_terms(Site *s, const Term *terms, uint32_t count, Value **value);
 // Adds `total` at the address of the term with the index `slot`, if there is one.
 void add_to_slot(Site *s, const Term *terms, uint32_t count, const Key *keys, Value *slot, Value *total);
+
+// transposed.c: where it suits the sorted terms, has a whole wave add them through shared memory, and moves the site to
+// where any other set of lanes goes on. `live` has the bits of the lanes with a term that is not zero, and `joined` of
+// those whose addresses are the previous lane's.
+bool add_transposed(Site *s, const Term *terms, Value *live, Value *joined);
 
 // neighbours.c: for sorted terms whose addresses neighbouring lanes may share, or that step with the lane.
 void add_with_equal_neighbours(Site *s, Term *terms);
@@ -230,6 +253,6 @@ typedef struct {
     Value *thread, *count;
 } GroupPosition;
 GroupPosition build_group_position(Builder *b);
-static inline void build_barrier(Builder *b) { build_exact(b, OP_BARRIER, T_VOID, 0, NULL); }
+static inline void build_barrier(Builder *b) { build_exact(b, OP_BARRIER, T_VOID, 0, NULL)->flags |= VALUE_SHARED; }
 
 #endif
