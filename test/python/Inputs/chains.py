@@ -57,7 +57,7 @@ def check(seed, device):
     for kernel, notes in (chance.choice(kernels) for _ in range(chance.randint(2, 6))):
         elements, places = int(notes["elements"]), {}
         plain = chance.sample(range(6), 6)  # the buffers of floats take turns in these arrays
-        for parameter in (p for p in kernel.parameters if p.used):
+        for parameter in kernel.parameters:
             is_buffer = parameter.kind == "buffer"
             shape = (length,) * is_buffer + (() if parameter.fields else parameter.shape)
             is_plain = is_buffer and shape == (length,) and parameter.scalar == "float32"

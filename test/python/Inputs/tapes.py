@@ -288,6 +288,24 @@ class Refusals(unittest.TestCase):
             module.scatter(4, x=x, own=floats(0, 0, 0, 0), y=y)
         self.assertRaisesRegex(sd.Error, "the rule of this function gives none", tape.gradient, y)
 
+    def test_an_omitted_argument_that_only_the_derivative_uses(self):
+        def slopes(kernel, arguments):
+            x, loss = floats(1, 2, 3, 4), floats(0)
+            with sd.Tape(x) as tape:
+                kernel(4, **arguments, **({"w": x, "loss": loss, "count": 4} if kernel is score else {"x": x}))
+            return tape.gradient(loss if kernel is score else x).tolist()
+
+        score, mask = module.frozenScore, np.array([0, 1, 1, 0], np.int32)
+        for kernel, arguments, expected in (
+            (module.damped, {"rates": floats(1, 2, 3, 4, 5), "first": 1, "gain": 10}, [20, 30, 40, 50]),
+            (module.freeze, {"mask": mask}, [1, 0, 0, 1]),
+            (score, {"mask": mask}, [64, 0, 0, 64]),
+        ):
+            self.assertEqual(slopes(kernel, arguments), expected)
+            for omitted in arguments:
+                rest = {name: value for name, value in arguments.items() if name != omitted}
+                self.assertRaisesRegex(sd.Error, f"'{omitted}', which its launch was not given", slopes, kernel, rest)
+
     def test_a_broadcast_of_what_it_follows(self):
         k, x = floats(1, 2), on_device(0, 0, 0, 0)
         with sd.Tape(k):

@@ -90,6 +90,20 @@ KERNEL(4) void freeze(THREAD, In<int> mask, Out<float> x)
     float value = x[i];
     x[i] = select(mask[i] != 0, detach(value), value);
 }
+[BackwardDerivative(dampBackward)] float damp(float x, no_diff float by) { return x; }
+void dampBackward(inout DifferentialPair<float> x, float by, float seed) { x = diffPair(x.p, seed * by); }
+KERNEL(4) void damped(THREAD, Out<float> x, In<float> rates, uniform int first, uniform float gain)
+{
+    x[i] = damp(x[i], gain * rates[first + i]);
+}
+KERNEL(64) void frozenScore(THREAD, In<int> mask, In<float> w, Out<float> loss, uniform int count)
+{
+    for (int k = 0; k < 100000 && k < count; k++)
+    {
+        float value = w[k];
+        InterlockedAdd(loss[0], select(mask[k] != 0, detach(value), value));
+    }
+}
 
 // Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)

@@ -73,7 +73,7 @@ const Derivative *choose_early_slopes(SdTape *tape, Step *step) {
     if (!bytes || !is_worth_early_slopes(tape, step, bytes))
         return NULL;
     const Derivative *derivative = find_derivative(step->kernel, tape->binds, BACKWARD_WITH_SUMS);
-    if (derivative->failure || derivative->may_overflow)
+    if (derivative->failure || derivative->may_overflow || missing_argument(step, derivative))
         return NULL;
     tape->slope_bytes += bytes;
     tape->history.budget -= bytes;

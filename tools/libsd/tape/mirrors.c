@@ -180,16 +180,13 @@ static void bind_shadow(Sweep *sweep, const Step *step, const Derivative *deriva
 void launch_derivative(Sweep *sweep, const Step *step, const Derivative *derivative) {
     SdTape *tape = sweep->tape;
     SdView *rooms = NULL;
+    const char *missing = missing_argument(step, derivative);
+    if (missing)
+        fail(NO_LOC, "the derivative of %s() uses '%s', which its launch was not given", step->kernel->name, missing);
     pad_arguments(tape, derivative->kernel);
-    for (uint32_t i = 0; i < step->use_count; i++) {
-        // Otherwise it is left over from code that no result depends on.
-        bool is_for_rule = step->kernel->study->has_rules && derivative->kernel->parameters[i].required;
-        if (is_for_rule && tape->arguments[i].view.place == SD_NOWHERE)
-            fail(NO_LOC, "the derivative of %s() uses '%s', which its launch was not given", step->kernel->name,
-                 step->kernel->parameters[i].name);
+    for (uint32_t i = 0; i < step->use_count; i++)
         if (derivative->roles[i].shadow >= 0)
             bind_shadow(sweep, step, derivative, i, &rooms);
-    }
     for (uint32_t i = 0; rooms && derivative->kind == FORWARD && i < step->use_count; i++) {
         SdView apart = place_apart(sweep, step, derivative, i);
         if (apart.size)

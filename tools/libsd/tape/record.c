@@ -17,6 +17,14 @@ void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why
          index + 1, why);
 }
 
+// A launch may omit what its results do not depend on. A rule or a `detach` can still make its derivative depend on it.
+const char *missing_argument(const Step *step, const Derivative *derivative) {
+    for (uint32_t i = 0; i < step->use_count; i++)
+        if (derivative->kernel->parameters[i].required && step->uses[i].argument.view.place == SD_NOWHERE)
+            return step->kernel->parameters[i].name;
+    return NULL;
+}
+
 // The first varied segment that the view overlaps, or NULL.
 static const Segment *find_varied(SdTape *tape, SdView view) {
     FOR_SEGMENTS (segment, segments_overlapping(&tape->history.segments, view))

@@ -271,6 +271,8 @@ void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], con
 // With no source, it clears.
 void record_copy(SdTape *tape, SdView to, SdView from);
 _Noreturn void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why);
+// The name of a parameter that the derivative uses and the launch was not given, or NULL.
+const char *missing_argument(const Step *step, const Derivative *derivative);
 // "'x' of step() at launch 12"
 const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
 
