@@ -8,6 +8,20 @@ bool has_custom_rule(const Function *function) {
     return function->rules[MODE_FWD] || function->rules[MODE_BWD] || function->substitute;
 }
 
+// A rule calls what was written through adaptors, which have no location if its function is the core library's.
+bool is_users_rule(Function *rule) {
+    if (!rule || rule->loc.line)
+        return rule != NULL;
+    FOR_INSTS_DEEP (inst, rule->body)
+        if (inst->op == OP_CALL && is_users_rule(inst->callee))
+            return true;
+    return false;
+}
+
+bool calls_users_substitute(const Value *inst) {
+    return inst->op == OP_CALL && call_is_differentiable(inst) && is_users_rule(inst->callee->substitute);
+}
+
 bool has_derivative_in(const Function *function, Mode mode) {
     return function->rules[mode] || function->substitute ||
            (function->flags & (mode == MODE_FWD ? FUNCTION_FWD : FUNCTION_BWD));

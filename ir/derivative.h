@@ -22,6 +22,9 @@ bool has_derivative_signature(Function *function, Function *primal, Mode mode);
 // The type that a parameter carries: what a local pointer addresses, otherwise its own.
 Type *carried_type(Value *param);
 bool has_custom_rule(const Function *function); // or a substitute
+bool is_users_rule(Function *rule);             // or substitute; it may be NULL
+// Whether a derivative may run other code for this call, with other results. The core library's substitutes agree.
+bool calls_users_substitute(const Value *inst);
 bool has_derivative_in(const Function *function, Mode mode);
 bool gives_pointer_differential(const Function *function);
 // Whether derivatives flow through a call. If not, its result has none, nor what it works out from value arguments.

@@ -110,13 +110,20 @@ static bool wants_substitute(const Derivation *d, const Function *callee) {
     return has_rules_for_constant_bytes(callee) ? d->varies_bytes : callee->substitute && !callee->rules[d->mode];
 }
 
+static void call_substitute(const Derivation *d, Value *call) {
+    if (d->keeps_sums && calls_users_substitute(call))
+        fail(call->loc, "--with-sums would make the sums with the substitute of '%s', which the kernel does not call",
+             function_source_name(call->callee));
+    call->callee = call->callee->substitute;
+}
+
 static bool wants_inlining(Value *call, void *data) {
     Flattening *f = data;
     Function *callee = call->callee;
     if (f->d->is_kernel && is_tensor_access(callee))
         return true;
     if (call_is_differentiable(call) && wants_substitute(f->d, callee)) {
-        call->callee = callee->substitute;
+        call_substitute(f->d, call);
         f->is_again = true;
         return false;
     }
@@ -165,7 +172,7 @@ static bool wants_primal_inlined(Value *call, void *data) {
     if (call->flags & VALUE_ADJOINT)
         return false;
     if (call_is_differentiable(call) && call->callee->substitute && !has_rules_for_constant_bytes(call->callee))
-        call->callee = call->callee->substitute;
+        call_substitute(f->d, call);
     if (has_custom_rule(call->callee))
         call->flags |= VALUE_PLAIN;
     return is_transformable(call->callee) && is_worth_copying(f, call);

@@ -137,6 +137,36 @@ class Gradients(unittest.TestCase):
         self.assertRaisesRegex(sd.Error, "not made to give tangents", sd.Tape(x).tangents, x)
 
 
+class Substitutes(unittest.TestCase):
+    def test_what_only_they_read(self):
+        for kernel in (module.lookUp, module.lookUpBaked):
+            table, y = floats(*range(8)), floats(1, 2, 3, 4)
+            with sd.Tape(table[4:]) as tape:
+                kernel(4, table=table, y=y)
+            assert_array_equal(tape.gradient(y), [1, 2, 3, 4])
+
+    def test_what_only_they_write(self):
+        x, y, z = floats(2), floats(0, 0, 0, 0), floats(0)
+        with sd.Tape(x, tangents=True) as tape:
+            module.deposit(1, x=x, y=y)
+            sd.assign(z, y[1:2])
+        self.assertEqual((tape.gradient(z), tape.tangents(z), y.tolist()), (0.75, 0.75, [2, 0, 0, 0]))
+
+    def test_later_launches_see_the_kernels_own_results(self):
+        x = floats(1.25, 1.75, 3.25, 3.75)
+        with sd.Tape(x, tangents=True) as tape:
+            module.quantise(4, x=x)
+            module.square(4, x=x)
+        assert_array_equal([tape.gradient(x), tape.tangents(x)], 2 * [[2, 4, 6, 8]])
+
+    def test_a_loss_keeps_its_value(self):
+        for kernel in (module.roundedScore, module.truncatedScore):
+            w, loss = floats(1.25, 2.25), floats(0)
+            with sd.Tape(w) as tape:
+                kernel(64, w=w, loss=loss, count=2)
+            self.assertEqual((loss, tape.gradient(loss).tolist()), (3 * 64, [64, 64]))
+
+
 class Losses(unittest.TestCase):
     def expected(self, w, turns):
         powers = np.arange(1, turns + 1)
@@ -154,6 +184,12 @@ class Losses(unittest.TestCase):
         self.assertEqual(tape.statistics.most_saved_bytes, 0)
         for seed in (1, -3, 0):
             assert_allclose(tape.gradient(loss, seed), seed * slopes, rtol=2e-3)
+
+    def test_a_rule_for_a_built_in_function_gets_the_seed(self):
+        w, loss = floats(1.25, 2.25), floats(0)
+        with sd.Tape(w) as tape:
+            module.clippedScore(64, w=w, loss=loss, count=2)
+        assert_array_equal(tape.gradient(loss, 3), 64)
 
     def test_they_join_other_steps(self):
         root, w, loss = floats(1, 2, 3, 4, 0.5), floats(0, 0, 0, 0, 0), floats(0, 0, 0, 0)

@@ -105,6 +105,31 @@ KERNEL(64) void frozenScore(THREAD, In<int> mask, In<float> w, Out<float> loss, 
     }
 }
 
+// The derivatives of these run other code than they do.
+StructuredBuffer<float> table;
+float nextInTable(uint i) { return table[i + 4]; }
+[PrimalSubstitute(nextInTable)] float inTable(uint i) { return table[i]; }
+[PrimalSubstitute(inTable)] float baked(uint i) { return 1; }
+KERNEL(4) void lookUp(THREAD, Out<float> y) { y[i] *= inTable(i); }
+KERNEL(4) void lookUpBaked(THREAD, Out<float> y) { y[i] *= baked(i); }
+
+void spread(RWStructuredBuffer<float> y, float x) { y[0] = 0.25 * x; y[1] = 0.75 * x; }
+[PrimalSubstitute(spread)] void put(RWStructuredBuffer<float> y, float x) { y[0] = x; }
+KERNEL(1) void deposit(In<float> x, Out<float> y) { put(y, x[0]); }
+
+[PrimalSubstitute(unrounded)] float rounded(float x) { return round(x); }
+float unrounded(float x) { return x; }
+KERNEL(4) void quantise(THREAD, Out<float> x) { x[i] = rounded(x[i]); }
+
+// A tape would find the slopes of these at once, if nothing spoke against it.
+#define SCORE(name, Loss, place, term) KERNEL(64) void name(In<float> w, uniform Loss loss, uniform int count) \
+    { for (int k = 0; k < 100000 && k < count; k++) InterlockedAdd(loss[place], term(w[k])); }
+[PrimalSubstituteOf(trunc)] float untruncated(float x) { return x; }
+[BackwardDerivativeOf(floor)] void clipped(inout DifferentialPair<float> x, float seed) { x = diffPair(x.p, min(seed, 1)); }
+SCORE(roundedScore, RWStructuredBuffer<float>, 0, rounded)
+SCORE(truncatedScore, RWStructuredBuffer<float>, 0, trunc)
+SCORE(clippedScore, RWStructuredBuffer<float>, 0, floor)
+
 // Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)
 {

@@ -37,6 +37,26 @@ void repeat_step(Sweep *sweep, History *history, uint32_t index) {
     sweep->tape->statistics.repeated_steps++;
 }
 
+// Later steps must find what the kernel itself wrote, and not what its substitutes would have.
+static void launch_for_tangents_only(Sweep *sweep, const Step *step, const Derivative *derivative) {
+    SdTape *tape = sweep->tape;
+    Saved *before = NULL;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        SdView written = locate_view(sweep, step->uses[i].footprint.writes);
+        if (!written.size)
+            continue;
+        arrput(before, ((Saved){written, take_room(tape, written.size)}));
+        copy_bytes(tape, arrlast(before).copy, written);
+    }
+    launch_derivative(sweep, step, derivative);
+    FOR_EACH (saved, before) {
+        copy_bytes(tape, saved.home, saved.copy);
+        give_room_back(tape, saved.copy);
+    }
+    arrfree(before);
+    run_again(sweep, step);
+}
+
 static void step_forward(Sweep *sweep, uint32_t index) {
     SdTape *tape = sweep->tape;
     const Step *step = &tape->steps[index];
@@ -46,7 +66,10 @@ static void step_forward(Sweep *sweep, uint32_t index) {
         fail_without_derivative(tape, index, failure);
     locate_arguments(sweep, step);
     if (derivative) {
-        launch_derivative(sweep, step, derivative);
+        if (step->kernel->study->has_substitutes)
+            launch_for_tangents_only(sweep, step, derivative);
+        else
+            launch_derivative(sweep, step, derivative);
         return;
     }
     run_again(sweep, step);

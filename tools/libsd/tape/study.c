@@ -3,6 +3,7 @@
 
 #include "ir/analysis/origins.h"
 #include "ir/builder.h"
+#include "ir/derivative.h"
 #include "ir/forms/formats.h"
 #include "tools/driver/driver.h"
 #include "tools/run/run.h"
@@ -52,7 +53,7 @@ static bool has_rules_that_read(Module *module) {
 
 static bool has_users_backward_rules(Module *module) {
     FOR_EACH (function, module->functions)
-        if (function->rules[MODE_BWD] && function->rules[MODE_BWD]->loc.line)
+        if (is_users_rule(function->rules[MODE_BWD]))
             return true;
     return false;
 }
@@ -89,10 +90,51 @@ static bool reads_argument(const Value *inst) {
     return !is_local_pointer(inst->operands[0]) && inst->operands[0]->type->space != SPACE_UNIFORM;
 }
 
+// An stb_ds array.
+static Value **find_substituted_calls(Module *module) {
+    Value **calls = NULL;
+    FOR_EACH (function, module->functions)
+        FOR_INSTS_DEEP (inst, function->body)
+            if (calls_users_substitute(inst))
+                arrput(calls, inst);
+    return calls;
+}
+
+// Calls the function or one of its substitutes, and no pass can tell which. Substitutes may go round in a circle.
+static Value *build_call_of_any(Builder *b, Function *callee, Value *const *arguments, int most_substitutes) {
+    if (!callee->substitute || !most_substitutes)
+        return build_call(b, callee, arguments);
+    Value *branch = build_if(b, build_text(b, OP_TARGET_CODE, T_BOOL, intern(""), 0, NULL));
+    Builder then = builder_in(b, branch, 0), otherwise = builder_in(b, branch, 1);
+    Value *own = build_call(&then, callee, arguments);
+    Value *other = build_call_of_any(&otherwise, callee->substitute, arguments, most_substitutes - 1);
+    bool has_result = callee->result != T_VOID;
+    build_yield(&then, has_result, &own);
+    build_yield(&otherwise, has_result, &other);
+    return has_result ? control_add_result(branch, callee->result) : NULL;
+}
+
+// A substitute may touch memory that its function does not.
+static void call_substitutes_too(Module *module) {
+    Value **calls = find_substituted_calls(module);
+    FOR_EACH (call, calls) {
+        Builder b = builder_before(call);
+        Value *result = build_call_of_any(&b, call->callee, call->operands, (int)LEN(module->functions));
+        if (call->type == T_VOID)
+            inst_remove(call);
+        else
+            value_replace(call, result);
+    }
+    FOR_EACH (function, calls ? module->functions : NULL)
+        function_resolve(function);
+    arrfree(calls);
+}
+
 // Rules and `detach` make a derivative depend on what the kernel's results do not: the second argument of a function
 // that returns its first, or the mask in `select(mask, detach(x), x)`. So each load gets a use that no pass can remove.
 static Function *entry_with_every_load(const SdKernel *kernel) {
     Function *entry = prepared_entry(kernel, false, false);
+    call_substitutes_too(entry->module);
     FOR_EACH (function, entry->module->functions)
         FOR_INSTS_DEEP (inst, function->body)
             if (reads_argument(inst)) {
@@ -116,6 +158,7 @@ static void make_study(void *data) {
     study->depends_on_order = depends_on_order(entry->module);
     Module *fresh = fresh_entry(kernel)->module;
     study->has_rules = has_rules_that_read(fresh);
+    study->has_substitutes = find_substituted_calls(fresh) != NULL;
     // A user's rule may clip its seed, and a large seed is what keeps halves from underflowing.
     bool is_linear_in_seed = !has_users_backward_rules(fresh) && !uses_halves(fresh);
     study->work = is_linear_in_seed ? work_of_thread(entry) : 0;

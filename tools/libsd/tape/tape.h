@@ -48,6 +48,7 @@ typedef struct Study {
     SdScalar *floats;            // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
     const char *obstacle;        // why no tape can follow the kernel, or NULL
     bool has_rules;              // which may read what the kernel does not
+    bool has_substitutes;        // so its derivatives work out other results than it does
     bool depends_on_order;       // of its threads, so that another launch may give another result
     double work;                 // that early slopes would save each thread; 0 if it cannot have them
     SdKernel *_Atomic pinned[2]; // by whether it carries copies
