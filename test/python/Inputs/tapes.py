@@ -4,6 +4,7 @@ import gc
 import sys
 import threading
 import unittest
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -190,6 +191,23 @@ class Losses(unittest.TestCase):
         with sd.Tape(w) as tape:
             module.clippedScore(64, w=w, loss=loss, count=2)
         assert_array_equal(tape.gradient(loss, 3), 64)
+
+    def test_sums_that_are_dropped_have_no_slopes(self):
+        has_pointers = DEVICE not in ("vulkan", "webgpu")
+        for name in ["separateScores", *["separateTensorScores"] * has_pointers]:
+            w, loss = floats(1, 2), floats(0)
+            with warnings.catch_warnings(action="ignore", category=sd.KernelWarning):
+                with sd.Tape(w) as tape:
+                    getattr(module, name)(64, w=w, loss=loss, count=2)
+                self.assertEqual((loss, tape.gradient(loss).tolist()), (64, [64, 0]))
+
+    @unittest.skipIf(DEVICE in ("vulkan", "webgpu"), "needs pointers")
+    def test_a_tensor_needs_nothing_saved_either(self):
+        w, loss = floats(0, 0), floats(0)
+        with sd.Tape(w) as tape:
+            module.tensorScore(64, w=w, loss=loss, count=2)
+            sd.assign(w, 0)
+        self.assertEqual((tape.gradient(loss).tolist(), tape.statistics.most_saved_bytes), ([64, 64], 0))
 
     def test_they_join_other_steps(self):
         root, w, loss = floats(1, 2, 3, 4, 0.5), floats(0, 0, 0, 0, 0), floats(0, 0, 0, 0)

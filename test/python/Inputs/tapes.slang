@@ -129,6 +129,9 @@ KERNEL(4) void quantise(THREAD, Out<float> x) { x[i] = rounded(x[i]); }
 SCORE(roundedScore, RWStructuredBuffer<float>, 0, rounded)
 SCORE(truncatedScore, RWStructuredBuffer<float>, 0, trunc)
 SCORE(clippedScore, RWStructuredBuffer<float>, 0, floor)
+SCORE(separateScores, RWStructuredBuffer<float>, k, float)
+SCORE(separateTensorScores, TensorView<float>, k, float)
+SCORE(tensorScore, TensorView<float>, 0, sin)
 
 // Enough work for a tape to find its slopes at once. The loop is replayed, and must still add each term only once.
 KERNEL(64) void score(THREAD, In<float> w, Out<float> loss, uniform int turns)

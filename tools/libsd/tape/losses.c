@@ -29,6 +29,25 @@ double work_of_thread(Function *entry) { return work_in(entry->body); }
 
 // ---- Launches ----
 
+static bool reaches_first_float(const Value *access) {
+    if (!op_has(access->op, TRAIT_ACCESSES) || access->operands[0]->type->element->kind != TYPE_F32)
+        return false;
+    const Value *pointer = access->operands[0];
+    while (pointer->op == OP_ADDRESS || pointer->op == OP_BITCAST)
+        pointer = pointer->operands[0];
+    if (pointer->op == OP_ELEMENT || pointer->op == OP_BYTE_ELEMENT)
+        return is_zero(pointer->operands[1]);
+    return pointer->op != OP_OFFSET && pointer->type->space == SPACE_DEVICE;
+}
+
+// A sum outside the loss is dropped, but its slopes would count.
+static bool stays_within_loss(const HostParameter *loss) {
+    FOR_EACH (access, loss->accesses)
+        if (!reaches_first_float(access.inst))
+            return false;
+    return true;
+}
+
 // The only parameter that the launch writes, if that is one float; or -1.
 static int32_t find_loss(const Step *step) {
     int32_t loss = -1;
@@ -69,8 +88,10 @@ static bool is_worth_early_slopes(const SdTape *tape, const Step *step, uint64_t
 }
 
 const Derivative *choose_early_slopes(SdTape *tape, Step *step) {
-    uint64_t bytes = find_loss(step) < 0 || tape->options.gives_tangents ? 0 : size_of_slopes(step, tape->binds);
-    if (!bytes || !is_worth_early_slopes(tape, step, bytes))
+    int32_t loss = find_loss(step);
+    uint64_t bytes = loss < 0 || tape->options.gives_tangents ? 0 : size_of_slopes(step, tape->binds);
+    if (!bytes || !is_worth_early_slopes(tape, step, bytes) ||
+        !stays_within_loss(&step->kernel->study->parameters[loss]))
         return NULL;
     const Derivative *derivative = find_derivative(step->kernel, tape->binds, BACKWARD_WITH_SUMS);
     if (derivative->failure || derivative->may_overflow || missing_argument(step, derivative))
