@@ -27,6 +27,7 @@
 // RUN:   --zeros d_Settings=1 --print d_Settings | FileCheck %s --check-prefix=SCALED
 // RUN: sd-grad %s --entry summed --wrt x --with-sums | run summed --zeros d_y=4 | FileCheck %s --check-prefix=SUMS
 // RUN: %status 1 sd-grad %s --entry mirror --wrt x --with-sums 2>&1 | grep 'only by atomic sums'
+// RUN: %status 1 sd-grad %s --entry substituted --wrt x --with-sums 2>&1 | grep "the substitute of 'rounded'"
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda -o %t.cu
 // RUN: sdc %s --grad mirror --wrt x -entry mirror_bwd -target cuda --print-pipeline | sh | diff - %t.cu
 // RUN: %status 1 sd-grad %s --entry counted --wrt x 2>&1 | FileCheck %s --check-prefix=OLD
@@ -77,6 +78,9 @@ KERNEL(sameValue) { y[0] = WaveActiveSum(x[i]); }
 
 // SUMS: 2.0{{.*}} 4.0{{.*}} 6.0{{.*}} 8.0{{.*}} 35.0{{.*}} 6.0
 KERNEL(summed) { InterlockedAdd(y[0], x[i] * x[i]); }
+float unrounded(float v) { return v; }
+[PrimalSubstitute(unrounded)] float rounded(float v) { return round(v); }
+KERNEL(substituted) { InterlockedAdd(y[0], rounded(x[i])); }
 
 // The slope of v^2 at 2, as bits.
 // RAW: 40800000

@@ -125,7 +125,8 @@ KERNEL(4) void quantise(THREAD, Out<float> x) { x[i] = rounded(x[i]); }
 #define SCORE(name, Loss, place, term) KERNEL(64) void name(In<float> w, uniform Loss loss, uniform int count) \
     { for (int k = 0; k < 100000 && k < count; k++) InterlockedAdd(loss[place], term(w[k])); }
 [PrimalSubstituteOf(trunc)] float untruncated(float x) { return x; }
-[BackwardDerivativeOf(floor)] void clipped(inout DifferentialPair<float> x, float seed) { x = diffPair(x.p, min(seed, 1)); }
+[BackwardDerivativeOf(floor)]
+void clipped(inout DifferentialPair<float> x, float seed) { x = diffPair(x.p, min(seed, 1)); }
 SCORE(roundedScore, RWStructuredBuffer<float>, 0, rounded)
 SCORE(truncatedScore, RWStructuredBuffer<float>, 0, trunc)
 SCORE(clippedScore, RWStructuredBuffer<float>, 0, floor)
