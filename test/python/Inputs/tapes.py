@@ -4,6 +4,7 @@ import gc
 import sys
 import threading
 import unittest
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +138,36 @@ class Gradients(unittest.TestCase):
         self.assertRaisesRegex(sd.Error, "not made to give tangents", sd.Tape(x).tangents, x)
 
 
+class Substitutes(unittest.TestCase):
+    def test_what_only_they_read(self):
+        for kernel in (module.lookUp, module.lookUpBaked):
+            table, y = floats(*range(8)), floats(1, 2, 3, 4)
+            with sd.Tape(table[4:]) as tape:
+                kernel(4, table=table, y=y)
+            assert_array_equal(tape.gradient(y), [1, 2, 3, 4])
+
+    def test_what_only_they_write(self):
+        x, y, z = floats(2), floats(0, 0, 0, 0), floats(0)
+        with sd.Tape(x, tangents=True) as tape:
+            module.deposit(1, x=x, y=y)
+            sd.assign(z, y[1:2])
+        self.assertEqual((tape.gradient(z), tape.tangents(z), y.tolist()), (0.75, 0.75, [2, 0, 0, 0]))
+
+    def test_later_launches_see_the_kernels_own_results(self):
+        x = floats(1.25, 1.75, 3.25, 3.75)
+        with sd.Tape(x, tangents=True) as tape:
+            module.quantise(4, x=x)
+            module.square(4, x=x)
+        assert_array_equal([tape.gradient(x), tape.tangents(x)], 2 * [[2, 4, 6, 8]])
+
+    def test_a_loss_keeps_its_value(self):
+        for kernel in (module.roundedScore, module.truncatedScore):
+            w, loss = floats(1.25, 2.25), floats(0)
+            with sd.Tape(w) as tape:
+                kernel(64, w=w, loss=loss, count=2)
+            self.assertEqual((loss, tape.gradient(loss).tolist()), (3 * 64, [64, 64]))
+
+
 class Losses(unittest.TestCase):
     def expected(self, w, turns):
         powers = np.arange(1, turns + 1)
@@ -154,6 +185,29 @@ class Losses(unittest.TestCase):
         self.assertEqual(tape.statistics.most_saved_bytes, 0)
         for seed in (1, -3, 0):
             assert_allclose(tape.gradient(loss, seed), seed * slopes, rtol=2e-3)
+
+    def test_a_rule_for_a_built_in_function_gets_the_seed(self):
+        w, loss = floats(1.25, 2.25), floats(0)
+        with sd.Tape(w) as tape:
+            module.clippedScore(64, w=w, loss=loss, count=2)
+        assert_array_equal(tape.gradient(loss, 3), 64)
+
+    def test_sums_that_are_dropped_have_no_slopes(self):
+        has_pointers = DEVICE not in ("vulkan", "webgpu")
+        for name in ["separateScores", *["separateTensorScores"] * has_pointers]:
+            w, loss = floats(1, 2), floats(0)
+            with warnings.catch_warnings(action="ignore", category=sd.KernelWarning):
+                with sd.Tape(w) as tape:
+                    getattr(module, name)(64, w=w, loss=loss, count=2)
+                self.assertEqual((loss, tape.gradient(loss).tolist()), (64, [64, 0]))
+
+    @unittest.skipIf(DEVICE in ("vulkan", "webgpu"), "needs pointers")
+    def test_a_tensor_needs_nothing_saved_either(self):
+        w, loss = floats(0, 0), floats(0)
+        with sd.Tape(w) as tape:
+            module.tensorScore(64, w=w, loss=loss, count=2)
+            sd.assign(w, 0)
+        self.assertEqual((tape.gradient(loss).tolist(), tape.statistics.most_saved_bytes), ([64, 64], 0))
 
     def test_they_join_other_steps(self):
         root, w, loss = floats(1, 2, 3, 4, 0.5), floats(0, 0, 0, 0, 0), floats(0, 0, 0, 0)
@@ -287,6 +341,24 @@ class Refusals(unittest.TestCase):
         with sd.Tape(x) as tape:
             module.scatter(4, x=x, own=floats(0, 0, 0, 0), y=y)
         self.assertRaisesRegex(sd.Error, "the rule of this function gives none", tape.gradient, y)
+
+    def test_an_omitted_argument_that_only_the_derivative_uses(self):
+        def slopes(kernel, arguments):
+            x, loss = floats(1, 2, 3, 4), floats(0)
+            with sd.Tape(x) as tape:
+                kernel(4, **arguments, **({"w": x, "loss": loss, "count": 4} if kernel is score else {"x": x}))
+            return tape.gradient(loss if kernel is score else x).tolist()
+
+        score, mask = module.frozenScore, np.array([0, 1, 1, 0], np.int32)
+        for kernel, arguments, expected in (
+            (module.damped, {"rates": floats(1, 2, 3, 4, 5), "first": 1, "gain": 10}, [20, 30, 40, 50]),
+            (module.freeze, {"mask": mask}, [1, 0, 0, 1]),
+            (score, {"mask": mask}, [64, 0, 0, 64]),
+        ):
+            self.assertEqual(slopes(kernel, arguments), expected)
+            for omitted in arguments:
+                rest = {name: value for name, value in arguments.items() if name != omitted}
+                self.assertRaisesRegex(sd.Error, f"'{omitted}', which its launch was not given", slopes, kernel, rest)
 
     def test_a_broadcast_of_what_it_follows(self):
         k, x = floats(1, 2), on_device(0, 0, 0, 0)

@@ -48,6 +48,7 @@ typedef struct Study {
     SdScalar *floats;            // for each parameter, the type of its floats; SD_BOOL for none, SD_MIXED for several
     const char *obstacle;        // why no tape can follow the kernel, or NULL
     bool has_rules;              // which may read what the kernel does not
+    bool has_substitutes;        // so its derivatives work out other results than it does
     bool depends_on_order;       // of its threads, so that another launch may give another result
     double work;                 // that early slopes would save each thread; 0 if it cannot have them
     SdKernel *_Atomic pinned[2]; // by whether it carries copies
@@ -271,6 +272,8 @@ void record_launch(SdTape *tape, SdKernel *kernel, const uint32_t groups[3], con
 // With no source, it clears.
 void record_copy(SdTape *tape, SdView to, SdView from);
 _Noreturn void fail_without_derivative(const SdTape *tape, uint32_t index, const char *why);
+// The name of a parameter that the derivative uses and the launch was not given, or NULL.
+const char *missing_argument(const Step *step, const Derivative *derivative);
 // "'x' of step() at launch 12"
 const char *describe_use(const SdTape *tape, uint32_t step, uint32_t use);
 
