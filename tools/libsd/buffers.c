@@ -135,6 +135,7 @@ bool sd_zero(SdDevice *device, SdView view) {
     forget_messages();
     if (view_problem(device, view))
         return refuse("the view to clear %s", view_problem(device, view));
+    announce_change(view, launch_recorder);
     return launch_recorder ? launch_recorder->copy(launch_recorder, device, view, (SdView){0})
                            : zero_view(device, view);
 }
@@ -177,5 +178,6 @@ bool sd_copy(SdDevice *device, SdView to, SdView from) {
     if (to.size != from.size)
         return refuse("cannot copy %llu bytes to a view of %llu", (unsigned long long)from.size,
                       (unsigned long long)to.size);
+    announce_change(to, launch_recorder);
     return launch_recorder ? launch_recorder->copy(launch_recorder, device, to, from) : copy_view(device, to, from);
 }

@@ -62,7 +62,10 @@ SdDevice *sd_device_open(const char *name) {
         refuse("out of memory");
         return NULL;
     }
-    *device = (SdDevice){.users = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .context = context_create()};
+    *device = (SdDevice){.users = 1,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .tape_lock = PTHREAD_MUTEX_INITIALIZER,
+                         .context = context_create()};
     if (run_on_device(device, open_named, &(Opening){device, name}))
         return device;
     context_destroy(device->context);

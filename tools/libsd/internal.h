@@ -41,7 +41,8 @@ void add_printed(Text printed);
 
 struct SdDevice {
     atomic_uint users;
-    pthread_mutex_t lock; // of the context
+    pthread_mutex_t lock;      // of the context
+    pthread_mutex_t tape_lock; // of the guards of its buffers, and of their tapes. It is taken before any other
     Context *context;
     Processor *processor;
     uint32_t number;
@@ -67,7 +68,9 @@ struct SdBuffer {
     SdDevice *device;
     Allocation *allocation;
     uint64_t size;
-    bool has_address; // or else the starts of its views count from its own
+    bool has_address;       // or else the starts of its views count from its own
+    atomic_bool is_private; // its maker has promised that only calls of libsd change it
+    struct Guard *_Atomic guards;
 };
 
 // Equal for the views whose starts count from the same place.
@@ -180,5 +183,12 @@ bool check_launch_arguments(const SdKernel *kernel, const SdArgument *arguments)
 bool value_stays_on_device(const SdKernel *kernel, const SdArgument *arguments, uint32_t index);
 // Takes checked arguments, and passes no recorder.
 bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments);
+
+// ---- tape/guards.c ----
+
+// Goes before a write, which `recorder` sees unless it is NULL.
+void announce_change(SdView view, const Recorder *recorder);
+// Goes before anything but libsd gets the buffer's address.
+void make_public(SdBuffer *buffer);
 
 #endif

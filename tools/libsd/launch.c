@@ -298,6 +298,16 @@ bool launch_groups(SdKernel *kernel, const uint32_t groups[3], const SdArgument 
     return succeeded;
 }
 
+static void announce_writes(const SdKernel *kernel, const SdArgument *arguments) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        SdBuffer *buffer = arguments[i].view.buffer;
+        if (buffer && kernel->parameters[i].kind == SD_POINTER) // the kernel may store it for another
+            make_public(buffer);
+        else if (kernel->parameters[i].written)
+            announce_change(arguments[i].view, launch_recorder);
+    }
+}
+
 bool sd_launch(SdKernel *kernel, const uint32_t threads[3], const SdArgument *arguments) {
     forget_messages();
     forget_printed();
@@ -306,6 +316,7 @@ bool sd_launch(SdKernel *kernel, const uint32_t threads[3], const SdArgument *ar
         groups[axis] = threads[axis] / kernel->group_size[axis] + (threads[axis] % kernel->group_size[axis] != 0);
     if (!check_launch_arguments(kernel, arguments))
         return false;
+    announce_writes(kernel, arguments);
     if (launch_recorder)
         return launch_recorder->launch(launch_recorder, kernel, groups, arguments);
     return launch_groups(kernel, groups, arguments);

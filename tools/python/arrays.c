@@ -34,6 +34,7 @@ static bool find_memory(ArrayObject *array, PyObject *home, uint64_t offset, uin
     WITHOUT_GIL(buffer = sd_buffer_create(((DeviceObject *)home)->device, size));
     if (!buffer)
         return raise_diagnostics(sd_error, sd_messages()) != NULL;
+    buffer->is_private = true;
     array->view = sd_buffer_view(buffer);
     return true;
 }
@@ -65,6 +66,7 @@ static void array_dealloc(PyObject *self) {
 
 static PyObject *get_address(PyObject *self, void *unused) {
     (void)unused;
+    WITHOUT_GIL(make_public(((ArrayObject *)self)->view.buffer));
     return PyLong_FromUnsignedLongLong(((ArrayObject *)self)->view.start);
 }
 
@@ -98,6 +100,7 @@ static PyObject *array_export(PyObject *self, PyObject *versioned) {
     const SdDevice *device = sd_buffer_device(array->view.buffer);
     if (backend_of(device)->memory == MEMORY_IN_BUFFERS || array->scalar == SD_MIXED)
         return PyErr_Format(PyExc_BufferError, "DLPack cannot share this array; numpy() gives a copy");
+    WITHOUT_GIL(make_public(array->view.buffer));
     Export *export = malloc(sizeof *export);
     if (!export)
         return PyErr_NoMemory();

@@ -54,7 +54,7 @@ def with_tape(task: Task, device: str, scratch: Path) -> Step:
 
     def run() -> None:
         sd.assign(buffers["loss"], 0)
-        with sd.Tape(*inputs.values(), check=False) as tape:
+        with sd.Tape(*inputs.values()) as tape:
             for launch in plan:
                 launch()
         gradients = tape.gradient(buffers["loss"])

@@ -71,4 +71,25 @@ class InAGraph(unittest.TestCase):
         self.assertRaisesRegex(sd.Error, "a CUDA graph cannot hold", self.train, self.dt, 2)
 
 
+class OwnArrays(unittest.TestCase):
+    def costs(self, meanwhile):
+        """The launches and the waits of twenty steps and their gradient."""
+        ctypes.c_void_p.in_dll(driver, "mock_capturing").value = None
+        x, v, seed = (sd.zeros((8, 3), device="cuda") for _ in range(3))
+        counter("launches").value = counter("waits").value = 0
+        with sd.Tape(v) as tape:
+            for _ in range(20):
+                module.move(8, x=x, v=v, dt=1, wind=(0, 0, 0))
+        meanwhile(x)
+        tape.gradient(x, seed)
+        return counter("launches").value, counter("waits").value
+
+    def test_they_need_no_checksums(self):
+        self.assertEqual(self.costs(lambda x: None), (40, 0))
+
+    def test_one_that_is_lent_or_written_gets_two(self):
+        self.assertEqual(self.costs(lambda x: x.__dlpack__(stream=-1)), (42, 1))
+        self.assertEqual(self.costs(lambda x: x.assign(0)), (42, 1))
+
+
 unittest.main()

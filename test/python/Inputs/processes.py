@@ -143,7 +143,7 @@ class Processes(unittest.TestCase):
                 kernel(8, x=x)
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
         self.assertEqual(x[7], 1_001_000)
-        self.assertLess(peaks[1] - peaks[0], 512)
+        self.assertLess(peaks[1] - peaks[0], 4096)  # KiB, so four bytes a launch
 
 
 if sys.argv[1:2] == ["--add"]:

@@ -290,6 +290,22 @@ class HostChanges(unittest.TestCase):
                 overwrite(arrays[changed], -4)
                 self.assertRaisesRegex(sd.Error, f"'{changed}' of multiply.* {CHANGED}", tape.gradient, arrays["y"])
 
+    def test_by_a_launch_or_by_another_tape(self):
+        for make in (floats, on_device):
+            x, y, unused = make(1, 2, 3, 4, 5, 6, 7, 8), make(0, 0, 0, 0), make(0)
+            with sd.Tape(x[:4]) as first:
+                module.multiply(4, a=x[:4], b=x[:4], y=y)
+            module.square(4, x=x[4:])
+            sd.assign(x[:4], floats(1, 2, 3, 4))
+            self.assertEqual(first.gradient(y).tolist(), [2, 4, 6, 8])
+            with sd.Tape(x[4:]) as second:
+                module.multiply(4, a=x[4:], b=x[4:], y=y)
+            self.assertRaisesRegex(sd.Error, f"'y' of multiply.* {CHANGED}", first.gradient, y)
+            del first
+            with sd.Tape(unused):
+                module.square(4, x=x[4:])
+            self.assertRaisesRegex(sd.Error, f"of multiply.* {CHANGED}", second.gradient, y)
+
     def test_between_launches_and_back_again(self):
         for make in (floats, on_device):
             x, batch = make(1, 2, 3, 4), make(1, 1, 1, 1)

@@ -75,10 +75,10 @@ static uint32_t copies_so_far(const SdTape *tape, const Step *step) {
     return (LEN(tape->arguments) - step->use_count) / 2;
 }
 
-// A tape that checks has other launches to take its copies, and WebGPU gives a kernel few buffers. A step that may run
-// again must be the same kernel both times.
+// A tape with fingerprints has other launches to take its copies, and WebGPU gives a kernel few buffers. A step that
+// may run again must be the same kernel both times.
 static bool may_carry(const SdTape *tape, const Step *step) {
-    return tape->options.trusts_host && step->derivative && !has_early_slopes(step) &&
+    return !has_device_fingerprints(tape) && step->derivative && !has_early_slopes(step) &&
            !uses_host_memory(tape->device) && backend_of(tape->device) != &webgpu_backend && !tape->history.can_replay;
 }
 

@@ -41,6 +41,8 @@ static SdView seen_by(const Step *step, uint32_t index) {
 }
 
 static void check_unchanged(SdTape *tape, SdView view) {
+    if (view.place == SD_ON_DEVICE && !has_device_fingerprints(tape))
+        return;
     Run run = segments_covering(tape, &tape->history.segments, view);
     FOR_SEGMENTS (segment, run) {
         if (segment->checked_at != LEN(tape->steps))
@@ -59,7 +61,7 @@ static void check_footprints(SdTape *tape, const Step *step) {
         FOR_SEGMENTS (segment, segments_covering(tape, &tape->history.segments, step->uses[i].footprint.writes)) {
             if (segment->is_unproven)
                 check_segment(tape, segment);
-            segment->is_watched = false;
+            segment->watched = UNWATCHED;
         }
 }
 

@@ -28,7 +28,7 @@ static Piece *cut(SdTape *tape, Pieces *list, Segment *left, uint64_t address) {
     right.piece.view = view_between(left->piece.view, address, view_end(left->piece.view));
     left->piece.view.size -= right.piece.view.size;
     Piece *added = add_segment(list, right);
-    if (left->is_watched)
+    if (left->watched == WATCHED_BY_FINGERPRINT)
         split_fingerprint(tape, left, (Segment *)added);
     return added;
 }
@@ -52,7 +52,7 @@ Run cover_with_segments(SdTape *tape, Pieces *list, SdView view) {
 static bool can_join(const Segment *a, const Segment *b, uint32_t stamp) {
     return a->piece.view.buffer == b->piece.view.buffer && a->is_varied == b->is_varied && a->scalar == b->scalar &&
            a->is_needed == b->is_needed && a->was_saved == b->was_saved &&
-           (a->saved_in == stamp) == (b->saved_in == stamp) && a->is_watched == b->is_watched && !a->is_unproven &&
+           (a->saved_in == stamp) == (b->saved_in == stamp) && a->watched == b->watched && !a->is_unproven &&
            !b->is_unproven;
 }
 
@@ -67,7 +67,7 @@ void join_segments(SdTape *tape, Run run) {
             last = next;
             continue;
         }
-        if (last->is_watched)
+        if (last->watched == WATCHED_BY_FINGERPRINT)
             join_fingerprints(tape, last, next);
         uint64_t size = next->piece.view.size;
         delete_piece(&tape->history.segments, &next->piece);

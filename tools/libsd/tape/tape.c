@@ -70,7 +70,26 @@ typedef struct {
     SdView to, from;
 } Call;
 
-static bool run_call(void (*body)(void *call), Call call) { return run_reporting(call.tape->context, body, &call); }
+// The GPU whose buffers the tape may guard, or NULL.
+static SdDevice *guarded_device(const Call *call) {
+    SdDevice *device = call->kernel ? call->kernel->module->device : call->device;
+    if (call->tape->device && !uses_host_memory(call->tape->device))
+        device = call->tape->device;
+    return device && !uses_host_memory(device) && !call->tape->options.trusts_host ? device : NULL;
+}
+
+// Through its guards, another thread may use the tape too.
+static bool run_call(void (*body)(void *call), Call call) {
+    SdDevice *device = guarded_device(&call);
+    if (device)
+        pthread_mutex_lock(&device->tape_lock);
+    call.tape->locked = device;
+    bool succeeded = run_reporting(call.tape->context, body, &call);
+    call.tape->is_broken |= call.tape->statistics.steps != LEN(call.tape->steps);
+    if (device)
+        pthread_mutex_unlock(&device->tape_lock);
+    return succeeded;
+}
 
 // ---- Recording ----
 
@@ -96,19 +115,12 @@ static void copy(void *data) {
     record_copy(tape, call->to, call->from);
 }
 
-static bool record(void (*body)(void *call), Call call) {
-    SdTape *tape = call.tape;
-    bool succeeded = run_call(body, call);
-    tape->is_broken |= tape->statistics.steps != LEN(tape->steps);
-    return succeeded;
-}
-
 static bool on_launch(Recorder *recorder, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments) {
-    return record(launch, (Call){(SdTape *)recorder, .kernel = kernel, .groups = groups, .arguments = arguments});
+    return run_call(launch, (Call){(SdTape *)recorder, .kernel = kernel, .groups = groups, .arguments = arguments});
 }
 
 static bool on_copy(Recorder *recorder, SdDevice *device, SdView to, SdView from) {
-    return record(copy, (Call){(SdTape *)recorder, device, .to = to, .from = from});
+    return run_call(copy, (Call){(SdTape *)recorder, device, .to = to, .from = from});
 }
 
 bool sd_tape_begin(SdTape *tape) {
@@ -170,6 +182,7 @@ void sd_tape_destroy(SdTape *tape) {
     if (!tape)
         return;
     sd_tape_end(tape);
+    remove_guards(tape);
     FOR_EACH (buffer, tape->buffers)
         sd_buffer_release(buffer);
     FOR_EACH (module, tape->modules)

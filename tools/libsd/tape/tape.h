@@ -151,7 +151,7 @@ typedef struct {
     bool was_saved;
     uint32_t saved_in; // the stamp of the last epoch that saved them
     // For the watch:
-    bool is_watched;
+    enum { UNWATCHED, WATCHED_BY_GUARD, WATCHED_BY_FINGERPRINT } watched;
     bool is_unproven; // the fingerprint is what was left of a larger one
     Fingerprint fingerprint;
     uint32_t checked_at;
@@ -191,7 +191,8 @@ Region *find_region(Pieces *regions, SdView view);
 typedef struct Watch Watch;
 
 // A device takes its fingerprints at the next finish_measuring(), which must come before the memory changes.
-void start_watching(SdTape *tape, Segment *segment);
+void take_fingerprint(SdTape *tape, Segment *segment);
+void start_watching(SdTape *tape, Segment *segment); // by a guard, if it can
 void check_segment(SdTape *tape, Segment *segment);
 // Likewise. Small copies on a device go with its fingerprints, in one launch.
 void copy_soon(SdTape *tape, SdView to, SdView from);
@@ -204,6 +205,13 @@ void split_fingerprint(SdTape *tape, Segment *left, Segment *right);
 void join_fingerprints(SdTape *tape, Segment *left, const Segment *right);
 // Waits for the device's checks so far. What they or the host's have found is then in `tape->change`.
 void collect_checks(SdTape *tape);
+bool has_device_fingerprints(const SdTape *tape);
+
+// ---- guards.c ----
+
+// Whether announce_change() will now tell the tape of any change to the view.
+bool try_to_guard(SdTape *tape, SdView view);
+void remove_guards(SdTape *tape);
 
 // ---- storage.c ----
 
@@ -356,6 +364,11 @@ struct SdTape {
     History history; // its segments also say what is varied and what is watched
     Saved *carried;  // copies of memory that nothing has overwritten yet
     Watch *watch;
+    struct {
+        SdBuffer *key;
+        struct Guard *value;
+    } * guards;
+    SdDevice *locked;   // whose `tape_lock` the call under way holds, or NULL
     const char *change; // the first that the host has made behind the tape's back
     bool is_broken;     // a step has failed
     // Retained:

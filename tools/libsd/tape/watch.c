@@ -121,13 +121,12 @@ bool is_being_filled(const SdTape *tape, SdView room) {
 }
 
 static Watch *watch_of(SdTape *tape) {
-    if (!tape->watch) {
-        SdView slots = tape->options.trusts_host ? (SdView){0} : take_buffer(tape, SLOTS * sizeof(uint32_t[2]));
+    if (!tape->watch)
         tape->watch = NEW(Watch);
-        tape->watch->slots = slots;
-    }
     return tape->watch;
 }
+
+bool has_device_fingerprints(const SdTape *tape) { return tape->watch && tape->watch->sums; }
 
 static void add_waiting(SdTape *tape, SummedRange range) {
     Watch *watch = tape->watch;
@@ -161,6 +160,8 @@ void copy_soon(SdTape *tape, SdView to, SdView from) {
 
 static Fingerprint measure_on_device(SdTape *tape, SdView view) {
     Watch *watch = watch_of(tape);
+    if (!watch->slots.size)
+        watch->slots = take_buffer(tape, SLOTS * sizeof(uint32_t[2]));
     if (watch->used_slots == SLOTS)
         collect_checks(tape);
     if (!watch->used_slots)
@@ -221,15 +222,22 @@ static Fingerprint combine(SdTape *tape, SdPlace place, Fingerprint left, int32_
     return add_sum(tape->watch, (Sum){(uint32_t)left, (uint32_t)right, .sign = sign});
 }
 
-void start_watching(SdTape *tape, Segment *segment) {
-    if (segment->is_watched || tape->options.trusts_host)
-        return;
+void take_fingerprint(SdTape *tape, Segment *segment) {
     segment->fingerprint = measure(tape, segment->piece.view);
-    segment->is_watched = true;
+    segment->watched = WATCHED_BY_FINGERPRINT;
+}
+
+void start_watching(SdTape *tape, Segment *segment) {
+    if (segment->watched != UNWATCHED || tape->options.trusts_host)
+        return;
+    if (try_to_guard(tape, segment->piece.view))
+        segment->watched = WATCHED_BY_GUARD;
+    else
+        take_fingerprint(tape, segment);
 }
 
 void check_segment(SdTape *tape, Segment *segment) {
-    if (!segment->is_watched)
+    if (segment->watched != WATCHED_BY_FINGERPRINT)
         return;
     Fingerprint found = measure(tape, segment->piece.view);
     segment->is_unproven = false;

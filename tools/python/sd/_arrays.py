@@ -167,9 +167,10 @@ class Array(_native.Array):
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise BufferError(f"the array is on {self._device.name}; numpy() gives a copy on the host")
         lent = self.copy() if copy else self
+        capsule = lent._export(max_version is not None and max_version[0] >= 1)
         if stream != -1:
             self._device.wait()
-        return lent._export(max_version is not None and max_version[0] >= 1)
+        return capsule
 
 
 @functools.lru_cache  # NumPy works out a name anew each time
