@@ -106,6 +106,15 @@ static void wait_for(void *processor) { processor_wait(processor); }
 
 bool wait_for_device(SdDevice *device) { return run_on_device(device, wait_for, device->processor); }
 
+static void flush(void *data) {
+    Processor *processor = data;
+    processor->backend->flush(processor);
+}
+
+bool flush_device(SdDevice *device) {
+    return !backend_of(device)->flush || run_on_device(device, flush, device->processor);
+}
+
 bool sd_device_wait(SdDevice *device) {
     forget_messages();
     return wait_for_device(device);

@@ -56,6 +56,7 @@ static inline bool uses_host_memory(const SdDevice *device) { return backend_of(
 // run_reporting() in the device's context.
 bool run_on_device(SdDevice *device, void (*body)(void *data), void *data);
 bool wait_for_device(SdDevice *device);
+bool flush_device(SdDevice *device);
 // Releases the module if another thread has come first.
 void adopt_utilities(SdDevice *device, SdModule *module);
 // run_on_device() for a clean-up, which has nobody to report to.

@@ -66,6 +66,7 @@ struct Backend {
     void (*copy)(Processor *processor, Span to, Span from); // which do not overlap
     void (*zero)(Processor *processor, Span span);
     void (*wait)(Processor *processor);
+    void (*flush)(Processor *processor); // unless NULL, starts the launches that it was allowed to hold back
 
     // Legalises the dispatch's module in place, and uses nothing of the dispatch later but its bindings.
     Program *(*compile)(Processor *processor, Dispatch *dispatch);
@@ -129,5 +130,7 @@ void compile_on_processor(Processor *processor, Dispatch *dispatch);
 
 // The stream for this thread's later work on the processor; NULL for the default one.
 void cuda_use_stream(Processor *processor, void *stream);
+// Whether this thread's launches on the default stream may be held back until any other work, or a flush.
+void cuda_allow_holding(bool is_allowed);
 
 #endif

@@ -87,6 +87,25 @@ class OwnArrays(unittest.TestCase):
     def test_they_need_no_checksums(self):
         self.assertEqual(self.costs(lambda x: None), (40, 0))
 
+    def test_long_tapes_are_replayed_as_graphs(self):
+        for _ in range(3):
+            counter("graph_launches").value = 0
+            self.assertEqual(self.costs(lambda x: None), (40, 0))
+        self.assertEqual(counter("graph_launches").value, 2)
+
+    def test_no_launch_is_held_back_from_another_library(self):
+        ctypes.c_void_p.in_dll(driver, "mock_capturing").value = None
+        x, v = sd.zeros((8, 3), device="cuda"), sd.zeros((8, 3), device="cuda")
+        counter("launches").value = 0
+        with sd.Tape(v, check=False):
+            for _ in range(20):
+                module.move(8, x=x, v=v, dt=1, wind=(0, 0, 0))
+            self.assertLess(counter("launches").value, 20)
+            x.__dlpack__(stream=-1)
+            self.assertEqual(counter("launches").value, 20)
+            module.move(8, x=x, v=v, dt=1, wind=(0, 0, 0))
+            self.assertEqual(counter("launches").value, 21)
+
     def test_one_that_is_lent_or_written_gets_two(self):
         self.assertEqual(self.costs(lambda x: x.__dlpack__(stream=-1)), (42, 1))
         self.assertEqual(self.costs(lambda x: x.assign(0)), (42, 1))

@@ -6,7 +6,7 @@ typedef void *Handle;
 typedef uint64_t Address;
 
 Handle mock_capturing; // the stream on which a graph is being captured
-int mock_launches, mock_waits, mock_strays, mock_allocations;
+int mock_launches, mock_graph_launches, mock_waits, mock_strays, mock_allocations;
 
 static int enqueue(Handle stream) {
     mock_strays += mock_capturing && stream != mock_capturing;
@@ -43,7 +43,9 @@ DOES(cuMemsetD32Async, (Address to, unsigned word, size_t count, Handle stream),
 DOES(cuMemsetD8Async, (Address to, unsigned char byte, size_t count, Handle stream), enqueue(stream))
 
 int cuMemAllocFromPoolAsync(Address *address, size_t size, Handle pool, Handle stream) {
-    static Address next = 1ULL << 60;
+    static Address next;
+    if (!mock_allocations) // as a pool does, it gives the same addresses again
+        next = 1ULL << 60;
     *address = next;
     next += (size / 512 + 1) * 512;
     mock_allocations++;
@@ -61,6 +63,13 @@ int cuLaunchKernel(Handle function, unsigned groups_x, unsigned groups_y, unsign
     return enqueue(stream);
 }
 
+// A graph is the number of its kernels, and there is one in the making at a time.
+static intptr_t nodes;
+DOES(cuGraphCreate, (Handle * graph), *graph = graph; nodes = 0)
+DOES(cuGraphAddKernelNode, (void), nodes++)
+DOES(cuGraphInstantiateWithFlags, (intptr_t * executable), *executable = nodes)
+DOES(cuGraphLaunch, (intptr_t executable), mock_launches += executable; mock_graph_launches++)
+
 // clang-format off
 SUCCEEDS(cuInit) SUCCEEDS(cuGetErrorString) SUCCEEDS(cuDeviceGet) SUCCEEDS(cuDevicePrimaryCtxRetain)
 SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuCtxGetCurrent) SUCCEEDS(cuCtxPushCurrent_v2)
@@ -70,5 +79,5 @@ SUCCEEDS(cuMemPoolSetAttribute) SUCCEEDS(cuMemHostAlloc) SUCCEEDS(cuMemFreeHost)
 SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventRecord)
 SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuEventElapsedTime) SUCCEEDS(nvrtcVersion) SUCCEEDS(nvrtcCreateProgram)
 SUCCEEDS(nvrtcDestroyProgram) SUCCEEDS(nvrtcCompileProgram) SUCCEEDS(nvrtcGetProgramLogSize)
-SUCCEEDS(nvrtcGetProgramLog)
+SUCCEEDS(nvrtcGetProgramLog) SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy)
 // NOLINTEND

@@ -41,6 +41,22 @@ class Gradients(unittest.TestCase):
         self.assertEqual((da.tolist(), db.tolist()), ([5, 6, 7, 8], [1, 2, 3, 4]))
         self.assertEqual(tape.gradient([y, y[2:]], [2, [1, 3]])[0].tolist(), [10, 12, 21, 40])
 
+    def test_a_long_tape_is_right_each_time_that_it_is_made(self):
+        """On CUDA its launches are replayed as graphs, which must see new data and new sizes."""
+        x, y, k = on_device(*[0] * 8), on_device(*[0] * 8), on_device(*[0] * 8)
+        for attempt, threads in enumerate([8, 8, 8, 8, 4, 4, 4, 8]):
+            rate = 1 + attempt / 100
+            x.assign(1)
+            k.assign(rate)
+            with sd.Tape(k) as tape:
+                for step in range(40):
+                    module.multiply(threads, a=x, b=k, y=y)
+                    module.multiply(threads, a=y, b=k, y=x)
+                    if step == 30:
+                        assert_allclose(x.numpy()[0], rate**62, 1e-5)
+            wanted = np.where(np.arange(8) < threads, 80 * rate**79, 0)
+            assert_allclose(tape.gradient(x).numpy(), wanted, 1e-4)
+
     def test_a_tape_can_go_on_after_a_gradient(self):
         x = floats(1, 2, 3, 4)
         tape = sd.Tape(x)

@@ -71,6 +71,8 @@ void announce_change(SdView view, const Recorder *recorder) {
 }
 
 void make_public(SdBuffer *buffer) {
-    if (atomic_exchange(&buffer->is_private, false))
-        announce_change(sd_buffer_view(buffer), NULL);
+    if (!atomic_exchange(&buffer->is_private, false))
+        return;
+    announce_change(sd_buffer_view(buffer), NULL);
+    flush_device(buffer->device);
 }

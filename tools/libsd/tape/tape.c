@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEFAULT_SHARE_OF_MEMORY = 4 };
+enum { DEFAULT_SHARE_OF_MEMORY = 4, STEPS_BEFORE_BATCHES = 8 };
 static const uint64_t MEMORY_OF_A_SMALL_GPU = 4ULL << 30;
 
 void require(bool succeeded) {
@@ -115,8 +115,24 @@ static void copy(void *data) {
     record_copy(tape, call->to, call->from);
 }
 
+// Nobody can see whether such a launch has started without asking libsd.
+static bool touches_only_private_memory(const SdKernel *kernel, const SdArgument *arguments) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        SdView view = arguments[i].view;
+        if (view.place == SD_ON_DEVICE && !(view.buffer && view.buffer->is_private))
+            return false;
+    }
+    return true;
+}
+
+static bool is_long(const SdTape *tape) { return LEN(tape->steps) >= STEPS_BEFORE_BATCHES; }
+
 static bool on_launch(Recorder *recorder, SdKernel *kernel, const uint32_t groups[3], const SdArgument *arguments) {
-    return run_call(launch, (Call){(SdTape *)recorder, .kernel = kernel, .groups = groups, .arguments = arguments});
+    SdTape *tape = (SdTape *)recorder;
+    cuda_allow_holding(is_long(tape) && touches_only_private_memory(kernel, arguments));
+    bool succeeded = run_call(launch, (Call){tape, .kernel = kernel, .groups = groups, .arguments = arguments});
+    cuda_allow_holding(false);
+    return succeeded;
 }
 
 static bool on_copy(Recorder *recorder, SdDevice *device, SdView to, SdView from) {
@@ -132,8 +148,11 @@ bool sd_tape_begin(SdTape *tape) {
 }
 
 void sd_tape_end(SdTape *tape) {
-    if (launch_recorder == &tape->recorder)
-        launch_recorder = NULL;
+    if (launch_recorder != &tape->recorder)
+        return;
+    launch_recorder = NULL;
+    if (is_long(tape) && !flush_device(tape->device))
+        tape->is_broken = true;
 }
 
 // ---- Creating ----
@@ -290,7 +309,11 @@ static void differentiate(void *data) {
 
 static bool find_derivatives(SdTape *tape, Derivatives ends, Mode mode) {
     forget_messages();
+    cuda_allow_holding(is_long(tape));
     bool succeeded = run_call(differentiate, (Call){tape, .ends = ends, .mode = mode});
+    cuda_allow_holding(false);
+    if (is_long(tape))
+        succeeded &= flush_device(tape->device);
     forget_printed(); // by launches that were repeated
     return succeeded;
 }

@@ -12,6 +12,7 @@ typedef struct {
     const Cuda *cuda;
     Handle module, function;
     uint32_t group_size[3];
+    uint64_t number;      // 0 until it has been launched, so that its own faults are never held back
     ParameterBlock block; // of the program's bindings, and then of the log
     Span *spans;          // likewise
 } CudaKernel;
@@ -72,8 +73,8 @@ static Program *compile(Processor *processor, Dispatch *dispatch) {
 
 static void launch(Processor *processor, Program *program, const uint32_t groups[3], const Span *spans, Text *printed) {
     (void)printed;
-    const Cuda *cuda = (Cuda *)processor;
-    const CudaKernel *kernel = (CudaKernel *)program;
+    Cuda *cuda = (Cuda *)processor;
+    CudaKernel *kernel = (CudaKernel *)program;
     if (groups[0] > MAX_GROUPS_ALONG_X || MAX(groups[1], groups[2]) > MAX_GROUPS_ALONG_OTHERS)
         fail(NO_LOC, "CUDA can launch at most %d groups along x, and %d along y and z", MAX_GROUPS_ALONG_X,
              MAX_GROUPS_ALONG_OTHERS);
@@ -83,21 +84,32 @@ static void launch(Processor *processor, Program *program, const uint32_t groups
         kernel->spans[count] = program->log;
     parameter_block_fill(&kernel->block, kernel->spans);
 
-    const uint32_t *size = kernel->group_size;
+    KernelNode node = {kernel->function, .parameters = (void *[]){kernel->block.bytes}};
+    memcpy(node.groups, groups, sizeof node.groups);
+    memcpy(node.group_size, kernel->group_size, sizeof node.group_size);
+    bool is_held = kernel->number && cuda_can_hold(cuda, LEN(kernel->block.bytes));
+    if (!is_held)
+        cuda_flush(cuda);
     bool entered = cuda_enter(cuda);
     for (uint32_t i = 0; i < count; i++)
         cuda_before_use(cuda, spans[i].allocation);
-    int error = cuda->cuLaunchKernel(kernel->function, groups[0], groups[1], groups[2], size[0], size[1], size[2], 0,
-                                     cuda_stream(cuda), (void *[]){kernel->block.bytes}, NULL);
+    int error = is_held ? 0 : cuda_launch_now(cuda, &node, cuda_stream(cuda));
     for (uint32_t i = 0; i < count; i++)
         cuda_after_use(cuda, spans[i].allocation);
     cuda_leave(cuda, entered);
     cuda_check(cuda, error, "launch the kernel");
+    if (is_held)
+        cuda_hold(cuda, &node, LEN(kernel->block.bytes), kernel->number);
+    else if (!kernel->number)
+        kernel->number = ++cuda->kernel_count;
 }
+
+static void flush(Processor *processor) { cuda_flush((Cuda *)processor); }
 
 static void wait_for_gpu(Processor *processor) {
     const Cuda *cuda = (Cuda *)processor;
     cuda_refuse_in_graph(cuda);
+    cuda_flush(cuda);
     bool entered = cuda_enter(cuda);
     int error = cuda->cuCtxSynchronize();
     cuda_leave(cuda, entered);
@@ -139,6 +151,7 @@ const Backend cuda_backend = {
     .copy = cuda_copy,
     .zero = cuda_zero,
     .wait = wait_for_gpu,
+    .flush = flush,
     .compile = compile,
     .launch = launch,
     .start_timer = start_timer,

@@ -87,6 +87,7 @@ const char **cuda_list(void) {
 static void close_gpu(void *data) {
     Cuda *cuda = data;
     bool entered = cuda_enter(cuda);
+    cuda_forget_graphs(cuda);
     if (cuda->start)
         cuda->cuEventDestroy(cuda->start);
     if (cuda->stop)

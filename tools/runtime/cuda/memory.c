@@ -87,6 +87,7 @@ void cuda_release(Processor *processor, Allocation *allocation) {
     const Cuda *cuda = (Cuda *)processor;
     CudaMemory *memory = (CudaMemory *)allocation;
     Handle stream = cuda_stream(cuda);
+    cuda_flush(cuda);
     bool entered = cuda_enter(cuda), capturing = is_capturing(cuda, stream);
     int mode = CAPTURE_MODE_RELAXED; // a collector may free memory while a graph is being captured
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
@@ -108,6 +109,7 @@ void cuda_release(Processor *processor, Allocation *allocation) {
 // ---- Moving bytes ----
 
 static bool begin_use(const Cuda *cuda, Span span) {
+    cuda_flush(cuda);
     bool entered = cuda_enter(cuda);
     cuda_before_use(cuda, span.allocation);
     return entered;
@@ -123,8 +125,9 @@ void cuda_refuse_in_graph(const Cuda *cuda) {
     bool entered = cuda_enter(cuda), capturing = is_capturing(cuda, cuda_stream(cuda));
     cuda_leave(cuda, entered);
     if (capturing)
-        fail(NO_LOC, "a CUDA graph cannot hold what the host must wait for: a copy to or from its memory, a kernel that "
-                     "prints, a tape's checksums, or a tape's gradient through a loop with no bound");
+        fail(NO_LOC,
+             "a CUDA graph cannot hold what the host must wait for: a copy to or from its memory, a kernel that "
+             "prints, a tape's checksums, or a tape's gradient through a loop with no bound");
 }
 
 // One word, such as the seed of a loss, goes with the call, so nothing need wait.
